@@ -1,0 +1,68 @@
+"""Writing a bundle from a fetched source."""
+
+import json
+from collections import Counter
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+
+from sempkg_agent.bundles.code.parsing import parse_symbols
+from sempkg_agent.bundles.corpus_file import Entry
+from sempkg_agent.bundles.graph import writing_graph
+from sempkg_agent.bundles.manifest import GRAPH, MANIFEST, TEXT_METADATA, TEXTS, Manifest, TextMetadata, checksums_of
+from sempkg_agent.bundles.progress import Progress, tracked
+from sempkg_agent.bundles.reading import UnreadableError, read_document
+from sempkg_agent.bundles.sources.fetched import Fetched
+from sempkg_agent.bundles.texts import writing_texts
+from sempkg_agent.bundles.walk import Skipped, Walk
+from sempkg_agent.errors import SourceError
+
+
+def build_bundle(fetched: Fetched, entry: Entry, folder: Path, progress: Progress) -> list[Skipped]:
+    """Write the bundle into `folder`, and return what was left out of it."""
+    walk = Walk(fetched.root, entry.include, entry.exclude, gitignore=fetched.is_working_copy)
+    skipped = walk.skipped
+    languages: Counter[str] = Counter()
+    with writing_texts(folder / TEXTS) as add_text, writing_graph(folder / GRAPH) as graph:
+        for path, file in tracked(walk.files.items(), "Reading", progress):
+            try:
+                document = read_document(file, path)
+            except UnreadableError as error:
+                skipped.append(Skipped(path, str(error)))
+            except OSError as error:
+                skipped.append(Skipped(path, f"unreadable: {error.strerror}"))
+            else:
+                add_text(document)
+                graph.add(document, parse_symbols(document))
+                languages[document.language] += 1
+    if not languages:
+        reasons = ", ".join(f"{count} {reason}" for reason, count in Counter(s.reason for s in skipped).items())
+        raise SourceError(f"{entry.source} has no text to index ({reasons or 'it is empty'}). Check the source.")
+    _write_descriptions(fetched, entry, folder, language=languages.most_common(1)[0][0])
+    return sorted(skipped, key=lambda skip: skip.path)
+
+
+def _write_descriptions(fetched: Fetched, entry: Entry, folder: Path, language: str) -> None:
+    origin = {
+        "name": entry.name,
+        "version": entry.version,
+        "source_repo": fetched.repository,
+        "commit_hash": fetched.commit,
+        "tag": None,
+        "created_at": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+    }
+    _write_json(folder / "metadata.json", origin | {"language": language, "indexed_paths": ["."]})
+    _write_json(folder / "config.json", {})
+    _write_json(folder / "embeddings/source-index.json", {"format": "sempkg-native-source-index", "source_dirs": ["."]})
+    _write_json(folder / TEXT_METADATA, TextMetadata(card=fetched.card).model_dump())
+    contents = {
+        "codegraph_version": f"sempkg-agent/{version('sempkg-agent')}",
+        "extensions": ["text"],
+        "checksums": checksums_of(folder),
+    }
+    _write_json(folder / MANIFEST, Manifest.model_validate(origin | contents).model_dump())
+
+
+def _write_json(file: Path, content: object) -> None:
+    file.parent.mkdir(exist_ok=True)
+    file.write_text(json.dumps(content, indent=2), "utf-8")

@@ -1,0 +1,60 @@
+"""What a bundle says about itself, and the links to its lines upstream."""
+
+import re
+from typing import Annotated, Self
+from urllib.parse import quote, urlsplit
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator
+
+_PLACEHOLDER = re.compile(r"\{(\w*)\}")
+_PLACEHOLDERS = ("version", "path", "start", "end")
+
+_LINE_LINKS = {
+    "github": "{repo}/blob/{ref}/{path}?plain=1#L{start}-L{end}",  # plain=1: a rendered page has no line anchors
+    "gitlab": "{repo}/-/blob/{ref}/{path}?plain=1#L{start}-{end}",
+    "bitbucket": "{repo}/src/{ref}/{path}#lines-{start}:{end}",
+    "gitea": "{repo}/src/{ref}/{path}?display=source#L{start}-L{end}",
+    "codeberg": "{repo}/src/{ref}/{path}?display=source#L{start}-L{end}",
+}
+
+
+def forge_template(repo_url: str, ref: str) -> str | None:
+    """A `source_url` for a repository at `ref`, if its host's name tells which forge it is."""
+    labels = (urlsplit(repo_url).hostname or "").split(".")
+    link = next((link for forge, link in _LINE_LINKS.items() if forge in labels), None)
+    return link and link.replace("{repo}", repo_url.rstrip("/").removesuffix(".git")).replace("{ref}", ref)
+
+
+def _checked_template(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or re.search(r"[\s<>\"\x00-\x1f]", url):
+        raise ValueError("it must be an http:// or https:// address without spaces")
+    if "@" in parts.netloc:
+        raise ValueError("it holds credentials, which every link would show; leave them out")
+    used = _PLACEHOLDER.findall(url)
+    if unknown := set(used).difference(_PLACEHOLDERS):
+        raise ValueError(f"{{{min(unknown)}}} is unknown; use {{version}}, {{path}}, {{start}} and {{end}}")
+    names_a_repository = not used and parts.path.strip("/").count("/") == 1
+    return (names_a_repository and forge_template(url, "{version}")) or url
+
+
+Texts = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+
+
+class Card(BaseModel, frozen=True):
+    """A bundle's self-description. An empty field means that nothing is said."""
+
+    description: str | None = None
+    answers: Texts = []
+    """The kinds of question that it is for."""
+    starters: Texts = []
+    source_url: Annotated[str, AfterValidator(_checked_template)] | None = None
+
+    def overridden_by(self, other: "Card") -> Self:
+        """This card with whatever `other` says instead."""
+        return self.model_copy(update={name: said for name in Card.model_fields if (said := getattr(other, name))})
+
+    def link(self, version: str, path: str, start: int, end: int) -> str | None:
+        """The address of those lines upstream."""
+        values = dict(zip(_PLACEHOLDERS, (quote(version), quote(path), str(start), str(end)), strict=True))
+        return self.source_url and _PLACEHOLDER.sub(lambda match: values[match[1]], self.source_url)

@@ -1,0 +1,88 @@
+"""`graph/codegraph.db`: a bundle's symbols, in version 4 of sempkg's schema.
+
+Every time in it is zero, so that the same files always give the same bytes, and so the same digest.
+"""
+
+import hashlib
+import sqlite3
+import struct
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from sempkg_agent.bundles.code.symbols import Symbol
+from sempkg_agent.bundles.database import ReadOnlyDatabase, new_database
+from sempkg_agent.bundles.documents import Document
+
+_SCHEMA = """
+CREATE TABLE schema_versions (version INTEGER PRIMARY KEY, applied_at INTEGER NOT NULL, description TEXT);
+INSERT INTO schema_versions VALUES (1, 0, NULL), (4, 0, NULL);
+CREATE TABLE nodes (
+    id TEXT PRIMARY KEY, kind TEXT NOT NULL, name TEXT NOT NULL, qualified_name TEXT NOT NULL,
+    file_path TEXT NOT NULL, language TEXT NOT NULL, start_line INTEGER NOT NULL, end_line INTEGER NOT NULL,
+    start_column INTEGER NOT NULL, end_column INTEGER NOT NULL, docstring TEXT, signature TEXT, visibility TEXT,
+    is_exported INTEGER DEFAULT 0, is_async INTEGER DEFAULT 0, is_static INTEGER DEFAULT 0,
+    is_abstract INTEGER DEFAULT 0, decorators TEXT, type_parameters TEXT, updated_at INTEGER NOT NULL DEFAULT 0
+);
+CREATE TABLE edges (
+    id INTEGER PRIMARY KEY, source TEXT NOT NULL, target TEXT NOT NULL, kind TEXT NOT NULL,
+    metadata TEXT, line INTEGER, col INTEGER, provenance TEXT
+);
+CREATE TABLE files (
+    path TEXT PRIMARY KEY, content_hash TEXT NOT NULL, language TEXT NOT NULL, size INTEGER NOT NULL,
+    modified_at INTEGER NOT NULL, indexed_at INTEGER NOT NULL, node_count INTEGER NOT NULL, errors TEXT
+);
+CREATE TABLE unresolved_refs (
+    id INTEGER PRIMARY KEY, from_node_id TEXT, reference_name TEXT, reference_kind TEXT, line INTEGER, col INTEGER,
+    candidates TEXT, file_path TEXT, language TEXT
+);
+CREATE TABLE project_metadata (key TEXT PRIMARY KEY, value TEXT, updated_at INTEGER);
+CREATE INDEX nodes_by_file ON nodes (file_path);
+"""
+
+_COLUMNS = "kind, name, qualified_name, file_path, start_line, end_line, start_column, end_column, signature, docstring"
+_IS_SYMBOL = "kind NOT IN ('file', 'import')"
+
+
+class GraphWriter:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+
+    def add(self, document: Document, symbols: Sequence[Symbol]) -> None:
+        path, data = document.path, document.text.encode()
+        nodes = [Symbol("file", path.rpartition("/")[2], path, path, 1, len(document.lines)), *symbols]
+        self._connection.execute(
+            "INSERT INTO files VALUES (?, ?, ?, ?, 0, 0, ?, NULL)",
+            (path, hashlib.sha256(data).hexdigest(), document.language, len(data), len(nodes)),
+        )
+        self._connection.executemany(
+            f"INSERT OR IGNORE INTO nodes (id, language, {_COLUMNS}) VALUES ({', '.join('?' * 12)})",
+            [(node_id(node), document.language, *(getattr(node, name) for name in Symbol.__slots__)) for node in nodes],
+        )
+
+
+@contextmanager
+def writing_graph(path: Path) -> Iterator[GraphWriter]:
+    with new_database(path, _SCHEMA) as connection:
+        yield GraphWriter(connection)
+
+
+def node_id(symbol: Symbol) -> str:
+    if symbol.kind == "file":
+        return f"file:{symbol.file}"
+    position = (struct.pack("<I", number) for number in (symbol.start_line, symbol.start_column))
+    identity = b"\0".join([symbol.qualified_name.encode(), symbol.file.encode(), *position])
+    return f"{symbol.kind}:{hashlib.sha256(identity).hexdigest()[:32]}"
+
+
+class Graph:
+    """The symbols of one bundle."""
+
+    def __init__(self, file: Path, bundle: str) -> None:
+        self._database = ReadOnlyDatabase(file, bundle)
+        self.symbol_count: int = self._database.rows(f"SELECT count(*) FROM nodes WHERE {_IS_SYMBOL}")[0][0]
+
+    def symbols_in(self, path: str) -> list[Symbol]:
+        """In source order, each after the one that encloses it."""
+        query = f"SELECT {_COLUMNS} FROM nodes WHERE file_path = ? AND {_IS_SYMBOL} ORDER BY start_line, end_line DESC"
+        return [Symbol(*row) for row in self._database.rows(query, path)]

@@ -1,0 +1,77 @@
+"""How packages and versions are spelt, and which version is the newest."""
+
+import re
+import unicodedata
+
+from packaging.version import InvalidVersion, Version
+
+from sempkg_agent.errors import UsageError
+
+LATEST = "latest"
+MAX_LABEL_CHARS = 100
+
+_VERSION = re.compile(r"[A-Za-z0-9][A-Za-z0-9._+!-]*(?<!\.)")
+_SEMVER_PRERELEASE = re.compile(r"(\d+\.\d+\.\d+)-.+")
+
+
+def normal_name(name: str) -> str:
+    """The bundle format's spelling: `typing_extensions` is `typing-extensions`, `@angular/core` is `angular-core`."""
+    unaccented = "".join(c for c in unicodedata.normalize("NFKD", name) if not unicodedata.combining(c))
+    return re.sub(r"[^a-z0-9]+", "-", unaccented.lower()).strip("-")
+
+
+def normal_version(version: str) -> str:
+    """`v1.2` is `1.2`."""
+    return re.sub(r"^[vV](?=\d)", "", version.strip())
+
+
+def checked_name(name: str) -> str:
+    """The normal name, once it is known to be safe as a folder's name."""
+    normal = normal_name(name)
+    if not 0 < len(normal) <= MAX_LABEL_CHARS:
+        raise UsageError(f"{name!r} cannot name a package. Give a name of 1 to {MAX_LABEL_CHARS} letters and digits.")
+    return normal
+
+
+def checked_version(version: str) -> str:
+    """The normal version, once it is known to be safe as a folder's name."""
+    normal = normal_version(version)
+    if len(normal) > MAX_LABEL_CHARS or not _VERSION.fullmatch(normal):
+        raise UsageError(f"{version!r} cannot be a version. Use letters, digits and . _ + -, as in 1.2.0 or 2026-q1.")
+    return normal
+
+
+def split_reference(reference: str) -> tuple[str, str | None]:
+    """`name@version` as its two parts. The `@` that opens an npm scope or a mention is not a separator."""
+    name, _, version = reference.strip().removeprefix("@").partition("@")
+    return name, version or None
+
+
+def parse_version(version: str) -> Version | None:
+    """`version` as something that can be ordered, or None for a label such as `main`."""
+    try:
+        parsed = Version(version)
+    except InvalidVersion:
+        parsed = None
+    # Whatever follows a hyphen is a prerelease in semver, though PEP 440 rejects `-next.3` and reads `-1` as later.
+    if (semver := _SEMVER_PRERELEASE.fullmatch(version)) and not (parsed and parsed.is_prerelease):
+        serial = re.findall(r"\d+", version.partition("-")[2]) or ["0"]
+        return Version(f"{semver[1]}.dev{serial[-1]}")
+    return parsed
+
+
+def same_version(one: str, other: str) -> bool:
+    """Whether two spellings mean one version, as `v1.2` and `1.2.0` do."""
+    one, other = normal_version(one).lower(), normal_version(other).lower()
+    try:
+        return one == other or Version(one) == Version(other)
+    except InvalidVersion:
+        return False
+
+
+def preference(version: str, built_at: str) -> tuple[int, Version, str]:
+    """Sorts the default version last: `latest`, else the newest stable, else prerelease, else the one built last."""
+    parsed = parse_version(version)
+    if parsed is None:
+        return (3 if version == LATEST else 0), Version("0"), built_at
+    return (1 if parsed.is_prerelease else 2), parsed, built_at

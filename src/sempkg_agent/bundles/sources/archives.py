@@ -1,0 +1,63 @@
+"""Unpacking tar and zip archives that nobody has vouched for."""
+
+import shutil
+import stat
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path, PureWindowsPath
+from typing import IO, NamedTuple
+
+from sempkg_agent.errors import SourceError
+
+MAX_ENTRIES = 250_000
+MAX_UNPACKED_BYTES = 4_000_000_000
+
+
+class _Member(NamedTuple):
+    name: str
+    size: int
+    open: Callable[[], IO[bytes] | None] | None
+    """None for a link or a device."""
+
+
+def unpack(archive: Path, folder: Path) -> tuple[Path, list[str]]:
+    """Unpack the regular files. Returns their root, past a lone top folder, and the names of the links left out."""
+    folder.mkdir()
+    links, total = [], 0
+    try:
+        for count, member in enumerate(_members(archive), 1):
+            total += member.size
+            if count > MAX_ENTRIES or total > MAX_UNPACKED_BYTES:
+                limits = f"{MAX_ENTRIES:,} files or {MAX_UNPACKED_BYTES // 10**9} GB"
+                raise SourceError(f"{archive.name} unpacks to over {limits}. Unpack it yourself and add a part.")
+            path = PureWindowsPath(member.name)  # which knows both separators, and drive letters
+            if path.anchor or ".." in path.parts:
+                raise SourceError(f"{archive.name} is unsafe: its entry {member.name!r} points outside it.")
+            if member.open and (stream := member.open()):
+                target = folder.joinpath(*path.parts)
+                target.parent.mkdir(parents=True, exist_ok=True)
+                with stream, target.open("wb") as output:
+                    shutil.copyfileobj(stream, output)
+            else:
+                links.append(member.name)
+    except (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError):
+        raise SourceError(f"{archive.name} is cut short or is not a tar or zip archive. Fetch it again.") from None
+    top = list(folder.iterdir())
+    return (top[0] if len(top) == 1 and top[0].is_dir() else folder), links
+
+
+def _members(archive: Path) -> Iterator[_Member]:
+    if archive.suffix.lower() in (".zip", ".whl"):
+        with zipfile.ZipFile(archive) as zipped:
+            for info in zipped.infolist():
+                if not info.is_dir():
+                    is_link = stat.S_ISLNK(info.external_attr >> 16)
+                    yield _Member(info.filename, info.file_size, None if is_link else partial(zipped.open, info))
+    else:
+        with tarfile.open(archive) as tar:
+            for item in tar:
+                if not item.isdir():
+                    yield _Member(item.name, item.size, partial(tar.extractfile, item) if item.isfile() else None)

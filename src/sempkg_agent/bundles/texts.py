@@ -1,0 +1,48 @@
+"""`text/files.db`: every file's whole text, which the original bundle format cannot give back."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from sempkg_agent.bundles.database import ReadOnlyDatabase, new_database
+from sempkg_agent.bundles.documents import Document
+
+_SCHEMA = (
+    "CREATE TABLE files (path TEXT PRIMARY KEY, language TEXT NOT NULL, locators TEXT NOT NULL, text TEXT NOT NULL)"
+)
+
+
+@contextmanager
+def writing_texts(path: Path) -> Iterator[Callable[[Document], object]]:
+    """Create the file, and yield the function that adds a document to it."""
+    with new_database(path, _SCHEMA) as connection:
+        yield lambda document: connection.execute(
+            "INSERT INTO files VALUES (?, ?, ?, ?)",
+            (document.path, document.language, json.dumps(document.locators), document.text),
+        )
+
+
+class Texts:
+    """The documents of one bundle."""
+
+    def __init__(self, file: Path, bundle: str) -> None:
+        self._database = ReadOnlyDatabase(file, bundle)
+        self.paths: list[str] = [path for (path,) in self._database.rows("SELECT path FROM files ORDER BY path")]
+
+    def get(self, path: str) -> Document | None:
+        for language, locators, text in self._database.rows(
+            "SELECT language, locators, text FROM files WHERE path = ?", path
+        ):
+            return Document(path, language, text, tuple(map(tuple, json.loads(locators))))
+        return None
+
+    def locator(self, path: str, line: int) -> str | None:
+        """The page, cell or record that `line` lies in."""
+        ((locators,),) = self._database.rows("SELECT locators FROM files WHERE path = ?", path)
+        return next((name for start, name in reversed(json.loads(locators)) if start <= line), None)
+
+    def containing(self, literal: str, limit: int) -> list[str]:
+        """The paths of the first files that hold `literal`."""
+        rows = self._database.rows("SELECT path FROM files WHERE instr(text, ?) LIMIT ?", literal, limit)
+        return [path for (path,) in rows]

@@ -1,0 +1,124 @@
+"""Choosing the files of a folder."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from sempkg_agent.bundles.text import decode
+from sempkg_agent.errors import SourceError, UsageError
+
+MAX_FILES = 200_000
+
+_TOOL_FOLDERS = GitIgnoreSpec.from_lines(
+    [".git", ".hg/", ".svn/", ".sempkg/", ".venv/", ".tox/", ".*_cache/", "__pycache__/", "node_modules/"]
+)
+_SECRETS = GitIgnoreSpec.from_lines(
+    [".env", ".env.*", "!.env.example", ".netrc", ".npmrc", ".pypirc", "*.pem", "*.key", "id_rsa", "id_ed25519"]
+)
+
+_IgnoreFiles = tuple[tuple[Path, GitIgnoreSpec], ...]
+"""The `.gitignore` files in force, each with its folder, innermost first."""
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """A file, or a whole folder if `path` ends in a slash, that was left out."""
+
+    path: str
+    reason: str
+
+
+class Walk:
+    """The files under `root`, by their paths from there, and all that was passed over. Links are never followed."""
+
+    def __init__(self, root: Path, include: Sequence[str], exclude: Sequence[str], *, gitignore: bool) -> None:
+        self._root = root
+        self._include = _globs(include) if include else None
+        self._exclude = _globs(exclude)
+        self._gitignore = gitignore
+        self.files: dict[str, Path] = {}
+        self.skipped: list[Skipped] = []
+        if root.is_file():
+            self.files[root.name] = root
+            return
+        pending = [(root, _inherited_rules(root) if gitignore else ())]
+        while pending:
+            pending += self._visit(*pending.pop())
+        self.files = dict(sorted(self.files.items()))
+
+    def _visit(self, folder: Path, rules: _IgnoreFiles) -> Iterator[tuple[Path, _IgnoreFiles]]:
+        """Take the files in `folder`, and yield the folders to visit next."""
+        prefix = "" if folder == self._root else f"{folder.relative_to(self._root).as_posix()}/"
+        try:
+            entries = list(os.scandir(folder))
+            rules = _rules_in(folder) + rules if self._gitignore else rules
+        except OSError as error:
+            self.skipped.append(Skipped(prefix, f"unreadable: {error.strerror}"))
+            return
+        for entry in entries:
+            is_folder = entry.is_dir(follow_symlinks=False)
+            path = prefix + os.fsencode(entry.name).decode(errors="replace") + "/" * is_folder
+            if reason := self._objection(entry, path, rules):
+                self.skipped.append(Skipped(path, reason))
+            elif is_folder:
+                yield Path(entry), rules
+            else:
+                self.files[path] = Path(entry)
+        if len(self.files) > MAX_FILES:
+            raise SourceError(f"{self._root} holds over {MAX_FILES:,} files. Narrow it with --include or --exclude.")
+
+    def _objection(self, entry: os.DirEntry[str], path: str, rules: _IgnoreFiles) -> str | None:
+        is_folder = path.endswith("/")
+        if entry.is_symlink():
+            return "a link"
+        if not is_folder and not entry.is_file():
+            return "not a regular file"
+        if "\ufffd" in path:
+            return "its name is not UTF-8"
+        if _TOOL_FOLDERS.match_file(path):
+            return "a tool's folder"
+        if not is_folder and _SECRETS.match_file(path):
+            return "may hold secrets"
+        if self._exclude.match_file(path):
+            return "excluded"
+        if self._include and not is_folder and not self._include.match_file(path):
+            return "not included"
+        return "in .gitignore" if _ignored(Path(entry), is_folder, rules) else None
+
+
+def _globs(patterns: Sequence[str]) -> GitIgnoreSpec:
+    try:
+        return GitIgnoreSpec.from_lines(pattern.replace("\\", "/").removeprefix("./") for pattern in patterns)
+    except ValueError as error:
+        raise UsageError(f"{error}. Write --include and --exclude like the lines of a .gitignore.") from None
+
+
+def _rules_in(folder: Path) -> _IgnoreFiles:
+    file = folder / ".gitignore"
+    if file.is_symlink() or not file.is_file():
+        return ()
+    try:
+        return ((folder, GitIgnoreSpec.from_lines(decode(file.read_bytes()).split("\n"))),)
+    except ValueError as error:
+        raise SourceError(f"{file} cannot be used. {error}. Correct that line.") from None
+
+
+def _inherited_rules(root: Path) -> _IgnoreFiles:
+    """The rules above `root` in its repository, unless they ignore `root` itself, which was asked for by name."""
+    rules: _IgnoreFiles = ()
+    for below, folder in zip((root, *root.parents), root.parents, strict=False):
+        if (below / ".git").exists():
+            return () if _ignored(root, True, rules) else rules
+        rules += _rules_in(folder)
+    return ()
+
+
+def _ignored(path: Path, is_folder: bool, rules: _IgnoreFiles) -> bool:
+    for folder, spec in rules:
+        verdict = spec.check_file(path.relative_to(folder).as_posix() + "/" * is_folder).include
+        if verdict is not None:
+            return verdict
+    return False

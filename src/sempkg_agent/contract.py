@@ -1,0 +1,200 @@
+"""What every transport speaks: requests, findings, answers and the events of a turn.
+
+Line numbers are 1-based and inclusive throughout.
+"""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, Field, StringConstraints
+
+MAX_QUESTION_CHARS = 20_000  # room for a question with a long traceback pasted in
+MAX_HITS = 100
+MAX_FINDINGS = 50
+
+
+def _checked_question(text: str) -> str:
+    if not text:
+        raise ValueError("it is empty; say what you want to know")
+    if len(text) > MAX_QUESTION_CHARS:
+        raise ValueError(f"it has {len(text):,} characters; shorten it to {MAX_QUESTION_CHARS:,}")
+    return text
+
+
+Question = Annotated[str, StringConstraints(strip_whitespace=True), AfterValidator(_checked_question)]
+Label = Annotated[str, StringConstraints(strip_whitespace=True, max_length=300)]
+Kind = Literal["code", "docs", "symbol", "other"]
+Check = Literal["exact", "relocated", "seen", "failed"]
+Status = Literal["answered", "not_found", "incomplete"]
+
+
+class Message(BaseModel, frozen=True, use_attribute_docstrings=True):
+    """Base of everything that crosses a transport."""
+
+
+class SearchRequest(Message, frozen=True):
+    """A search for passages, without an answer."""
+
+    query: Question
+    package: Label | None = None
+    """`name` or `name@version`. Default: every package."""
+    version: Label | None = None
+    """Default: each package's newest stable version."""
+    limit: int = Field(10, ge=1, le=MAX_HITS)
+    deep: bool = False
+    """Rerank with the cross-encoder: slower, and better on questions in plain words."""
+
+
+class AskRequest(Message, frozen=True):
+    """One question."""
+
+    prompt: Question
+    package: Label | None = None
+    """`name` or `name@version`. Default: what the prompt names, else every package."""
+    version: Label | None = None
+    """Default: what the prompt names, else each package's newest stable version."""
+    session_id: Label | None = None
+    max_findings: int | None = Field(None, ge=1, le=MAX_FINDINGS)
+    model: Label | None = None
+
+
+class Excerpt(Message, frozen=True):
+    """Some lines of one file of one bundle."""
+
+    package: str
+    version: str
+    file: str
+    """Relative to the root of the bundle's source."""
+    start_line: int
+    end_line: int
+    kind: Kind
+    symbol: str | None = None
+    """The enclosing symbol, or the path of headings."""
+    snippet: str
+    url: str | None = None
+    """A link to these lines upstream."""
+    locator: str | None = None
+    """A PDF page, a notebook cell or a JSON pointer."""
+
+    @property
+    def citation(self) -> str:
+        """`package@version path:lines`."""
+        lines = self.start_line if self.start_line == self.end_line else f"{self.start_line}-{self.end_line}"
+        return f"{self.package}@{self.version} {self.file}:{lines}"
+
+
+class Hit(Excerpt, frozen=True):
+    """A passage that a search found."""
+
+    score: float
+    """Comparable only within one search."""
+
+
+class SearchResponse(Message, frozen=True):
+    """Hits, best first."""
+
+    hits: list[Hit]
+    elapsed_ms: float
+    warnings: list[str] = []
+
+
+class Finding(Excerpt, frozen=True):
+    """Lines that an answer rests on."""
+
+    explanation: str = ""
+    digest: str
+    """Of the bundle, as it was when the lines were read."""
+    check: Check
+    verified: bool
+
+
+class Result(Message, frozen=True):
+    """An answer with its evidence."""
+
+    kind: Literal["context_result"] = "context_result"
+    status: Status
+    summary: str
+    answer: str
+    """Markdown, in which `[n]` is the nth finding."""
+    reasoning: str = ""
+    packages_searched: list[str] = []
+    findings: list[Finding] = []
+    warnings: list[str] = []
+
+
+class Clarification(Message, frozen=True):
+    """A question back to the user."""
+
+    kind: Literal["clarification"] = "clarification"
+    question: str
+    rationale: str = ""
+
+
+class Usage(Message, frozen=True):
+    """What one turn cost."""
+
+    model: str = "local"
+    """`local` for the quoting answerer."""
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = 0.0
+    """Null when the price is unknown."""
+    requests: int = 0
+    elapsed_ms: float = 0.0
+    cached: bool = False
+
+
+class Answer(Message, frozen=True):
+    """The outcome of one turn: either `result` or `clarification` is set."""
+
+    session_id: str
+    answer_id: str
+    kind: Literal["context_result", "clarification"]
+    result: Result | None = None
+    clarification: Clarification | None = None
+    markdown: str
+    """The outcome ready to show or paste, with its sources written out."""
+    usage: Usage
+
+
+class BundleInfo(Message, frozen=True):
+    """One version of one package."""
+
+    name: str
+    version: str
+    digest: str
+    default: bool
+    """Whether this version answers when none is asked for."""
+    description: str | None
+    answers: list[str]
+    starters: list[str]
+    files: int
+    symbols: int
+    source_url: str | None
+    built_at: str
+
+
+class CorpusInfo(Message, frozen=True):
+    """Everything that is installed."""
+
+    digest: str
+    bundles: list[BundleInfo]
+    warnings: list[str] = []
+
+
+class Working(Message, frozen=True):
+    """The first event of a turn, sent once its scope is settled."""
+
+    type: Literal["status"] = "status"
+    state: Literal["working"] = "working"
+    model: str
+    session_id: str
+
+
+class Finished(Message, frozen=True):
+    """The last event of a turn."""
+
+    type: Literal["finished"] = "finished"
+    answer: Answer
+
+
+Event = Working | Finished

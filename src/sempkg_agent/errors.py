@@ -1,0 +1,34 @@
+"""Failures that are the user's to fix. Each message names the cause and the fix, and is safe to show anyone."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+
+class SempkgAgentError(Exception):
+    """Base of every failure that is reported as a message instead of a traceback."""
+
+
+class UsageError(SempkgAgentError):
+    """An argument or a setting is not valid."""
+
+
+class NotInstalledError(SempkgAgentError):
+    """The corpus has no such package, version or file."""
+
+
+class SourceError(SempkgAgentError):
+    """A source could not be fetched or read."""
+
+
+class WorkspaceError(SempkgAgentError):
+    """The workspace's own files are broken or cannot be written."""
+
+
+def describe_invalid(problems: Iterable[Mapping[str, Any]]) -> str:
+    """Pydantic's validation errors as one line, without the offending values, which may be secrets."""
+    described = []
+    for problem in problems:
+        field = ".".join(str(step) for step in problem["loc"])
+        message = "unknown key" if problem["type"] == "extra_forbidden" else problem["msg"]
+        described.append(f"{field}: {message.removeprefix('Value error, ')}".removeprefix(": "))
+    return "; ".join(described)

@@ -1,0 +1,1 @@
+"""Finding passages: the corpus snapshot, its indexes, scope, ranking and encoders."""

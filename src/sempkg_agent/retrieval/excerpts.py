@@ -1,0 +1,33 @@
+"""Passages as the contract shows them."""
+
+from typing import Any
+
+from sempkg_agent.contract import Finding, Hit
+from sempkg_agent.retrieval.index import Passage
+
+
+def as_hit(passage: Passage) -> Hit:
+    return Hit(**_place(passage), snippet=passage.text, score=round(passage.score, 4))
+
+
+def as_finding(passage: Passage, explanation: str = "") -> Finding:
+    """Its snippet is read from the bundle itself, whatever the passage's text says."""
+    snippet = passage.bundle.document(passage.file).excerpt(passage.start, passage.end)
+    digest = passage.bundle.digest
+    return Finding(
+        **_place(passage), snippet=snippet, explanation=explanation, digest=digest, check="exact", verified=True
+    )
+
+
+def _place(passage: Passage) -> dict[str, Any]:
+    return {
+        "package": passage.bundle.name,
+        "version": passage.bundle.version,
+        "file": passage.file,
+        "start_line": passage.start,
+        "end_line": passage.end,
+        "kind": passage.kind,
+        "symbol": passage.title or None,
+        "url": passage.bundle.link(passage.file, passage.start, passage.end),
+        "locator": passage.bundle.texts.locator(passage.file, passage.start),
+    }

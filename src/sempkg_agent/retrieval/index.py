@@ -1,0 +1,148 @@
+"""One bundle's keyword index, on tantivy. Scope is hard because no index holds two bundles."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple, cast
+
+import tantivy
+from tantivy import Occur, Query
+
+from sempkg_agent.bundles.bundle import Bundle
+from sempkg_agent.bundles.documents import Document
+from sempkg_agent.bundles.progress import Progress, tracked
+from sempkg_agent.contract import Kind
+from sempkg_agent.retrieval.chunking import Chunk, chunks_of
+from sempkg_agent.retrieval.roles import Role, role_of
+from sempkg_agent.retrieval.terms import segments, term_text, tokens, whole
+
+VERSION = 1
+"""Raise it with any change to terms, chunks or fields: indexes of another version are rebuilt."""
+
+BODY, TITLE, PATH, DEFINES = "body", "title", "path", "defines"
+
+_WRITER_BYTES = 100_000_000
+
+Weights = Mapping[tuple[str, str], float]
+"""A query: the weight of each (field, term)."""
+
+
+def _schema() -> tantivy.Schema:
+    builder = tantivy.SchemaBuilder()
+    for name in (BODY, TITLE, PATH, DEFINES):
+        builder.add_text_field(name, tokenizer_name="whitespace", index_option="freq")
+    builder.add_text_field("kind", stored=True, tokenizer_name="raw", index_option="basic")
+    for name in ("file", "role"):
+        builder.add_unsigned_field(name, fast=True)
+    for name in ("start", "end"):
+        builder.add_unsigned_field(name, stored=True)
+    for name in ("text", "label"):
+        builder.add_bytes_field(name, stored=True)
+    return builder.build()
+
+
+_SCHEMA = _schema()
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    """Some lines of a bundle, with their score in one search."""
+
+    bundle: Bundle
+    file: str
+    start: int
+    end: int
+    kind: Kind
+    title: str
+    text: str
+    score: float
+
+
+class Candidate(NamedTuple):
+    """A matching chunk, with only what is cheap to know about it."""
+
+    score: float
+    file: str
+    role: Role
+    source: "Index"
+    address: tantivy.DocAddress
+
+
+def write_index(bundle: Bundle, folder: Path, progress: Progress) -> None:
+    # One thread gives one order of documents, so that ties fall the same way on every machine.
+    with tantivy.Index(_SCHEMA, str(folder)).writer(_WRITER_BYTES, num_threads=1) as writer:
+        for number, path in enumerate(tracked(bundle.texts.paths, "Indexing", progress)):
+            document = bundle.document(path)
+            path_terms = term_text(str(PurePosixPath(path).with_suffix("")))
+            for chunk in chunks_of(document, bundle.graph.symbols_in(path)):
+                record = _record(document, chunk)
+                record.add_text(PATH, path_terms)
+                record.add_unsigned("file", number)
+                record.add_unsigned("role", role_of(path))
+                writer.add_document(record)
+
+
+def _record(document: Document, chunk: Chunk) -> tantivy.Document:
+    text = document.excerpt(chunk.start, chunk.end)
+    record = tantivy.Document()
+    record.add_text(BODY, term_text(text))
+    record.add_text(TITLE, term_text(chunk.title))
+    record.add_text(
+        DEFINES, " ".join({whole(segments(t)[-1] if "." in t else t) for n in chunk.defines for t in tokens(n)})
+    )
+    record.add_text("kind", document.kind)
+    record.add_unsigned("start", chunk.start)
+    record.add_unsigned("end", chunk.end)
+    record.add_bytes("text", text.encode())
+    record.add_bytes("label", chunk.title.encode())
+    return record
+
+
+class Index:
+    """A read-only view that outlives the deletion of its folder."""
+
+    def __init__(self, bundle: Bundle, folder: Path) -> None:
+        self.bundle = bundle
+        index = tantivy.Index.open(str(folder))
+        index.config_reader(reload_policy="manual")
+        self._searcher = index.searcher()
+        self.size = self._searcher.num_docs
+
+    def frequency(self, term: str, field: str = BODY) -> int:
+        """In how many chunks `term` stands."""
+        return self._searcher.doc_freq(field, term)
+
+    def candidates(self, weights: Weights, limit: int, kind: Kind | None = None) -> list[Candidate]:
+        """The chunks with the highest weighted sum of BM25 scores."""
+        query = Query.boolean_query(
+            [
+                (Occur.Should, Query.boost_query(Query.term_query(_SCHEMA, field, term, "freq"), weight))
+                for (field, term), weight in weights.items()
+            ]
+        )
+        if kind:
+            only = Query.const_score_query(Query.term_query(_SCHEMA, "kind", kind, "basic"), 0.0)
+            query = Query.boolean_query([(Occur.Must, query), (Occur.Must, only)])
+        hits = self._searcher.search(query, limit, count=False).hits
+        addresses = [address for _, address in hits]
+        files, roles = (
+            cast("list[int]", self._searcher.fast_field_values(name, addresses)) for name in ("file", "role")
+        )
+        paths = self.bundle.texts.paths
+        return [
+            Candidate(score, paths[file], Role(role), self, address)
+            for (score, address), file, role in zip(hits, files, roles, strict=True)
+        ]
+
+    def passage(self, candidate: Candidate) -> Passage:
+        stored = {name: values[0] for name, values in self._searcher.doc(candidate.address).to_dict().items()}
+        return Passage(
+            bundle=self.bundle,
+            file=candidate.file,
+            start=stored["start"],
+            end=stored["end"],
+            kind=stored["kind"],
+            title=stored["label"].decode(),
+            text=stored["text"].decode(),
+            score=candidate.score,
+        )

@@ -1,0 +1,97 @@
+"""Text as search terms, the same way for passages and for queries.
+
+An identifier gives its stemmed parts and also itself, without separators: `maxAge`, `max_age` and `max-age` all give
+`max`, `age` and `maxag`. Scripts written without spaces give each character and each pair.
+"""
+
+import re
+import unicodedata
+from functools import lru_cache
+from itertools import pairwise
+
+from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
+
+MAX_WORD_CHARS = 80  # anything longer is a hash or encoded data
+
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_UNSPACED_RUN = re.compile(f"([{_UNSPACED}]+)")
+_JOINER = re.compile(r"[.\-'’]|::")
+_TOKEN = re.compile(rf"\w+(?:(?:{_JOINER.pattern})\w+)*")
+_PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
+_CODE_SHAPE = re.compile(r"_|[a-z\d][A-Z]|[A-Z]{2}[a-z]{2}|[^\W\d]{2}(?:\.|::)[^\W\d]{2}")
+
+_STEMMER = (
+    TextAnalyzerBuilder(Tokenizer.raw())
+    .filter(Filter.lowercase())
+    .filter(Filter.ascii_fold())
+    .filter(Filter.stemmer("english"))
+    .build()
+)
+
+STOP_WORDS = frozenset(
+    """a about after again all also am an and any are as at be been before being between both but by can cannot can't
+    could did didn't do does doesn't doing don't during each for from had has have having he her here him his how i
+    i'm i've if in into is isn't it it's its just me my no not of on once only onto or other our out over own same she
+    should so some such than that the their them then there these they this those through to too under up us very was
+    we were what what's whats when where where's whether which while who whom whose why will with within without won't
+    would you your""".split()  # noqa: SIM905
+)
+
+
+def tokens(text: str) -> list[str]:
+    """The words of `text` as written, with `os.path` and `no-cache` each in one piece."""
+    if not text.isascii():
+        text = _UNSPACED_RUN.sub(r" \1 ", unicodedata.normalize("NFKC", text))
+    return _TOKEN.findall(text)
+
+
+def term_text(text: str) -> str:
+    """The terms of `text`, separated by spaces."""
+    return " ".join(map(_expand, tokens(text)))
+
+
+def terms(text: str) -> list[str]:
+    return term_text(text).split()
+
+
+def whole(name: str) -> str:
+    """The one term that stands for all of an identifier."""
+    return _stem("".join(_PART.findall(name)))
+
+
+def segments(token: str) -> list[str]:
+    """`os.path` as `os` and `path`."""
+    return _JOINER.split(token)
+
+
+def looks_like_code(token: str) -> bool:
+    """Whether `token` is spelt as only an identifier would be."""
+    return bool(_CODE_SHAPE.search(token))
+
+
+def is_stop_word(token: str) -> bool:
+    return token.lower().replace("’", "'") in STOP_WORDS
+
+
+@lru_cache(maxsize=1 << 17)
+def _expand(token: str) -> str:
+    if _UNSPACED_RUN.match(token):
+        return " ".join([*token, *map("".join, pairwise(token))])
+    words = [word for word in segments(token) if len(word) <= MAX_WORD_CHARS]
+    found: list[str] = []
+    for word in words:
+        parts = _PART.findall(word)
+        found += map(_stem, parts)
+        if len(parts) > 1:
+            found.append(whole(word))
+    for left, right in pairwise(words):
+        if left[-1].isdigit() and right[0].isdigit():
+            found.append(f"{left}.{right}".lower())  # 4.0 is not 40
+        elif right != "s":
+            found.append(whole(left + right))
+    return " ".join(found)
+
+
+@lru_cache(maxsize=1 << 16)
+def _stem(word: str) -> str:
+    return "".join(_STEMMER.analyze(word))

@@ -1,0 +1,42 @@
+"""Cited answers from the exact version of your packages.
+
+The names in `__all__` are the public API; every submodule is private. They load on first use, so that importing the
+package, as every command does, costs nothing.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from sempkg_agent.assistant import Assistant
+    from sempkg_agent.contract import Answer, AskRequest, Finding, SearchRequest
+    from sempkg_agent.curator import Curator
+    from sempkg_agent.errors import NotInstalledError, SempkgAgentError
+
+__all__ = [
+    "Answer",
+    "AskRequest",
+    "Assistant",
+    "Curator",
+    "Finding",
+    "NotInstalledError",
+    "SearchRequest",
+    "SempkgAgentError",
+]
+
+_HOMES = {
+    "Answer": "contract",
+    "AskRequest": "contract",
+    "Assistant": "assistant",
+    "Curator": "curator",
+    "Finding": "contract",
+    "NotInstalledError": "errors",
+    "SearchRequest": "contract",
+    "SempkgAgentError": "errors",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,4 @@
+from sempkg_agent.cli import main
+
+if __name__ == "__main__":
+    main()

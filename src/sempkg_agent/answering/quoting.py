@@ -1,0 +1,49 @@
+"""The answerer that needs no model: it quotes the few passages that answer, or says that none does."""
+
+from textwrap import dedent
+
+from sempkg_agent.answering.evidence import select_evidence
+from sempkg_agent.answering.markdown import escaped, fenced
+from sempkg_agent.contract import Finding, Result
+from sempkg_agent.retrieval.corpus import Corpus
+from sempkg_agent.retrieval.encoders import Encoders
+from sempkg_agent.retrieval.excerpts import as_finding
+from sempkg_agent.retrieval.index import Passage
+from sempkg_agent.retrieval.query import Query
+from sempkg_agent.retrieval.scope import Scope
+
+MAX_SHOWN_CHARS = 6_000  # of one quotation; only a single enormous line reaches it
+
+
+def quote(question: str, corpus: Corpus, scope: Scope, encoders: Encoders, max_findings: int) -> Result:
+    evidence = select_evidence(Query(question, scope), encoders)
+    passages = evidence.passages[:max_findings]
+    warnings = [*scope.warnings, *evidence.warnings, *encoders.warnings, *corpus.info.warnings]
+    if not passages:
+        summary = "I don't know: nothing in the packages searched answers this."
+        return Result(
+            status="not_found",
+            summary=summary,
+            answer=f"{summary}\n\n{escaped(corpus.inventory())}",
+            packages_searched=scope.labels,
+            warnings=warnings,
+        )
+    findings = [as_finding(passage, explanation=passage.title) for passage in passages]
+    summary = f"From {', '.join(dict.fromkeys(passage.bundle.label for passage in passages))}:"
+    quotations = [_quotation(n, *pair) for n, pair in enumerate(zip(passages, findings, strict=True), 1)]
+    return Result(
+        status="answered",
+        summary=f"Quoted from {', '.join(finding.citation for finding in findings)}.",
+        answer="\n\n".join([escaped(summary), *quotations]),
+        packages_searched=scope.labels,
+        findings=findings,
+        warnings=warnings,
+    )
+
+
+def _quotation(number: int, passage: Passage, finding: Finding) -> str:
+    text = dedent(finding.snippet)
+    if len(text) > MAX_SHOWN_CHARS:
+        text = f"{text[:MAX_SHOWN_CHARS]} […]"
+    language = passage.bundle.document(passage.file).language
+    return f"**{escaped(finding.symbol or finding.file)}** [{number}]\n\n{fenced(text, language)}"

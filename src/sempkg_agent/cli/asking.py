@@ -1,0 +1,93 @@
+"""`ask` and `search`."""
+
+import asyncio
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from sempkg_agent.cli.curating import ensure_sources
+from sempkg_agent.cli.excerpts import print_excerpt
+from sempkg_agent.cli.options import Json, Package, Version, With
+from sempkg_agent.cli.terminal import inert, out, print_json, showing_progress, warn
+from sempkg_agent.contract import MAX_HITS, AskRequest, Result, SearchRequest
+
+if TYPE_CHECKING:
+    from sempkg_agent.assistant import Assistant
+
+HIT_LINES = 8
+
+app = typer.Typer()
+
+
+@app.command()
+def ask(
+    context: typer.Context,
+    question: Annotated[str, typer.Argument(help="In your own words.")],
+    sources: With = None,
+    package: Package = None,
+    version: Version = None,
+    json: Json = False,
+) -> None:
+    """Answer a question, with the lines that the answer rests on.
+
+    ```
+    sempkg-agent ask --with pypi:flask==3.1.2 "How do I limit the size of uploads?"
+    sempkg-agent ask "What does before_first_request do in Flask 2.2?"
+    ```
+    """
+    request = AskRequest(prompt=question, package=package, version=version)
+    ensure_sources(context, sources)
+    assistant = open_assistant(context)
+    with showing_progress() as progress:
+        progress("Looking for the answer", 0, None)
+        answer = asyncio.run(assistant.ask(request))
+    if json:
+        print_json(answer)
+    elif answer.result:
+        _print_quotations(answer.result)
+
+
+@app.command()
+def search(
+    context: typer.Context,
+    query: Annotated[str, typer.Argument(help="Words or identifiers; nothing in it is syntax.")],
+    package: Package = None,
+    version: Version = None,
+    limit: Annotated[int, typer.Option(min=1, max=MAX_HITS, help="How many passages.")] = 10,
+    deep: Annotated[bool, typer.Option("--deep", help="Rerank: slower, and better on plain words.")] = False,
+    json: Json = False,
+) -> None:
+    """List the passages that best match.
+
+    ```
+    sempkg-agent search send_from_directory --package flask@3.1.2
+    sempkg-agent search --limit 3 -- --no-cache
+    ```
+    """
+    request = SearchRequest(query=query, package=package, version=version, limit=limit, deep=deep)
+    response = asyncio.run(open_assistant(context).search(request))
+    if json:
+        print_json(response)
+        return
+    for number, hit in enumerate(response.hits, 1):
+        print_excerpt(number, hit, HIT_LINES)
+    if not response.hits:
+        out.print("Nothing matches. `sempkg-agent list` shows what is installed.")
+    warn(response.warnings)
+
+
+def open_assistant(context: typer.Context) -> "Assistant":
+    from sempkg_agent.assistant import Assistant
+
+    with showing_progress() as progress:
+        return Assistant(context.obj, progress=progress)
+
+
+def _print_quotations(result: Result) -> None:
+    from rich.markdown import Markdown
+
+    for number, finding in enumerate(result.findings, 1):
+        print_excerpt(number, finding)
+    if not result.findings:
+        out.print(Markdown(inert(result.answer)))
+    warn(result.warnings)

@@ -1,0 +1,58 @@
+"""Writing to the terminal: results to standard output, everything else to standard error."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from pydantic import BaseModel
+from rich.console import Console
+from rich.progress import BarColumn, Progress, SpinnerColumn, TaskProgressColumn, TextColumn
+from rich.text import Text
+
+from sempkg_agent.bundles import progress as steps
+
+out = Console(markup=False, highlight=False, emoji=False)
+err = Console(markup=False, highlight=False, emoji=False, stderr=True, soft_wrap=True)
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def inert(text: str) -> str:
+    """`text` without the control characters by which a document could drive the terminal."""
+    return _CONTROL.sub(" ", text)
+
+
+def print_json(result: BaseModel) -> None:
+    print(result.model_dump_json(indent=2, ensure_ascii=True))
+
+
+def complain(message: str) -> None:
+    err.print(Text.assemble(("Error: ", "bold red"), inert(message)))
+
+
+def warn(messages: Iterable[str]) -> None:
+    for message in messages:
+        err.print(Text.assemble(("Note: ", "yellow"), inert(message)))
+
+
+@contextmanager
+def showing_progress() -> Iterator[steps.Progress]:
+    """One line that follows the work and then disappears. A log gets a line for each counted step instead."""
+    columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
+    with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as display:
+        task = display.add_task("", total=None, visible=False)
+
+        def report(step: str, done: int, total: int | None) -> None:
+            nonlocal task
+            if done == 0:
+                display.remove_task(task)
+                task = display.add_task(step, total=total)
+                if total and not err.is_terminal:
+                    err.print(f"{step} {counted(total, 'file')}")
+            display.update(task, completed=done)
+
+        yield report
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -1,0 +1,1 @@
+"""The service: one ASGI app over one assistant."""

@@ -1,0 +1,65 @@
+"""Fixtures for every test. Each test gets its own folder and a clean environment, with the encoders off."""
+
+import json
+import os
+from dataclasses import dataclass
+
+import pytest
+from support.files import write_files
+
+from sempkg_agent import Curator
+from sempkg_agent.cli import main
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch):
+    for name in list(os.environ):
+        if name.startswith(("SEMPKG_", "OPENROUTER_", "ANTHROPIC_", "OPENAI_")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("SEMPKG_AGENT_RERANK_MODEL", "off")
+    monkeypatch.setenv("SEMPKG_AGENT_EMBEDDING_MODEL", "off")
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    folder = tmp_path / "workspace"
+    folder.mkdir()
+    return folder
+
+
+@pytest.fixture
+def add(workspace, tmp_path):
+    """Add a bundle of `files` (path to text or bytes) to the workspace."""
+
+    def add(files, name="acme", version="1.0", **options):
+        source = write_files(tmp_path / "sources" / f"{name}-{version}".replace("/", "-"), files)
+        return Curator(workspace).add(source, name=name, version=version, **options)
+
+    return add
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(workspace, capsys):
+    """Run the command line on the workspace, in this process. `cli.json` parses what `--json` prints."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stopped:
+            main(["-C", str(workspace), *map(str, arguments)])
+        return Outcome(stopped.value.code, *capsys.readouterr())
+
+    def run_json(command, *arguments):
+        outcome = run(command, "--json", *arguments)
+        assert outcome.status == 0, outcome.err
+        return json.loads(outcome.out)
+
+    run.json = run_json
+    return run

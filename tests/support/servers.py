@@ -1,0 +1,60 @@
+"""Real servers on loopback."""
+
+import os
+import re
+import socket
+import subprocess
+import sys
+import threading
+import time
+from contextlib import contextmanager
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+COMMAND = [sys.executable, "-m", "sempkg_agent"]
+
+
+class QuietFiles(SimpleHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+
+@contextmanager
+def http_server(handler):
+    """Yields the address of a server that answers with the `http.server` class `handler`."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+def file_server(folder):
+    return http_server(partial(QuietFiles, directory=folder))
+
+
+@contextmanager
+def dead_address():
+    """An address on loopback that is ours, and at which nothing answers."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{held.getsockname()[1]}"
+
+
+@contextmanager
+def serving(workspace, *arguments, **settings):
+    """Yields the address of `sempkg-agent serve`, run as its own process with these `SEMPKG_AGENT_*` settings."""
+    environment = os.environ | {f"SEMPKG_AGENT_{name.upper()}": str(value) for name, value in settings.items()}
+    log = workspace / "serve.log"
+    command = [*COMMAND, "-C", workspace, "serve", "--port", "0", *arguments]
+    with log.open("w") as output, subprocess.Popen(command, env=environment, stdout=output, stderr=output) as server:
+        try:
+            deadline = time.monotonic() + 120
+            while not (address := re.search(r"http://127\.0\.0\.1:\d+", log.read_text())):
+                assert server.poll() is None, log.read_text()
+                assert time.monotonic() < deadline, log.read_text()
+                time.sleep(0.05)
+            yield address[0]
+        finally:
+            server.terminate()

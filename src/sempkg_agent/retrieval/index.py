@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple, cast
 
@@ -13,7 +14,7 @@ from sempkg_agent.bundles.documents import Document
 from sempkg_agent.bundles.progress import Progress, tracked
 from sempkg_agent.contract import Kind
 from sempkg_agent.retrieval.chunking import Chunk, chunks_of
-from sempkg_agent.retrieval.roles import Role, role_of
+from sempkg_agent.retrieval.roles import role_of
 from sempkg_agent.retrieval.terms import segments, term_text, tokens, whole
 
 VERSION = 1
@@ -32,8 +33,9 @@ def _schema() -> tantivy.Schema:
     for name in (BODY, TITLE, PATH, DEFINES):
         builder.add_text_field(name, tokenizer_name="whitespace", index_option="freq")
     builder.add_text_field("kind", stored=True, tokenizer_name="raw", index_option="basic")
-    for name in ("file", "role"):
-        builder.add_unsigned_field(name, fast=True)
+    builder.add_unsigned_field("chunk", indexed=True, fast=True)
+    builder.add_unsigned_field("file", stored=True, fast=True)
+    builder.add_unsigned_field("role", fast=True)
     for name in ("start", "end"):
         builder.add_unsigned_field(name, stored=True)
     for name in ("text", "label"):
@@ -58,17 +60,17 @@ class Passage:
     score: float
 
 
-class Candidate(NamedTuple):
+class Match(NamedTuple):
     """A matching chunk, with only what is cheap to know about it."""
 
     score: float
-    file: str
-    role: Role
-    source: "Index"
-    address: tantivy.DocAddress
+    chunk: int
+    file: int
+    role: int
 
 
 def write_index(bundle: Bundle, folder: Path, progress: Progress) -> None:
+    chunk_numbers = count()
     # One thread gives one order of documents, so that ties fall the same way on every machine.
     with tantivy.Index(_SCHEMA, str(folder)).writer(_WRITER_BYTES, num_threads=1) as writer:
         for number, path in enumerate(tracked(bundle.texts.paths, "Indexing", progress)):
@@ -78,7 +80,8 @@ def write_index(bundle: Bundle, folder: Path, progress: Progress) -> None:
                 record = _record(document, chunk)
                 record.add_text(PATH, path_terms)
                 record.add_unsigned("file", number)
-                record.add_unsigned("role", role_of(path))
+                record.add_unsigned("chunk", next(chunk_numbers))
+                record.add_unsigned("role", role_of(path, document.kind))
                 writer.add_document(record)
 
 
@@ -112,8 +115,8 @@ class Index:
         """In how many chunks `term` stands."""
         return self._searcher.doc_freq(field, term)
 
-    def candidates(self, weights: Weights, limit: int, kind: Kind | None = None) -> list[Candidate]:
-        """The chunks with the highest weighted sum of BM25 scores."""
+    def matches(self, weights: Weights, limit: int, kind: Kind | None = None) -> list[Match]:
+        """The chunks with the highest weighted sum of BM25 scores, best first."""
         query = Query.boolean_query(
             [
                 (Occur.Should, Query.boost_query(Query.term_query(_SCHEMA, field, term, "freq"), weight))
@@ -125,24 +128,23 @@ class Index:
             query = Query.boolean_query([(Occur.Must, query), (Occur.Must, only)])
         hits = self._searcher.search(query, limit, count=False).hits
         addresses = [address for _, address in hits]
-        files, roles = (
-            cast("list[int]", self._searcher.fast_field_values(name, addresses)) for name in ("file", "role")
-        )
-        paths = self.bundle.texts.paths
-        return [
-            Candidate(score, paths[file], Role(role), self, address)
-            for (score, address), file, role in zip(hits, files, roles, strict=True)
-        ]
+        columns = (self._column(name, addresses) for name in ("chunk", "file", "role"))
+        return list(map(Match, (score for score, _ in hits), *columns))
 
-    def passage(self, candidate: Candidate) -> Passage:
-        stored = {name: values[0] for name, values in self._searcher.doc(candidate.address).to_dict().items()}
+    def passage(self, chunk: int, score: float) -> Passage:
+        """The passage of that number; they count from 0, in the order of files and lines."""
+        ((_, address),) = self._searcher.search(Query.term_query(_SCHEMA, "chunk", chunk, "basic"), 1, count=False).hits
+        stored = {name: values[0] for name, values in self._searcher.doc(address).to_dict().items()}
         return Passage(
             bundle=self.bundle,
-            file=candidate.file,
+            file=self.bundle.texts.paths[stored["file"]],
             start=stored["start"],
             end=stored["end"],
             kind=stored["kind"],
             title=stored["label"].decode(),
             text=stored["text"].decode(),
-            score=candidate.score,
+            score=score,
         )
+
+    def _column(self, name: str, addresses: list[tantivy.DocAddress]) -> list[int]:
+        return cast("list[int]", self._searcher.fast_field_values(name, addresses))

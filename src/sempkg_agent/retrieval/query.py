@@ -1,6 +1,7 @@
 """A question as weighted search terms. Nothing in it is syntax."""
 
 import math
+import re
 from collections import Counter
 from functools import cached_property
 
@@ -9,8 +10,18 @@ from sempkg_agent.retrieval.scope import Scope
 from sempkg_agent.retrieval.terms import is_stop_word, looks_like_code, segments, terms, tokens, whole
 
 MAX_TERMS = 48  # of a pasted traceback, only the rarest terms are searched
-FIELD_WEIGHTS = {BODY: 1.0, TITLE: 0.6, PATH: 0.5}
-DEFINITION_WEIGHT = 1.0
+
+# docs/ranking.md shows what each of these is worth.
+FIELD_WEIGHTS = {BODY: 1.0, TITLE: 0.5, PATH: 0.6}
+DEFINITION_WEIGHT = 1.5
+REPETITION_WEIGHT = 0.7  # a word that a long question repeats is what it is about
+
+# "The method that…" and "which test…" point at something that exists; "my function" and "a test" do not.
+_POINTING = r"\b(?:the|which|this|what) (?:(?!(?:my|an?|of|to|in) )[\w.()-]+ ){0,4}"
+_ABOUT_CODE = re.compile(
+    rf"{_POINTING}(?:code|class|method|function|module|implementation)\b|\b(?:implemented|defined)\b", re.IGNORECASE
+)
+_ABOUT_TESTS = re.compile(rf"(?i:{_POINTING}tests?\b)|\btest_|\bTest[A-Z]")
 
 
 class Query:
@@ -19,42 +30,45 @@ class Query:
         self.scope = scope
         written = tokens(self.text)
         self.words = [word for word in written if not is_stop_word(word)] or written
+        self.is_about_code = bool(_ABOUT_CODE.search(self.text))
+        self.is_about_tests = bool(_ABOUT_TESTS.search(self.text))
+        self._counts = Counter(terms(" ".join(self.words)))
+        self._size = sum(index.size for index in scope.indexes)
 
     @cached_property
     def rarity(self) -> dict[str, float]:
         """Each term's inverse document frequency over the whole scope."""
-        found = {term: self._rarity(BODY, term) for term in dict.fromkeys(terms(" ".join(self.words)))}
-        return dict(Counter(found).most_common(MAX_TERMS))
+        return dict(Counter({term: _idf(self.frequency(term), self._size) for term in self._counts}).most_common(MAX_TERMS))
 
     @cached_property
     def identifiers(self) -> list[str]:
         """The words that name something in code. A query of one word is taken to."""
         return [word for word in self.words if looks_like_code(word) or len(self.words) == 1][:MAX_TERMS]
 
+    def frequency(self, term: str, field: str = BODY) -> int:
+        """In how many of the scope's chunks `term` stands."""
+        return sum(index.frequency(term, field) for index in self.scope.indexes)
+
     def weights(self, index: Index) -> Weights:
-        """For searching `index`. Its own statistics are traded for the scope's, so that bundles' scores compare."""
-        if len(self.scope.indexes) == 1:
-            return self._weights
+        """For searching `index`. Dividing out its own statistics makes the scores of all bundles comparable."""
         return {
-            (field, term): weight * self._scope_rarity[field, term] / _idf(frequency, index.size)
-            for (field, term), weight in self._weights.items()
+            (field, term): worth / _idf(frequency, index.size)
+            for (field, term), worth in self._worth.items()
             if (frequency := index.frequency(term, field))
         }
 
     @cached_property
-    def _weights(self) -> Weights:
-        weights = {(field, term): weight for term in self.rarity for field, weight in FIELD_WEIGHTS.items()}
-        for identifier in self.identifiers:
-            weights |= {(DEFINES, whole(name)): DEFINITION_WEIGHT for name in (identifier, *segments(identifier))}
-        return weights
-
-    @cached_property
-    def _scope_rarity(self) -> Weights:
-        return {key: self._rarity(*key) for key in self._weights}
-
-    def _rarity(self, field: str, term: str) -> float:
-        indexes = self.scope.indexes
-        return _idf(sum(index.frequency(term, field) for index in indexes), sum(index.size for index in indexes))
+    def _worth(self) -> Weights:
+        """What a match of each term in each field is worth, rarity included."""
+        worth = {}
+        for term, rarity in self.rarity.items():
+            emphasis = 1 + REPETITION_WEIGHT * math.log(self._counts[term])
+            for field, weight in FIELD_WEIGHTS.items():
+                # A common word is rare among titles, so the field's own rarity is only half believed.
+                worth[field, term] = weight * emphasis * math.sqrt(rarity * _idf(self.frequency(term, field), self._size))
+        for name in {whole(name) for word in self.identifiers for name in (word, *segments(word))}:
+            worth[DEFINES, name] = DEFINITION_WEIGHT * _idf(self.frequency(name, DEFINES), self._size)
+        return dict(sorted(worth.items()))
 
 
 def _idf(frequency: int, size: int) -> float:

@@ -1,48 +1,71 @@
-"""The fast tier: BM25 over code-aware fields, then what is known about files."""
+"""The fast tier: BM25 over code-aware fields, then what is known about each file.
 
-from collections import Counter
+docs/ranking.md shows what each weight is worth.
+"""
+
+from collections import defaultdict
 from collections.abc import Iterator
+from heapq import nlargest
+from operator import itemgetter
 
 from sempkg_agent.contract import Kind
-from sempkg_agent.retrieval.index import Candidate, Passage
+from sempkg_agent.retrieval.index import Index, Match, Passage
 from sempkg_agent.retrieval.query import Query
 from sempkg_agent.retrieval.roles import Role
 from sempkg_agent.retrieval.scope import Scope
 
-CANDIDATES = 100
-ROLE_WEIGHTS = {Role.MAIN: 1.0, Role.TEST: 0.55, Role.EXAMPLE: 0.55, Role.HISTORY: 0.55, Role.DERIVED: 0.4}
-NAMED_PACKAGE_WEIGHT = 1.5
-SAME_FILE_DECAY = 0.6
+MATCHES = 100  # chunks taken from each index
+
+ROLE_WEIGHTS = {
+    Role.CODE: 1.0,
+    Role.DOCS: 1.0,
+    Role.DATA: 0.75,
+    Role.TEST: 0.55,
+    Role.EXAMPLE: 0.55,
+    Role.HISTORY: 0.55,
+    Role.DERIVED: 0.4,
+}
+DOCS_WHEN_ASKED_FOR_CODE = 0.6
+TESTS_WHEN_ASKED_FOR = 0.9
+NAMED_PACKAGE_WEIGHT = 2.0
+
+# A file that matches in many places is about the subject: its other chunks vouch for it, each less than the last.
+SUPPORT_WEIGHT = 0.2
+SUPPORT_DECAY = 0.7
+SAME_FILE_DECAY = 0.6  # but they make way for other files
 
 
-def search(query: Query, limit: int, kind: Kind | None = None) -> list[Passage]:
+def search(query: Query, limit: int, kind: Kind | None = None, *, decay: float = SAME_FILE_DECAY) -> list[Passage]:
     """The best passages in the query's scope."""
     if not query.rarity:
         return list(_literal_matches(query.text, query.scope, limit))[:limit]
-    candidates = [
-        _weighted(candidate, query)
+    scored = (
+        (score, index, match)
         for index in query.scope.indexes
-        for candidate in index.candidates(query.weights(index), max(CANDIDATES, 3 * limit), kind)
-    ]
-    return [candidate.source.passage(candidate) for candidate in _spread(candidates)[:limit]]
+        for score, match in _scored(query, index, max(MATCHES, 3 * limit), kind, decay)
+    )
+    return [index.passage(match.chunk, score) for score, index, match in nlargest(limit, scored, key=itemgetter(0))]
 
 
-def _weighted(candidate: Candidate, query: Query) -> Candidate:
-    weight = ROLE_WEIGHTS[candidate.role]
-    if candidate.source.bundle.name in query.scope.named:
-        weight *= NAMED_PACKAGE_WEIGHT
-    return candidate._replace(score=candidate.score * weight)
+def prior(query: Query, package: str, role: Role) -> float:
+    """How likely a file is to be what the query wants, before reading it."""
+    weight = ROLE_WEIGHTS[role]
+    if role is Role.DOCS and query.is_about_code:
+        weight = DOCS_WHEN_ASKED_FOR_CODE
+    elif role is Role.TEST and query.is_about_tests:
+        weight = TESTS_WHEN_ASKED_FOR
+    return weight * (NAMED_PACKAGE_WEIGHT if package in query.scope.named else 1)
 
 
-def _spread(candidates: list[Candidate]) -> list[Candidate]:
-    """Best first, with each further chunk of a file counting for less."""
-    seen: Counter[tuple[object, str]] = Counter()
-    spread = []
-    for candidate in sorted(candidates, key=lambda found: -found.score):
-        file = candidate.source, candidate.file
-        spread.append(candidate._replace(score=candidate.score * SAME_FILE_DECAY ** seen[file]))
-        seen[file] += 1
-    return sorted(spread, key=lambda found: -found.score)
+def _scored(query: Query, index: Index, depth: int, kind: Kind | None, decay: float) -> Iterator[tuple[float, Match]]:
+    by_file: defaultdict[int, list[Match]] = defaultdict(list)
+    for match in index.matches(query.weights(index), depth, kind):
+        by_file[match.file].append(match)
+    for best, *others in by_file.values():
+        support = sum(match.score * SUPPORT_DECAY**rank for rank, match in enumerate(others)) / best.score
+        weight = prior(query, index.bundle.name, Role(best.role)) * (1 + SUPPORT_WEIGHT * support)
+        for rank, match in enumerate((best, *others)):
+            yield match.score * weight * decay**rank, match
 
 
 def _literal_matches(text: str, scope: Scope, limit: int) -> Iterator[Passage]:

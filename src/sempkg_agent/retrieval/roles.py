@@ -4,13 +4,17 @@ import re
 from enum import IntEnum
 from functools import lru_cache
 
+from sempkg_agent.contract import Kind
+
 
 class Role(IntEnum):
-    MAIN = 0
-    TEST = 1
-    EXAMPLE = 2
-    HISTORY = 3
-    DERIVED = 4
+    CODE = 0
+    DOCS = 1
+    DATA = 2
+    TEST = 3
+    EXAMPLE = 4
+    HISTORY = 5
+    DERIVED = 6
     """Generated, translated or copied from other files."""
 
 
@@ -22,8 +26,15 @@ _CONVENTIONS = {
     Role.EXAMPLE: r"(^|/)(examples?|samples?|demos?|benchmarks?)/",
     Role.HISTORY: r"(^|/)(change(log|s)|history|news|release[-_]?notes|releases|announce)(/|(\.(md|rst|txt))?$)",
 }
+_CODE_ONLY = (Role.TEST, Role.EXAMPLE)
+_IN_MANUAL = re.compile(r"(^|/)(docs?|documentation|manual)/", re.IGNORECASE)
+_BY_KIND = {"code": Role.CODE, "docs": Role.DOCS}
 
 
 @lru_cache(maxsize=1 << 12)
-def role_of(path: str) -> Role:
-    return next((role for role, pattern in _CONVENTIONS.items() if re.search(pattern, path.lower())), Role.MAIN)
+def role_of(path: str, kind: Kind) -> Role:
+    for role, pattern in _CONVENTIONS.items():
+        # Prose under `example/` or `testing/` inside a manual is still the manual.
+        if re.search(pattern, path.lower()) and not (role in _CODE_ONLY and kind == "docs" and _IN_MANUAL.search(path)):
+            return role
+    return _BY_KIND.get(kind, Role.DATA)

@@ -19,16 +19,19 @@ Array = NDArray[Any]
 
 
 def write_graph(config: Mapping[str, Any], weights: Mapping[str, Array], file: Path) -> None:
-    """From `ids` and `types`, of shape (1, length), to `output`: a cross-encoder's score."""
+    """From `ids` and `types`, of shape (1, length), to a cross-encoder's score or a sentence's mean vector."""
     if config["model_type"] != "bert" or config["hidden_act"] != "gelu":
         raise ValueError("not a BERT model")
     graph = _Graph(weights, config["layer_norm_eps"], config["num_attention_heads"])
     hidden = graph.embeddings()
-    layers = config["num_hidden_layers"]
+    layers, is_classifier = config["num_hidden_layers"], "classifier.weight" in weights
     for number in range(layers):
-        hidden = graph.layer(f"encoder.layer.{number}", hidden, first_token_only=number == layers - 1)
-    pooled = graph.node("Tanh", graph.dense(hidden, "pooler.dense"))
-    onnx.save(graph.model(graph.dense(pooled, "classifier")), file)
+        hidden = graph.layer(f"encoder.layer.{number}", hidden, first_token_only=is_classifier and number == layers - 1)
+    if is_classifier:
+        output = graph.dense(graph.node("Tanh", graph.dense(hidden, "pooler.dense")), "classifier")
+    else:
+        output = graph.node("ReduceMean", hidden, axes=[1])
+    onnx.save(graph.model(output), file)
 
 
 class _Graph:

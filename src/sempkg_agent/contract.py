@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BaseModel, Field, StringConstraints
 MAX_QUESTION_CHARS = 20_000  # room for a question with a long traceback pasted in
 MAX_HITS = 100
 MAX_FINDINGS = 50
+LOCAL = "local"  # stands where a model's name would, for the quoting answerer
 
 
 def _checked_question(text: str) -> str:
@@ -20,6 +21,16 @@ def _checked_question(text: str) -> str:
     return text
 
 
+def _one_line(most: int) -> AfterValidator:
+    def shortened(text: str) -> str:
+        line = text[: most + 1].replace("\n", " ⏎ ")
+        return line if len(line) <= most else f"{line[: most - 1]}…"
+
+    return AfterValidator(shortened)
+
+
+Preview = Annotated[str, _one_line(2_000)]
+ShortPreview = Annotated[str, _one_line(600)]
 Question = Annotated[str, StringConstraints(strip_whitespace=True), AfterValidator(_checked_question)]
 Label = Annotated[str, StringConstraints(strip_whitespace=True, max_length=300)]
 Kind = Literal["code", "docs", "symbol", "other"]
@@ -53,8 +64,10 @@ class AskRequest(Message, frozen=True):
     version: Label | None = None
     """Default: what the prompt names, else each package's newest stable version."""
     session_id: Label | None = None
+    """The conversation to continue, or to begin under this name. Default: a new one."""
     max_findings: int | None = Field(None, ge=1, le=MAX_FINDINGS)
     model: Label | None = None
+    """One from the catalog; any other means the default."""
 
 
 class Excerpt(Message, frozen=True):
@@ -132,7 +145,7 @@ class Clarification(Message, frozen=True):
 class Usage(Message, frozen=True):
     """What one turn cost."""
 
-    model: str = "local"
+    model: str = LOCAL
     """`local` for the quoting answerer."""
     input_tokens: int = 0
     output_tokens: int = 0
@@ -181,6 +194,23 @@ class CorpusInfo(Message, frozen=True):
     warnings: list[str] = []
 
 
+class ModelInfo(Message, frozen=True):
+    """A model that a request may choose."""
+
+    id: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=300)]
+    label: str = ""
+    tier: str = "default"
+    """`cheap`, `medium`, `high` or `default`."""
+    note: str = ""
+
+
+class Catalog(Message, frozen=True):
+    """The models on offer. With none configured, `local` stands for the quoting answerer."""
+
+    default: str
+    models: list[ModelInfo]
+
+
 class Working(Message, frozen=True):
     """The first event of a turn, sent once its scope is settled."""
 
@@ -190,6 +220,54 @@ class Working(Message, frozen=True):
     session_id: str
 
 
+class Reasoning(Message, frozen=True):
+    """What the model thought or said on its way to the answer."""
+
+    type: Literal["reasoning"] = "reasoning"
+    text: Preview
+
+
+class ToolCall(Message, frozen=True):
+    """A tool has started."""
+
+    type: Literal["tool_call"] = "tool_call"
+    id: str
+    """Shared with its result: calls run side by side, and end in any order."""
+    name: str
+    input: ShortPreview
+
+
+class ToolResult(Message, frozen=True):
+    """A tool has ended."""
+
+    type: Literal["tool_result"] = "tool_result"
+    id: str
+    name: str
+    output: Preview
+
+
+class ToolFailure(Message, frozen=True):
+    """A tool has refused. The model is told why, and goes on."""
+
+    type: Literal["tool_error"] = "tool_error"
+    id: str
+    name: str
+    error: Preview
+
+
+class AnswerDelta(Message, frozen=True):
+    """More of the draft. Its references are not checked yet: the finished answer replaces it."""
+
+    type: Literal["answer_delta"] = "answer_delta"
+    text: str
+
+
+class AnswerReset(Message, frozen=True):
+    """The draft so far is withdrawn."""
+
+    type: Literal["answer_reset"] = "answer_reset"
+
+
 class Finished(Message, frozen=True):
     """The last event of a turn."""
 
@@ -197,4 +275,4 @@ class Finished(Message, frozen=True):
     answer: Answer
 
 
-Event = Working | Finished
+Event = Working | Reasoning | ToolCall | ToolResult | ToolFailure | AnswerDelta | AnswerReset | Finished

@@ -24,6 +24,14 @@ class WorkspaceError(SempkgAgentError):
     """The workspace's own files are broken or cannot be written."""
 
 
+class BudgetError(SempkgAgentError):
+    """A conversation's or the day's budget is spent."""
+
+
+class StateError(SempkgAgentError):
+    """The state database cannot be opened, read or written."""
+
+
 def describe_invalid(problems: Iterable[Mapping[str, Any]]) -> str:
     """Pydantic's validation errors as one line, without the offending values, which may be secrets."""
     described = []

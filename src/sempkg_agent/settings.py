@@ -3,15 +3,34 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, SecretStr, ValidationError
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import AfterValidator, BeforeValidator, Field, HttpUrl, Json, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from sempkg_agent.contract import MAX_FINDINGS, MAX_HITS
+from sempkg_agent.contract import MAX_FINDINGS, MAX_HITS, ModelInfo
 from sempkg_agent.errors import UsageError, describe_invalid
 
 PREFIX = "SEMPKG_AGENT_"
 
+MIN_CONTEXT_TOKENS = 4_096  # the instructions, the tools, a little evidence and a short answer
+
+
+def _names(listed: str | tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(listed.replace(",", " ").split()) if isinstance(listed, str) else listed
+
+
+def _checked_key(key: SecretStr) -> SecretStr:
+    text = key.get_secret_value().strip()
+    if not (text.isascii() and text.isprintable()):
+        raise ValueError("it holds a character that no key has; copy it again")
+    return SecretStr(text)
+
+
 LogLevel = Annotated[Literal["DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL"], BeforeValidator(str.upper)]
+Mode = Annotated[Literal["human", "agent"], BeforeValidator(str.lower)]
+Policy = Annotated[Literal["flag", "drop", "retry"], BeforeValidator(str.lower)]
+Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_names)]
+Key = Annotated[SecretStr, AfterValidator(_checked_key)]
+Dollars = Annotated[float, Field(ge=0, le=1e9)]
 
 
 class Settings(BaseSettings):
@@ -27,11 +46,41 @@ class Settings(BaseSettings):
     )
 
     mcp_workspace: Path = Path()
+    mcp_allowed_tools: Names = ()
+    embedding_model: str = "sentence-transformers/all-MiniLM-L6-v2"
     rerank_model: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
     max_findings: int = Field(12, ge=1, le=MAX_FINDINGS)
     default_query_limit: int = Field(10, ge=1, le=MAX_HITS)
     registry_token: SecretStr | None = None
 
+    model: str = "anthropic/claude-sonnet-5.5"
+    model_catalog: Annotated[Json[list[ModelInfo]] | None, NoDecode] = None
+    api_base: HttpUrl | None = None
+    api_key: Key | None = None
+    openrouter_api_key: Key | None = Field(None, validation_alias="OPENROUTER_API_KEY")
+    anthropic_api_key: Key | None = Field(None, validation_alias="ANTHROPIC_API_KEY")
+    temperature: float | None = Field(None, ge=0, le=2)
+    max_tokens: int = Field(4_096, ge=1)
+    context_tokens: int = Field(64_000, ge=MIN_CONTEXT_TOKENS)
+    request_timeout: float = Field(120, gt=0, le=86_400)
+    max_retries: int = Field(3, ge=0)
+    max_iterations: int = Field(12, ge=1)
+
+    mode: Mode = "human"
+    system_prompt: str | None = None
+    system_prompt_file: Path | None = None
+    verify_citations: bool = True
+    verify_lines: bool = True
+    unverified_policy: Policy | None = None
+    trace: bool = False
+
+    state_db: SecretStr | None = None  # a URL may hold a password
+    session_budget_tokens: int | None = Field(None, ge=0, le=10**15)
+    session_budget_usd: Dollars | None = None
+    daily_budget_usd: Dollars | None = None
+
+    ui_title: str = "sempkg knowledge agent"
+    ui_subtitle: str = "Cited answers from the exact version of your packages."
     host: str = "127.0.0.1"
     port: int = Field(8900, ge=0, le=65535)
     log_level: LogLevel = "INFO"
@@ -42,7 +91,12 @@ def load_settings(workspace: Path | str | None = None) -> Settings:
     try:
         return Settings() if workspace is None else Settings(mcp_workspace=Path(workspace))
     except ValidationError as error:
-        problems = [{**problem, "loc": [PREFIX + str(problem["loc"][0]).upper()]} for problem in error.errors()]
+        problems = [{**problem, "loc": [_variable(*problem["loc"])]} for problem in error.errors()]
         raise UsageError(f"Fix this setting in the environment or in .env. {describe_invalid(problems)}") from None
     except UnicodeDecodeError:
         raise UsageError(".env is not UTF-8. Save it again with that encoding.") from None
+
+
+def _variable(field: str | int, *within: str | int) -> str:
+    name = PREFIX + str(field).upper() if field in Settings.model_fields else str(field)
+    return ".".join([name, *map(str, within)])

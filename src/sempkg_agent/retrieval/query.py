@@ -38,7 +38,9 @@ class Query:
     @cached_property
     def rarity(self) -> dict[str, float]:
         """Each term's inverse document frequency over the whole scope."""
-        return dict(Counter({term: _idf(self.frequency(term), self._size) for term in self._counts}).most_common(MAX_TERMS))
+        return dict(
+            Counter({term: _idf(self.frequency(term), self._size) for term in self._counts}).most_common(MAX_TERMS)
+        )
 
     @cached_property
     def identifiers(self) -> list[str]:
@@ -65,7 +67,9 @@ class Query:
             emphasis = 1 + REPETITION_WEIGHT * math.log(self._counts[term])
             for field, weight in FIELD_WEIGHTS.items():
                 # A common word is rare among titles, so the field's own rarity is only half believed.
-                worth[field, term] = weight * emphasis * math.sqrt(rarity * _idf(self.frequency(term, field), self._size))
+                worth[field, term] = (
+                    weight * emphasis * math.sqrt(rarity * _idf(self.frequency(term, field), self._size))
+                )
         for name in {whole(name) for word in self.identifiers for name in (word, *segments(word))}:
             worth[DEFINES, name] = DEFINITION_WEIGHT * _idf(self.frequency(name, DEFINES), self._size)
         return dict(sorted(worth.items()))

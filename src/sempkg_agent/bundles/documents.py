@@ -6,10 +6,26 @@ from functools import cached_property
 from sempkg_agent.contract import Kind
 
 MARKDOWN = "markdown"
+MDX = "mdx"
 RST = "rst"
+HTML = "html"
 PLAIN = "text"
 DATA = "data"
-PROSE_LANGUAGES = frozenset({MARKDOWN, RST, PLAIN})
+JSON, YAML, CSV = "json", "yaml", "csv"
+PDF, WORD, NOTEBOOK = "pdf", "docx", "ipynb"
+
+EXTRACTED_LANGUAGES = frozenset({PDF, WORD, NOTEBOOK})
+PROSE_LANGUAGES = frozenset({MARKDOWN, MDX, RST, HTML, PLAIN, *EXTRACTED_LANGUAGES})
+RECORD_LANGUAGES = frozenset({JSON, YAML, CSV})
+
+REFLOWED = " reflowed"
+"""Ends the language of a file that was saved without line breaks and was given some. Only white space differs."""
+
+Locator = tuple[int, str]
+
+
+class UnreadableError(Exception):
+    """A file cannot be indexed. The message is the reason, short enough to group files by."""
 
 
 @dataclass(frozen=True)
@@ -19,18 +35,30 @@ class Document:
     path: str
     language: str
     text: str
-    locators: tuple[tuple[int, str], ...] = ()
+    locators: tuple[Locator, ...] = ()
     """Where each page, cell or record begins, as (line, its name), in order."""
+    omissions: tuple[str, ...] = ()
+    """Why parts of the file are missing from the text. For the report of a build; bundles do not keep it."""
 
     @cached_property
     def lines(self) -> list[str]:
         return self.text.removesuffix("\n").split("\n")
 
     @property
+    def syntax(self) -> str:
+        """The language, whether or not the text was reflowed."""
+        return self.language.removesuffix(REFLOWED)
+
+    @property
+    def has_own_lines(self) -> bool:
+        """Whether line numbers are those of the original file, so that a link may point at them."""
+        return self.language not in EXTRACTED_LANGUAGES and not self.language.endswith(REFLOWED)
+
+    @property
     def kind(self) -> Kind:
-        if self.language in PROSE_LANGUAGES:
+        if self.syntax in PROSE_LANGUAGES:
             return "docs"
-        return "other" if self.language == DATA else "code"
+        return "other" if self.syntax == DATA or self.syntax in RECORD_LANGUAGES else "code"
 
     def excerpt(self, start: int, end: int) -> str:
         """Lines `start` to `end`, inclusive."""

@@ -1,5 +1,7 @@
 """Bytes to text, for every file that people write."""
 
+import re
+
 import chardet
 
 # Left to choose among all code pages, a detector reads a short Western text as Baltic or Arabic.
@@ -7,9 +9,15 @@ _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1252", "cp1251", "gb18030", "cp932", "cp949"),
 )
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 def decode(data: bytes) -> str:
     """The text in `data`, with `\\r\\n` as `\\n`. Binary data comes out with NUL characters in it."""
     encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
     return data.decode(encoding or "utf-8", errors="replace").replace("\r\n", "\n")
+
+
+def storable(text: str) -> str:
+    """`text` from a parser, with `\\n` for line ends, and without the NULs and half characters that escapes allow."""
+    return _UNSTORABLE.sub("\ufffd", text).replace("\r\n", "\n").replace("\r", "\n")

@@ -1,14 +1,16 @@
-"""Cutting a document into passages: first at symbols or headings, then between paragraphs."""
+"""Cutting a document into passages: first at symbols, headings, pages or records, then between paragraphs."""
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from itertools import accumulate, groupby, pairwise
 
 from sempkg_agent.bundles.code.symbols import VALUE_KINDS, Symbol
-from sempkg_agent.bundles.documents import Document
+from sempkg_agent.bundles.documents import CSV, HTML, RECORD_LANGUAGES, Document
 from sempkg_agent.retrieval.outline import Heading, outline_of
+from sempkg_agent.retrieval.record_titles import record_titles
+from sempkg_agent.retrieval.web_page import WebPage
 
 TARGET_CHARS = 900
 WHOLE_CHARS = 1_400  # a symbol, section or paragraph up to this size is worth more in one piece
@@ -16,6 +18,7 @@ FENCE_CHARS = 6_000  # and so is a fenced example, up to this size
 
 HEADING_SEPARATOR = " > "
 
+_WORD = re.compile(r"\w")
 _COMMENT = re.compile(r"\s*(?:#|//|/\*|\*)")
 
 Span = tuple[int, int]
@@ -26,26 +29,64 @@ class Chunk:
     start: int
     end: int
     title: str
-    """The enclosing symbol, or the path of headings."""
+    """The enclosing symbol, the path of headings or keys, or the names of the columns."""
     defines: tuple[str, ...]
     """The names that are defined or described here."""
+    words: str | None = None
+    """What a reader sees of these lines, where they are markup."""
 
 
 def chunks_of(document: Document, symbols: Sequence[Symbol]) -> Iterator[Chunk]:
-    """Passages that cover every line with text on it, in order and without overlap."""
+    """Passages that cover every line with text on it, in order and without overlap or a change of locator."""
     cutter = _Cutter(document.lines)
+    if document.syntax in RECORD_LANGUAGES:
+        return _record_chunks(document, cutter)
+    if document.syntax == HTML:
+        return _web_page_chunks(WebPage(document), cutter)
+    return _text_chunks(document, symbols, cutter)
+
+
+def _text_chunks(document: Document, symbols: Sequence[Symbol], cutter: "_Cutter") -> Iterator[Chunk]:
     if document.kind == "docs":
         outline = outline_of(document)
         names = [(heading.line, heading.title) for heading in outline.headings if heading.describes_name]
-        parts, fenced = _sections(outline.headings, cutter), outline.fenced
+        parts, fenced = _sections(outline.headings, len(document.lines), cutter.is_bare), outline.fenced
     else:
         names = sorted((symbol.start_line, symbol.name) for symbol in symbols)
         parts, fenced = _definitions(symbols, cutter), set()
     name_lines = [line for line, _ in names]
-    for span, title in parts:
+    for span, title in _split(parts, [line for line, _ in document.locators]):
         for start, end in cutter.cut(span, fenced):
             defined = names[bisect_left(name_lines, start) : bisect_right(name_lines, end)]
             yield Chunk(start, end, title, tuple(name for _, name in defined))
+
+
+def _record_chunks(document: Document, cutter: "_Cutter") -> Iterator[Chunk]:
+    starts = [(1, ()), *record_titles(document), (len(document.lines) + 1, ())]
+    for (first, title), (following, _) in pairwise(starts):
+        last = following - 1
+        while document.syntax == CSV and last > first and not _WORD.search(document.lines[last - 1]):
+            last -= 1  # a spreadsheet saves its empty rows as bare separators
+        for start, end in cutter.cut((first, last), frozenset()):
+            if _WORD.search(document.excerpt(start, end)):
+                yield Chunk(start, end, HEADING_SEPARATOR.join(title), ())
+
+
+def _web_page_chunks(page: WebPage, cutter: "_Cutter") -> Iterator[Chunk]:
+    """Scripts and styles are cut away, and so is markup that shows nothing."""
+    edges = sorted(page.hidden | {line + 1 for line in page.hidden})
+    for span, title in _split(_sections(page.outline.headings, len(cutter.lines), page.is_bare), edges):
+        for start, end in cutter.cut(span, page.outline.fenced):
+            if words := page.words(start, end):
+                yield Chunk(start, end, title, (), words)
+
+
+def _split(parts: Iterable[tuple[Span, str]], edges: list[int]) -> Iterator[tuple[Span, str]]:
+    """`parts`, with a new one beginning at each of the sorted lines `edges`."""
+    for (start, end), title in parts:
+        inside = edges[bisect_right(edges, start) : bisect_right(edges, end)]
+        for first, following in pairwise([start, *inside, end + 1]):
+            yield (first, following - 1), title
 
 
 class _Cutter:
@@ -80,22 +121,28 @@ class _Cutter:
                 else:
                     yield from ((n, n) for n in block if self.lines[n - 1].strip())
 
+    def is_bare(self, heading: Heading, end: int) -> bool:
+        """Whether the section that ends at `end` is its heading alone."""
+        is_one_block = not heading.describes_name and len(list(self.blocks((heading.line, end)))) == 1
+        return is_one_block and self.size(heading.line, end) < 2 * len(heading.title) + 10
+
     def _joins(self, piece: Span, end: int) -> bool:
         """A scrap, or a lead-in that ends in a colon, may stretch to keep what follows it."""
         leads_in = self.size(*piece) < TARGET_CHARS // 6 or self.lines[piece[1] - 1].rstrip().endswith(":")
         return self.size(piece[0], end) <= (WHOLE_CHARS if leads_in else TARGET_CHARS)
 
 
-def _sections(headings: list[Heading], cutter: _Cutter) -> Iterator[tuple[Span, str]]:
+def _sections(
+    headings: list[Heading], last: int, is_bare: Callable[[Heading, int], bool]
+) -> Iterator[tuple[Span, str]]:
     """A heading with nothing under it is carried into the section that follows."""
     path: list[Heading] = []
-    start, last = 1, len(cutter.lines)
+    start = 1
     for heading, following in pairwise([None, *headings, None]):
         end = following.line - 1 if following else last
         if heading:
             path = [*(above for above in path if above.level < heading.level), heading]
-            is_bare = not heading.describes_name and len(list(cutter.blocks((heading.line, end)))) == 1
-            if following and is_bare and cutter.size(heading.line, end) < 2 * len(heading.title) + 10:
+            if following and is_bare(heading, end):
                 continue
         yield (start, end), HEADING_SEPARATOR.join(step.title for step in path)
         start = end + 1

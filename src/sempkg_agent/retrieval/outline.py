@@ -7,9 +7,12 @@ from typing import NamedTuple
 
 from markdown_it import MarkdownIt
 
-from sempkg_agent.bundles.documents import MARKDOWN, Document
+from sempkg_agent.bundles.documents import MARKDOWN, MDX, NOTEBOOK, WORD, Document
 
 _MARKDOWN = MarkdownIt("commonmark").disable(["inline", "text_join"])
+_MDX = MarkdownIt("commonmark").disable(["inline", "text_join", "html_block", "code"])  # components hold Markdown
+_PARSERS = {MARKDOWN: _MARKDOWN, WORD: _MARKDOWN, NOTEBOOK: _MARKDOWN, MDX: _MDX}
+_COMPONENT_TAG = re.compile(r"^[ \t]*<[^\n]*>[ \t]*$", re.MULTILINE)
 _FRONT_MATTER = re.compile(r"\A---[ \t]*\n.*?\n---[ \t]*(?=\n)", re.DOTALL)
 
 _RULE = re.compile(r"([=\-~^\"'`#*+_:.<>])\1{2,}\s*")
@@ -39,14 +42,15 @@ class Outline:
 
 def outline_of(document: Document) -> Outline:
     """Anything but Markdown is read as reStructuredText, whose underlined titles plain text uses too."""
-    if document.language == MARKDOWN:
-        return _markdown_outline(document.text)
+    if parser := _PARSERS.get(document.syntax):
+        text = _COMPONENT_TAG.sub("", document.text) if parser is _MDX else document.text
+        return _markdown_outline(text, parser)
     return Outline(list(_rst_headings(document.lines)))
 
 
-def _markdown_outline(text: str) -> Outline:
+def _markdown_outline(text: str, parser: MarkdownIt) -> Outline:
     text = _FRONT_MATTER.sub(lambda match: "\n" * match[0].count("\n"), text)
-    blocks = _MARKDOWN.parse(text.replace("\r", " "))  # the parser would count a lone \r as a line
+    blocks = parser.parse(text.replace("\r", " "))  # the parser would count a lone \r as a line
     outline = Outline([])
     for position, block in enumerate(blocks):
         if block.map and block.type == "heading_open" and block.level == 0:

@@ -1,0 +1,19 @@
+"""What gives a record its meaning and is not in its own lines: the keys above it, or its table's header."""
+
+from collections.abc import Iterator, Sequence
+
+from sempkg_agent.bundles.documents import CSV, Document
+from sempkg_agent.bundles.readers.pointers import keys_of
+from sempkg_agent.bundles.readers.tables import HEADER, columns_of
+
+MAX_TITLE_CHARS = 1_000  # every row repeats it
+
+
+def record_titles(document: Document) -> Iterator[tuple[int, Sequence[str]]]:
+    """The line where each record begins, and the steps of its title."""
+    columns = " | ".join(columns_of(document))[:MAX_TITLE_CHARS] if document.syntax == CSV else ""
+    for line, locator in document.locators:
+        if document.syntax != CSV:
+            yield line, [" ".join(key[:MAX_TITLE_CHARS].split()) for key in keys_of(locator)]
+        else:
+            yield line, [columns] if columns and locator != HEADER else []

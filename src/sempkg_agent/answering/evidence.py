@@ -1,30 +1,99 @@
-"""Choosing the passages that answer a question, if any do."""
+"""Choosing the passages that answer a question, if any do.
 
-from dataclasses import dataclass, field
+Scores here are in the reranker's logits. docs/ranking.md shows what each rule is worth.
+"""
 
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from sempkg_agent.answering.doubt import Doubt, doubts
+from sempkg_agent.answering.trimming import trimmed
 from sempkg_agent.retrieval.encoders import Encoders
 from sempkg_agent.retrieval.index import Passage
 from sempkg_agent.retrieval.query import Query
-from sempkg_agent.retrieval.reranking import deep_search
+from sempkg_agent.retrieval.ranking import prior
+from sempkg_agent.retrieval.reranking import POOL, judge
+from sempkg_agent.retrieval.roles import role_of
 from sempkg_agent.retrieval.terms import terms
 
-MAX_PASSAGES = 3
-MIN_COVERAGE = 0.3
+ROOMS = (750, 550, 400, 400, 400)  # characters for each quotation: together, about one screen
+MARGIN = 5.5  # a passage this far behind the best adds nothing
+KEYWORD_WEIGHT = 2.0  # for each factor of e in the fast tier's score
+PRIOR_WEIGHT = 3.0  # the reranker cannot tell a test or a changelog from the thing itself
+EXPLANATION_BONUS = 0.5  # prose explains; code mostly mentions
+REPEAT_SHARE = 0.8  # a passage whose terms were nearly all quoted already is a copy
+
+# The reranker learnt from factual questions about prose, and there a low score means no answer. It underrates
+# everything else: code, and people describing their own trouble.
+FACTUAL_BAR = -3.0
+EVERYDAY_BAR = -6.0
+COVERAGE_WEIGHT = 5.0
+LEADERS = 3  # the passages on which answering or refusing is decided
+
+_QUESTION_WORD = re.compile(r"\b(?:who|whom|whose|what|when|where|which|why|how)\b", re.IGNORECASE)
+_PERSONAL = re.compile(r"\b(?:i|my|me|we|our|how to)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Evidence:
     passages: list[Passage]
     """Best first; none means that the corpus does not answer."""
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[str]
 
 
 def select_evidence(query: Query, encoders: Encoders) -> Evidence:
-    passages = deep_search(query, MAX_PASSAGES, encoders)
-    return Evidence([passage for passage in passages if _coverage(query, passage) >= MIN_COVERAGE])
+    judged = [
+        (passage, _guessed_logit(query, passage) if logit is None else logit)
+        for passage, logit in judge(query, POOL, encoders)
+    ]
+    ranked = sorted(((_merit(query, *each), each[0]) for each in judged), key=lambda pair: -pair[0])
+    leaders = [passage for _, passage in ranked[:LEADERS]]
+    doubted = doubts(query, leaders)
+    warnings = [doubt.reason for doubt in doubted if doubt.reason]
+    if not leaders or not _convinces(query, leaders, max(logit for _, logit in judged), doubted):
+        return Evidence([], warnings)
+    close = (passage for merit, passage in ranked if merit > ranked[0][0] - MARGIN)
+    chosen = islice(_without_repeats(close), len(ROOMS))
+    return Evidence([trimmed(passage, query, room) for passage, room in zip(chosen, ROOMS, strict=False)], warnings)
+
+
+def _merit(query: Query, passage: Passage, logit: float) -> float:
+    explains = passage.kind == "docs" and not query.is_about_code
+    likelihood = prior(query, passage.bundle.name, role_of(passage.file, passage.kind))
+    return (
+        logit
+        + KEYWORD_WEIGHT * math.log(passage.score)
+        + PRIOR_WEIGHT * math.log(likelihood)
+        + EXPLANATION_BONUS * explains
+    )
+
+
+def _convinces(query: Query, leaders: list[Passage], best_logit: float, doubted: list[Doubt]) -> bool:
+    covered = max(_coverage(query, passage) for passage in leaders)
+    unheard_of = query.share(lambda term: not query.frequency(term))
+    support = best_logit + COVERAGE_WEIGHT * (covered - 0.5 - unheard_of)
+    is_factual = leaders[0].kind == "docs" and _QUESTION_WORD.search(query.text) and not _PERSONAL.search(query.text)
+    return support - max((doubt.weight for doubt in doubted), default=0) > (FACTUAL_BAR if is_factual else EVERYDAY_BAR)
 
 
 def _coverage(query: Query, passage: Passage) -> float:
-    """The share of the question's terms, by rarity, that stand in `passage`."""
-    held = set(terms(f"{passage.title} {passage.text}"))
-    return sum(rarity for term, rarity in query.rarity.items() if term in held) / (sum(query.rarity.values()) or 1)
+    return query.share(set(terms(f"{passage.title} {passage.text}")).__contains__)
+
+
+def _guessed_logit(query: Query, passage: Passage) -> float:
+    """Without a reranker: from -10 for none of the question's terms to 5 for all of them."""
+    return 15 * _coverage(query, passage) - 10
+
+
+def _without_repeats(passages: Iterator[Passage]) -> Iterator[Passage]:
+    quoted: list[tuple[str, set[str]]] = []
+    for passage in passages:
+        package, held = passage.bundle.name, set(terms(passage.text))
+        if all(
+            package != other or len(held & earlier) < REPEAT_SHARE * len(held | earlier) for other, earlier in quoted
+        ):
+            quoted.append((package, held))
+            yield passage

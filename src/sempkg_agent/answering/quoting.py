@@ -5,6 +5,7 @@ from textwrap import dedent
 from sempkg_agent.answering.evidence import select_evidence
 from sempkg_agent.answering.markdown import escaped, fenced
 from sempkg_agent.contract import Finding, Result
+from sempkg_agent.retrieval.chunking import HEADING_SEPARATOR
 from sempkg_agent.retrieval.corpus import Corpus
 from sempkg_agent.retrieval.encoders import Encoders
 from sempkg_agent.retrieval.excerpts import as_finding
@@ -46,4 +47,5 @@ def _quotation(number: int, passage: Passage, finding: Finding) -> str:
     if len(text) > MAX_SHOWN_CHARS:
         text = f"{text[:MAX_SHOWN_CHARS]} […]"
     language = passage.bundle.document(passage.file).language
-    return f"**{escaped(finding.symbol or finding.file)}** [{number}]\n\n{fenced(text, language)}"
+    title = HEADING_SEPARATOR.join((finding.symbol or finding.file).split(HEADING_SEPARATOR)[-2:])
+    return f"**{escaped(title)}** [{number}]\n\n{fenced(text, language)}"

@@ -3,6 +3,7 @@
 import math
 import re
 from collections import Counter
+from collections.abc import Callable
 from functools import cached_property
 
 from sempkg_agent.retrieval.index import BODY, DEFINES, PATH, TITLE, Index, Weights
@@ -10,6 +11,7 @@ from sempkg_agent.retrieval.scope import Scope
 from sempkg_agent.retrieval.terms import is_stop_word, looks_like_code, segments, terms, tokens, whole
 
 MAX_TERMS = 48  # of a pasted traceback, only the rarest terms are searched
+UNSEEN_CHUNKS = 100  # in a corpus of a few chunks, a word that stands in all of them is still worth something
 
 # docs/ranking.md shows what each of these is worth.
 FIELD_WEIGHTS = {BODY: 1.0, TITLE: 0.5, PATH: 0.6}
@@ -22,6 +24,8 @@ _ABOUT_CODE = re.compile(
     rf"{_POINTING}(?:code|class|method|function|module|implementation)\b|\b(?:implemented|defined)\b", re.IGNORECASE
 )
 _ABOUT_TESTS = re.compile(rf"(?i:{_POINTING}tests?\b)|\btest_|\bTest[A-Z]")
+# "My BlogPost model", "a file called x_y.py": a name that no corpus could know.
+_OWN_NAME = re.compile(r"\b(?:my|our|called|named|like|call|calling)(?: own)? \W?(\w+(?:[.-]\w+)*)", re.IGNORECASE)
 
 
 class Query:
@@ -29,11 +33,12 @@ class Query:
         self.text = scope.topic(text)
         self.scope = scope
         written = tokens(self.text)
-        self.words = [word for word in written if not is_stop_word(word)] or written
+        own = {name for name in _OWN_NAME.findall(self.text) if self._is_unknown_name(name)}
+        self.words = [word for word in written if not is_stop_word(word) and word not in own] or written
         self.is_about_code = bool(_ABOUT_CODE.search(self.text))
         self.is_about_tests = bool(_ABOUT_TESTS.search(self.text))
         self._counts = Counter(terms(" ".join(self.words)))
-        self._size = sum(index.size for index in scope.indexes)
+        self._size = UNSEEN_CHUNKS + sum(index.size for index in scope.indexes)
 
     @cached_property
     def rarity(self) -> dict[str, float]:
@@ -51,6 +56,11 @@ class Query:
         """In how many of the scope's chunks `term` stands."""
         return sum(index.frequency(term, field) for index in self.scope.indexes)
 
+    def share(self, holds: Callable[[str], bool]) -> float:
+        """How much of the query, by rarity, lies in the terms of which `holds` is true. All of it, if it has none."""
+        total = sum(self.rarity.values())
+        return sum(rarity for term, rarity in self.rarity.items() if holds(term)) / total if total else 1.0
+
     def weights(self, index: Index) -> Weights:
         """For searching `index`. Dividing out its own statistics makes the scores of all bundles comparable."""
         return {
@@ -58,6 +68,10 @@ class Query:
             for (field, term), worth in self._worth.items()
             if (frequency := index.frequency(term, field))
         }
+
+    def _is_unknown_name(self, word: str) -> bool:
+        is_name = looks_like_code(word) or word[0].isupper()
+        return is_name and not all(self.frequency(whole(part)) for part in segments(word))
 
     @cached_property
     def _worth(self) -> Weights:

@@ -25,8 +25,8 @@ class Scope:
     indexes: tuple[Index, ...]
     named: frozenset[str] = frozenset()
     """Packages whose names stand in the prompt, perhaps as mere words."""
-    absent_releases: tuple[str, ...] = ()
-    """Releases that the prompt names but that are not the ones answering, as `name version`."""
+    absent_releases: tuple[tuple[str, str], ...] = ()
+    """Releases that the prompt names but that are not the ones answering, as (name, version)."""
     warnings: tuple[str, ...] = ()
 
     @property
@@ -63,7 +63,7 @@ def settle(packages: Packages, package: str | None, version: str | None, prompt:
             why = "was not searched" if _matching(packages[name], release) else "is not installed"
             scope = replace(
                 scope,
-                absent_releases=(*scope.absent_releases, f"{name} {release}"),
+                absent_releases=(*scope.absent_releases, (name, release)),
                 warnings=(*scope.warnings, f"{name} {release} {why}; this comes from {index.bundle.label}."),
             )
     return scope

@@ -1,6 +1,6 @@
 """One bundle's keyword index, on tantivy. Scope is hard because no index holds two bundles."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path, PurePosixPath
@@ -106,6 +106,7 @@ class Index:
 
     def __init__(self, bundle: Bundle, folder: Path) -> None:
         self.bundle = bundle
+        self.folder = folder
         index = tantivy.Index.open(str(folder))
         index.config_reader(reload_policy="manual")
         self._searcher = index.searcher()
@@ -130,6 +131,12 @@ class Index:
         addresses = [address for _, address in hits]
         columns = (self._column(name, addresses) for name in ("chunk", "file", "role"))
         return list(map(Match, (score for score, _ in hits), *columns))
+
+    def chunks(self, roles: Container[int]) -> list[int]:
+        """The numbers of the chunks in files of these roles."""
+        addresses = [address for _, address in self._searcher.search(Query.all_query(), max(self.size, 1)).hits]
+        found = zip(self._column("chunk", addresses), self._column("role", addresses), strict=True)
+        return sorted(chunk for chunk, role in found if role in roles)
 
     def passage(self, chunk: int, score: float) -> Passage:
         """The passage of that number; they count from 0, in the order of files and lines."""

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from sempkg_agent.retrieval.encoders import Encoders
 from sempkg_agent.retrieval.index import Passage
+from sempkg_agent.retrieval.meaning import DEPTH, by_meaning, merged
 from sempkg_agent.retrieval.query import Query
 from sempkg_agent.retrieval.ranking import SAME_FILE_DECAY, search
 from sempkg_agent.retrieval.wording import as_read, plain
@@ -32,7 +33,10 @@ def deep_search(query: Query, limit: int, encoders: Encoders) -> list[Passage]:
 
 def judge(query: Query, count: int, encoders: Encoders) -> list[tuple[Passage, float | None]]:
     """The `count` most promising passages, each with the reranker's logit if there is a reranker."""
-    passages = search(query, count, decay=POOL_DECAY)
+    if similar := by_meaning(query, encoders):
+        passages = merged(search(query, max(count, DEPTH), decay=POOL_DECAY), similar)[:count]
+    else:
+        passages = search(query, count, decay=POOL_DECAY)
     reranker = encoders.reranker() if passages else None
     if reranker is None:
         return [(passage, None) for passage in passages]

@@ -23,6 +23,7 @@ class _Encoder:
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read at import; on by default, it reports to its maker
         import onnxruntime
 
+        self.model = model
         folder = prepared(model)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1

@@ -57,6 +57,11 @@ def test_one_of_several_records_is_cited_by_its_number(find, path, content, snip
     assert (hit["locator"], hit["snippet"], hit["start_line"]) == ("record 2", snippet, 3)
 
 
+def test_a_passage_knows_the_words_behind_json_escapes():
+    (chunk,) = chunks_of(read_json("a.json", json.dumps({"note": "sécurité\n超时 🔧 C:\\new"})), [])
+    assert chunk.words == '{"note": "sécurité\n超时 🔧 C:\\new"}'
+
+
 def test_a_comment_stays_with_the_key_below_it(find):
     (hit,) = find({"a.yaml": "web:\n  port: 80\n# Holds the orders\ndb:\n  port: 5432\n"}, "orders")
     assert hit["locator"] == "/db"

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from itertools import accumulate, groupby, pairwise
 
 from sempkg_agent.bundles.code.symbols import VALUE_KINDS, Symbol
-from sempkg_agent.bundles.documents import CSV, HTML, RECORD_LANGUAGES, Document
+from sempkg_agent.bundles.documents import CSV, HTML, JSON, RECORD_LANGUAGES, Document
+from sempkg_agent.bundles.readers.json_records import unescaped
 from sempkg_agent.retrieval.outline import Heading, outline_of
 from sempkg_agent.retrieval.record_titles import record_titles
 from sempkg_agent.retrieval.web_page import WebPage
@@ -33,7 +34,7 @@ class Chunk:
     defines: tuple[str, ...]
     """The names that are defined or described here."""
     words: str | None = None
-    """What a reader sees of these lines, where they are markup."""
+    """What a reader sees of these lines, where they hold markup or escapes."""
 
 
 def chunks_of(document: Document, symbols: Sequence[Symbol]) -> Iterator[Chunk]:
@@ -68,8 +69,9 @@ def _record_chunks(document: Document, cutter: "_Cutter") -> Iterator[Chunk]:
         while document.syntax == CSV and last > first and not _WORD.search(document.lines[last - 1]):
             last -= 1  # a spreadsheet saves its empty rows as bare separators
         for start, end in cutter.cut((first, last), frozenset()):
-            if _WORD.search(document.excerpt(start, end)):
-                yield Chunk(start, end, HEADING_SEPARATOR.join(title), ())
+            if _WORD.search(text := document.excerpt(start, end)):
+                words = unescaped(text) if document.syntax == JSON and "\\" in text else None
+                yield Chunk(start, end, HEADING_SEPARATOR.join(title), (), words)
 
 
 def _web_page_chunks(page: WebPage, cutter: "_Cutter") -> Iterator[Chunk]:

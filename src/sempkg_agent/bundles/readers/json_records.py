@@ -15,6 +15,7 @@ _TOKEN = re.compile(
     r'"(?:[^"\\\n]++|\\.)*+"|[{}\[\]:,\n]|//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)'
     r"|(?:-?[0-9][0-9.eE+-]*+|true|false|null|NaN|-?Infinity)|(?P<fault>\S)"
 )
+_ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+')
 _OPENERS, _CLOSERS = ("{", "["), ("}", "]")
 
 
@@ -54,6 +55,11 @@ def json_values(text: str) -> list[Value]:
     if len(stack) > 1:
         raise ValueError("cut short")
     return stack[0].members
+
+
+def unescaped(text: str) -> str:
+    """Some lines of JSON with their escapes resolved. Many programs write every letter outside ASCII as one."""
+    return storable(_ESCAPES.sub(lambda escapes: json.loads(f'"{escapes[0]}"'), text))
 
 
 def _tokens(text: str) -> Iterator[tuple[str, int]]:

@@ -6,9 +6,10 @@ Every time in it is zero, so that the same files always give the same bytes, and
 import hashlib
 import sqlite3
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from sempkg_agent.bundles.code.symbols import Symbol
 from sempkg_agent.bundles.database import ReadOnlyDatabase, new_database
@@ -41,6 +42,7 @@ CREATE INDEX nodes_by_file ON nodes (file_path);
 """
 
 _COLUMNS = "kind, name, qualified_name, file_path, start_line, end_line, start_column, end_column, signature, docstring"
+_SURE = 0.8  # an edge of less confidence rests on a name alone
 _IS_SYMBOL = "kind NOT IN ('file', 'import')"
 
 
@@ -75,8 +77,18 @@ def node_id(symbol: Symbol) -> str:
     return f"{symbol.kind}:{hashlib.sha256(identity).hexdigest()[:32]}"
 
 
+class Link(NamedTuple):
+    """An edge, seen from one of its ends."""
+
+    other: Symbol
+    kind: str
+    line: int | None
+    """Where the reference stands, in the file of the edge's source."""
+    is_guess: bool
+
+
 class Graph:
-    """The symbols of one bundle."""
+    """The symbols of one bundle and the edges between them. It reads sempkg's graphs as well as ours."""
 
     def __init__(self, file: Path, bundle: str) -> None:
         self._database = ReadOnlyDatabase(file, bundle)
@@ -86,3 +98,37 @@ class Graph:
         """In source order, each after the one that encloses it."""
         query = f"SELECT {_COLUMNS} FROM nodes WHERE file_path = ? AND {_IS_SYMBOL} ORDER BY start_line, end_line DESC"
         return [Symbol(*row) for row in self._database.rows(query, path)]
+
+    def named(self, name: str) -> list[Symbol]:
+        """The symbols whose own name is exactly `name`."""
+        query = f"SELECT {_COLUMNS} FROM nodes WHERE name = ? AND {_IS_SYMBOL} ORDER BY file_path, start_line"
+        return [Symbol(*row) for row in self._database.rows(query, name)]
+
+    def containing(self, parts: Sequence[str], kind: str | None, limit: int) -> list[Symbol]:
+        """The symbols with every one of `parts` in their qualified name, in any case; the shortest names first."""
+        holds_parts = " AND ".join(["instr(lower(qualified_name), lower(?))"] * len(parts))
+        query = f"""
+            SELECT {_COLUMNS} FROM nodes WHERE {holds_parts} AND {_IS_SYMBOL} AND kind = coalesce(?, kind)
+            ORDER BY NOT instr(lower(name), lower(?)), length(name), file_path, start_line LIMIT ?"""
+        return [Symbol(*row) for row in self._database.rows(query, *parts, kind, parts[-1], limit)]
+
+    def incoming(self, symbol: Symbol, kinds: Collection[str]) -> list[Link]:
+        return self._links(symbol, kinds, near="target", far="source")
+
+    def outgoing(self, symbol: Symbol, kinds: Collection[str]) -> list[Link]:
+        return self._links(symbol, kinds, near="source", far="target")
+
+    def _links(self, symbol: Symbol, kinds: Collection[str], near: str, far: str) -> list[Link]:
+        query = f"""
+            SELECT {_COLUMNS}, edge_kind, line, confidence FROM nodes JOIN (
+                SELECT {far} AS far, kind AS edge_kind, line,
+                    CASE WHEN json_valid(metadata) THEN json_extract(metadata, '$.confidence') + 0 END AS confidence
+                FROM edges
+                WHERE {near} IN (SELECT id FROM nodes WHERE file_path = ? AND qualified_name = ? AND start_line = ?)
+            ) ON id = far ORDER BY file_path, line, start_line"""
+        rows = self._database.rows(query, symbol.file, symbol.qualified_name, symbol.start_line)
+        return [
+            Link(Symbol(*columns), kind, line, is_guess=confidence is not None and confidence < _SURE)
+            for *columns, kind, line, confidence in rows
+            if kind in kinds
+        ]

@@ -6,6 +6,7 @@ SEPARATOR = "::"  # in every language, as the bundle format has it
 CALLABLE_KINDS = frozenset({"function", "method"})
 TYPE_KINDS = frozenset({"class", "struct", "interface", "trait", "enum"})
 VALUE_KINDS = frozenset({"variable", "constant", "field", "property", "enum_member"})
+KINDS = CALLABLE_KINDS | TYPE_KINDS | VALUE_KINDS | {"module", "namespace", "type_alias"}
 
 
 @dataclass(frozen=True, slots=True)

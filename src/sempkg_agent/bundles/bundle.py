@@ -8,9 +8,20 @@ from pydantic import ValidationError
 
 from sempkg_agent.bundles.card import Card
 from sempkg_agent.bundles.documents import Document
+from sempkg_agent.bundles.foreign import derived
 from sempkg_agent.bundles.graph import Graph
-from sempkg_agent.bundles.manifest import GRAPH, MANIFEST, TEXT_FORMAT, TEXT_METADATA, TEXTS, Manifest, TextMetadata
+from sempkg_agent.bundles.manifest import (
+    GRAPH,
+    MANIFEST,
+    TEXT_FORMAT,
+    TEXT_METADATA,
+    TEXTS,
+    Manifest,
+    TextMetadata,
+    digest_of,
+)
 from sempkg_agent.bundles.names import preference
+from sempkg_agent.bundles.sempkg_file import LAYOUT_KEYS, Dependency
 from sempkg_agent.bundles.texts import Texts
 from sempkg_agent.contract import BundleInfo, CorpusInfo
 from sempkg_agent.errors import NotInstalledError, WorkspaceError
@@ -19,21 +30,27 @@ from sempkg_agent.errors import NotInstalledError, WorkspaceError
 class Bundle:
     """One version of one package, as it was when opened: replacing its folder does not disturb it."""
 
-    def __init__(self, folder: Path, name: str, version: str, overrides: Card) -> None:
+    def __init__(
+        self, folder: Path, name: str, version: str, overrides: Card, store: Path, dependency: Dependency | None = None
+    ) -> None:
+        """`store` keeps what is derived from a foreign bundle. `dependency` is given if sempkg installed this one."""
         self.folder = folder
         self.name = name
         self.version = version
-        try:
-            self.manifest = Manifest.model_validate_json((folder / MANIFEST).read_bytes())
-            header = TextMetadata.model_validate_json((folder / TEXT_METADATA).read_bytes())
-            self.digest = self.manifest.digest
-        except (OSError, ValidationError, KeyError):
-            raise WorkspaceError(f"The bundle {self.label} is damaged. Add its source again.") from None
-        if header.format > TEXT_FORMAT:
-            raise WorkspaceError(f"The bundle {self.label} was built by a later release. Upgrade sempkg-agent.")
-        self.card = header.card.overridden_by(overrides)
-        self.texts = Texts(folder / TEXTS, self.label)
-        self.graph = Graph(folder / GRAPH, self.label)
+        self.manifest, header = self._read_descriptions()
+        self.digest = self.manifest.digest
+        if dependency:
+            # We never checked these checksums, so they must not be able to name another bundle's index.
+            self.digest = digest_of(self.digest, self.label, dependency.model_dump(include=LAYOUT_KEYS))
+        content, card = folder, header.card
+        self._unplaced: frozenset[str] = frozenset()
+        if not self.manifest.has_texts:
+            content, self._unplaced = derived(folder, self.manifest, dependency, store / self.digest, self.label)
+            card = Card(source_url=self.manifest.source_url).overridden_by(card)
+        self.card = card.overridden_by(overrides)
+        self._linked_version = version if overrides.source_url else self.manifest.version
+        self.texts = Texts(content / TEXTS, self.label)
+        self.graph = Graph(content / GRAPH, self.label)
 
     @property
     def label(self) -> str:
@@ -48,7 +65,18 @@ class Bundle:
         return map(self.document, self.texts.paths)
 
     def link(self, path: str, start: int, end: int) -> str | None:
-        return self.card.link(self.version, path, start, end)
+        return None if path in self._unplaced else self.card.link(self._linked_version, path, start, end)
+
+    def _read_descriptions(self) -> tuple[Manifest, TextMetadata]:
+        try:
+            manifest, header = Manifest.model_validate_json((self.folder / MANIFEST).read_bytes()), TextMetadata()
+            if TEXT_METADATA in manifest.checksums:
+                header = TextMetadata.model_validate_json((self.folder / TEXT_METADATA).read_bytes())
+        except (OSError, ValidationError):
+            raise WorkspaceError(f"The bundle {self.label} is damaged. Run `sempkg-agent sync` to mend it.") from None
+        if header.format > TEXT_FORMAT:
+            raise WorkspaceError(f"The bundle {self.label} was built by a later release. Upgrade sempkg-agent.")
+        return manifest, header
 
 
 def in_order(bundles: Iterable[Bundle]) -> list[Bundle]:

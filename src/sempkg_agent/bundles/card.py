@@ -22,7 +22,29 @@ def forge_template(repo_url: str, ref: str) -> str | None:
     """A `source_url` for a repository at `ref`, if its host's name tells which forge it is."""
     labels = (urlsplit(repo_url).hostname or "").split(".")
     link = next((link for forge, link in _LINE_LINKS.items() if forge in labels), None)
+    if link and re.fullmatch("[0-9a-f]{40}", ref) and "display=source" in link:
+        ref = f"commit/{ref}"  # Gitea's own spelling, which it otherwise has to guess
     return link and link.replace("{repo}", repo_url.rstrip("/").removesuffix(".git")).replace("{ref}", ref)
+
+
+def web_address(remote: str) -> str | None:
+    """The page of the repository at a git remote, without credentials. None if the remote is not on a host."""
+    if url := re.fullmatch(r"(https?)://(?:[^/]*@)?([\w.-]+(?::\d+)?)/([\w.~%/-]+)", remote):
+        address = f"{url[1]}://{url[2]}/{url[3]}"
+    elif ssh := re.fullmatch(r"(?:ssh|git)://(?:[^/]*@)?([\w.-]+)(?::\d+)?/([\w.~%/-]+)", remote) or re.fullmatch(
+        r"(?:[\w.-]+@)?([\w.-]{2,}):/?([\w.~-][\w.~/-]*)", remote
+    ):
+        address = f"https://{ssh[1]}/{ssh[2]}"
+    else:
+        return None
+    return address.rstrip("/").removesuffix(".git")
+
+
+def links_into(remote: str, ref: str, folder: str = "") -> str | None:
+    """A `source_url` for the files under `folder` of a git remote at `ref`, if it is on a known forge."""
+    address = web_address(remote)
+    template = address and forge_template(address, quote(ref))
+    return template and template.replace("{path}", quote(f"{folder.strip('/')}/".lstrip("/")) + "{path}")
 
 
 def _checked_template(url: str) -> str:

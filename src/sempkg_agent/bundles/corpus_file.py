@@ -30,6 +30,8 @@ class Recipe(Card, frozen=True, extra="forbid"):
     include: Texts = []
     exclude: Texts = []
     sha256: Annotated[str, Field(pattern=r"^[0-9a-fA-F]{64}$"), AfterValidator(str.lower)] | None = None
+    verify_key: str | None = None
+    """The path of the PEM public key that a sembundle must be signed with."""
 
 
 class Entry(Recipe, frozen=True, extra="forbid"):

@@ -34,6 +34,8 @@ class ReadOnlyDatabase:
         except sqlite3.Error as error:
             raise self._damaged(error) from None
         weakref.finalize(self, self._connection.close)
+        if self.rows("SELECT 1 FROM sqlite_master WHERE type = 'view'"):  # a stranger's view could run for ever
+            raise self._damaged("it has views in place of tables")
 
     def rows(self, query: str, *parameters: object) -> list[Any]:
         with self._lock:
@@ -42,5 +44,5 @@ class ReadOnlyDatabase:
             except sqlite3.Error as error:
                 raise self._damaged(error) from None
 
-    def _damaged(self, error: sqlite3.Error) -> WorkspaceError:
-        return WorkspaceError(f"The bundle {self._bundle} is damaged ({error}). Add its source again.")
+    def _damaged(self, error: sqlite3.Error | str) -> WorkspaceError:
+        return WorkspaceError(f"The bundle {self._bundle} is damaged ({error}). Run `sempkg-agent sync` to mend it.")

@@ -1,16 +1,19 @@
 """The JSON files that describe a bundle. docs/formats.md has the whole layout."""
 
 import hashlib
+import json
+import re
 from pathlib import Path
 
 from pydantic import BaseModel
 
-from sempkg_agent.bundles.card import Card
+from sempkg_agent.bundles.card import Card, links_into
 
 MANIFEST = "manifest.json"
 GRAPH = "graph/codegraph.db"
 TEXTS = "text/files.db"
 TEXT_METADATA = "text/metadata.json"
+METADATA = "metadata.json"
 
 TEXT_FORMAT = 1
 NO_COMMIT = "0" * 40
@@ -29,9 +32,22 @@ class Manifest(BaseModel, frozen=True):
     checksums: dict[str, str]
 
     @property
+    def source_url(self) -> str | None:
+        """Links into the repository at the commit that the bundle was built from, if both are known."""
+        is_commit = re.fullmatch("[0-9a-f]{40}", self.commit_hash) and self.commit_hash != NO_COMMIT
+        return links_into(self.source_repo, self.commit_hash) if is_commit else None
+
+    @property
+    def has_texts(self) -> bool:
+        """Whether the bundle holds whole files, as ours do. Any other is called foreign."""
+        return TEXTS in self.checksums and GRAPH in self.checksums
+
+    @property
     def digest(self) -> str:
         """Names the content that answers come from, whenever and wherever it was built."""
-        return hashlib.sha256(f"{self.checksums[GRAPH]} {self.checksums[TEXTS]}".encode()).hexdigest()
+        if self.has_texts:
+            return hashlib.sha256(f"{self.checksums[GRAPH]} {self.checksums[TEXTS]}".encode()).hexdigest()
+        return digest_of(sorted(item for item in self.checksums.items() if item[0] != TEXT_METADATA))
 
 
 class TextMetadata(BaseModel, frozen=True):
@@ -39,6 +55,11 @@ class TextMetadata(BaseModel, frozen=True):
 
     format: int = TEXT_FORMAT
     card: Card = Card()
+
+
+def digest_of(*facts: object) -> str:
+    """One SHA-256 for anything that JSON can hold."""
+    return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
 
 
 def sha256_of(file: Path) -> str:

@@ -8,7 +8,11 @@ from packaging.version import InvalidVersion, Version
 from sempkg_agent.errors import UsageError
 
 LATEST = "latest"
+UNVERSIONED = "local"
 MAX_LABEL_CHARS = 100
+
+Key = tuple[str, str]
+"""A bundle's name and version."""
 
 _VERSION = re.compile(r"[A-Za-z0-9][A-Za-z0-9._+!-]*(?<!\.)")
 _SEMVER_PRERELEASE = re.compile(r"(\d+\.\d+\.\d+)-.+")
@@ -39,6 +43,12 @@ def checked_version(version: str) -> str:
     if len(normal) > MAX_LABEL_CHARS or not _VERSION.fullmatch(normal):
         raise UsageError(f"{version!r} cannot be a version. Use letters, digits and . _ + -, as in 1.2.0 or 2026-q1.")
     return normal
+
+
+def version_label(text: str) -> str:
+    """A version that is safe as a folder's name, made from a branch's name or whatever a stranger's manifest says."""
+    label = re.sub(r"[^A-Za-z0-9._+!-]+", "-", text)[:MAX_LABEL_CHARS].lstrip("._+!-").rstrip(".")
+    return normal_version(label) or UNVERSIONED
 
 
 def split_reference(reference: str) -> tuple[str, str | None]:

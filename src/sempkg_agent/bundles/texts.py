@@ -3,14 +3,37 @@
 import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import groupby
 from pathlib import Path
 
 from sempkg_agent.bundles.database import ReadOnlyDatabase, new_database
 from sempkg_agent.bundles.documents import Document
 
+ABSENT = "⟦…⟧"
+"""Stands for each line that a foreign bundle does not hold, so that no reader of the text takes it for a blank one."""
+_ABSENT_SYMBOL = "⟦source not in this bundle: "
+
 _SCHEMA = (
     "CREATE TABLE files (path TEXT PRIMARY KEY, language TEXT NOT NULL, locators TEXT NOT NULL, text TEXT NOT NULL)"
 )
+
+
+def absent_symbol(description: str) -> str:
+    """Stands for the first line of a symbol that only the graph knows, so that a search still finds it."""
+    return f"{_ABSENT_SYMBOL}{' '.join(description.split())}⟧"
+
+
+def is_own_text(document: Document, start: int, end: int) -> bool:
+    """Whether all those lines are the file's own, and none stands in for one that the bundle lacks."""
+    return not any(line == ABSENT or line.startswith(_ABSENT_SYMBOL) for line in document.lines[start - 1 : end])
+
+
+def held_spans(document: Document, start: int, end: int) -> Iterator[tuple[int, int]]:
+    """Lines `start` to `end`, cut wherever the bundle lacks some."""
+    for is_absent, run in groupby(range(start, end + 1), key=lambda number: document.lines[number - 1] == ABSENT):
+        if not is_absent:
+            numbers = list(run)
+            yield numbers[0], numbers[-1]
 
 
 @contextmanager

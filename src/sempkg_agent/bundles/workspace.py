@@ -14,8 +14,13 @@ from pathlib import Path
 from filelock import FileLock
 
 from sempkg_agent.bundles.bundle import Bundle, in_order
+from sempkg_agent.bundles.card import Card
 from sempkg_agent.bundles.corpus_file import CorpusFile, Entry
+from sempkg_agent.bundles.manifest import MANIFEST
+from sempkg_agent.bundles.names import Key, normal_name, version_label
 from sempkg_agent.bundles.progress import Progress, silent
+from sempkg_agent.bundles.receipt import is_ours
+from sempkg_agent.bundles.sempkg_file import SempkgFile, read_sempkg_file
 from sempkg_agent.errors import WorkspaceError
 
 
@@ -38,16 +43,41 @@ class Workspace:
             raise WorkspaceError(f"There is no workspace at {self.root}. Check the path, or `add` a source to it.")
         bundles, warnings = [], []
         with self._reporting_faults(), self._steady():
-            for entry in self.corpus_file().entries.values():
-                folder = self._bundles.joinpath(*entry.key)
-                if not folder.exists():
-                    warnings.append(f"{entry.name}@{entry.version} is in corpus.toml but not built. Add its source.")
-                    continue
+            try:
+                sempkg = read_sempkg_file(self.root)
+            except WorkspaceError as error:
+                sempkg = SempkgFile()
+                warnings.append(str(error))
+            entries, adopted = self.corpus_file().entries, self.adopted(sempkg)
+            for key in sorted(entries.keys() | adopted.keys()):
                 try:
-                    bundles.append(Bundle(folder, *entry.key, overrides=entry))
+                    if folder := adopted.get(key):
+                        dependency = sempkg.dependency(key[0])
+                        card = Card(description=dependency.description).overridden_by(entries.get(key, Card()))
+                        bundles.append(Bundle(folder, *key, card, self.indexes, dependency))
+                    elif self.home(key).exists():
+                        bundles.append(Bundle(self.home(key), *key, entries[key], self.indexes))
+                    else:
+                        warnings.append(f"{'@'.join(key)} is in corpus.toml but not built. Run `sempkg-agent sync`.")
                 except WorkspaceError as error:
-                    warnings.append(str(error))
+                    cure = f" As sempkg installed it, install it again with sempkg or delete {adopted.get(key)}."
+                    warnings.append(str(error).partition(" Run `")[0] + cure if key in adopted else str(error))
         return in_order(bundles), warnings
+
+    def home(self, key: Key) -> Path:
+        """Where we keep the bundle of that name and version."""
+        return self._bundles.joinpath(*key)
+
+    def ours(self) -> list[Key]:
+        """The bundles that we put in place, whether or not they are still listed."""
+        return [(folder.parent.name, folder.name) for folder in sorted(self._bundles.glob("*/*/")) if is_ours(folder)]
+
+    def adopted(self, sempkg: SempkgFile | None = None) -> dict[Key, Path]:
+        """The folders of the bundles that sempkg installed: here, and in its global store if `sempkg` asks for them."""
+        wanted = sempkg.wanted() if sempkg else set()
+        shared = Path("~/.sempkg/bundles").expanduser() if wanted else None
+        elsewhere = {key: folder for key, folder in _installed_by_sempkg(shared) if not self.home(key).exists()}
+        return {key: elsewhere[key] for key in elsewhere.keys() & wanted} | dict(_installed_by_sempkg(self._bundles))
 
     @contextmanager
     def writing(self, progress: Progress = silent) -> Iterator[Path]:
@@ -68,19 +98,28 @@ class Workspace:
         corpus = self.corpus_file()
         corpus.put(entry)
         with self._replacing(corpus):
-            home, retired = self._bundles.joinpath(*entry.key), self._retired.joinpath(*entry.key)
-            if home.exists():
-                _move(home, retired)
-            _move(built, home)
+            self._retire(entry.key)
+            _move(built, self.home(entry.key))
 
-    def uninstall(self, keys: Iterable[tuple[str, str]]) -> None:
+    def uninstall(self, keys: Iterable[Key]) -> None:
         corpus, keys = self.corpus_file(), list(keys)
         for key in keys:
             corpus.remove(key)
         with self._replacing(corpus):
-            for key in keys:
-                if (home := self._bundles.joinpath(*key)).exists():
-                    _move(home, self._retired.joinpath(*key))
+            for key in set(keys) - self.adopted().keys():
+                self._retire(key)
+
+    def swap(self, key: Key, built: Path | None) -> None:
+        """Replace a bundle with the folder `built`, or with nothing, and leave `corpus.toml` as it is."""
+        with self._steady():
+            self._retire(key)
+            if built:
+                _move(built, self.home(key))
+            shutil.rmtree(self._retired, ignore_errors=True)
+
+    def _retire(self, key: Key) -> None:
+        if self.home(key).exists():
+            _move(self.home(key), self._retired.joinpath(*key))
 
     @contextmanager
     def _replacing(self, corpus: CorpusFile) -> Iterator[None]:
@@ -104,8 +143,8 @@ class Workspace:
         with FileLock(self.data / "swap.lock"):
             for retired in list(self._retired.glob("*/*")):
                 key = retired.parent.name, retired.name
-                if key in self.corpus_file().entries and not self._bundles.joinpath(*key).exists():
-                    _move(retired, self._bundles.joinpath(*key))
+                if key in self.corpus_file().entries and not self.home(key).exists():
+                    _move(retired, self.home(key))
             shutil.rmtree(self._retired, ignore_errors=True)
             yield
 
@@ -117,6 +156,13 @@ class Workspace:
             raise WorkspaceError(
                 f"Could not use the workspace {self.root}: {error}. Check its free space and permissions."
             ) from None
+
+
+def _installed_by_sempkg(store: Path | None) -> Iterator[tuple[Key, Path]]:
+    for folder in sorted(store.glob("*/*/")) if store else ():
+        name = normal_name(folder.parent.name)
+        if name and (folder / MANIFEST).exists() and not is_ours(folder):
+            yield (name, version_label(folder.name)), folder
 
 
 def _move(folder: Path, target: Path) -> None:

@@ -1,8 +1,9 @@
-"""`add`, `list` and `remove`."""
+"""`add`, `list`, `remove`, `sync` and `pack`."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -12,10 +13,11 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from sempkg_agent.cli.options import Json
-from sempkg_agent.cli.terminal import counted, err, inert, out, print_json, showing_progress, warn
+from sempkg_agent.cli.terminal import complain, counted, err, inert, out, print_json, showing_progress, warn
 
 if TYPE_CHECKING:
-    from sempkg_agent.curator import Added, Curator
+    from sempkg_agent.bundles.walk import Skipped
+    from sempkg_agent.curator import Added, Curator, SyncReport
 
 SKIPS_NAMED = 3  # for each reason; --json names them all
 
@@ -25,7 +27,13 @@ app = typer.Typer()
 @app.command()
 def add(
     context: typer.Context,
-    source: Annotated[str, typer.Argument(help="A folder, a file, or pypi:NAME[==VERSION].")],
+    source: Annotated[
+        str,
+        typer.Argument(
+            help="A folder or file; a sembundle, tar or zip by path or URL; git:URL@REF, github:OWNER/REPO@REF, "
+            "pypi:NAME==VERSION, npm:NAME@VERSION or registry:NAME@VERSION."
+        ),
+    ],
     name: Annotated[str | None, typer.Option(help="Default: the source's own.")] = None,
     version: Annotated[str | None, typer.Option(help="Default: the source's own, else `local`.")] = None,
     description: Annotated[str | None, typer.Option(help="One line on what it is.")] = None,
@@ -34,12 +42,16 @@ def add(
     ] = None,
     include: Annotated[list[str] | None, typer.Option(metavar="GLOB", help="Take only these. Repeatable.")] = None,
     exclude: Annotated[list[str] | None, typer.Option(metavar="GLOB", help="Leave these out. Repeatable.")] = None,
+    verify_key: Annotated[
+        Path | None, typer.Option(metavar="PEM", help="The key that a sembundle must be signed with.")
+    ] = None,
     json: Json = False,
 ) -> None:
     """Add a package to the corpus and index it.
 
     ```
     sempkg-agent add pypi:flask==3.1.2
+    sempkg-agent add github:pallets/click@8.1.7
     sempkg-agent add ./handbook --version 2026.1 --exclude 'drafts/'
     ```
     """
@@ -52,6 +64,7 @@ def add(
             source_url=source_url,
             include=include or (),
             exclude=exclude or (),
+            verify_key=verify_key,
         )
     if json:
         print_json(RootModel(added))
@@ -94,6 +107,51 @@ def remove(
     out.print(f"Removed {removed}.")
 
 
+@app.command()
+def sync(context: typer.Context, json: Json = False) -> None:
+    """Make the workspace match corpus.toml, rebuilding only what changed.
+
+    A bundle whose source fails keeps its last good build, and the exit status is 1.
+
+    ```
+    sempkg-agent sync
+    ```
+    """
+    with curating(context) as curator:
+        report = curator.sync()
+    if json:
+        print_json(report)
+    else:
+        _report_sync(report)
+    if report.failed:
+        raise typer.Exit(1)
+
+
+@app.command()
+def pack(
+    context: typer.Context,
+    package: Annotated[str, typer.Argument(metavar="NAME[@V]", help="Without a version, the default one.")],
+    output: Annotated[
+        Path, typer.Option("-o", "--output", metavar="FILE", help="The archive, or a folder for it.")
+    ] = Path(),
+    sign_key: Annotated[Path | None, typer.Option(metavar="PEM", help="An Ed25519 private key to sign with.")] = None,
+    json: Json = False,
+) -> None:
+    """Write a package as a .sembundle, for another workspace or for sempkg.
+
+    ```
+    sempkg-agent pack flask@3.1.2 --sign-key private.pem
+    ```
+    """
+    with curating(context) as curator:
+        packed = curator.pack(package, output, sign_key=sign_key)
+    if json:
+        print_json(packed)
+    else:
+        signed = f", signed in {packed.signature}" if packed.signature else ""
+        out.print(inert(f"Packed {packed.bundle} as {packed.file}{signed}."), soft_wrap=True)
+
+
 @contextmanager
 def curating(context: typer.Context) -> Iterator["Curator"]:
     from sempkg_agent.curator import Curator
@@ -116,13 +174,27 @@ def _report(added: "Added", console: Console) -> None:
     bundle = added.bundle
     counts = f": {counted(bundle.files, 'file')}, {counted(bundle.symbols, 'symbol')}."
     console.print(Text.assemble(("Added ", "green"), (f"{bundle.name}@{bundle.version}", "bold"), counts))
+    _report_skips(added.skipped, console)
+    for note in added.notes:
+        console.print(inert(f"  {note}"), style="dim", soft_wrap=True)
+
+
+def _report_sync(report: "SyncReport") -> None:
+    for verb, labels in (("Added", report.added), ("Rebuilt", report.rebuilt), ("Removed", report.removed)):
+        for label in labels:
+            out.print(Text.assemble((f"{verb} ", "green"), (inert(label), "bold"), "."))
+            _report_skips(report.skipped.get(label, []), out)
+    for failure in report.failed:
+        complain(f"{failure.bundle}: {failure.reason}{' Its last good build stays.' * failure.kept}")
+    out.print(f"{counted(len(report.unchanged), 'bundle')} unchanged.")
+
+
+def _report_skips(skipped: list["Skipped"], console: Console) -> None:
     by_reason = defaultdict(list)
-    for skip in added.skipped:
+    for skip in skipped:
         by_reason[skip.reason].append(skip.path)
     for reason, paths in sorted(by_reason.items()):
         more = f" and {len(paths) - SKIPS_NAMED:,} more" if len(paths) > SKIPS_NAMED else ""
         console.print(
             inert(f"  Skipped ({reason}): {', '.join(paths[:SKIPS_NAMED])}{more}"), style="dim", soft_wrap=True
         )
-    for note in added.notes:
-        console.print(inert(f"  {note}"), style="dim", soft_wrap=True)

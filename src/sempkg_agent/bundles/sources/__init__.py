@@ -1,27 +1,59 @@
 """Where bundles come from. Each kind of source is a module whose `fetch` puts its files on disk."""
 
+from collections.abc import Callable
 from pathlib import Path
 
-from sempkg_agent.bundles.corpus_file import Recipe
-from sempkg_agent.bundles.progress import Progress
-from sempkg_agent.bundles.sources import local, pypi
-from sempkg_agent.bundles.sources.fetched import Fetched
+from sempkg_agent.bundles.sources import files, git, local, npm, pypi, registry
+from sempkg_agent.bundles.sources.fetched import Fetched, Request
+from sempkg_agent.bundles.sources.web import without_credentials
+from sempkg_agent.errors import UsageError
+
+_FETCHERS: dict[str, Callable[[Request], Fetched]] = {
+    "git": git.fetch,
+    "github": git.fetch,
+    "http": files.fetch_url,
+    "https": files.fetch_url,
+    "npm": npm.fetch,
+    "pypi": pypi.fetch,
+    "registry": registry.fetch,
+}
+_PINNING = {"npm": npm.provides, "pypi": pypi.provides, "registry": registry.provides}
 
 
-def fetch(recipe: Recipe, base: Path, scratch: Path, progress: Progress) -> Fetched:
-    """Get the files of `recipe.source`. A relative path starts at `base`; downloads go into `scratch`."""
-    if recipe.source.lower().startswith(pypi.SCHEME):
-        return pypi.fetch(recipe, scratch, progress)
-    return local.fetch(recipe, base)
+def fetch(request: Request) -> Fetched:
+    """Get the files of a source, or raise `AlreadyBuiltError` if they are the ones installed."""
+    recipe = request.recipe
+    if git.is_repository_url(recipe.source):
+        fetched = git.fetch(request)
+    elif fetcher := _FETCHERS.get(_scheme(recipe.source)):
+        fetched = fetcher(request)
+    elif "://" in recipe.source:
+        raise UsageError(f"{_scheme(recipe.source)}:// is not a kind of source. For a repository, write git:URL@REF.")
+    elif files.is_archive(path := request.path(recipe.source)) and path.is_file():
+        fetched = files.fetch_path(request)
+    else:
+        fetched = local.fetch(request)
+    if recipe.verify_key and not fetched.is_bundle:
+        raise UsageError("Only a sembundle has a signature to check. Leave out --verify-key, or verify_key.")
+    if recipe.sha256 and recipe.sha256 != fetched.revision:
+        raise UsageError("Only an archive or a download has a sha256 to check. Delete that key from corpus.toml.")
+    return fetched
 
 
 def portable(source: str, workspace: Path) -> str:
-    """`source`, typed in the current folder, as `corpus.toml` should spell it."""
-    return source if source.lower().startswith(pypi.SCHEME) else local.portable(source, workspace)
+    """`source`, typed in the current folder, as it reads from the workspace."""
+    if _scheme(source) == "git":
+        return git.portable(source, workspace)
+    return source if _scheme(source) in _FETCHERS or "://" in source else local.portable(source, workspace)
 
 
 def provides(source: str, listed: str) -> bool:
     """Whether a bundle whose entry has the source `listed` is what `source` asks for."""
-    if source.lower().startswith(pypi.SCHEME) and listed.lower().startswith(pypi.SCHEME):
-        return pypi.provides(source, listed)
-    return source == listed
+    if _scheme(source) == _scheme(listed) and (pinning := _PINNING.get(_scheme(source))):
+        return pinning(source, listed)
+    return without_credentials(source) == without_credentials(listed)
+
+
+def _scheme(source: str) -> str:
+    scheme, colon, _ = source.partition(":")
+    return scheme.lower() if colon else ""

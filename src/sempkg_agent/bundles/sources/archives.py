@@ -1,5 +1,7 @@
 """Unpacking tar and zip archives that nobody has vouched for."""
 
+import gzip
+import lzma
 import shutil
 import stat
 import tarfile
@@ -24,7 +26,7 @@ class _Member(NamedTuple):
 
 
 def unpack(archive: Path, folder: Path) -> tuple[Path, list[str]]:
-    """Unpack the regular files. Returns their root, past a lone top folder, and the names of the links left out."""
+    """Unpack the regular files. Returns their root, past a lone top folder, and a note on each link left out."""
     folder.mkdir()
     links, total = [], 0
     try:
@@ -43,14 +45,21 @@ def unpack(archive: Path, folder: Path) -> tuple[Path, list[str]]:
                     shutil.copyfileobj(stream, output)
             else:
                 links.append(member.name)
-    except (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError):
+    except (FileExistsError, IsADirectoryError, NotADirectoryError):
+        raise SourceError(f"{archive.name} uses one name for both a file and a folder. Pack it again.") from None
+    except RuntimeError:  # how zipfile refuses a password or an unknown compression
+        raise SourceError(f"{archive.name} is encrypted or oddly compressed. Unpack it and add the folder.") from None
+    except (tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile, lzma.LZMAError, zlib.error, EOFError):
         raise SourceError(f"{archive.name} is cut short or is not a tar or zip archive. Fetch it again.") from None
+    shutil.rmtree(folder / "__MACOSX", ignore_errors=True)  # the Finder's own notes on each file that it zips
     top = list(folder.iterdir())
-    return (top[0] if len(top) == 1 and top[0].is_dir() else folder), links
+    return (top[0] if len(top) == 1 and top[0].is_dir() else folder), [f"Left out the link {link}." for link in links]
 
 
 def _members(archive: Path) -> Iterator[_Member]:
-    if archive.suffix.lower() in (".zip", ".whl"):
+    with archive.open("rb") as stream:
+        is_zip = stream.read(4) == b"PK\x03\x04"
+    if is_zip:
         with zipfile.ZipFile(archive) as zipped:
             for info in zipped.infolist():
                 if not info.is_dir():

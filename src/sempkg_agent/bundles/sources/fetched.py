@@ -1,10 +1,51 @@
-"""What every kind of source hands to the build."""
+"""What every kind of source is asked, and what it hands to the build."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pydantic import SecretStr
+
 from sempkg_agent.bundles.card import Card
-from sempkg_agent.bundles.manifest import NO_COMMIT
+from sempkg_agent.bundles.corpus_file import Recipe
+from sempkg_agent.bundles.manifest import NO_COMMIT, sha256_of
+from sempkg_agent.bundles.progress import Progress
+from sempkg_agent.errors import SourceError
+
+
+class AlreadyBuiltError(Exception):
+    """The source is still at the revision that is installed, so fetching has stopped."""
+
+
+@dataclass(frozen=True)
+class Request:
+    recipe: Recipe
+    base: Path
+    """Where a relative path starts."""
+    scratch: Path
+    """Where downloads go."""
+    progress: Progress
+    registry_token: SecretStr | None = None
+    installed: str | None = None
+    """The revision that need not be fetched again."""
+
+    def stop_at(self, revision: str | None) -> None:
+        """Called as soon as the source's revision is known, which is before the slow work wherever it can be."""
+        if revision and revision == self.installed:
+            raise AlreadyBuiltError
+
+    def checked_sha256(self, archive: Path) -> str:
+        """The revision of an archive, once it is known to be both the one pinned and news."""
+        sha256 = sha256_of(archive)
+        if self.recipe.sha256 not in (None, sha256):
+            raise SourceError(
+                f"E_CHECKSUM_MISMATCH: {archive.name} does not match its sha256 in corpus.toml. "
+                "If you trust it, delete that key."
+            )
+        self.stop_at(sha256)
+        return sha256
+
+    def path(self, written: str) -> Path:
+        return (self.base / Path(written).expanduser()).resolve()
 
 
 @dataclass(frozen=True)
@@ -16,10 +57,14 @@ class Fetched:
     name: str
     version: str
     repository: str
+    revision: str = ""
+    """Changes whenever the files do."""
     commit: str = NO_COMMIT
     sha256: str | None = None
     card: Card = field(default_factory=Card)
     is_working_copy: bool = False
     """Whether `.gitignore` applies. What was published is taken whole."""
+    is_bundle: bool = False
+    """Whether `root` is a checked sembundle, which needs no build."""
     notes: tuple[str, ...] = ()
     """What the user should know about how the source was understood."""

@@ -1,25 +1,46 @@
 """A folder or a file on this machine."""
 
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
-from sempkg_agent.bundles.corpus_file import Recipe
-from sempkg_agent.bundles.sources.fetched import Fetched
+from sempkg_agent.bundles.card import Card, links_into, web_address
+from sempkg_agent.bundles.manifest import NO_COMMIT, digest_of
+from sempkg_agent.bundles.names import UNVERSIONED
+from sempkg_agent.bundles.sources.fetched import Fetched, Request
+from sempkg_agent.bundles.sources.programs import git
+from sempkg_agent.bundles.walk import Walk
 from sempkg_agent.errors import SourceError
 
-UNVERSIONED = "local"
+_OUR_FILES = (":(exclude,glob)**/.sempkg/**", ":(exclude,glob)**/corpus.toml")
 
 
-def fetch(recipe: Recipe, base: Path) -> Fetched:
-    root = (base / Path(recipe.source).expanduser()).resolve()
+class _Upstream(NamedTuple):
+    repository: str | None = None
+    commit: str = NO_COMMIT
+    source_url: str | None = None
+    note: str | None = None
+
+
+def fetch(request: Request) -> Fetched:
+    recipe, root = request.recipe, request.path(request.recipe.source)
     if not (root.is_dir() or root.is_file()):
-        raise SourceError(f"There is no folder or file at {root}. Give a path that exists, or pypi:NAME==VERSION.")
+        raise SourceError(f"There is no folder or file at {root}. Give a path that exists, or see `add --help`.")
+    upstream = _upstream(root)
+    files = Walk(root, recipe.include, recipe.exclude, gitignore=True).files
+    revision = digest_of(upstream, [(path, _stamp(file)) for path, file in files.items()])
+    request.stop_at(revision)
     return Fetched(
         root=root,
         source=recipe.source,
         name=root.stem if root.is_file() else root.name,
         version=UNVERSIONED,
-        repository=f"local:{root}",
+        repository=upstream.repository or f"local:{root}",
+        revision=revision,
+        commit=upstream.commit,
+        card=Card(source_url=upstream.source_url),
         is_working_copy=True,
+        notes=(upstream.note,) if upstream.note and not recipe.source_url else (),
     )
 
 
@@ -29,3 +50,26 @@ def portable(source: str, workspace: Path) -> str:
     if not path.is_relative_to(workspace):
         return str(path)
     return "." if path == workspace else f"./{path.relative_to(workspace).as_posix()}"
+
+
+def _stamp(file: Path) -> tuple[int, ...]:
+    """Changes with any write, even one that keeps the size and restores the time of modification."""
+    with suppress(OSError):
+        status = file.stat()
+        return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return ()
+
+
+def _upstream(root: Path) -> _Upstream:
+    """Where these very files can be seen, if they are a clean checkout from a known forge."""
+    folder, within = (root.parent, f":(literal){root.name}") if root.is_file() else (root, ".")
+    if not any((above / ".git").exists() for above in (folder, *folder.parents)):
+        return _Upstream()
+    with suppress(SourceError):  # no git, no remote or no commit
+        remote = git(folder, "config", "--get", "remote.origin.url")
+        commit, _, prefix = git(folder, "rev-parse", "HEAD", "--show-prefix").partition("\n")
+        if (source_url := links_into(remote, commit, prefix)) and git(folder, "ls-files", "--", within):
+            if git(folder, "status", "--porcelain", "--untracked-files=normal", "--", within, *_OUR_FILES):
+                return _Upstream(note="It has uncommitted changes, so there are no links to its repository.")
+            return _Upstream(web_address(remote), commit, source_url)
+    return _Upstream()

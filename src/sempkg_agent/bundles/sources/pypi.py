@@ -8,12 +8,9 @@ from typing import TYPE_CHECKING
 from packaging.metadata import RawMetadata, parse_email
 
 from sempkg_agent.bundles.card import Card, forge_template
-from sempkg_agent.bundles.corpus_file import Recipe
-from sempkg_agent.bundles.manifest import sha256_of
 from sempkg_agent.bundles.names import LATEST, normal_name, parse_version, preference, same_version
-from sempkg_agent.bundles.progress import Progress
 from sempkg_agent.bundles.sources.archives import unpack
-from sempkg_agent.bundles.sources.fetched import Fetched
+from sempkg_agent.bundles.sources.fetched import Fetched, Request
 from sempkg_agent.errors import SourceError, UsageError
 
 if TYPE_CHECKING:
@@ -28,19 +25,18 @@ _REPOSITORY = re.compile(
 )
 
 
-def fetch(recipe: Recipe, scratch: Path, progress: Progress) -> Fetched:
+def fetch(request: Request) -> Fetched:
+    recipe, scratch = request.recipe, request.scratch
     project, pinned = _parse(recipe.source)
-    rolling = recipe.version == LATEST and not pinned
-    progress(f"Downloading {project}", 0, None)
-    release = _download(project, None if rolling else pinned or recipe.version, scratch)
+    rolling = pinned == LATEST or (recipe.version == LATEST and not pinned)
+    request.stop_at(recipe.sha256)
+    request.progress(f"Downloading {project}", 0, None)
+    release = _download(project, None if rolling else pinned or recipe.version, request)
     archive, version = scratch / release.filename, str(release.version)
-    sha256 = sha256_of(archive)
-    if recipe.sha256 and recipe.sha256 != sha256:
-        raise SourceError(f"{archive.name} does not match its sha256 in corpus.toml. If you trust it, delete that key.")
-    root, links = unpack(archive, scratch / "files")
+    sha256 = request.checked_sha256(archive)
+    root, notes = unpack(archive, scratch / "files")
     metadata = _metadata(root)
     repository = _repository(metadata)
-    notes = [f"Left out the link {link}." for link in links]
     source_url = None
     if repository and release.package_type == "sdist":  # a wheel's paths are not the repository's
         tag = _tag_prefix(root, repository) + version
@@ -51,7 +47,8 @@ def fetch(recipe: Recipe, scratch: Path, progress: Progress) -> Fetched:
         root=root,
         source=SCHEME + (project if rolling else f"{project}=={version}"),
         name=project,
-        version=version,
+        version=LATEST if rolling else version,
+        revision=sha256,
         repository=repository or SCHEME + project,
         sha256=None if rolling else sha256,
         card=Card(description=metadata.get("summary"), source_url=source_url),
@@ -70,7 +67,7 @@ def _parse(source: str) -> tuple[str, str | None]:
     return normal_name(match[1]), match[2]
 
 
-def _download(project: str, version: str | None, folder: Path) -> "DistributionPackage":
+def _download(project: str, version: str | None, request: Request) -> "DistributionPackage":
     import pypi_simple  # with requests and an HTML parser, too slow for commands that download nothing
     import requests
 
@@ -78,7 +75,9 @@ def _download(project: str, version: str | None, folder: Path) -> "DistributionP
     try:
         with pypi_simple.PyPISimple(endpoint) as index:
             release = _choose(index.get_project_page(project, timeout=TIMEOUT_S).packages, project, version)
-            index.download_package(release, folder / release.filename, verify=bool(release.digests), timeout=TIMEOUT_S)
+            request.stop_at(release.digests.get("sha256"))
+            target = request.scratch / release.filename
+            index.download_package(release, target, verify=bool(release.digests), timeout=TIMEOUT_S)
     except pypi_simple.NoSuchProjectError:
         raise SourceError(f"The package index has no project named {project!r}. Check the spelling.") from None
     except pypi_simple.DigestMismatchError:

@@ -1,0 +1,1 @@
+"""The `.sembundle` archive, as sempkg and we pass it to each other."""

@@ -1,0 +1,72 @@
+"""The two Lance tables in which sempkg keeps text. Importing this module takes seconds."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+import lancedb
+import pyarrow
+from lancedb.index import FTS
+
+
+class Table(NamedTuple):
+    extension: str
+    """Also the name of its folder."""
+    name: str
+
+
+DOCS = Table("lance", "docs")
+CODE = Table("code", "code")
+
+
+class DocsRow(NamedTuple):
+    path: str
+    """The file's path, `#` and the chunk's number."""
+    content: str
+    start_line: int = 0
+    end_line: int = 0
+    start_byte: int = 0
+    end_byte: int = 0
+
+
+class CodeRow(NamedTuple):
+    path: str
+    symbol: str
+    kind: str
+    signature: str
+    content: str
+    start_line: int
+    end_line: int
+
+
+Row = TypeVar("Row", DocsRow, CodeRow)
+
+_TYPES = {str: pyarrow.string(), int: pyarrow.uint32()}  # sempkg misreads any wider type
+
+
+def is_comment(line: str) -> bool:
+    """By sempkg's rule, which is the same for every language."""
+    return line.lstrip().startswith(("//", "#", "/*", "*", "--", "%"))
+
+
+def read_table(bundle: Path, table: Table, row: type[Row]) -> list[Row]:
+    """Raises ValueError if it is not such a table."""
+    try:
+        opened = lancedb.connect(bundle / table.extension).open_table(table.name)
+        schema = pyarrow.schema(field for field in _schema(row) if field.name in opened.schema.names)
+        found = opened.search().select(schema.names).limit(None).to_arrow().select(schema.names).cast(schema)
+        return [row(**values) for values in found.to_pylist()]
+    except (RuntimeError, OSError, ValueError, TypeError, pyarrow.ArrowException):
+        raise ValueError(f"{table.extension}/{table.name}.lance cannot be read") from None
+
+
+def write_table(bundle: Path, table: Table, rows: Sequence[Row]) -> None:
+    """With the full-text index without which sempkg cannot search it."""
+    data = pyarrow.Table.from_pylist([row._asdict() for row in rows], _schema(type(rows[0])))
+    lancedb.connect(bundle / table.extension).create_table(table.name, data).create_index("content", config=FTS())
+
+
+def _schema(row: type[Row]) -> pyarrow.Schema:
+    return pyarrow.schema(
+        pyarrow.field(name, _TYPES[kind], nullable=False) for name, kind in row.__annotations__.items()
+    )

@@ -1,0 +1,70 @@
+"""A sembundle, a tar or a zip, by path or URL; and any single file by URL."""
+
+import re
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+from urllib.parse import unquote, urlsplit
+
+from sempkg_agent.bundles.names import LATEST, MAX_LABEL_CHARS, UNVERSIONED, version_label
+from sempkg_agent.bundles.sources import sembundle
+from sempkg_agent.bundles.sources.archives import unpack
+from sempkg_agent.bundles.sources.fetched import Fetched, Request
+from sempkg_agent.bundles.sources.web import check_address, credentials_note, download, without_credentials
+from sempkg_agent.errors import SourceError
+
+_ARCHIVE = re.compile(r"\.(?:sembundle|zip|whl|crate|tgz|tbz2|txz|tar(?:\.(?:gz|bz2|xz))?)$", re.IGNORECASE)
+_RELEASE = re.compile(r"(.+?)[-_](v?\d+(?:\.\d+)+.*?)(?:-py\d.*)?")
+
+
+def is_archive(path: Path) -> bool:
+    return bool(_ARCHIVE.search(path.name))
+
+
+def fetch_path(request: Request) -> Fetched:
+    file = request.path(request.recipe.source)
+    try:
+        sha256 = request.checked_sha256(file)
+    except PermissionError:
+        raise SourceError(f"{file} cannot be read. Check its permissions.") from None
+    return replace(_open(request, file, sha256, f"local:{file}"), sha256=request.recipe.sha256)
+
+
+def fetch_url(request: Request) -> Fetched:
+    """The download is pinned by its SHA-256, unless its version is `latest`."""
+    recipe, url = request.recipe, request.recipe.source
+    request.stop_at(recipe.sha256)
+    check_address(url)
+    address, shown = urlsplit(url), without_credentials(url)
+    name = re.sub(r"[^\w.+ -]", "_", PurePosixPath(unquote(address.path)).name)[-MAX_LABEL_CHARS:].strip(".")
+    file = request.scratch / "download" / (name or "download")
+    file.parent.mkdir()
+    request.progress(f"Downloading {file.name}", 0, None)
+    if not download(url, file):
+        raise SourceError(f"There is nothing at {shown}. Check the address.")
+    sha256 = request.checked_sha256(file)
+    if recipe.verify_key:
+        signature_url = address._replace(path=f"{address.path}.sig").geturl()
+        download(signature_url, sembundle.signature_of(file), limit=sembundle.MAX_SIGNATURE_BYTES)
+    fetched = _open(request, file, sha256, shown)
+    rolling = (recipe.version or fetched.version) == LATEST
+    notes = (*fetched.notes, *credentials_note(url))
+    return replace(fetched, source=shown, sha256=None if rolling else sha256, notes=notes)
+
+
+def _open(request: Request, file: Path, sha256: str, origin: str) -> Fetched:
+    if file.suffix.lower() == sembundle.SUFFIX:
+        return sembundle.open_archive(request, file, sha256, request.recipe.verify_key)
+    root, notes, stem = file, list[str](), file.stem
+    if is_archive(file) or not file.suffix[1:].isalpha():  # forges serve archives at addresses such as /tarball/v1.2
+        root, notes = unpack(file, request.scratch / "files")
+        stem = _ARCHIVE.sub("", file.name)
+    release = _RELEASE.fullmatch(stem) or _RELEASE.fullmatch(root.name if root.is_dir() else "")
+    return Fetched(
+        root=root,
+        source=request.recipe.source,
+        name=release[1] if release else stem,
+        version=version_label(release[2]) if release else UNVERSIONED,
+        repository=origin,
+        revision=sha256,
+        notes=tuple(notes),
+    )

@@ -1,0 +1,97 @@
+"""`npm:NAME[@VERSION]`: a published package, through the user's own npm. None of its scripts ever runs."""
+
+import re
+
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+
+from sempkg_agent.bundles.card import Card, links_into, web_address
+from sempkg_agent.bundles.manifest import NO_COMMIT
+from sempkg_agent.bundles.names import LATEST, preference, same_version, version_label
+from sempkg_agent.bundles.sources.archives import unpack
+from sempkg_agent.bundles.sources.fetched import Fetched, Request
+from sempkg_agent.bundles.sources.programs import ProgramError, run
+from sempkg_agent.errors import SourceError, UsageError
+
+# Only what npm reads as a name in a registry: never an option, an address, a folder or a tarball.
+_WORD = r"[A-Za-z0-9][\w.+-]*(?<!\.tgz)(?<!\.tar)(?<!\.tar\.gz)"
+_SOURCE = re.compile(rf"npm:((?:@{_WORD}/)?{_WORD})(?:@({_WORD}))?", re.IGNORECASE | re.ASCII)
+_OPTIONS = ["--json", "--ignore-scripts", "--no-update-notifier", "--workspaces=false", "--loglevel=error"]
+
+
+class _Repository(BaseModel):
+    url: str = ""
+    directory: str = ""
+
+
+class _Release(BaseModel):
+    version: str = Field(pattern=r"^\d[\w.+-]*$")
+    description: str | None = None
+    repository: _Repository | str = ""
+    commit: str | None = Field(None, alias="gitHead")
+
+
+def fetch(request: Request) -> Fetched:
+    recipe = request.recipe
+    name, asked = _parse(recipe.source)
+    rolling = recipe.version == LATEST and asked in (None, LATEST)
+    request.stop_at(recipe.sha256)
+    request.progress(f"Downloading {name}", 0, None)
+    release = _look_up(request, name, asked or recipe.version or LATEST)
+    _npm(request, "pack", f"--pack-destination={request.scratch}", "--", f"{name}@{release.version}")
+    (archive,) = request.scratch.glob("*.tgz")
+    sha256 = request.checked_sha256(archive)
+    root, notes = unpack(archive, request.scratch / "files")
+
+    stated = release.repository
+    repository = _Repository(url=stated) if isinstance(stated, str) else stated
+    remote = repository.url.removeprefix("git+")
+    commit = release.commit if re.fullmatch("[0-9a-f]{40}", release.commit or "") else None
+    ref = commit or f"v{release.version}"
+    source_url = links_into(remote, ref, repository.directory)
+    if source_url and not recipe.source_url:
+        notes.append(
+            f"Links assume the same files at {ref} in {web_address(remote)}; --source-url sets another address."
+        )
+    return Fetched(
+        root=root,
+        source=f"npm:{name}" if rolling else f"npm:{name}@{release.version}",
+        name=name,
+        version=version_label(release.version),
+        repository=web_address(remote) or f"npm:{name}",
+        revision=sha256,
+        commit=commit or NO_COMMIT,
+        sha256=None if rolling else sha256,
+        card=Card(description=release.description, source_url=source_url),
+        notes=tuple(notes),
+    )
+
+
+def provides(source: str, listed: str) -> bool:
+    (name, version), (listed_name, listed_version) = _parse(source), _parse(listed)
+    return name == listed_name and (version in (None, LATEST) or same_version(version or "", listed_version or LATEST))
+
+
+def _parse(source: str) -> tuple[str, str | None]:
+    if not (match := _SOURCE.fullmatch(source)):
+        raise UsageError("That is not an npm source. Write npm:NAME, or npm:NAME@VERSION for one release.")
+    return match[1], match[2]
+
+
+def _look_up(request: Request, name: str, version: str) -> _Release:
+    """A partial version such as `4` matches several releases, of which the newest is taken."""
+    if not re.fullmatch(_WORD, version):
+        raise UsageError(f"{version!r} cannot be an npm version. Write npm:{name}@VERSION.")
+    printed = _npm(request, "view", "--", f"{name}@{version}")
+    try:
+        found: _Release | list[_Release] = TypeAdapter(_Release | list[_Release]).validate_json(printed)
+        return found if isinstance(found, _Release) else max(found, key=lambda one: preference(one.version, ""))
+    except (ValidationError, ValueError):
+        raise SourceError(f"npm has no {name}@{version}. See its versions with: npm view {name} versions") from None
+
+
+def _npm(request: Request, command: str, *arguments: str) -> str:
+    try:
+        return run("npm", [command, *_OPTIONS, *arguments], request.base)
+    except ProgramError as error:
+        said = re.sub(r"npm (?:error|ERR!) ?", "", str(error))
+        raise SourceError(f"npm could not get {arguments[-1]}: {said}. Check the name, version and .npmrc.") from None

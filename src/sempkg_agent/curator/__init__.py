@@ -1,0 +1,6 @@
+"""Changing what a workspace holds."""
+
+from sempkg_agent.curator.curator import Curator
+from sempkg_agent.curator.reports import Added, Packed, SyncReport, SyncStatus
+
+__all__ = ["Added", "Curator", "Packed", "SyncReport", "SyncStatus"]

@@ -1,0 +1,142 @@
+"""Git repositories, npm packages and archives, all on this machine."""
+
+import json
+import os
+import shutil
+import subprocess
+
+import pytest
+from support.files import tar_of, write_files, zip_of
+from support.servers import dead_address, file_server
+
+
+def git(folder, *arguments):
+    identity = "-c", "user.name=Test", "-c", "user.email=test@example.com"
+    return subprocess.check_output(["git", "-C", folder, *identity, *arguments], text=True).strip()
+
+
+def commit(folder, seconds):
+    write_files(folder, {"lib/config.py": f"TIMEOUT = {seconds}\n"})
+    git(folder, "add", ".")
+    git(folder, "commit", "-qm", "Change")
+    return git(folder, "rev-parse", "HEAD")
+
+
+def only_hit(cli):
+    (hit,) = cli.json("search", "TIMEOUT")["hits"]
+    return hit
+
+
+@pytest.fixture
+def repository(tmp_path, monkeypatch):
+    """Tagged v1.0 with TIMEOUT 5, and since changed to 9. git may reach nothing but files."""
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "gitconfig"))
+    monkeypatch.setenv("GIT_ALLOW_PROTOCOL", "file")
+    git(tmp_path, "init", "-qb", "main", "pump")
+    commit(tmp_path / "pump", 5)
+    git(tmp_path / "pump", "tag", "-am", "Release", "v1.0")
+    commit(tmp_path / "pump", 9)
+    return tmp_path / "pump"
+
+
+@pytest.mark.parametrize(
+    ("source", "remote", "link"),
+    [
+        ("github:a/pump@v1.0", "https://github.com/a/pump.git", "github.com/a/pump/blob/%s?plain=1#L1-L1"),
+        ("git:git@gitlab.test:a/b/pump.git@v1.0", "", "gitlab.test/a/b/pump/-/blob/%s?plain=1#L1-1"),
+        ("git:ssh://git@bitbucket.test:22/a/pump@v1.0", "", "bitbucket.test/a/pump/src/%s#lines-1:1"),
+        ("git:https://me:hunter2@gitea.test/a/pump@v1.0", "", "gitea.test/a/pump/src/commit/%s?display=source#L1-L1"),
+    ],
+)
+def test_a_tag_is_linked_at_its_commit_without_credentials(cli, repository, workspace, source, remote, link):
+    git(repository, "config", "--global", f"url.{repository}.insteadOf", remote or source[4:-5])
+    assert "Added pump@1.0" in cli("add", source).out
+    hit, tagged = only_hit(cli), git(repository, "rev-parse", "v1.0^{}")
+    assert (hit["snippet"], hit["url"]) == ("TIMEOUT = 5", "https://" + link % f"{tagged}/lib/config.py")
+    assert [file for file in workspace.rglob("*") if file.is_file() and b"hunter2" in file.read_bytes()] == []
+
+
+def test_a_short_hash_is_a_ref(cli, repository):
+    tagged = git(repository, "rev-parse", "v1.0^{}")
+    assert cli.json("add", f"git:pump@{tagged[:8]}")["bundle"]["version"] == tagged[:12]
+    assert only_hit(cli)["snippet"] == "TIMEOUT = 5"
+
+
+def test_sync_follows_the_default_branch(cli, repository):
+    cli("add", "git:pump")
+    assert cli.json("sync")["unchanged"] == ["pump@latest"]
+    commit(repository, 30)
+    assert cli.json("sync")["rebuilt"] == ["pump@latest"]
+    assert only_hit(cli)["snippet"] == "TIMEOUT = 30"
+
+
+def test_a_checkout_is_linked_only_while_it_is_clean(cli, repository):
+    git(repository, "remote", "add", "origin", "git@github.com:a/pump.git")
+    cli("add", repository / "lib")
+    head = git(repository, "rev-parse", "HEAD")
+    assert only_hit(cli)["url"] == f"https://github.com/a/pump/blob/{head}/lib/config.py?plain=1#L1-L1"
+    write_files(repository, {"lib/config.py": "\nTIMEOUT = 1\n"})
+    cli("sync")
+    assert only_hit(cli)["url"] is None
+
+
+@pytest.mark.usefixtures("repository")
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("git:pump@v7", "Its newest tags: v1.0"),
+        ("git:pump@--all", "names no repository"),
+        ("git:--version", "names no repository"),
+        ("git:ext::true", "names no repository"),
+        ("git:https://me:hunter2@127.0.0.1/a/b", "git could not fetch https://127.0.0.1/a/b"),
+        ("git:https://me:hunter2/x@127.0.0.1/a/b", "write / as %2F"),
+        ("npm:--version", "not an npm source"),
+        ("npm:a@file:.", "not an npm source"),
+        ("npm:a.tgz", "not an npm source"),
+    ],
+)
+def test_a_bad_source_is_one_message(cli, source, message):
+    outcome = cli("add", source)
+    assert message in outcome.err
+    assert "hunter2" not in outcome.err
+
+
+@pytest.mark.skipif(not shutil.which("npm"), reason="needs npm")
+def test_an_npm_package_is_pinned_and_runs_no_script(cli, tmp_path, workspace, monkeypatch):
+    for name in [name for name in os.environ if name.lower().startswith("npm_config")]:
+        monkeypatch.delenv(name)
+    scripts = dict.fromkeys(("prepare", "prepack", "postinstall"), f"touch {tmp_path}/ran")
+    package = {"name": "pump", "version": "1.2.0", "scripts": scripts}
+    with file_server(tmp_path / "registry") as address:
+        repository = {"url": "git+https://github.com/a/pump.git", "directory": "js"}
+        release = package | {"dist": {"tarball": f"{address}/p.tgz"}, "repository": repository, "gitHead": "a" * 40}
+        listing = {"name": "pump", "dist-tags": {"latest": "1.2.0"}, "versions": {"1.2.0": release}}
+        tarball = tar_of({"package/package.json": json.dumps(package), "package/a.js": "const TIMEOUT = 5\n"})
+        write_files(tmp_path / "registry", {"pump": json.dumps(listing), "p.tgz": tarball})
+        monkeypatch.setenv("npm_config_registry", address)
+        monkeypatch.setenv("npm_config_noproxy", "127.0.0.1")
+        monkeypatch.setenv("npm_config_cache", str(tmp_path / "cache"))
+        outcome = cli("add", "npm:pump")
+    assert "Added pump@1.2.0" in outcome.out, outcome.err
+    assert only_hit(cli)["url"] == f"https://github.com/a/pump/blob/{'a' * 40}/js/a.js?plain=1#L1-L1"
+    assert cli.json("sync")["unchanged"] == ["pump@1.2.0"]
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(("name", "pack"), [("Pump-1.2.tar.gz", tar_of), ("pump_v1.2.ZIP", zip_of)])
+def test_an_archive_is_a_source_by_path_or_url(cli, tmp_path, workspace, name, pack):
+    write_files(tmp_path, {name: pack({"top/a.py": "TIMEOUT = 5\n"})})
+    assert "Added pump@1.2" in cli("add", name).out
+    with file_server(tmp_path) as address:
+        url = f"{address.replace('//', '//me:hunter2@')}/{name}?token=hunter2"
+        assert "not stored" in cli("add", url, "--name", "pump").out
+    assert only_hit(cli)["file"] == "a.py"
+    assert "hunter2" not in (workspace / "corpus.toml").read_text()
+    assert cli.json("sync")["unchanged"] == ["pump@1.2"]
+
+
+def test_an_unreachable_url_is_one_message_without_the_password(cli):
+    with dead_address() as address:
+        outcome = cli("add", f"{address.replace('//', '//me:hunter2@')}/a.zip")
+    assert "could not be reached" in outcome.err
+    assert "hunter2" not in outcome.err

@@ -27,6 +27,7 @@ from sempkg_agent.retrieval.excerpts import as_hit
 from sempkg_agent.retrieval.query import Query
 from sempkg_agent.retrieval.ranking import search
 from sempkg_agent.retrieval.reranking import deep_search
+from sempkg_agent.retrieval.tools import Toolbox
 from sempkg_agent.settings import load_settings
 
 
@@ -42,6 +43,10 @@ class Assistant:
     def corpus(self) -> CorpusInfo:
         """What is installed."""
         return self._corpus.info
+
+    def toolbox(self) -> Toolbox:
+        """The retrieval tools, over everything that is installed."""
+        return Toolbox(self._corpus, self._encoders, default_query_limit=self.settings.default_query_limit)
 
     async def search(self, request: SearchRequest | str) -> SearchResponse:
         """The passages that best match."""

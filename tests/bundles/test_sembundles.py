@@ -17,7 +17,7 @@ from sempkg_agent import Curator
 from sempkg_agent.bundles.exchange import unpacking
 from sempkg_agent.bundles.foreign.roots import Roots
 from sempkg_agent.bundles.sempkg_file import Dependency
-from sempkg_agent.bundles.texts import ABSENT
+from sempkg_agent.bundles.texts import ABSENT, held_spans, is_own_text
 from sempkg_agent.bundles.workspace import Workspace
 
 FIXTURES = Path(__file__).parents[3] / "shared" / "fixtures"
@@ -137,6 +137,9 @@ def test_what_sempkg_installed_is_served_and_never_deleted(cli, add, workspace, 
     assert bundle.document("lib/guide.md").text == GUIDE
     lines = PUMP.split("\n")[:-1]
     assert bundle.document("lib/pump.py").lines == [ABSENT] * 3 + lines[3:5] + [ABSENT] * 3 + lines[8:]
+    code = bundle.document("lib/pump.py")
+    assert list(held_spans(code, 1, 12)) == [(4, 5), (9, 12)]
+    assert (is_own_text(code, 4, 5), is_own_text(code, 4, 9)) == (True, False)
     assert [symbol.name for symbol in bundle.graph.symbols_in("lib/pump.py")] == ["prime", "drain"]
     assert bundle.link("lib/pump.py", 4, 5) == f"https://github.com/acme/pump/blob/{COMMIT}/lib/pump.py?plain=1#L4-L5"
     assert {path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()} == {

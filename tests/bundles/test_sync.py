@@ -3,7 +3,7 @@
 import random
 import shutil
 
-from support.files import write_files
+from support.files import write_files, zip_of
 
 from sempkg_agent import Curator
 
@@ -45,6 +45,12 @@ def test_a_source_that_fails_keeps_its_last_good_build(cli, add, workspace, tmp_
     status = Curator(workspace).status()["acme@1.0"]
     assert status.synced_at
     assert "There is no folder" in status.error
+
+
+def test_a_version_edited_without_its_source_is_a_warning(cli, workspace):
+    table = "[[bundle]]\nname = 'a'\nversion = '2.0'\nsource = 'a-1.0.zip'"
+    write_files(workspace, {"a-1.0.zip": zip_of({"a.md": "x"}), "corpus.toml": table})
+    assert "a@2.0 holds release 1.0" in cli("sync").err
 
 
 def test_a_damaged_bundle_is_mended(add, workspace):

@@ -184,6 +184,7 @@ def _report_sync(report: "SyncReport") -> None:
         for label in labels:
             out.print(Text.assemble((f"{verb} ", "green"), (inert(label), "bold"), "."))
             _report_skips(report.skipped.get(label, []), out)
+    warn(report.warnings)
     for failure in report.failed:
         complain(f"{failure.bundle}: {failure.reason}{' Its last good build stays.' * failure.kept}")
     out.print(f"{counted(len(report.unchanged), 'bundle')} unchanged.")

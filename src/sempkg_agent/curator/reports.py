@@ -42,6 +42,7 @@ class SyncReport(BaseModel):
     unchanged: list[str] = []
     removed: list[str] = []
     failed: list[Failure] = []
+    warnings: list[str] = []
     skipped: dict[str, list[Skipped]] = {}
     """The files left out of each bundle that was built."""
 

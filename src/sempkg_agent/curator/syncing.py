@@ -1,9 +1,11 @@
 """Making the workspace match `corpus.toml`."""
 
 import shutil
+import sqlite3
 from dataclasses import replace
 
 from sempkg_agent.bundles.corpus_file import Entry
+from sempkg_agent.bundles.names import parse_version, same_version
 from sempkg_agent.bundles.sources.fetched import AlreadyBuiltError
 from sempkg_agent.curator.building import Builder
 from sempkg_agent.curator.reports import Failure, SyncReport
@@ -28,6 +30,8 @@ def sync(builder: Builder) -> SyncReport:
                 _update(replace(builder, scratch=scratch), entry, label in usable, report)
         except SempkgAgentError as error:
             errors[label] = str(error)
+        except (OSError, sqlite3.OperationalError) as error:
+            errors[label] = f"Could not build it: {error}. Check the free space and permissions."
         if reason := errors[label]:
             report.failed.append(Failure(bundle=label, reason=reason, kept=label in usable))
         shutil.rmtree(scratch)
@@ -49,5 +53,11 @@ def _update(builder: Builder, entry: Entry, is_usable: bool, report: SyncReport)
     folder, skipped = builder.build(fetched, entry)
     builder.workspace.swap(entry.key, folder)
     (report.rebuilt if was_there else report.added).append(label)
+    if (
+        parse_version(entry.version)
+        and parse_version(fetched.version)
+        and not same_version(entry.version, fetched.version)
+    ):
+        report.warnings.append(f"{label} holds release {fetched.version}. To change release, edit its source too.")
     if skipped:
         report.skipped[label] = skipped

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 
-from sempkg_agent.bundles.code.parsing import parse_symbols
+from sempkg_agent.bundles.code.parsing import parse
 from sempkg_agent.bundles.corpus_file import Entry
 from sempkg_agent.bundles.graph import writing_graph
 from sempkg_agent.bundles.manifest import GRAPH, MANIFEST, TEXT_METADATA, TEXTS, Manifest, TextMetadata, checksums_of
@@ -33,7 +33,7 @@ def build_bundle(fetched: Fetched, entry: Entry, folder: Path, progress: Progres
                 skipped.append(Skipped(path, f"unreadable: {error.strerror}"))
             else:
                 add_text(document)
-                graph.add(document, parse_symbols(document))
+                graph.add(document, parse(document))
                 languages[document.language] += 1
     if not languages:
         reasons = ", ".join(f"{count} {reason}" for reason, count in Counter(s.reason for s in skipped).items())

@@ -1,4 +1,4 @@
-"""`graph/codegraph.db`: a bundle's symbols, in version 4 of sempkg's schema.
+"""`graph/codegraph.db`: a bundle's symbols and edges, in version 4 of sempkg's schema.
 
 Every time in it is zero, so that the same files always give the same bytes, and so the same digest.
 """
@@ -6,14 +6,17 @@ Every time in it is zero, so that the same files always give the same bytes, and
 import hashlib
 import sqlite3
 import struct
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from operator import attrgetter
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import NamedTuple
 
-from sempkg_agent.bundles.code.symbols import Symbol
+from sempkg_agent.bundles.code.symbols import Parsed, Symbol
 from sempkg_agent.bundles.database import ReadOnlyDatabase, new_database
 from sempkg_agent.bundles.documents import Document
+from sempkg_agent.bundles.edges import Edge, Edges
 
 _SCHEMA = """
 CREATE TABLE schema_versions (version INTEGER PRIMARY KEY, applied_at INTEGER NOT NULL, description TEXT);
@@ -40,33 +43,49 @@ CREATE TABLE unresolved_refs (
 CREATE TABLE project_metadata (key TEXT PRIMARY KEY, value TEXT, updated_at INTEGER);
 CREATE INDEX nodes_by_file ON nodes (file_path);
 """
+_LATE_INDEXES = """
+CREATE INDEX nodes_by_name ON nodes (name);
+CREATE INDEX edges_by_source ON edges (source);
+CREATE INDEX edges_by_target ON edges (target);
+"""
 
 _COLUMNS = "kind, name, qualified_name, file_path, start_line, end_line, start_column, end_column, signature, docstring"
+_fields = attrgetter(*Symbol.__slots__)
 _SURE = 0.8  # an edge of less confidence rests on a name alone
 _IS_SYMBOL = "kind NOT IN ('file', 'import')"
 
 
 class GraphWriter:
-    def __init__(self, connection: sqlite3.Connection) -> None:
+    def __init__(self, connection: sqlite3.Connection, edges: Edges) -> None:
+        self._edges = edges
         self._connection = connection
 
-    def add(self, document: Document, symbols: Sequence[Symbol]) -> None:
+    def add(self, document: Document, parsed: Parsed) -> None:
         path, data = document.path, document.text.encode()
-        nodes = [Symbol("file", path.rpartition("/")[2], path, path, 1, len(document.lines)), *symbols]
+        nodes = [Symbol("file", path.rpartition("/")[2], path, path, 1, len(document.lines)), *parsed.symbols]
+        ids = [node_id(node) for node in nodes]
         self._connection.execute(
             "INSERT INTO files VALUES (?, ?, ?, ?, 0, 0, ?, NULL)",
             (path, hashlib.sha256(data).hexdigest(), document.language, len(data), len(nodes)),
         )
         self._connection.executemany(
             f"INSERT OR IGNORE INTO nodes (id, language, {_COLUMNS}) VALUES ({', '.join('?' * 12)})",
-            [(node_id(node), document.language, *(getattr(node, name) for name in Symbol.__slots__)) for node in nodes],
+            [(key, document.language, *_fields(node)) for key, node in zip(ids, nodes, strict=True)],
         )
+        self.add_edges(self._edges.add(path, parsed, ids[1:]))
+
+    def add_edges(self, edges: Iterable[Edge]) -> None:
+        insert = "INSERT INTO edges (source, target, kind, metadata, line, col) VALUES (?, ?, ?, ?, ?, ?)"
+        self._connection.executemany(insert, edges)
 
 
 @contextmanager
 def writing_graph(path: Path) -> Iterator[GraphWriter]:
-    with new_database(path, _SCHEMA) as connection:
-        yield GraphWriter(connection)
+    with new_database(path, _SCHEMA) as connection, TemporaryFile(dir=path.parent) as spool:
+        edges = Edges(spool)
+        yield (writer := GraphWriter(connection, edges))
+        writer.add_edges(edges.resolved())
+        connection.executescript(_LATE_INDEXES)
 
 
 def node_id(symbol: Symbol) -> str:

@@ -3,6 +3,26 @@
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from sempkg_agent.bundles.code import modules
+
+
+@dataclass(frozen=True)
+class Family:
+    """Languages whose files can import each other, and how their names are looked up."""
+
+    locate: modules.Locator
+    folder_files: tuple[str, ...]
+    """The stems of files that stand for their folder."""
+    selves: tuple[str, ...]
+    parent: str | None = None
+    """The word for a class's base."""
+    paths_need_no_import: bool = False
+
+
+PYTHON = Family(modules.dotted, ("__init__",), ("self", "cls"), "super")
+ECMA = Family(modules.relative, ("index",), ("this",), "super")
+RUST = Family(modules.crate, ("lib", "main", "mod"), ("self", "Self"), paths_need_no_import=True)
+
 
 @dataclass(frozen=True)
 class Language:
@@ -11,15 +31,23 @@ class Language:
     grammar: str
     """`module:function` of its tree-sitter wheel."""
     queries: tuple[str, ...]
+    family: Family
 
 
 LANGUAGES = (
-    Language("python", (".py", ".pyi"), "tree_sitter_python:language", ("python",)),
-    Language("javascript", (".js", ".mjs", ".cjs", ".jsx"), "tree_sitter_javascript:language", ("ecma", "javascript")),
+    Language("python", (".py", ".pyi"), "tree_sitter_python:language", ("python",), PYTHON),
     Language(
-        "typescript", (".ts", ".mts", ".cts"), "tree_sitter_typescript:language_typescript", ("ecma", "typescript")
+        "javascript", (".js", ".mjs", ".cjs", ".jsx"), "tree_sitter_javascript:language", ("ecma", "javascript"), ECMA
     ),
-    Language("tsx", (".tsx",), "tree_sitter_typescript:language_tsx", ("ecma", "typescript")),
+    Language(
+        "typescript",
+        (".ts", ".mts", ".cts"),
+        "tree_sitter_typescript:language_typescript",
+        ("ecma", "typescript"),
+        ECMA,
+    ),
+    Language("tsx", (".tsx",), "tree_sitter_typescript:language_tsx", ("ecma", "typescript"), ECMA),
+    Language("rust", (".rs",), "tree_sitter_rust:language", ("rust",), RUST),
 )
 
 _BY_SUFFIX = {suffix: language for language in LANGUAGES for suffix in language.suffixes}

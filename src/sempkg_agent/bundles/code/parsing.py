@@ -1,13 +1,15 @@
 """Finding a file's symbols with tree-sitter. A file with syntax errors gives what can be parsed.
 
 A query captures each definition as `@definition.<kind>`, with its `@name` and, where the language keeps it inside the
-definition, its `@doc`. Where two patterns match one name, the earlier pattern wins.
+definition, its `@doc`. Where two patterns match one name, the earlier pattern wins. `@definition.extension` is a block
+of methods for a type, and no symbol itself. Uses are `@reference.calls`, `.extends` and `.implements`; `@local` is a
+name that hides outer ones; `@import.module`, `.name` and `.alias` are the parts of an import, and `@import.default`
+is what a module stands for when it is called.
 """
 
 import inspect
 import pkgutil
 import re
-from collections.abc import Iterator
 from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
@@ -16,16 +18,35 @@ import tree_sitter
 from tree_sitter import Node, Parser, Query, QueryCursor
 
 from sempkg_agent.bundles.code.languages import Language, language_of
-from sempkg_agent.bundles.code.symbols import CALLABLE_KINDS, SEPARATOR, TYPE_KINDS, VALUE_KINDS, Symbol
+from sempkg_agent.bundles.code.symbols import (
+    CALLABLE_KINDS,
+    SEPARATOR,
+    TYPE_KINDS,
+    VALUE_KINDS,
+    Parsed,
+    Reference,
+    Symbol,
+)
+from sempkg_agent.bundles.code.uses import Captures, imports_in, path_of, text_of
 from sempkg_agent.bundles.documents import Document
 
 MAX_SIGNATURE_CHARS = 1_000
 MAX_DOCSTRING_CHARS = 1_000
 
+_EXTENSION = "extension"
+_REFERENCES = frozenset({"calls", "extends", "implements"})
 _WRAPPERS = frozenset(
     {"decorated_definition", "export_statement", "expression_statement", "lexical_declaration", "variable_declaration"}
 )
 _COMMENT_MARKS = re.compile(r"^[ \t]*(?:/\*+|\*+/|\*|//[/!]?|#:?) ?|\*+/\s*$", re.MULTILINE)
+
+
+class _Scope(NamedTuple):
+    end_byte: int
+    parent: Symbol | None
+    owner: Symbol | None
+    """The innermost scope that is a node of the graph."""
+    variables: set[str]
 
 
 class _Definition(NamedTuple):
@@ -35,24 +56,33 @@ class _Definition(NamedTuple):
     doc: Node | None
 
 
-def parse_symbols(document: Document) -> list[Symbol]:
-    """The symbols of `document` in source order, each after the one that encloses it."""
+def parse(document: Document) -> Parsed:
+    """Symbols come in source order, each after the one that encloses it."""
     language = language_of(document.path)
     if language is None:
-        return []
+        return Parsed()
     grammar, query = _load(language)
     tree = Parser(grammar).parse(document.text.encode())
-    symbols = []
-    enclosing: list[tuple[int, Symbol]] = []  # each with the byte it ends at
-    for definition in _definitions(query, tree.root_node):
-        while enclosing and enclosing[-1][0] <= definition.node.start_byte:
-            enclosing.pop()
-        parent = enclosing[-1][1] if enclosing else None
-        if definition.kind in VALUE_KINDS and parent and parent.kind in CALLABLE_KINDS:
-            continue  # a local variable
-        symbols.append(symbol := _symbol(definition, parent, document.path))
-        enclosing.append((definition.node.end_byte, symbol))
-    return symbols
+    matches = [found for _, found in sorted(QueryCursor(query).matches(tree.root_node), key=lambda match: match[0])]
+    symbols, references = [], []
+    scopes = [_Scope(tree.root_node.end_byte + 1, None, None, set())]
+    for kind, node, name, doc in _in_source_order(matches):
+        while scopes[-1].end_byte <= node.start_byte:
+            scopes.pop()
+        _, parent, owner, variables = scopes[-1]
+        if kind == "local" or (kind in VALUE_KINDS and parent and parent.kind in CALLABLE_KINDS):
+            if parent:
+                variables.add(text_of(name))
+        elif kind in _REFERENCES:
+            path = path_of(node, variables, language.family.selves)
+            row, column = node.end_point
+            references.append(Reference(kind, owner, parent.qualified_name if parent else "", path, row + 1, column))
+        else:
+            symbol = _symbol(_Definition(kind, node, name, doc), parent, document.path)
+            if kind != _EXTENSION:
+                symbols.append(symbol)
+            scopes.append(_Scope(node.end_byte, symbol, owner if kind == _EXTENSION else symbol, set(variables)))
+    return Parsed(symbols, references, list(imports_in(matches)))
 
 
 @cache
@@ -62,26 +92,35 @@ def _load(language: Language) -> tuple[tree_sitter.Language, Query]:
     return grammar, Query(grammar, "".join((folder / f"{name}.scm").read_text("utf-8") for name in language.queries))
 
 
-def _definitions(query: Query, root: Node) -> Iterator[_Definition]:
+def _in_source_order(matches: list[Captures]) -> list[_Definition]:
+    """Definitions, and with them the references and local names, each of which is its own name."""
     by_name: dict[int, _Definition] = {}
-    for _, captures in sorted(QueryCursor(query).matches(root), key=lambda match: match[0]):
-        (name,), (doc, *_) = captures.pop("name"), captures.pop("doc", [None])
-        ((capture, (node,)),) = captures.items()
-        by_name.setdefault(name.start_byte, _Definition(capture.removeprefix("definition."), node, name, doc))
-    yield from sorted(by_name.values(), key=lambda found: (found.node.start_byte, -found.node.end_byte))
+    uses = []
+    for captures in matches:
+        for capture, (node, *_) in captures.items():
+            role, _dot, kind = capture.partition(".")
+            if role == "definition":
+                name, doc = captures["name"][0], captures["doc"][0] if "doc" in captures else None
+                by_name.setdefault(name.start_byte, _Definition(kind, node, name, doc))
+            elif role in ("reference", "local"):
+                uses.append(_Definition(kind or role, node, node, None))
+    return sorted([*by_name.values(), *uses], key=lambda found: (found.node.start_byte, -found.node.end_byte))
 
 
 def _symbol(definition: _Definition, parent: Symbol | None, path: str) -> Symbol:
-    name, kind = _text(definition.name), definition.kind
-    if kind == "function" and parent and parent.kind in TYPE_KINDS:
+    name, kind = text_of(definition.name), definition.kind
+    if kind == "function" and parent and (parent.kind in TYPE_KINDS or parent.kind == _EXTENSION):
         kind = "method"
     elif kind == "variable" and name.isupper():
         kind = "constant"
     whole = definition.node
     while whole.parent and whole.parent.type in _WRAPPERS:
         whole = whole.parent
-    (start_row, start_column), (end_row, end_column) = whole.start_point, whole.end_point
-    docstring = inspect.cleandoc(_text(definition.doc)) if definition.doc else _comment_above(whole)
+    end_row, end_column = whole.end_point
+    while (above := whole.prev_sibling) and above.type == "attribute_item":
+        whole = above
+    start_row, start_column = whole.start_point
+    docstring = inspect.cleandoc(text_of(definition.doc)) if definition.doc else _comment_above(whole)
     return Symbol(
         kind=kind,
         name=name,
@@ -107,10 +146,6 @@ def _signature(node: Node) -> str:
 def _comment_above(node: Node) -> str:
     comments: list[str] = []
     while (above := node.prev_sibling) and "comment" in above.type and node.start_point[0] - above.end_point[0] <= 1:
-        comments.insert(0, _text(above).rstrip())
+        comments.insert(0, text_of(above).rstrip())
         node = above
     return _COMMENT_MARKS.sub("", "\n".join(comments)).strip()
-
-
-def _text(node: Node) -> str:
-    return (node.text or b"").decode(errors="replace")

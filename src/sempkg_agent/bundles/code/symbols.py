@@ -1,6 +1,8 @@
-"""A named thing in the code."""
+"""The named things in code, and their uses."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 SEPARATOR = "::"  # in every language, as the bundle format has it
 CALLABLE_KINDS = frozenset({"function", "method"})
@@ -28,3 +30,33 @@ class Symbol:
     def dotted_name(self) -> str:
         """The qualified name as people write it."""
         return self.qualified_name.replace(SEPARATOR, ".")
+
+
+class Reference(NamedTuple):
+    """A use of a name, such as `self.pump.start()`."""
+
+    kind: str
+    """The kind of edge that it makes."""
+    owner: Symbol | None
+    """The innermost symbol around it."""
+    scope: str
+    """The qualified name under which its first word is looked up."""
+    path: tuple[str, ...]
+    """Its words. The first is empty where the name is reached through a value of unknown type."""
+    line: int
+    column: int
+
+
+class Import(NamedTuple):
+    alias: str
+    """The name that it binds, or `*`."""
+    module: str
+    """As written. Empty for the file itself."""
+    name: str | None
+    line: int
+
+
+class Parsed(NamedTuple):
+    symbols: Sequence[Symbol] = ()
+    references: Sequence[Reference] = ()
+    imports: Sequence[Import] = ()

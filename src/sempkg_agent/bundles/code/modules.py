@@ -1,0 +1,39 @@
+"""Where an import's path begins. A module is named by its file's path without the suffix, or by its folder."""
+
+import posixpath
+import re
+from collections.abc import Callable, Container
+from pathlib import PurePosixPath
+
+Start = tuple[str, list[str]] | None
+"""A module, and the names to follow from it; None for a module outside the bundle."""
+Locator = Callable[[str, str, Container[str]], Start]
+"""From the module as written, the importing file, and the bundle's modules and files."""
+
+
+def dotted(written: str, file: str, known: Container[str]) -> Start:
+    """`..a.b` from the file's folder; `a.b` from a folder above it that is no package, or from its `src` or `lib`."""
+    names = re.findall(r"\w+", written)
+    folders = PurePosixPath(file).parents
+    if dots := len(written) - len(written.lstrip(".")):
+        return (str(folders[dots - 1]), names) if dots <= len(folders) else None
+    roots = (f / inner for f in folders if str(f / "__init__.py") not in known for inner in ("", "src", "lib"))
+    return next(((str(root), names) for root in roots if names and str(root / names[0]) in known), None)
+
+
+def relative(written: str, file: str, known: Container[str]) -> Start:
+    """`./a/b.js`, whose suffix may be missing or be that of the compiled file."""
+    path = posixpath.normpath(posixpath.join(posixpath.dirname(file), written))
+    module = re.sub(r"(^|/)index$", "", re.sub(r"\.[cm]?[jt]sx?$", "", path)) or "."
+    return (module, []) if written.startswith(".") and module in known else None
+
+
+def crate(written: str, file: str, known: Container[str]) -> Start:
+    """`crate::a`, `super::a`, or `a` within the file's own module."""
+    names, path = re.findall(r"\w+", written), PurePosixPath(file)
+    module = path.parent if path.stem in ("lib", "main", "mod") else path.with_suffix("")
+    if names[:1] == ["crate"]:
+        module = next((f for f in path.parents if str(f / "lib.rs") in known or str(f / "main.rs") in known), module)
+    for _ in range(names.count("super")):
+        module = module.parent
+    return str(module), [name for name in names if name not in ("crate", "super", "self")]

@@ -1,0 +1,62 @@
+"""The edges of a graph. References wait in a temporary file until every symbol is known."""
+
+import json
+import marshal
+from collections.abc import Iterator, Sequence
+from typing import IO, Any
+
+from sempkg_agent.bundles.code.languages import Family, language_of
+from sempkg_agent.bundles.code.linking import Definition, Linker
+from sempkg_agent.bundles.code.symbols import SEPARATOR, TYPE_KINDS, Parsed
+
+_CONFIDENCE = {"scope": 0.95, "self": 0.9, "import": 0.9, "unique-name": 0.5}  # ranks of trust, not measured rates
+_METADATA = {rule: json.dumps({"confidence": value, "resolvedBy": rule}) for rule, value in _CONFIDENCE.items()}
+
+Edge = tuple[str, str, str, str | None, int | None, int | None]
+"""Source, target, kind, metadata, line and column."""
+
+
+class Edges:
+    def __init__(self, spool: IO[bytes]) -> None:
+        self._spool = spool
+        self._linkers: dict[Family, Linker] = {}
+        self._files: list[tuple[str, Linker, int]] = []
+
+    def add(self, file: str, parsed: Parsed, ids: Sequence[str]) -> Iterator[Edge]:
+        """Note a file, whose symbols have `ids`, and yield what contains what."""
+        if not (language := language_of(file)):
+            return
+        linker = self._linkers.setdefault(language.family, Linker(language.family))
+        id_of = dict(zip(parsed.symbols, ids, strict=True))
+        linker.add(file, (Definition(i, s.kind, file, s.qualified_name) for s, i in id_of.items()), parsed.imports)
+        rows = [(r.kind, id_of[r.owner] if r.owner else f"file:{file}", *r[2:]) for r in parsed.references]
+        self._files.append((file, linker, self._spool.write(marshal.dumps(rows))))
+        latest: dict[str, str] = {}
+        for symbol, node in id_of.items():
+            parent = latest.get(symbol.qualified_name.rpartition(SEPARATOR)[0], f"file:{file}")
+            latest[symbol.qualified_name] = node
+            yield parent, node, "contains", None, None, None
+
+    def resolved(self) -> Iterator[Edge]:
+        """Inheritance comes first, since calls are looked up through it."""
+        for file, linker, _ in self._files:
+            for entry, node in linker.imported(file):
+                yield f"file:{file}", node, "imports", _METADATA["import"], entry.line, 0
+        for file, linker, (kind, _, scope, path, line, column) in self._references(calls=False):
+            heir = linker.own_type(file, scope)
+            base, rule = linker.resolve(file, scope.rpartition(SEPARATOR)[0], path) or (None, "")
+            if heir and base and base != heir and base.kind in TYPE_KINDS:
+                linker.inherit(heir, base)
+                yield heir.id, base.id, kind, _METADATA[rule], line, column
+        for file, linker, (kind, source, scope, path, line, column) in self._references(calls=True):
+            if found := linker.resolve(file, scope, path):
+                target, rule = found
+                kind = "instantiates" if target.kind in TYPE_KINDS else kind
+                yield source, target.id, kind, _METADATA[rule], line, column
+
+    def _references(self, *, calls: bool) -> Iterator[tuple[str, Linker, Any]]:
+        self._spool.seek(0)
+        for file, linker, size in self._files:
+            yield from (
+                (file, linker, row) for row in marshal.loads(self._spool.read(size)) if (row[0] == "calls") == calls
+            )

@@ -80,7 +80,7 @@ def _convinces(query: Query, leaders: list[Passage], best_logit: float, doubted:
 
 
 def _coverage(query: Query, passage: Passage) -> float:
-    return query.share(set(terms(f"{passage.title} {passage.text}")).__contains__)
+    return query.share(set(terms(f"{passage.title} {passage.words or passage.text}")).__contains__)
 
 
 def _guessed_logit(query: Query, passage: Passage) -> float:

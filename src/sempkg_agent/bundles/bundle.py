@@ -1,6 +1,7 @@
 """Reading an unpacked bundle."""
 
 import hashlib
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -65,7 +66,11 @@ class Bundle:
         return map(self.document, self.texts.paths)
 
     def link(self, path: str, start: int, end: int) -> str | None:
-        return None if path in self._unplaced else self.card.link(self._linked_version, path, start, end)
+        """To those lines upstream, or to the whole file if its text was extracted and upstream has other lines."""
+        url = None if path in self._unplaced else self.card.link(self._linked_version, path, start, end)
+        return (
+            url if url is None or self.texts.has_own_lines(path) else re.split(r"\?plain=1|\?display=source|#", url)[0]
+        )
 
     def _read_descriptions(self) -> tuple[Manifest, TextMetadata]:
         try:

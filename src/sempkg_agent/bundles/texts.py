@@ -60,6 +60,11 @@ class Texts:
             return Document(path, language, text, tuple(map(tuple, json.loads(locators))))
         return None
 
+    def has_own_lines(self, path: str) -> bool:
+        """As `Document.has_own_lines`, without reading the text."""
+        rows = self._database.rows("SELECT language FROM files WHERE path = ?", path)
+        return all(Document(path, language, "").has_own_lines for (language,) in rows)
+
     def locator(self, path: str, line: int) -> str | None:
         """The page, cell or record that `line` lies in."""
         ((locators,),) = self._database.rows("SELECT locators FROM files WHERE path = ?", path)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from sempkg_agent.bundles.texts import is_own_text
 from sempkg_agent.contract import Finding, Hit
 from sempkg_agent.retrieval.index import Passage
 
@@ -12,10 +13,14 @@ def as_hit(passage: Passage) -> Hit:
 
 def as_finding(passage: Passage, explanation: str = "") -> Finding:
     """Its snippet is read from the bundle itself, whatever the passage's text says."""
-    snippet = passage.bundle.document(passage.file).excerpt(passage.start, passage.end)
-    digest = passage.bundle.digest
+    document = passage.bundle.document(passage.file)
     return Finding(
-        **_place(passage), snippet=snippet, explanation=explanation, digest=digest, check="exact", verified=True
+        **_place(passage),
+        snippet=document.excerpt(passage.start, passage.end),
+        explanation=explanation,
+        digest=passage.bundle.digest,
+        check="exact" if is_own_text(document, passage.start, passage.end) else "seen",
+        verified=True,
     )
 
 

@@ -1,7 +1,7 @@
 """One bundle's keyword index, on tantivy. Scope is hard because no index holds two bundles."""
 
-from collections.abc import Container, Mapping
-from dataclasses import dataclass
+from collections.abc import Container, Iterator, Mapping
+from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple, cast
@@ -12,6 +12,7 @@ from tantivy import Occur, Query
 from sempkg_agent.bundles.bundle import Bundle
 from sempkg_agent.bundles.documents import Document
 from sempkg_agent.bundles.progress import Progress, tracked
+from sempkg_agent.bundles.texts import held_spans
 from sempkg_agent.contract import Kind
 from sempkg_agent.retrieval.chunking import Chunk, chunks_of
 from sempkg_agent.retrieval.roles import role_of
@@ -38,7 +39,7 @@ def _schema() -> tantivy.Schema:
     builder.add_unsigned_field("role", fast=True)
     for name in ("start", "end"):
         builder.add_unsigned_field(name, stored=True)
-    for name in ("text", "label"):
+    for name in ("text", "label", "words"):
         builder.add_bytes_field(name, stored=True)
     return builder.build()
 
@@ -58,6 +59,8 @@ class Passage:
     title: str
     text: str
     score: float
+    words: str = ""
+    """What a reader sees of `text`, if that is not `text` itself."""
 
 
 class Match(NamedTuple):
@@ -76,7 +79,7 @@ def write_index(bundle: Bundle, folder: Path, progress: Progress) -> None:
         for number, path in enumerate(tracked(bundle.texts.paths, "Indexing", progress)):
             document = bundle.document(path)
             path_terms = term_text(str(PurePosixPath(path).with_suffix("")))
-            for chunk in chunks_of(document, bundle.graph.symbols_in(path)):
+            for chunk in _held_chunks(bundle, document):
                 record = _record(document, chunk)
                 record.add_text(PATH, path_terms)
                 record.add_unsigned("file", number)
@@ -85,10 +88,17 @@ def write_index(bundle: Bundle, folder: Path, progress: Progress) -> None:
                 writer.add_document(record)
 
 
+def _held_chunks(bundle: Bundle, document: Document) -> Iterator[Chunk]:
+    """No passage spans lines that a foreign bundle lacks."""
+    for chunk in chunks_of(document, bundle.graph.symbols_in(document.path)):
+        for start, end in held_spans(document, chunk.start, chunk.end):
+            yield replace(chunk, start=start, end=end)
+
+
 def _record(document: Document, chunk: Chunk) -> tantivy.Document:
     text = document.excerpt(chunk.start, chunk.end)
     record = tantivy.Document()
-    record.add_text(BODY, term_text(text))
+    record.add_text(BODY, term_text(chunk.words or text))
     record.add_text(TITLE, term_text(chunk.title))
     record.add_text(
         DEFINES, " ".join({whole(segments(t)[-1] if "." in t else t) for n in chunk.defines for t in tokens(n)})
@@ -98,6 +108,7 @@ def _record(document: Document, chunk: Chunk) -> tantivy.Document:
     record.add_unsigned("end", chunk.end)
     record.add_bytes("text", text.encode())
     record.add_bytes("label", chunk.title.encode())
+    record.add_bytes("words", (chunk.words or "").encode())
     return record
 
 
@@ -151,6 +162,7 @@ class Index:
             title=stored["label"].decode(),
             text=stored["text"].decode(),
             score=score,
+            words=stored["words"].decode(),
         )
 
     def _column(self, name: str, addresses: list[tantivy.DocAddress]) -> list[int]:

@@ -24,4 +24,4 @@ def plain(text: str) -> str:
 def as_read(passage: Passage) -> str:
     """Where it stands, then what it says."""
     place = passage.title.split(HEADING_SEPARATOR)[-2:] if passage.kind == "docs" and passage.title else []
-    return plain(f"{' - '.join(place) or f'{passage.file} {passage.title}'}: {passage.text}")
+    return plain(f"{' - '.join(place) or f'{passage.file} {passage.title}'}: {passage.words or passage.text}")

@@ -61,3 +61,9 @@ def test_cycles_of_imports_and_bases_come_to_an_end(add, toolbox):
         }
     )
     assert "(class B) extends A" in toolbox().get_impact("A", depth=10)
+
+
+def test_typings_give_way_to_the_code_they_describe(add, toolbox):
+    code = "class Pump { spinUp() {} }\nfunction run(pump) { pump.spinUp() }\n"
+    add({"pump.js": code, "pump.d.ts": "export class Pump { spinUp(): void }\n"})
+    assert "(function run) [guess" in toolbox().get_callers("Pump.spinUp")

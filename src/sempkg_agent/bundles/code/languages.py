@@ -53,5 +53,10 @@ LANGUAGES = (
 _BY_SUFFIX = {suffix: language for language in LANGUAGES for suffix in language.suffixes}
 
 
+def only_declares(path: str) -> bool:
+    """Whether the file gives the types of code that stands elsewhere."""
+    return path.lower().endswith((".pyi", ".d.ts", ".d.mts", ".d.cts"))
+
+
 def language_of(path: str) -> Language | None:
     return _BY_SUFFIX.get(PurePosixPath(path).suffix.lower())

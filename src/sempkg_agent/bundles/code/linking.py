@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from sempkg_agent.bundles.code.languages import Family
+from sempkg_agent.bundles.code.languages import Family, only_declares
 from sempkg_agent.bundles.code.symbols import CALLABLE_KINDS, SEPARATOR, TYPE_KINDS, Import
 
 MAX_HOPS = 40  # through re-exports and base classes
@@ -43,6 +43,8 @@ class Linker:
         self._files.setdefault(self._module(file), file)
         for definition in definitions:
             self._definitions[file, definition.qualified_name] = definition  # of overloads, the last has the body
+            if only_declares(file):
+                continue
             for name in {definition.qualified_name, definition.qualified_name.rpartition(SEPARATOR)[2]}:
                 self._unique[name] = None if name in self._unique else definition
         bound = self._imports[file] = {}

@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from sempkg_agent.bundles.bundle import Bundle
+from sempkg_agent.bundles.code.languages import only_declares
 from sempkg_agent.bundles.code.symbols import SEPARATOR, VALUE_KINDS, Symbol
 from sempkg_agent.bundles.documents import Document
 from sempkg_agent.retrieval.roles import Role, role_of
@@ -96,11 +97,12 @@ def _at_place(bundles: Sequence[Bundle], name: str) -> list[Found]:
 
 
 def _by_name(bundles: Sequence[Bundle], name: str) -> list[Found]:
-    """Qualifiers may be enclosing symbols or parts of the path. Tests, examples and mere values give way."""
+    """Qualifiers may be enclosing symbols or parts of the path. Tests, typings and mere values give way."""
     *qualifiers, last = _parts(name)
     matches = [Found(b, symbol) for b in bundles for symbol in b.graph.named(last) if _lies_in(b, symbol, qualifiers)]
     preferences: tuple[Callable[[Symbol], bool], ...] = (
         lambda symbol: role_of(symbol.file, "code") == Role.CODE,
+        lambda symbol: not only_declares(symbol.file),
         lambda symbol: bool(qualifiers) and symbol.qualified_name.split(SEPARATOR)[-2:-1] == qualifiers[-1:],
         lambda symbol: symbol.kind not in VALUE_KINDS,
         lambda symbol: symbol.qualified_name == SEPARATOR.join([*qualifiers, last]),

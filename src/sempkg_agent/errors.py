@@ -28,6 +28,10 @@ class BudgetError(SempkgAgentError):
     """A conversation's or the day's budget is spent."""
 
 
+class ModelError(SempkgAgentError):
+    """A model gave nothing that can be shown."""
+
+
 class StateError(SempkgAgentError):
     """The state database cannot be opened, read or written."""
 

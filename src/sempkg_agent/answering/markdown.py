@@ -2,15 +2,13 @@
 
 import re
 
-from sempkg_agent.contract import Excerpt, Result
+from sempkg_agent.contract import Clarification, Excerpt, Finding, Result
 
 _SPECIAL = re.compile(r"[\\`*\[\]<>&|~]|(?<![^\W_])_|_(?![^\W_])")
 # Code comes first, so that `argv[1]` inside it is passed over.
-_CODE_OR_REFERENCE = re.compile(
-    r"^ *(?P<fence>`{3,}|~{3,}).*?(?:^ *(?P=fence)[`~]* *$|\Z)"
-    r"|(?P<ticks>`+)[^\n]*?(?P=ticks)|\\.|\[(?P<number>\d{1,3})\](?!\()",
-    re.DOTALL | re.MULTILINE,
-)
+CODE = r"^ *(?P<fence>`{3,}|~{3,}).*?(?:^ *(?P=fence)[`~]* *$|\Z)|(?P<ticks>`+)[^\n]*?(?P=ticks)|\\."
+NUMBERS = r"(?<![\w\]])(?P<numbers>(?:\[\d{1,3}(?:, ?\d{1,3})*\])+)(?!\((?!unverified))"
+_CODE_OR_REFERENCE = re.compile(f"{CODE}|{NUMBERS}", re.DOTALL | re.MULTILINE)
 
 
 def escaped(text: str) -> str:
@@ -27,15 +25,26 @@ def fenced(text: str, language: str = "") -> str:
 def citation(excerpt: Excerpt) -> str:
     """`package@version path:lines`, as a link where there is one."""
     label = escaped(excerpt.citation + (f" ({excerpt.locator})" if excerpt.locator else ""))
+    if isinstance(excerpt, Finding) and not excerpt.verified:
+        return f"unverified: {label}"
     return f"[{label}](<{excerpt.url}>)" if excerpt.url else label
 
 
-def render(result: Result) -> str:
+def without_references(answer: str) -> str:
+    return _CODE_OR_REFERENCE.sub(lambda match: "" if match["numbers"] else match[0], answer)
+
+
+def render(result: Result | Clarification) -> str:
     """The answer with each `[n]` written out, then its warnings and its sources."""
+    if isinstance(result, Clarification):
+        return f"## Clarification needed\n\n{escaped(result.question)}\n\n{escaped(result.rationale)}".strip()
+    findings = dict(enumerate(result.findings, 1))
 
     def written_out(match: re.Match[str]) -> str:
-        number = int(match["number"] or 0)
-        return f"({citation(result.findings[number - 1])})" if 0 < number <= len(result.findings) else match[0]
+        numbers = [int(number) for number in re.findall(r"\d+", match["numbers"] or "")]
+        if not numbers or any(number not in findings for number in numbers):
+            return match[0]
+        return f"({'; '.join(citation(findings[number]) for number in numbers)})"
 
     parts = [_CODE_OR_REFERENCE.sub(written_out, result.answer)]
     parts += [f"> **Note:** {escaped(warning)}" for warning in result.warnings]

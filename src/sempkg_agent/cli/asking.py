@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from sempkg_agent.cli.answers import follow, print_answer
 from sempkg_agent.cli.curating import ensure_sources
 from sempkg_agent.cli.excerpts import print_excerpt
 from sempkg_agent.cli.options import Json, Package, Version, With
-from sempkg_agent.cli.terminal import inert, out, print_json, showing_progress, warn
-from sempkg_agent.contract import MAX_HITS, AskRequest, Result, SearchRequest
+from sempkg_agent.cli.terminal import out, print_json, showing_progress, warn
+from sempkg_agent.contract import MAX_HITS, AskRequest, SearchRequest
 
 if TYPE_CHECKING:
     from sempkg_agent.assistant import Assistant
@@ -26,6 +27,8 @@ def ask(
     sources: With = None,
     package: Package = None,
     version: Version = None,
+    model: Annotated[str | None, typer.Option(metavar="M", help="A model from the catalog.")] = None,
+    session: Annotated[str | None, typer.Option(metavar="ID", help="Begin or continue this conversation.")] = None,
     json: Json = False,
 ) -> None:
     """Answer a question, with the lines that the answer rests on.
@@ -35,16 +38,17 @@ def ask(
     sempkg-agent ask "What does before_first_request do in Flask 2.2?"
     ```
     """
-    request = AskRequest(prompt=question, package=package, version=version)
+    request = AskRequest(prompt=question, model=model, session_id=session, package=package, version=version)
     ensure_sources(context, sources)
     assistant = open_assistant(context)
-    with showing_progress() as progress:
-        progress("Looking for the answer", 0, None)
-        answer = asyncio.run(assistant.ask(request))
+    offered = assistant.models()
+    if model and all(each.id != model for each in offered.models):
+        warn([f"{model} is not in the catalog, so {offered.default} answers. Set SEMPKG_AGENT_MODEL to use it."])
+    answer = asyncio.run(follow(assistant.stream(request)))
     if json:
         print_json(answer)
-    elif answer.result:
-        _print_quotations(answer.result)
+    else:
+        print_answer(answer)
 
 
 @app.command()
@@ -81,13 +85,3 @@ def open_assistant(context: typer.Context) -> "Assistant":
 
     with showing_progress() as progress:
         return Assistant(context.obj, progress=progress)
-
-
-def _print_quotations(result: Result) -> None:
-    from rich.markdown import Markdown
-
-    for number, finding in enumerate(result.findings, 1):
-        print_excerpt(number, finding)
-    if not result.findings:
-        out.print(Markdown(inert(result.answer)))
-    warn(result.warnings)

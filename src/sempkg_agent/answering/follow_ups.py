@@ -1,0 +1,46 @@
+"""What a question takes over from the conversation before it."""
+
+import re
+
+from sempkg_agent.retrieval.corpus import Corpus
+from sempkg_agent.retrieval.scope import Scope
+from sempkg_agent.retrieval.terms import is_stop_word, looks_like_code, tokens
+
+MAX_OWN_WORDS = 3  # a question with more has a subject of its own
+
+_ELLIPSIS = re.compile(r"(?:and )?(?:what|how) about\b|and (?:in|for|with|on|if)\b", re.IGNORECASE)
+_PRONOUN = re.compile(
+    r"\b(?:its|they|them|their|those|these|it(?! \w+ to\b)|(?:that|this)(?=\W*$| (?:one|do|be|mean|work)))\b",
+    re.IGNORECASE,
+)
+
+
+def leans_on_earlier(question: str) -> bool:
+    """Whether `question` is short and points at something that it does not name."""
+    words = _own_words(question)
+    if len(words) > MAX_OWN_WORDS:
+        return False
+    if pronoun := _PRONOUN.search(question):
+        before = _own_words(question[: pronoun.start()])
+        return len(before) <= 1 and not any(looks_like_code(word) or word.isupper() for word in before)
+    return not words or bool(_ELLIPSIS.match(question))
+
+
+def picks_scope(prompt: str, scope: Scope) -> bool:
+    """Whether `prompt` says where to look: those are the words that its topic leaves out."""
+    sentence = f"{prompt} please"  # a prompt that is only a choice is its own topic
+    return scope.topic(sentence) != sentence
+
+
+def continued(scope: Scope, picked: list[str], corpus: Corpus) -> Scope:
+    """The default `scope`, held to the bundles picked earlier. Naming another package brings that one in."""
+    kept = {i.bundle.name: i for versions in corpus.packages.values() for i in versions if i.bundle.label in picked}
+    if len(kept) < len(picked):
+        gone = f"This conversation was about {', '.join(picked)}, which is no longer all installed."
+        return Scope(scope.indexes, scope.named, warnings=(gone,))
+    named = {index.bundle.name: index for index in scope.indexes if index.bundle.name in scope.named}
+    return Scope(tuple((named | kept).values()), scope.named)
+
+
+def _own_words(text: str) -> list[str]:
+    return [word for word in tokens(text) if not is_stop_word(word)]

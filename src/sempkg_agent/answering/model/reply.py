@@ -1,0 +1,121 @@
+"""From a model's text to a result in which every reference is accounted for."""
+
+import re
+from dataclasses import replace
+
+from sempkg_agent.answering.markdown import CODE, NUMBERS
+from sempkg_agent.answering.model.citations import Claim, Shown, check, unnumbered
+from sempkg_agent.contract import Finding, Result
+
+MARKER = "<citations>"
+UNVERIFIED = "(unverified)"
+SUMMARY_CHARS = 300
+
+_PLACE = (
+    r"(?P<package>[\w./-]{1,100})@(?P<version>[\w.+!-]{1,60}) (?P<file>%s):(?P<start>\d{1,9})(?:[-–](?P<end>\d{1,9}))?"
+)
+_ENTRY = re.compile(r"^\W{0,4}\[(?P<number>\d{1,3})\]\W{1,3}" + _PLACE % r"[^\n]+?" + r".*$", re.MULTILINE)
+_WRITTEN_OUT = r"(?P<tick>`)?" + _PLACE % r"[^\s`]{1,300}?" + r"(?(tick)`)"
+_REFERENCE = re.compile(f"{_WRITTEN_OUT}|{CODE}|{NUMBERS}", re.DOTALL | re.MULTILINE)
+_MARKER = re.compile(f"{CODE}|(?P<marker>{MARKER})", re.DOTALL | re.MULTILINE)
+_REFUSAL = re.compile(r"\W*I do(?:n['’]t| not) know", re.IGNORECASE)
+
+
+def split(text: str) -> tuple[str, str]:
+    """The prose, and the list of citations after it."""
+    marker = next((match for match in _MARKER.finditer(text) if match["marker"]), None) if MARKER in text else None
+    return (text[: marker.start()], text[marker.end() :].partition("</citations>")[0]) if marker else (text, "")
+
+
+class Draft:
+    """The prose of a reply as it arrives, without the list of citations."""
+
+    def __init__(self) -> None:
+        self._text = ""
+        self.sent = 0
+
+    def add(self, text: str) -> str:
+        """What can now be shown. The possible start of the marker is held back."""
+        self._text += text
+        prose = split(self._text)[0]
+        held = next((size for size in range(len(MARKER) - 1, 0, -1) if prose.endswith(MARKER[:size])), 0)
+        fresh = prose[self.sent : len(prose) - held]
+        self.sent += len(fresh)
+        return fresh
+
+
+class Review:
+    """One reply, checked. Findings are numbered in the order in which the prose first cites them."""
+
+    def __init__(self, text: str, shown: Shown, max_findings: int, *, reread: bool, drop: bool) -> None:
+        prose, listed = split(text)
+        self._shown, self._max_findings, self._reread, self._drop = shown, max_findings, reread, drop
+        self._claims = shown.claims | _listed_claims(listed)
+        self._checked: dict[Claim, Finding] = {}
+        self._findings: list[Finding] = []
+        self._is_refusal = bool(_REFUSAL.match(prose))
+        self._warnings: list[str] = []
+        self.failed: list[str] = []
+        """What a corrective round should name."""
+        self._prose = _REFERENCE.sub(self._rewritten, prose).strip()
+        self._holds = any(finding.verified for finding in self._findings)
+        if self.failed:
+            fate = "removed" if drop else "marked unverified"
+            self._warnings.append(f"Citations that do not hold were {fate}: {'; '.join(dict.fromkeys(self.failed))}.")
+        if not (self._holds or self._is_refusal):
+            self._warnings.append("No citation supports this answer, so do not rely on it.")
+            self.failed = self.failed or ["none was given"]
+
+    def result(self) -> Result:
+        return Result(
+            status="not_found" if self._is_refusal else "answered" if self._holds else "incomplete",
+            summary=self._prose.partition("\n")[0][:SUMMARY_CHARS],
+            answer=self._prose,
+            packages_searched=self._shown.scope.labels,
+            findings=self._findings,
+            warnings=list(dict.fromkeys(self._warnings)),
+        )
+
+    def _rewritten(self, match: re.Match[str]) -> str:
+        if not (match["package"] or match["numbers"]):
+            return match[0]
+        if self._is_refusal:
+            return match[0] if match["package"] else ""
+        if match["numbers"]:
+            return "".join(self._cite(self._claims.get(int(n)), f"[{n}]") for n in re.findall(r"\d+", match[0]))
+        written = _claim(match)
+        return self._cite(next((c for c in self._claims.values() if c.covers(written)), written), str(written))
+
+    def _cite(self, claim: Claim | None, written: str) -> str:
+        if not claim:
+            self.failed.append(f"{written} cites nothing")
+            return "" if self._drop else UNVERIFIED
+        if claim not in self._checked:
+            self._checked[claim] = check(claim, self._shown, reread=self._reread)
+        finding = self._checked[claim]
+        if not finding.verified:
+            self.failed.append(str(claim))
+            if self._drop:
+                return ""
+        if finding not in self._findings:
+            if len(self._findings) == self._max_findings:
+                self._warnings.append(f"Citations beyond the first {self._max_findings} were left out.")
+                return ""
+            self._findings.append(finding)
+        return f"[{self._findings.index(finding) + 1}]"
+
+
+def _listed_claims(listed: str) -> dict[int, Claim]:
+    entries = list(_ENTRY.finditer(listed))
+    ends = [entry.start() for entry in entries[1:]]
+    claims = {}
+    for entry, end in zip(entries, [*ends, len(listed)], strict=False):
+        quote = unnumbered(re.sub(r"(?m)^ *> ?", "", listed[entry.end() : end])).strip()
+        claims[int(entry["number"])] = replace(_claim(entry), quote=quote)
+    return claims
+
+
+def _claim(place: re.Match[str]) -> Claim:
+    return Claim(
+        place["package"], place["version"], place["file"], int(place["start"]), int(place["end"] or place["start"])
+    )

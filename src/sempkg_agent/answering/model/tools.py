@@ -1,0 +1,62 @@
+"""The toolbox as a model calls it."""
+
+import asyncio
+from collections.abc import Callable
+from functools import cache
+
+from pydantic import ValidationError
+from pydantic_ai import Tool
+from pydantic_ai.messages import ToolCallPart
+from pydantic_ai.tools import ToolDefinition
+
+from sempkg_agent.contract import Clarification, Event, ToolCall, ToolFailure, ToolResult
+from sempkg_agent.errors import describe_invalid
+from sempkg_agent.retrieval.corpus import Corpus
+from sempkg_agent.retrieval.encoders import Encoders
+from sempkg_agent.retrieval.tools import Toolbox, ToolError
+from sempkg_agent.settings import Settings
+
+SMALL_CONTEXT_TOKENS = 8_192  # below this, the schemas of all tools would crowd out the evidence
+ESSENTIAL_TOOLS = ("query", "read_docs", "read_symbol")
+
+
+def ask_user(question: str, rationale: str = "") -> Clarification:
+    """Ask one clarifying question instead of answering, when the readings differ and no search can settle it."""
+    return Clarification(question=question, rationale=rationale)
+
+
+@cache
+def signatures() -> dict[str, Tool[None]]:
+    """Read once, from an empty toolbox: building schemas is slow."""
+    functions: dict[str, Callable[..., object]] = {
+        **Toolbox(Corpus([]), Encoders("off")).functions(),
+        "ask_user": ask_user,
+    }
+    return {name: Tool(function, takes_ctx=False, strict=False) for name, function in functions.items()}
+
+
+class Tools:
+    def __init__(self, toolbox: Toolbox, settings: Settings, emit: Callable[[Event], None]) -> None:
+        allowed = settings.mcp_allowed_tools or (
+            ESSENTIAL_TOOLS if settings.context_tokens < SMALL_CONTEXT_TOKENS else ()
+        )
+        self._functions: dict[str, Callable[..., str | Clarification]] = {"ask_user": ask_user}
+        self._functions |= {name: tool for name, tool in toolbox.functions().items() if name in allowed or not allowed}
+        self._emit = emit
+        self.definitions: list[ToolDefinition] = [signatures()[name].tool_def for name in self._functions]
+
+    async def run(self, call: ToolCallPart) -> str | Clarification:
+        """A mistake of the model's comes back as text, for it to mend."""
+        name, call_id = call.tool_name, call.tool_call_id
+        self._emit(ToolCall(id=call_id, name=name, input=call.args_as_json_str()))
+        try:
+            if name not in self._functions:
+                raise ToolError(f"There is no tool {name!r}. Use one of: {', '.join(self._functions)}.")
+            arguments = signatures()[name].function_schema.validator.validate_json(call.args_as_json_str())
+            output = await asyncio.to_thread(self._functions[name], **arguments)
+        except (ToolError, ValidationError) as error:
+            problem = describe_invalid(error.errors()) if isinstance(error, ValidationError) else str(error)
+            self._emit(ToolFailure(id=call_id, name=name, error=problem))
+            return f"Error: {problem}"
+        self._emit(ToolResult(id=call_id, name=name, output=output if isinstance(output, str) else output.question))
+        return output

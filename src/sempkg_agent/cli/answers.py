@@ -1,0 +1,48 @@
+"""An answer in the terminal: its draft while it is written, then the checked whole."""
+
+from collections.abc import AsyncIterator
+
+from rich.live import Live
+from rich.spinner import Spinner
+from rich.text import Text
+
+from sempkg_agent.cli.excerpts import print_excerpt
+from sempkg_agent.cli.terminal import err, inert, out, warn
+from sempkg_agent.contract import LOCAL, Answer, AnswerDelta, AnswerReset, Event, Finished, ToolCall
+
+CITED_LINES = 8
+
+
+async def follow(events: AsyncIterator[Event]) -> Answer:
+    """Show the work on standard error, where the unchecked draft can be taken away again."""
+    draft, answers = "", []
+    with Live(Spinner("dots", "Looking for the answer"), console=err, transient=True, refresh_per_second=15) as live:
+        async for event in events:
+            match event:
+                case ToolCall():
+                    err.print(inert(f"{event.name} {event.input}"), style="dim")
+                case AnswerDelta() | AnswerReset():
+                    draft = draft + inert(event.text) if isinstance(event, AnswerDelta) else ""
+                    live.update(Text("\n".join(draft.split("\n")[-err.height // 2 :])))
+                case Finished():
+                    answers.append(event.answer)
+    return answers[0]
+
+
+def print_answer(answer: Answer) -> None:
+    from rich.markdown import Markdown
+
+    result, usage = answer.result, answer.usage
+    is_quoted = usage.model == LOCAL
+    if not (result and result.findings and is_quoted):
+        out.print(Markdown(inert(result.answer if result else answer.markdown)), "")
+    for number, finding in enumerate(result.findings if result else [], 1):
+        if finding.verified:
+            print_excerpt(number, finding, None if is_quoted else CITED_LINES)
+        else:
+            out.print(f"[{number}] unverified: {inert(finding.citation)}\n", style="red")
+    warn(result.warnings if result else [])
+    if usage.requests:
+        cost = "cost unknown" if usage.cost_usd is None else f"${usage.cost_usd:.4f}"
+        tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
+        err.print(inert(f"{usage.model}: {tokens}, {cost}. Continue with --session {answer.session_id}"), style="dim")

@@ -1,0 +1,53 @@
+"""The events of a turn as server-sent frames."""
+
+import json
+import logging
+from collections.abc import AsyncGenerator, AsyncIterator
+from typing import Any
+
+from sse_starlette import EventSourceResponse
+from starlette.background import BackgroundTask
+
+from sempkg_agent.contract import Event, Finished
+from sempkg_agent.errors import SempkgAgentError
+
+PING_SECONDS = 5
+
+log = logging.getLogger(__name__)
+
+
+async def respond(events: AsyncGenerator[Event, None]) -> EventSourceResponse:
+    """The first event is awaited here, so that a refusal still gets its own HTTP status."""
+    first = await anext(events)
+
+    async def close() -> None:
+        await events.aclose()
+
+    data = (json.dumps(frame) async for frame in _all_frames(first, events))
+    return EventSourceResponse(data, ping=PING_SECONDS, sep="\n", background=BackgroundTask(close))
+
+
+async def _all_frames(first: Event, events: AsyncIterator[Event]) -> AsyncIterator[dict[str, Any]]:
+    yield first.model_dump()
+    try:
+        async for event in events:
+            for frame in _frames(event):
+                yield frame
+    except SempkgAgentError as error:
+        yield {"type": "error", "message": str(error)}
+    except Exception as error:  # noqa: BLE001 - the status is sent already, and the text may hold a secret
+        log.error("A streamed answer failed with %s.", type(error).__name__)
+        yield {"type": "error", "message": "The answer failed. Try again."}
+    yield {"type": "done"}
+
+
+def _frames(event: Event) -> list[dict[str, Any]]:
+    if not isinstance(event, Finished):
+        return [event.model_dump()]
+    answer = event.answer.model_dump()
+    shared = {name: answer[name] for name in ("markdown", "session_id", "answer_id", "usage")}
+    if result := answer["result"]:
+        last = {"type": "final", "result": result, "answer": result["answer"] or result["summary"]}
+    else:
+        last = {"type": "clarification", **answer["clarification"]}
+    return [{"type": "usage", **answer["usage"]}, last | shared]

@@ -1,0 +1,53 @@
+"""Conversations, turn by turn."""
+
+from datetime import UTC, datetime
+
+from pydantic import BaseModel
+from sqlalchemy import Connection, select
+
+from sempkg_agent.contract import Answer, AskRequest
+from sempkg_agent.state.database import insert_if_absent
+from sempkg_agent.state.schema import conversation_key, conversations, storable, turns
+
+TITLE_CHARS = 120
+RECENT_TURNS = 6
+
+
+class Turn(BaseModel, frozen=True):
+    """Enough to show a turn again with its evidence, and to continue from it."""
+
+    format: int = 1
+    request: AskRequest
+    answer: Answer
+    corpus_digest: str
+    picked: list[str]
+    """The `package@version` labels to which the conversation is held, if any."""
+    subject: str
+    """The question that a follow-up leans on."""
+
+
+def recent_turns(connection: Connection, owner: str, session_id: str) -> list[Turn]:
+    """Oldest first."""
+    ours = turns.c.conversation == conversation_key(owner, session_id)
+    latest = connection.scalars(select(turns.c.content).where(ours).order_by(turns.c.id.desc()).limit(RECENT_TURNS))
+    return [Turn.model_validate_json(content) for content in reversed(latest.all())]
+
+
+def record_turn(connection: Connection, owner: str, turn: Turn) -> None:
+    answer, question, now = turn.answer, storable(turn.request.prompt), datetime.now(UTC)
+    key = conversation_key(owner, answer.session_id)
+    names = {"key": key, "owner": owner, "session_id": storable(answer.session_id), "title": question[:TITLE_CHARS]}
+    insert_if_absent(connection, conversations, {**names, "created_at": now, "updated_at": now})
+    connection.execute(conversations.update().where(conversations.c.key == key).values(updated_at=now))
+    connection.execute(
+        turns.insert().values(
+            answer_id=answer.answer_id,
+            conversation=key,
+            created_at=now,
+            question=question,
+            status=answer.result.status if answer.result else answer.kind,
+            model=answer.usage.model,
+            elapsed_ms=answer.usage.elapsed_ms,
+            content=turn.model_dump_json(),
+        )
+    )

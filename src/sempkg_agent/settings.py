@@ -84,6 +84,11 @@ class Settings(BaseSettings):
     host: str = "127.0.0.1"
     port: int = Field(8900, ge=0, le=65535)
     log_level: LogLevel = "INFO"
+    public_url: HttpUrl | None = None
+    allowed_hosts: Names = ()
+    auth_token: Key | None = None
+    admin_token: Key | None = None
+    max_concurrent_requests: int = Field(128, ge=1)
 
 
 def load_settings(workspace: Path | str | None = None) -> Settings:

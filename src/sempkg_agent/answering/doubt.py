@@ -15,7 +15,7 @@ from sempkg_agent.retrieval.terms import is_stop_word, looks_like_code, segments
 
 # What each doubt takes off the reranker's logit.
 DECISIVE = math.inf
-UNKNOWN_NAME = 4.0  # it may be a misspelling, or the user's own
+UNKNOWN_NAME = 3.5  # it may be a misspelling, or the user's own
 ABSENT_NAME = 2.0  # the corpus knows it, but the best passages do not
 QUOTED = -8.0  # the opposite of a doubt
 

@@ -15,7 +15,7 @@ from sempkg_agent.retrieval.encoders import Encoders
 from sempkg_agent.retrieval.index import Passage
 from sempkg_agent.retrieval.query import Query
 from sempkg_agent.retrieval.ranking import prior
-from sempkg_agent.retrieval.reranking import POOL, judge
+from sempkg_agent.retrieval.reranking import FOR_PASSAGES, judge
 from sempkg_agent.retrieval.roles import role_of
 from sempkg_agent.retrieval.terms import terms
 
@@ -28,7 +28,7 @@ REPEAT_SHARE = 0.8  # a passage whose terms were nearly all quoted already is a 
 
 # The reranker learnt from factual questions about prose, and there a low score means no answer. It underrates
 # everything else: code, and people describing their own trouble.
-FACTUAL_BAR = -3.0
+FACTUAL_BAR = -1.5
 EVERYDAY_BAR = -6.0
 COVERAGE_WEIGHT = 5.0
 LEADERS = 3  # the passages on which answering or refusing is decided
@@ -47,7 +47,7 @@ class Evidence:
 def select_evidence(query: Query, encoders: Encoders) -> Evidence:
     judged = [
         (passage, _guessed_logit(query, passage) if logit is None else logit)
-        for passage, logit in judge(query, POOL, encoders)
+        for passage, logit in judge(query, FOR_PASSAGES, encoders)
     ]
     ranked = sorted(((_merit(query, *each), each[0]) for each in judged), key=lambda pair: -pair[0])
     leaders = [passage for _, passage in ranked[:LEADERS]]
@@ -75,7 +75,8 @@ def _convinces(query: Query, leaders: list[Passage], best_logit: float, doubted:
     covered = max(_coverage(query, passage) for passage in leaders)
     unheard_of = query.share(lambda term: not query.frequency(term))
     support = best_logit + COVERAGE_WEIGHT * (covered - 0.5 - unheard_of)
-    is_factual = leaders[0].kind == "docs" and _QUESTION_WORD.search(query.text) and not _PERSONAL.search(query.text)
+    is_prose = all(passage.kind == "docs" for passage in leaders) and not query.is_about_code
+    is_factual = is_prose and _QUESTION_WORD.search(query.text) and not _PERSONAL.search(query.text)
     return support - max((doubt.weight for doubt in doubted), default=0) > (FACTUAL_BAR if is_factual else EVERYDAY_BAR)
 
 

@@ -49,7 +49,7 @@ class Assistant:
         """The default workspace is `SEMPKG_AGENT_MCP_WORKSPACE`, else the current folder."""
         self.settings = load_settings(workspace)
         self._corpus = Corpus.load(Workspace(self.settings.mcp_workspace), progress)
-        self._encoders = Encoders(self.settings.rerank_model)
+        self._encoders = Encoders(self.settings.rerank_model, self.settings.embedding_model)
         self._voice = persona(self.settings)
         self._providers: dict[str, Provider] = {}
         self._turns: set[asyncio.Task[None]] = set()

@@ -62,6 +62,11 @@ class Passage:
     words: str = ""
     """What a reader sees of `text`, if that is not `text` itself."""
 
+    @property
+    def home(self) -> tuple[Bundle, str]:
+        """The same for all passages of one file."""
+        return self.bundle, self.file
+
 
 class Match(NamedTuple):
     """A matching chunk, with only what is cheap to know about it."""

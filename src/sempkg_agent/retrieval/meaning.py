@@ -1,8 +1,10 @@
 """Finding passages by meaning, and merging them with what keywords found."""
 
+import math
 from collections import defaultdict
 from dataclasses import replace
 from heapq import nlargest
+from operator import itemgetter
 
 from sempkg_agent.retrieval.encoders import OFF, Encoders
 from sempkg_agent.retrieval.index import Passage
@@ -11,14 +13,14 @@ from sempkg_agent.retrieval.ranking import prior
 from sempkg_agent.retrieval.roles import role_of
 from sempkg_agent.retrieval.wording import plain
 
-DEPTH = 40  # of each list, before merging
-PRIOR_POWER = 0.25  # cosines lie close together, so a file's prior must weigh less than on keyword scores
-MEANING_WEIGHT = 1.0
-RANK_OFFSET = 10  # of reciprocal rank fusion: the larger, the more it counts to be on both lists
+DEPTH = 60
+TEMPERATURE = 0.2  # a passage whose cosine is this far below the best one's counts for 1/e
+SUPPORT_DECAY = 0.85  # as with keywords, a file's passages vouch for each other
+FILE_WEIGHT = 0.4
 
 
 def by_meaning(query: Query, encoders: Encoders) -> list[Passage]:
-    """Best first, from the bundles in scope that have vectors."""
+    """From the bundles in scope that have vectors, nearest first, with scores of about 1 and less."""
     if encoders.embedding_model.lower() == OFF:
         return []
     from sempkg_agent.retrieval.vectors import load_vectors, nearest  # numpy is slow to import
@@ -28,19 +30,21 @@ def by_meaning(query: Query, encoders: Encoders) -> list[Passage]:
     if not embedded or not (embedder := encoders.embedder()):
         return []
     (direction,) = embedder.vectors([plain(query.text)])
-    near = (
-        (cosine, chunk, index) for index, vectors in embedded for cosine, chunk in nearest(vectors, direction, DEPTH)
-    )
-    passages = [index.passage(chunk, cosine) for cosine, chunk, index in nlargest(DEPTH, near, key=lambda hit: hit[0])]
-    return sorted(
-        passages, key=lambda p: -p.score * prior(query, p.bundle.name, role_of(p.file, p.kind)) ** PRIOR_POWER
-    )
+    near = ((*hit, index) for index, vectors in embedded for hit in nearest(vectors, direction, DEPTH))
+    best = nlargest(DEPTH, near, key=itemgetter(0))
+    passages = (index.passage(chunk, math.exp((cosine - best[0][0]) / TEMPERATURE)) for cosine, chunk, index in best)
+    return [replace(p, score=p.score * prior(query, p.bundle.name, role_of(p.file, p.kind))) for p in passages]
 
 
-def merged(by_keywords: list[Passage], by_meaning: list[Passage]) -> list[Passage]:
-    """Both lists as one, best first."""
+def merged(by_keywords: list[Passage], similar: list[Passage], weight: float) -> list[Passage]:
+    """Both lists as one. A passage gains by what its file means, and at `weight` by what it means itself."""
     scores: defaultdict[Passage, float] = defaultdict(float)
-    for passages, weight in ((by_keywords, 1.0), (by_meaning, MEANING_WEIGHT)):
-        for rank, passage in enumerate(passages):
-            scores[replace(passage, score=0)] += weight / (RANK_OFFSET + rank)
-    return sorted((replace(passage, score=score) for passage, score in scores.items()), key=lambda p: -p.score)
+    of_files: defaultdict[object, list[float]] = defaultdict(list)
+    for passage in by_keywords:
+        scores[replace(passage, score=0)] += passage.score / by_keywords[0].score
+    for passage in similar:
+        scores[replace(passage, score=0)] += weight * passage.score / similar[0].score
+        of_files[passage.home].append(passage.score)
+    support = {file: sum(s * SUPPORT_DECAY**rank for rank, s in enumerate(each)) for file, each in of_files.items()}
+    unit = FILE_WEIGHT / max(support.values(), default=1)
+    return [replace(passage, score=score + unit * support.get(passage.home, 0)) for passage, score in scores.items()]

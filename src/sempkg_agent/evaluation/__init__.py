@@ -1,0 +1,1 @@
+"""Proving how well the assistant answers, and finding what it lacks."""

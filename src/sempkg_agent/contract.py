@@ -3,6 +3,7 @@
 Line numbers are 1-based and inclusive throughout.
 """
 
+from datetime import datetime
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, Field, StringConstraints
@@ -10,6 +11,8 @@ from pydantic import AfterValidator, BaseModel, Field, StringConstraints
 MAX_QUESTION_CHARS = 20_000  # room for a question with a long traceback pasted in
 MAX_HITS = 100
 MAX_FINDINGS = 50
+MAX_COMMENT_CHARS = 4_000
+MAX_LISTED = 200
 LOCAL = "local"  # stands where a model's name would, for the quoting answerer
 
 
@@ -33,6 +36,8 @@ Preview = Annotated[str, _one_line(2_000)]
 ShortPreview = Annotated[str, _one_line(600)]
 Question = Annotated[str, StringConstraints(strip_whitespace=True), AfterValidator(_checked_question)]
 Label = Annotated[str, StringConstraints(strip_whitespace=True, max_length=300)]
+Title = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=300)]
+Rating = Literal["up", "down"]
 Kind = Literal["code", "docs", "symbol", "other"]
 Check = Literal["exact", "relocated", "seen", "failed"]
 Status = Literal["answered", "not_found", "incomplete"]
@@ -70,6 +75,34 @@ class AskRequest(Message, frozen=True):
     """One from the catalog; any other means the default."""
 
 
+class SourceRequest(Message, frozen=True):
+    """Lines of one file; by default, all."""
+
+    package: Title
+    version: Label | None = None
+    file: str = Field(max_length=4_096)
+    start_line: int | None = Field(None, ge=1)
+    end_line: int | None = Field(None, ge=1)
+    """Beyond the file's end means its end."""
+    digest: Label | None = None
+    """A finding's. The request is refused if the bundle has changed since."""
+
+
+class FeedbackRequest(Message, frozen=True):
+    """A vote on an answer. It replaces the one before."""
+
+    answer_id: Label
+    rating: Rating | None
+    """Null takes the vote back, with its comment."""
+    comment: str | None = Field(None, max_length=MAX_COMMENT_CHARS)
+
+
+class RenameRequest(Message, frozen=True):
+    """A conversation's new title."""
+
+    title: Title
+
+
 class Excerpt(Message, frozen=True):
     """Some lines of one file of one bundle."""
 
@@ -93,6 +126,14 @@ class Excerpt(Message, frozen=True):
         """`package@version path:lines`."""
         lines = self.start_line if self.start_line == self.end_line else f"{self.start_line}-{self.end_line}"
         return f"{self.package}@{self.version} {self.file}:{lines}"
+
+
+class Source(Excerpt, frozen=True):
+    """Lines that were asked for by their place."""
+
+    digest: str
+    language: str
+    total_lines: int
 
 
 class Hit(Excerpt, frozen=True):
@@ -169,6 +210,39 @@ class Answer(Message, frozen=True):
     usage: Usage
 
 
+class PastTurn(Message, frozen=True):
+    """A question, with its answer as it was given and the vote on it."""
+
+    request: AskRequest
+    answer: Answer
+    created_at: datetime
+    rating: Rating | None = None
+    comment: str | None = None
+
+
+class ConversationInfo(Message, frozen=True):
+    """A conversation as a list shows it."""
+
+    session_id: str
+    title: str
+    created_at: datetime
+    updated_at: datetime
+
+
+class Conversation(ConversationInfo, frozen=True):
+    """A whole conversation, oldest turn first."""
+
+    turns: list[PastTurn]
+
+
+class ConversationList(Message, frozen=True):
+    """One page of conversations, the last used first."""
+
+    sessions: list[ConversationInfo]
+    total: int
+    """How many match, on all pages."""
+
+
 class BundleInfo(Message, frozen=True):
     """One version of one package."""
 
@@ -192,6 +266,41 @@ class CorpusInfo(Message, frozen=True):
     digest: str
     bundles: list[BundleInfo]
     warnings: list[str] = []
+
+
+class Refreshed(Message, frozen=True):
+    """How the corpus now served differs from the one before. Bundles are named as `name@version`."""
+
+    digest: str
+    previous_digest: str
+    added: list[str]
+    changed: list[str]
+    removed: list[str]
+    unchanged: list[str]
+    failed: dict[str, str]
+    """Why each bundle that could not be synced was not. Its last good build is still served."""
+    warnings: list[str]
+
+
+class PoolStatus(Message, frozen=True):
+    """The children of an outside backend."""
+
+    size: int
+    ready: int
+    busy: int
+    restarts: int
+    last_fault: str | None
+    last_fault_at: datetime | None
+
+
+class Health(Message, frozen=True):
+    """`degraded` while the database is down or no child of an outside backend is ready."""
+
+    status: Literal["ok", "degraded"]
+    model: str
+    corpus_digest: str
+    database: Literal["ok", "slow", "down"]
+    pool: PoolStatus | None = None
 
 
 class ModelInfo(Message, frozen=True):

@@ -12,8 +12,20 @@ class UsageError(SempkgAgentError):
     """An argument or a setting is not valid."""
 
 
+class NotFoundError(SempkgAgentError):
+    """The caller has no such conversation or answer."""
+
+
 class NotInstalledError(SempkgAgentError):
     """The corpus has no such package, version or file."""
+
+
+class ForbiddenError(SempkgAgentError):
+    """This caller may not do that."""
+
+
+class BundleChangedError(SempkgAgentError):
+    """A bundle is no longer the one that a digest names."""
 
 
 class SourceError(SempkgAgentError):

@@ -43,6 +43,7 @@ class TurnRunner:
     caller: str
     model: str
     emit: Callable[[Event], None]
+    ephemeral: bool
 
     def __post_init__(self) -> None:
         self._started = time.perf_counter()
@@ -69,7 +70,8 @@ class TurnRunner:
             subject=self._subject,
         )
         try:
-            await self.database.transact(lambda connection: record_turn(connection, self.caller, turn))
+            if not self.ephemeral:
+                await self.database.transact(lambda connection: record_turn(connection, self.caller, turn))
         except StateError as error:
             self._warnings.append(f"This answer was not saved. {error}")
             answer = self._answer(outcome)
@@ -79,7 +81,7 @@ class TurnRunner:
         """Settle the scope and the words to search by, in the light of the conversation."""
         request = self.request
         scope = self.corpus.scope(request.package, request.version, request.prompt)
-        if request.session_id:
+        if request.session_id and not self.ephemeral:
             try:
                 self._earlier = await self.database.transact(lambda c: recent_turns(c, self.caller, self._session_id))
             except StateError as error:

@@ -3,20 +3,22 @@
 import asyncio
 import threading
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import TypeVar
+from secrets import token_hex
+from typing import Literal, TypeVar
 
 from filelock import FileLock
-from sqlalchemy import URL, Connection, Engine, StaticPool, Table, create_engine, event, inspect, make_url, text
+from sqlalchemy import URL, Connection, Engine, StaticPool, Table, create_engine, event, inspect, make_url, select, text
 from sqlalchemy.exc import SQLAlchemyError
 
 from sempkg_agent.errors import StateError
-from sempkg_agent.state.schema import REVISION
+from sempkg_agent.state.schema import REVISION, secrets
 
 T = TypeVar("T")
 
 BUSY_SECONDS = 30
+PROBE_SECONDS = 0.25
 SERVER_CONNECTIONS = 5
 _MIGRATION_LOCK = 0x53454D50  # any number on which all replicas agree
 
@@ -28,6 +30,7 @@ class Database:
         """`location` is a file, a SQLAlchemy URL, or `off` for memory."""
         self._location = location
         self._engine: Engine | None = None
+        self._probe: Future[bool] | None = None
         self._opening = threading.Lock()
         is_server = "://" in location and not location.startswith("sqlite")
         self._threads = ThreadPoolExecutor(SERVER_CONNECTIONS if is_server else 1, "state")
@@ -41,11 +44,45 @@ class Database:
             await asyncio.gather(asyncio.shield(outcome), return_exceptions=True)
             raise
 
+    async def status(self) -> Literal["ok", "slow", "down"]:
+        """Never waits long. However often it is asked, only one probe stands in the queue."""
+        if not self._probe or self._probe.done():
+            self._probe = self._threads.submit(self._answers)
+        probe = asyncio.wrap_future(self._probe)
+        await asyncio.wait([probe], timeout=PROBE_SECONDS)
+        return "slow" if not probe.done() else "ok" if probe.result() else "down"
+
+    async def secret(self, name: str) -> str:
+        """Random, made on first use, and the same for every process that shares the database."""
+
+        def kept(connection: Connection) -> str:
+            insert_if_absent(connection, secrets, {"name": name, "value": token_hex(32)})
+            return str(connection.scalar(select(secrets.c.value).where(secrets.c.name == name)))
+
+        return await self.transact(kept)
+
+    async def aclose(self) -> None:
+        """Close the connections, after the transactions that wait."""
+        await asyncio.get_running_loop().run_in_executor(self._threads, self._close)
+
+    def _close(self) -> None:
+        with self._opening:
+            if self._engine:
+                self._engine.dispose()
+            self._engine = None
+
+    def _answers(self) -> bool:
+        try:
+            self._transact(lambda connection: connection.scalar(select(secrets.c.name).limit(1)))
+        except StateError:
+            return False
+        return True
+
     def _transact(self, work: Callable[[Connection], T]) -> T:
         try:
             with self._opening:
-                self._engine = self._engine or _opened(self._location)
-            with self._engine.begin() as connection:
+                engine = self._engine = self._engine or _opened(self._location)
+            with engine.begin() as connection:
                 return work(connection)
         except (SQLAlchemyError, OSError, ImportError) as error:  # their text may hold a password
             raise StateError(
@@ -78,6 +115,8 @@ def _sqlite(file: str) -> Engine:
     engine = create_engine(URL.create("sqlite", database=file), poolclass=StaticPool, connect_args=options)
     pragmas = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON"
     event.listen(engine, "connect", lambda connection, _: connection.executescript(pragmas))
+    # SQLite's own `lower` knows ASCII only.
+    event.listen(engine, "connect", lambda connection, _: connection.create_function("lower", 1, str.casefold))
     return engine
 
 

@@ -5,7 +5,7 @@ import json
 
 from sqlalchemy import BigInteger, Column, DateTime, Float, ForeignKey, Index, Integer, MetaData, String, Table, Text
 
-REVISION = "0001"
+REVISION = "0002"
 
 metadata = MetaData()
 _SERIAL = BigInteger().with_variant(Integer, "sqlite")
@@ -34,6 +34,9 @@ turns = Table(
     Column("model", Text, nullable=False),
     Column("elapsed_ms", Float, nullable=False),
     Column("content", Text, nullable=False),  # the whole `Turn`, as JSON
+    Column("rating", String(8)),
+    Column("comment", Text),
+    Column("rated_at", DateTime(timezone=True)),
     Index("turns_by_conversation", "conversation", "id"),
     Index("turns_by_time", "created_at"),
 )
@@ -61,6 +64,13 @@ accounts = Table(
     Column("name", String(128), primary_key=True),
     Column("tokens", BigInteger, nullable=False),
     Column("nano_usd", BigInteger, nullable=False),
+)
+
+secrets = Table(
+    "secrets",
+    metadata,
+    Column("name", String(128), primary_key=True),
+    Column("value", Text, nullable=False),
 )
 
 

@@ -1,0 +1,117 @@
+"""What callers may do with their own history. To each, another's conversation does not exist."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import Connection, Row, exists, func, select
+
+from sempkg_agent.contract import (
+    MAX_LISTED,
+    Conversation,
+    ConversationInfo,
+    ConversationList,
+    FeedbackRequest,
+    PastTurn,
+    RenameRequest,
+)
+from sempkg_agent.errors import ForbiddenError, NotFoundError, UsageError
+from sempkg_agent.state.database import Database
+from sempkg_agent.state.history import Turn
+from sempkg_agent.state.schema import conversation_key, conversations, storable, turns
+
+MAX_OFFSET = 10**9
+MAX_QUERY_CHARS = 300
+
+
+class Conversations:
+    """The caller "" stands for all who share a token: only a conversation's id keeps it from the others."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def list(self, caller: str, *, query: str = "", limit: int = 50, offset: int = 0) -> ConversationList:
+        """Those that have each word of `query` in their title or in a question."""
+        if not caller:
+            raise ForbiddenError("Conversations are listed only for a known caller. Ask for one by its id.")
+        if not (1 <= limit <= MAX_LISTED and 0 <= offset <= MAX_OFFSET and len(query) <= MAX_QUERY_CHARS):
+            raise UsageError(
+                f"Give a limit from 1 to {MAX_LISTED}, an offset from 0 to {MAX_OFFSET:,} "
+                f"and a query of at most {MAX_QUERY_CHARS} characters."
+            )
+        matching = select(conversations).where(conversations.c.owner == caller)
+        for word in storable(query).split():
+            asked = exists().where(
+                turns.c.conversation == conversations.c.key, turns.c.question.icontains(word, autoescape=True)
+            )
+            matching = matching.where(conversations.c.title.icontains(word, autoescape=True) | asked)
+        page = matching.order_by(conversations.c.updated_at.desc(), conversations.c.key).limit(limit).offset(offset)
+
+        def read(connection: Connection) -> ConversationList:
+            total = connection.execute(select(func.count()).select_from(matching.subquery())).scalar_one()
+            return ConversationList(sessions=[_info(row) for row in connection.execute(page)], total=total)
+
+        return await self._database.transact(read)
+
+    async def get(self, caller: str, session_id: str) -> Conversation:
+        """Every turn whole, with its vote."""
+        key = conversation_key(caller, session_id)
+
+        def read(connection: Connection) -> Conversation:
+            info = _found(connection, key)
+            rows = connection.execute(select(turns).where(turns.c.conversation == key).order_by(turns.c.id))
+            return Conversation(**dict(info), turns=[_past(row) for row in rows])
+
+        return await self._database.transact(read)
+
+    async def rename(self, caller: str, session_id: str, request: RenameRequest) -> ConversationInfo:
+        key = conversation_key(caller, session_id)
+
+        def write(connection: Connection) -> ConversationInfo:
+            connection.execute(conversations.update().where(conversations.c.key == key).values(title=title))
+            return _found(connection, key)
+
+        title = storable(request.title)
+        return await self._database.transact(write)
+
+    async def delete(self, caller: str, session_id: str) -> None:
+        """With its turns and votes. What it cost still counts against the budgets."""
+        key = conversation_key(caller, session_id)
+
+        def write(connection: Connection) -> None:
+            _found(connection, key)
+            connection.execute(conversations.delete().where(conversations.c.key == key))
+
+        await self._database.transact(write)
+
+    async def rate(self, caller: str, request: FeedbackRequest) -> None:
+        is_own = exists().where(conversations.c.key == turns.c.conversation, conversations.c.owner == caller)
+        vote = turns.update().where(turns.c.answer_id == storable(request.answer_id), is_own)
+        vote = vote.values(
+            rating=request.rating,
+            comment=request.rating and (storable(request.comment or "").strip() or None),
+            rated_at=request.rating and datetime.now(UTC),
+        )
+        if not await self._database.transact(lambda connection: connection.execute(vote).rowcount):
+            raise NotFoundError("You have no answer with this id. Check it; its conversation may have been deleted.")
+
+
+def _found(connection: Connection, key: str) -> ConversationInfo:
+    if row := connection.execute(select(conversations).where(conversations.c.key == key)).first():
+        return _info(row)
+    raise NotFoundError("You have no conversation with this id. Check it, or start a new one.")
+
+
+def _info(row: Row[Any]) -> ConversationInfo:
+    times = {"created_at": _utc(row.created_at), "updated_at": _utc(row.updated_at)}
+    return ConversationInfo(session_id=row.session_id, title=row.title, **times)
+
+
+def _past(row: Row[Any]) -> PastTurn:
+    turn = Turn.model_validate_json(row.content)
+    vote = {"rating": row.rating, "comment": row.comment}
+    return PastTurn(request=turn.request, answer=turn.answer, created_at=_utc(row.created_at), **vote)
+
+
+def _utc(time: datetime) -> datetime:
+    """SQLite keeps no zone."""
+    return time if time.tzinfo else time.replace(tzinfo=UTC)

@@ -32,6 +32,7 @@ def build_bundle(fetched: Fetched, entry: Entry, folder: Path, progress: Progres
             except OSError as error:
                 skipped.append(Skipped(path, f"unreadable: {error.strerror}"))
             else:
+                skipped += (Skipped(path, reason) for reason in document.omissions)
                 add_text(document)
                 graph.add(document, parse(document))
                 languages[document.language] += 1

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import tomlkit
 from pydantic import AfterValidator, Field, ValidationError
-from tomlkit.exceptions import TOMLKitError
+from tomlkit.exceptions import InvalidCharInStringError, InvalidUnicodeValueError, TOMLKitError
 from tomlkit.items import AoT, Date, Float, Integer, Table
 
 from sempkg_agent.bundles.card import Card, Texts
@@ -15,6 +15,8 @@ from sempkg_agent.errors import UsageError, WorkspaceError, describe_invalid
 
 FORMAT = 1
 
+_BAD_ESCAPE = InvalidCharInStringError, InvalidUnicodeValueError
+_BACKSLASH_HINT = " (a Windows path needs 'single quotes')"
 _NEW_FILE = f"""\
 # The packages that sempkg-agent answers from. `sempkg-agent add` writes here, and so may you.
 format = {FORMAT}
@@ -53,7 +55,7 @@ class CorpusFile:
         try:
             self._document = tomlkit.parse(decode(path.read_bytes()) if path.exists() else _NEW_FILE)
         except TOMLKitError as error:
-            raise self._broken(f"{error} (a Windows path needs 'single quotes')") from None
+            raise self._broken(f"{error}{_BACKSLASH_HINT if isinstance(error, _BAD_ESCAPE) else ''}") from None
         self._check_outline()
         self.entries: dict[tuple[str, str], Entry] = {}
         for number, table in enumerate(self._tables, 1):

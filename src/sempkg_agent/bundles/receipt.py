@@ -4,10 +4,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from sempkg_agent.bundles.manifest import TEXTS
-
 RECEIPT = ".sempkg-agent.json"
-_SEMPKG_RECEIPT = ".sempkg-install.json"
 
 
 class Receipt(BaseModel, frozen=True):
@@ -29,5 +26,5 @@ def read_receipt(folder: Path) -> Receipt | None:
 
 
 def is_ours(folder: Path) -> bool:
-    """Whether we put this bundle in place. Our earliest ones have no receipt, but they have whole texts."""
-    return (folder / RECEIPT).exists() or ((folder / TEXTS).exists() and not (folder / _SEMPKG_RECEIPT).exists())
+    """Whether we put this bundle in place."""
+    return (folder / RECEIPT).exists()

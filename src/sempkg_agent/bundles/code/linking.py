@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from sempkg_agent.bundles.code.languages import Family, only_declares
+from sempkg_agent.bundles.code.modules import within
 from sempkg_agent.bundles.code.symbols import CALLABLE_KINDS, SEPARATOR, TYPE_KINDS, Import
 
 MAX_HOPS = 40  # through re-exports and base classes
@@ -130,7 +131,7 @@ class Linker:
         if isinstance(place, Definition):
             return self._inherited(place, name)
         if (place, name) not in self._exports:
-            inner = str(PurePosixPath(place, name))
+            inner = within(place, name)
             # Set first, so that modules that import each other come to an end.
             submodule = self._exports[place, name] = inner if inner in self._known else None
             if file := self._files.get(place):

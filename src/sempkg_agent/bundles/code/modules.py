@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Callable, Container
+from functools import lru_cache
 from pathlib import PurePosixPath
 
 Start = tuple[str, list[str]] | None
@@ -14,11 +15,22 @@ Locator = Callable[[str, str, Container[str]], Start]
 def dotted(written: str, file: str, known: Container[str]) -> Start:
     """`..a.b` from the file's folder; `a.b` from a folder above it that is no package, or from its `src` or `lib`."""
     names = re.findall(r"\w+", written)
-    folders = PurePosixPath(file).parents
+    folders = _folders_above(file)
     if dots := len(written) - len(written.lstrip(".")):
-        return (str(folders[dots - 1]), names) if dots <= len(folders) else None
-    roots = (f / inner for f in folders if str(f / "__init__.py") not in known for inner in ("", "src", "lib"))
-    return next(((str(root), names) for root in roots if names and str(root / names[0]) in known), None)
+        return (folders[dots - 1], names) if dots <= len(folders) else None
+    outside = (folder for folder in folders if within(folder, "__init__.py") not in known)
+    roots = (root for folder in outside for root in (folder, within(folder, "src"), within(folder, "lib")))
+    return next(((root, names) for root in roots if names and within(root, names[0]) in known), None)
+
+
+def within(folder: str, name: str) -> str:
+    """Every reference comes through here, and `PurePath` would take a sixth of a build's time."""
+    return name if folder == "." else f"{folder}/{name}"
+
+
+@lru_cache(maxsize=256)
+def _folders_above(file: str) -> list[str]:
+    return list(map(str, PurePosixPath(file).parents))
 
 
 def relative(written: str, file: str, known: Container[str]) -> Start:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from sempkg_agent.curator import Added, Curator, SyncReport
 
 SKIPS_NAMED = 3  # for each reason; --json names them all
+NOTHING_INSTALLED = "Nothing is installed yet. Try: sempkg-agent add pypi:flask==3.1.2"
 
 app = typer.Typer()
 
@@ -87,7 +88,7 @@ def list_(context: typer.Context, json: Json = False) -> None:
         version = Text.assemble(bundle.version, (" (default)" * (bundle.default and has_siblings), "green"))
         description = Text(inert(bundle.description or ""))
         table.add_row(Text(bundle.name, "bold"), version, f"{bundle.files:,}", f"{bundle.symbols:,}", description)
-    out.print(table if corpus.bundles else "Nothing is installed yet. Try: sempkg-agent add pypi:flask==3.1.2")
+    out.print(table if corpus.bundles else NOTHING_INSTALLED)
     warn(corpus.warnings)
 
 
@@ -125,6 +126,28 @@ def sync(context: typer.Context, json: Json = False) -> None:
         _report_sync(report)
     if report.failed:
         raise typer.Exit(1)
+
+
+@app.command()
+def embed(context: typer.Context, json: Json = False) -> None:
+    """Let questions find passages by meaning, not only by their words.
+
+    It takes about a minute for every 5,000 passages, and goes on where it stopped. `serve` does it in the background.
+
+    ```
+    sempkg-agent embed
+    ```
+    """
+    with curating(context) as curator:
+        embedded = curator.embed()
+    if json:
+        print_json(embedded)
+        return
+    for label, count in embedded.computed.items():
+        out.print(Text.assemble((label, "bold"), f": {counted(count, 'new vector')}." if count else ": up to date."))
+    if not embedded.computed:
+        out.print(NOTHING_INSTALLED)
+    warn(embedded.warnings)
 
 
 @app.command()

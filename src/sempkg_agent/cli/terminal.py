@@ -48,7 +48,7 @@ def showing_progress() -> Iterator[steps.Progress]:
                 display.remove_task(task)
                 task = display.add_task(step, total=total)
                 if total and not err.is_terminal:
-                    err.print(f"{step} {counted(total, 'file')}")
+                    err.print(f"{step} ({total:,})")
             display.update(task, completed=done)
 
         yield report

@@ -16,7 +16,7 @@ from sempkg_agent.bundles.sources.web import without_credentials
 from sempkg_agent.bundles.workspace import Workspace
 from sempkg_agent.contract import CorpusInfo
 from sempkg_agent.curator.building import Builder
-from sempkg_agent.curator.reports import Added, Packed, SyncReport, SyncStatus
+from sempkg_agent.curator.reports import Added, Embedded, Packed, SyncReport, SyncStatus
 from sempkg_agent.curator.status import read_status, record_status
 from sempkg_agent.curator.syncing import sync
 from sempkg_agent.errors import NotInstalledError, UsageError, WorkspaceError, describe_invalid
@@ -107,6 +107,12 @@ class Curator:
     def status(self) -> dict[str, SyncStatus]:
         """When each `name@version` last matched its source, and its last error."""
         return read_status(self._workspace)
+
+    def embed(self) -> Embedded:
+        """Give every bundle the vectors by which the deep tier finds passages by meaning. It resumes if cut short."""
+        from sempkg_agent.curator.embedding import embed_all  # with numpy
+
+        return embed_all(self._workspace, self._settings.embedding_model, self._progress)
 
     def pack(self, package: str, output: Path | str = ".", *, sign_key: Path | str | None = None) -> Packed:
         """Write `name@version`, or the default version of `name`, as a sembundle. `output` is a file or a folder."""

@@ -27,6 +27,15 @@ class Packed(BaseModel, frozen=True):
     signature: Path | None
 
 
+class Embedded(BaseModel, frozen=True):
+    """What `embed` did."""
+
+    model: str
+    computed: dict[str, int]
+    """For each bundle, how many vectors were not known already."""
+    warnings: list[str]
+
+
 class Failure(BaseModel, frozen=True):
     bundle: str
     reason: str

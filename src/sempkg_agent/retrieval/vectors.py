@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from filelock import FileLock
 from numpy.typing import NDArray
 
 from sempkg_agent.bundles.progress import Progress
@@ -56,7 +57,7 @@ def embed(index: Index, encoder: "SentenceEncoder", progress: Progress) -> int:
     rows: list[bytes] = []
     cache = index.folder.parents[1] / f"vectors-{_key(encoder.model)}.db"
     try:
-        with closing(sqlite3.connect(cache, timeout=60)) as known:
+        with FileLock(cache.with_suffix(".busy")), closing(sqlite3.connect(cache)) as known:
             known.execute("CREATE TABLE IF NOT EXISTS vectors (digest BLOB PRIMARY KEY, vector BLOB NOT NULL)")
             for done in range(0, len(chunks), BATCH):
                 progress(step, done, len(chunks))

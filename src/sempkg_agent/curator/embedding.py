@@ -1,0 +1,25 @@
+"""Giving bundles their sentence vectors. It takes no turn among writers, as it changes only what is disposable."""
+
+from sempkg_agent.bundles.progress import Progress
+from sempkg_agent.bundles.workspace import Workspace
+from sempkg_agent.curator.reports import Embedded
+from sempkg_agent.errors import UsageError
+from sempkg_agent.retrieval.corpus import Corpus
+from sempkg_agent.retrieval.encoders import OFF, EncoderError, Encoders
+from sempkg_agent.retrieval.vectors import embed, load_vectors
+
+
+def embed_all(workspace: Workspace, model: str, progress: Progress) -> Embedded:
+    """Small bundles come first, so that most are done early."""
+    if model.lower() == OFF:
+        raise UsageError("SEMPKG_AGENT_EMBEDDING_MODEL is off. Unset it, or name a model.")
+    corpus, encoders = Corpus.load(workspace, progress), Encoders(OFF, model)
+    computed = {}
+    for index in sorted((index for versions in corpus.packages.values() for index in versions), key=lambda i: i.size):
+        if load_vectors(index, model) is not None:
+            computed[index.bundle.label] = 0
+        elif embedder := encoders.embedder():
+            computed[index.bundle.label] = embed(index, embedder, progress)
+        else:
+            raise EncoderError(encoders.warnings[0])
+    return Embedded(model=model, computed=computed, warnings=corpus.info.warnings)

@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from sempkg_agent.answering.lookup.function import answer_kb_question
     from sempkg_agent.assistant import Assistant
     from sempkg_agent.contract import Answer, AskRequest, Finding, SearchRequest
     from sempkg_agent.curator import Curator
@@ -22,6 +23,7 @@ __all__ = [
     "NotInstalledError",
     "SearchRequest",
     "SempkgAgentError",
+    "answer_kb_question",
 ]
 
 _HOMES = {
@@ -33,6 +35,7 @@ _HOMES = {
     "NotInstalledError": "errors",
     "SearchRequest": "contract",
     "SempkgAgentError": "errors",
+    "answer_kb_question": "answering.lookup.function",
 }
 
 

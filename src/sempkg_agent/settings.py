@@ -66,6 +66,10 @@ class Settings(BaseSettings):
     max_retries: int = Field(3, ge=0)
     max_iterations: int = Field(12, ge=1)
 
+    kb_mcp: SecretStr | None = None  # a URL may hold a password
+    lookup_model: str | None = None
+    lookup_timeout: float = Field(4.5, gt=0, le=3_600)
+
     mode: Mode = "human"
     system_prompt: str | None = None
     system_prompt_file: Path | None = None

@@ -1,0 +1,134 @@
+"""Lookups with no model."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from sempkg_agent.answering.lookup.fields import fields_of
+from sempkg_agent.answering.lookup.picking import pick
+from sempkg_agent.answering.lookup.question import read_question
+from sempkg_agent.bundles.readers.pointers import keys_of
+
+SETS = Path(__file__).parents[2] / "benchmarks/sets"
+TRIP = "At what outlet temperature does it trip?"
+
+
+def test_the_answer_names_the_field_and_gives_value_and_unit(cell, look):
+    cell()
+    assert look(TRIP) == {
+        "answer": "airend outlet temp, trip: 110 °C",
+        "source": "/structured_data/thresholds/airend_outlet_temp_c/trip",
+        "confidence": 0.81,
+    }
+    assert look("At what airend outlet temperature does it trip?")["confidence"] == 0.9
+
+
+def test_a_neighbouring_limit_never_stands_in(cell, look):
+    cell()
+    for question in (
+        "At what winding temperature does it trip?",  # null
+        "At what vibration does it trip?",  # absent
+        "What is the low motor current alarm?",
+        "What is the high oil pressure alarm?",  # its plain `alert` lies below its `nominal`
+        "What is the suction pressure alarm?",
+    ):
+        outcome = look(question)
+        assert (outcome["answer"][:7], outcome["source"], outcome["confidence"]) == ("unknown", None, 0.0), question
+
+
+def test_a_question_that_leaves_a_choice_gets_each_field_by_name(cell, look):
+    cell()
+    outcome = look("What is the max bolt torque on the compressor?")
+    assert "airend flange bolts, torque: 190 Nm; " in outcome["answer"]
+    assert "motor foot bolts, torque: 260 Nm" in outcome["answer"]
+    assert outcome["source"] == "/structured_data/fasteners"
+    assert outcome["confidence"] < look("What is the torque of the motor foot bolts?")["confidence"]
+
+
+def test_zero_and_false_are_values(cell, look, record):
+    record["structured_data"]["thresholds"]["dew_point_c"] = {"alert": 0}
+    record["onboarding_complete"] = record["structured_data"]["kb_meta"]["onboarding_complete"] = False
+    cell()
+    assert look("dew point alarm")["answer"] == "dew point, alert: 0 °C"
+    assert look("Is onboarding complete?")["answer"] == "onboarding complete: false"
+
+
+def test_a_manual_answers_what_the_record_lacks(cell, look):
+    cell({"manual.md": "# Bolts\n\n| Size | Torque |\n|---|---|\n| M6 | 10 Nm |\n| M8 | 25 Nm |\n"})
+    outcome = look("What is the torque for M8 bolts?")
+    assert (outcome["answer"], outcome["source"]) == ("| Size | Torque | | M8 | 25 Nm |", "manual.md:6-6")
+    assert look("What is the torque for M10 bolts?")["source"] is None
+
+
+def test_only_the_cells_own_newest_record_answers(cell, look, record):
+    cell(version="1")
+    record["structured_data"]["thresholds"]["airend_outlet_temp_c"]["trip"] = 115
+    cell({"neighbour.json": json.dumps({"cell_id": 8}), "notes.json": "[]"}, version="2")
+    assert "115" in look(TRIP)["answer"]
+    for cell_id in (8, -7, "7!", ""):
+        assert look(TRIP, cell_id)["answer"] == f"KB not available for cell {cell_id}"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_record_may_be_saved_by_hand(cell, look, record, encoding):
+    text = json.dumps(record, indent=1, ensure_ascii=False).replace('"trip": 110,', '"trip": 110, // new\n')
+    cell({"record.json": (text[:-1] + ", /* end */ }").replace("\n", "\r\n").encode(encoding)})
+    assert look(TRIP)["answer"] == "airend outlet temp, trip: 110 °C"
+
+
+def test_a_broken_record_is_named_in_the_log(cell, look, caplog):
+    cell({"record.json": '{"cell_id": 7, "structured_data": {'})
+    assert look(TRIP)["answer"] == "KB not available for cell 7"
+    assert "record.json is not one JSON object" in caplog.text
+
+
+def test_a_cell_that_is_not_onboarded_knows_nothing(cell, look, record):
+    record["structured_data"] = {}
+    cell()
+    assert look(TRIP)["answer"].startswith("unknown")
+
+
+def states(answer, fact):
+    """Not as a part of a longer word or number."""
+    return re.search(rf"(?<![^\W_])(?<!\d\.){re.escape(fact)}(?![^\W_]|\.\d)", answer, re.IGNORECASE)
+
+
+@pytest.mark.parametrize("name", ["lookup", "lookup-held-out"])
+def test_the_labelled_questions_meet_the_targets(add, workspace, monkeypatch, look, name):
+    for path in (SETS / "equipment").iterdir():
+        add({path.name: path.read_bytes()}, path.stem)
+    monkeypatch.setenv("SEMPKG_AGENT_MCP_WORKSPACE", str(workspace))
+    right, unknown, wrong = [], [], []
+    for row in map(json.loads, (SETS / f"{name}.jsonl").read_text().splitlines()):
+        answer = look(row["question"], row["cell_id"])["answer"]
+        is_unknown = "unknown" in answer
+        is_right = not is_unknown and any(states(answer, fact) for fact in row["facts"])
+        wrong.append(not is_unknown and not is_right)
+        (right if row["answerable"] else unknown).append(is_right if row["answerable"] else is_unknown)
+    shares = [sum(each) / len(each) for each in (right, unknown, wrong)]
+    print("right {:.2f}, unknown {:.2f}, wrong_value {:.2f}".format(*shares))
+    assert shares[0] >= 0.6
+    assert shares[1] >= 0.75
+    assert shares[2] <= 0.15
+
+
+WORDS = ["thresholds", "oil_temp_c", "alert", "trip", "low_alert", "nominal", "unit", "mode", "a/b", "0", "", "°"]
+KEYS = st.sampled_from([*WORDS, "confidence", "cell_name", "equipment", "failure_patterns"])
+LEAVES = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=400) | KEYS
+VALUES = st.recursive(LEAVES, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=4))
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=200)
+@given(st.dictionaries(KEYS, VALUES), st.lists(KEYS | st.text(max_size=5), max_size=3).map(" ".join))
+def test_any_record_gives_a_short_answer_whose_source_holds_a_value(record, question):
+    if outcome := pick(read_question(question, record), list(fields_of(record))):
+        assert len(outcome["answer"]) < 300
+        assert 0 <= outcome["confidence"] <= 1
+        value = record
+        for key in keys_of(outcome["source"] or ""):
+            value = value[int(key) if isinstance(value, list) else key]
+        assert value is not None

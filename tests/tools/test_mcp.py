@@ -37,7 +37,8 @@ def test_the_official_client_calls_every_tool_on_stdio(add, workspace):
         async with Client(
             StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ))
         ) as client:
-            assert {tool.name for tool in (await client.list_tools()).tools} == set(CALLS) == {*TOOL_NAMES, "ask"}
+            offered = {tool.name for tool in (await client.list_tools()).tools}
+            assert offered - {"ask_kb_builder"} == set(CALLS) == {*TOOL_NAMES, "ask"}
             for name, (given, expected) in CALLS.items():
                 result = await client.call_tool(name, given | ({} if name == "list_packages" else {"version": "1.0"}))
                 assert not result.is_error

@@ -39,7 +39,9 @@ from sempkg_agent.retrieval.tools import Toolbox
 from sempkg_agent.settings import load_settings
 
 if TYPE_CHECKING:
+    from sempkg_agent.answering.lookup.messages import LookupAnswer, LookupRequest
     from sempkg_agent.answering.model.provider import Provider
+    from sempkg_agent.assistant.lookups import Lookups
     from sempkg_agent.state.conversations import Conversations
     from sempkg_agent.state.database import Database
 
@@ -67,6 +69,8 @@ class Assistant:
         """Stop all work in progress, and close the database."""
         if running := [task for task in self._tasks if task.cancel()]:
             await asyncio.wait(running)
+        if "lookups" in vars(self):
+            await self.lookups.desk.aclose()
         if "database" in vars(self):
             await self.database.aclose()
 
@@ -116,6 +120,10 @@ class Assistant:
         request = SearchRequest(query=request) if isinstance(request, str) else request
         return await asyncio.to_thread(find_hits, self._snapshot.corpus, self._encoders, request)
 
+    async def lookup(self, request: "LookupRequest", *, caller: str = "") -> "LookupAnswer":
+        """As `answer_kb_question`, but a model request counts against the budgets, as a conversation of its own."""
+        return await self.lookups.answer(request, self._snapshot.corpus, caller)
+
     async def ask(self, request: AskRequest | str, *, caller: str = "", ephemeral: bool = False) -> Answer:
         """The answer, once it is complete."""
         events = [event async for event in self.stream(request, caller=caller, ephemeral=ephemeral)]
@@ -162,6 +170,12 @@ class Assistant:
             ephemeral,
         )
         await runner.run(await self._provider(model))
+
+    @cached_property
+    def lookups(self) -> "Lookups":
+        from sempkg_agent.assistant.lookups import Lookups
+
+        return Lookups(self.settings, self.database)
 
     @cached_property
     def conversations(self) -> "Conversations":

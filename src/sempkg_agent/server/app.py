@@ -14,7 +14,7 @@ from fastapi.responses import JSONResponse
 
 from sempkg_agent.assistant import Assistant
 from sempkg_agent.errors import BudgetError, NotInstalledError, SempkgAgentError, UsageError, describe_invalid
-from sempkg_agent.server import rest
+from sempkg_agent.server import lookup, rest
 
 _STATUS = {NotInstalledError: 404, UsageError: 422, BudgetError: 429}
 
@@ -40,6 +40,7 @@ def create_app(assistant: Assistant) -> FastAPI:
         lifespan=lifespan, title="sempkg-agent", version=version("sempkg-agent"), docs_url=None, redoc_url=None
     )
     app.include_router(rest.routes(assistant))
+    app.include_router(lookup.routes(assistant))
 
     @app.exception_handler(SempkgAgentError)
     async def refused(_: Request, error: SempkgAgentError) -> JSONResponse:

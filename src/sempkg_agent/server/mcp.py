@@ -16,6 +16,7 @@ from sempkg_agent.contract import AskRequest
 from sempkg_agent.errors import SempkgAgentError, UsageError, describe_invalid
 from sempkg_agent.retrieval.tools import TOOL_NAMES
 from sempkg_agent.retrieval.tools.definition import Package, Version
+from sempkg_agent.server import lookup
 
 _INSTRUCTIONS = (
     "The code and documentation of pinned package versions. `ask` gives a cited answer; the other tools search and "
@@ -27,7 +28,7 @@ _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 def create_server(assistant: Assistant) -> MCPServer:
     """`ask`, and the tools that `MCP_ALLOWED_TOOLS` selects."""
     allowed = assistant.settings.mcp_allowed_tools or TOOL_NAMES
-    if unknown := set(allowed).difference(TOOL_NAMES, ["ask"]):
+    if unknown := set(allowed).difference(TOOL_NAMES, ["ask", lookup.TOOL_NAME]):
         raise UsageError(f"SEMPKG_AGENT_MCP_ALLOWED_TOOLS names no tool {min(unknown)!r}. Use {', '.join(TOOL_NAMES)}.")
     server = MCPServer(
         "sempkg-agent",
@@ -47,6 +48,8 @@ def create_server(assistant: Assistant) -> MCPServer:
         if name in allowed:
             tool = _on_current_corpus(assistant, name)
             server.add_tool(tool, description=getdoc(tool), annotations=_READS, structured_output=False)
+    if lookup.TOOL_NAME in allowed or not assistant.settings.mcp_allowed_tools:
+        lookup.add_tool(server, assistant)
     return server
 
 

@@ -1,0 +1,48 @@
+"""`lookup`."""
+
+import asyncio
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from sempkg_agent.answering.lookup.messages import LookupAnswer, LookupRequest
+from sempkg_agent.cli.asking import open_assistant
+from sempkg_agent.cli.options import Json
+from sempkg_agent.cli.terminal import inert, out, print_json
+
+if TYPE_CHECKING:
+    from sempkg_agent.assistant import Assistant
+
+app = typer.Typer()
+
+
+@app.command()
+def lookup(
+    context: typer.Context,
+    cell_id: Annotated[str, typer.Argument(help="The cell. Its record is the bundle cell-ID, unless KB_MCP is set.")],
+    question: Annotated[str, typer.Argument(help="About one value.")],
+    json: Json = False,
+) -> None:
+    """Look up one fact in an equipment record.
+
+    ```
+    sempkg-agent add turbine.json --name cell-2
+    sempkg-agent lookup 2 "At what shaft speed does it trip?"
+    ```
+    """
+    request = LookupRequest(cell_id=cell_id, question=question)
+    result = asyncio.run(_once(open_assistant(context), request))
+    if json:
+        print_json(result)
+        return
+    out.print(inert(result.answer), soft_wrap=True)
+    if result.source is not None:
+        out.print(f"{inert(result.source)} (confidence {result.confidence})", style="dim", soft_wrap=True)
+
+
+async def _once(assistant: "Assistant", request: LookupRequest) -> LookupAnswer:
+    await assistant.lookups.desk.warm()
+    try:
+        return await assistant.lookup(request)
+    finally:
+        await assistant.aclose()

@@ -32,6 +32,8 @@ def test_a_neighbouring_limit_never_stands_in(cell, look):
     for question in (
         "At what winding temperature does it trip?",  # null
         "At what vibration does it trip?",  # absent
+        "At what winding temperature must I stop it?",
+        "What is the rated carry-over?",  # a word that only some symptoms have
         "What is the low motor current alarm?",
         "What is the high oil pressure alarm?",  # its plain `alert` lies below its `nominal`
         "What is the suction pressure alarm?",
@@ -55,6 +57,13 @@ def test_zero_and_false_are_values(cell, look, record):
     cell()
     assert look("dew point alarm")["answer"] == "dew point, alert: 0 °C"
     assert look("Is onboarding complete?")["answer"] == "onboarding complete: false"
+
+
+def test_limits_exported_as_text_keep_their_side_and_their_gaps(cell, look, record):
+    record["structured_data"]["thresholds"]["oil_pressure_bar"] = {"nominal": "3.8", "alert": "2.6", "trip": "N/A"}
+    cell()
+    assert look("low oil pressure alarm")["answer"] == "oil pressure, alert (low): 2.6 bar"
+    assert look("oil pressure trip")["source"] is None
 
 
 def test_a_manual_answers_what_the_record_lacks(cell, look):

@@ -21,6 +21,7 @@ _EXPECTED = {
     "maintenance_procedures": ("interval_months", "duration_min", "parts"),
 }
 _TITLES = ("mode", "action", "name", "title", "label")  # the key that names a member of a list
+_BLANKS = {"", "-", "n/a", "null", "tbd", "unknown", "nan", "inf", "-inf"}
 _UNSAID = {"structured_data", "equipment", *_EXPECTED}  # sections that add nothing to a field's name
 
 # What the schema's keys mean beyond their words.
@@ -122,7 +123,7 @@ def _walk(value: Any, place: Field) -> Iterator[Field]:
         for position, member in enumerate(value):
             yield from _walk(member, replace(place, keys=(*place.keys, str(position))))
     elif place.names:
-        is_blank = value in (None, "", [], {}) or value != value  # NaN differs from itself
+        is_blank = value in ([], {}) or str(value).strip().lower() in _BLANKS or value is None
         is_words = isinstance(value, bool) or (isinstance(value, str) and any(map(str.isalpha, value)))
         yield replace(place, value=None if is_blank else value, unit="" if is_words else place.unit)
 
@@ -152,10 +153,19 @@ def _side(key: str, thresholds: Record) -> str | None:
     grade = concepts_of(key)
     if not grade & (LEVELS - {"nominal"}) or grade & SIDES or not grade <= GRADING:
         return None
-    order = ("nominal", key, "trip", "alert") if is_number(thresholds.get("nominal")) else ("alert", "trip")
-    steps = [thresholds[step] for step in order if is_number(thresholds.get(step))]
+    order = ("alert", "trip") if _number(thresholds.get("nominal")) is None else ("nominal", key, "trip", "alert")
+    steps = [value for step in order if (value := _number(thresholds.get(step))) is not None]
     return "low" if len(steps) > 1 and steps[1] < steps[0] else "high"
 
 
 def _trust(stated: Any, otherwise: float) -> float:
-    return float(stated) if is_number(stated) and 0 < stated <= 1 else otherwise
+    trust = _number(stated)
+    return trust if trust and 0 < trust <= 1 else otherwise
+
+
+def _number(value: Any) -> float | None:
+    """Exports often give numbers as text."""
+    try:
+        return float(str(value))
+    except ValueError:
+        return None

@@ -6,7 +6,7 @@ Each entry is a concept and its other spellings. Words are stemmed, so one form 
 LEVELS = {
     "nominal": "normal typical usual expected baseline rated setpoint healthy ordinarily design",
     "alert": "alarm warn caution",
-    "trip": "shutdown cutout cutoff interlock shutoff",
+    "trip": "shutdown cutout cutoff interlock shutoff stop halt",
 }
 SIDES = {
     "low": "lower lowest minimum min below under underneath least drop fall floor little",
@@ -100,7 +100,7 @@ ABBREVIATIONS = {
 PHRASES = ABBREVIATIONS | {
     r"\b(?:trip|set)s? (?:off )?(?:an?|the) (?:alarm|alert|warning)": "alert",
     r"\b(?:shut|cut|switch)(?:s|es|ed|ting)?((?: \w+){0,3}?) (?:down|off|out)\b": r"trip \1",
-    r"\b(?:emergency|automatic(?:ally)?|forces? a) stop\w*|\bstop\w* (?:automatically|itself)": "trip",
+    r"\b(?:emergency|forces? an?) (?=stop|shutdown|trip|alarm)": "",
     r"\b(over|under) ?(speed|pressure|current|voltage|temperature|heat)\w*": r"\1_ \2",
     r"\bover_|\btoo much\b|\btoo (?=hot|warm|fast)": "high ",
     r"\bunder_": "low",
@@ -137,13 +137,13 @@ PHRASES = ABBREVIATIONS | {
 """Rewritings of a question, applied in order to its lower-case words."""
 
 FILLERS = """
-    according actually allow applied apply appear approximately around asset assigned average become begin call called
-    come configured consider considered correct defined designation equipment exactly far figure find fire fitted full
-    generally get give given go going goes happen help job keep kick know known level like list listed long machine
-    make many may mean might much must need needed now number occur okay operate operating operation operator
-    perform performed plan please point proper put raise rate rating reach read recommended record recorded required
-    rise roughly run running safe say see set setting shall show size spec specification specified start still supposed
-    system take task tell trigger turn use used value want work done carried draw reading
+    according actually allow appear applied apply approximately around asset assigned automatic average become begin
+    call called carried come configured consider considered correct defined designation done draw equipment exactly
+    far figure find fire fitted full generally get give given go goes going happen help job keep kick know known level
+    like list listed long machine make many may mean might much must need needed now number occur okay operate
+    operating operation operator perform performed plan please point proper put raise rate rating reach read reading
+    recommended record recorded required rise roughly run running safe say see set setting shall show size spec
+    specification specified start still supposed system take task tell trigger turn use used value want work
 """
 """Words that say nothing of which field is meant, unless a field has them in its name."""
 

@@ -96,13 +96,13 @@ class Match:
         key = self.field.keys[-1]
         if key in _ONLY_IF_ASKED and not concepts_of(key) <= self.question.asked:
             return False
-        if self.field.is_title and not self.shared - self.question.machine - GRADING:
+        if not self.shared - self.question.machine - GRADING - {"count"}:
             return False
         is_count = (is_number(self.field.value) and not self.field.unit) or "count" in self.field.named
         if "count" in self.question.asked and not (is_count or self.field.grade or self.question.asked & KINDS):
             return False
         own = concepts_of(self.field.names[-1]) | self.field.implied
-        if self.question.grade & {"alert", "trip"} and not (self.field.grade or self.shared & own):
+        if self.question.grade - {"nominal"} and not (self.field.grade or self.shared & own):
             return False  # how often a trip is tested is not where it trips
         foreign = self.unexplained | (frozenset() if self.field.is_title else self.remarked)
         asks_diagnosis = self.field.keys[-1] == "mode" and (len(self.remarked) > 1 or "cause" in self.shared)

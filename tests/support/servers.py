@@ -10,6 +10,7 @@ import time
 from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from unittest.mock import patch
 
 COMMAND = [sys.executable, "-m", "sempkg_agent"]
 
@@ -45,7 +46,7 @@ def dead_address():
 @contextmanager
 def serving(workspace, *arguments, **settings):
     """Yields the address of `sempkg-agent serve`, run as its own process with these `SEMPKG_AGENT_*` settings."""
-    environment = os.environ | {f"SEMPKG_AGENT_{name.upper()}": str(value) for name, value in settings.items()}
+    environment = os.environ | _variables(settings)
     log = workspace / "serve.log"
     command = [*COMMAND, "-C", workspace, "serve", "--port", "0", *arguments]
     with log.open("w") as output, subprocess.Popen(command, env=environment, stdout=output, stderr=output) as server:
@@ -58,3 +59,43 @@ def serving(workspace, *arguments, **settings):
             yield address[0]
         finally:
             server.terminate()
+
+
+@contextmanager
+def serving_app(app):
+    """Yields the address of an ASGI app on a thread of this process: quicker than `serving`, and as real to clients."""
+    import uvicorn
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=1))
+        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+        address = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        thread.start()
+        try:
+            yield address
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+@contextmanager
+def service(workspace, transport="all", **settings):
+    """Yields an HTTP client of the service, run in this process with these `SEMPKG_AGENT_*` settings.
+
+    The client's `app` and `assistant` are those that answer it.
+    """
+    import httpx2
+
+    from sempkg_agent import Assistant
+    from sempkg_agent.server.app import create_app
+
+    with patch.dict(os.environ, _variables(settings)):
+        assistant = Assistant(workspace)
+        app = create_app(assistant, transport)
+        with serving_app(app) as address, httpx2.Client(base_url=address, timeout=60) as client:
+            client.app, client.assistant = app, assistant
+            yield client
+
+
+def _variables(settings):
+    return {f"SEMPKG_AGENT_{name.upper()}": str(value) for name, value in settings.items()}

@@ -1,71 +1,92 @@
-"""Putting the app together, and running it."""
+"""Putting the app together."""
 
 import asyncio
 import logging
-import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
+from typing import Literal
 
-import uvicorn
-from fastapi import FastAPI, Request
-from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
+from fastapi import FastAPI
+from starlette.middleware import Middleware
+from starlette.routing import Route
 
 from sempkg_agent.assistant import Assistant
-from sempkg_agent.errors import BudgetError, NotInstalledError, SempkgAgentError, UsageError, describe_invalid
-from sempkg_agent.server import lookup, rest
+from sempkg_agent.errors import SempkgAgentError
+from sempkg_agent.server import access, failures, lookup, operations, reference, rest, sessions
+from sempkg_agent.server.cookies import Cookies
+from sempkg_agent.server.deferred import Deferred
+from sempkg_agent.server.embedding import BackgroundEmbedding
+from sempkg_agent.server.exposed import exposed_tools
+from sempkg_agent.server.limits import Limits
+from sempkg_agent.server.origins import KnownOrigins
+from sempkg_agent.server.watching import Watch
 
-_STATUS = {NotInstalledError: 404, UsageError: 422, BudgetError: 429}
+Transport = Literal["a2a", "rest", "chat", "mcp", "all"]
 
 log = logging.getLogger(__name__)
 
 
-def create_app(assistant: Assistant) -> FastAPI:
-    async def check_models() -> None:
-        try:
-            warnings = await assistant.check_models()
-        except SempkgAgentError as error:
-            warnings = [str(error)]
-        for warning in warnings:
-            log.warning("%s", warning)
-
-    @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        checking = asyncio.create_task(check_models())
-        yield
-        checking.cancel()
-
+def create_app(assistant: Assistant, transport: Transport = "all") -> FastAPI:
+    """The routes of `transport` and the operator's. A request passes the layers in the order listed."""
+    settings, cookies, embedding = assistant.settings, Cookies(assistant), BackgroundEmbedding(assistant.settings)
     app = FastAPI(
-        lifespan=lifespan, title="sempkg-agent", version=version("sempkg-agent"), docs_url=None, redoc_url=None
+        title="sempkg-agent",
+        version=version("sempkg-agent"),
+        middleware=[
+            Middleware(Watch),
+            Middleware(KnownOrigins, settings),
+            Middleware(access.Lock, settings, cookies),
+            Middleware(Limits, settings.max_concurrent_requests),
+        ],
+        lifespan=lambda _: _running(assistant, embedding, deferred),
+        responses=failures.DOCUMENTED,
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,  # a redirect would lose a proxy's sub-path
     )
-    app.include_router(rest.routes(assistant))
-    app.include_router(lookup.routes(assistant))
+    failures.install(app)
+    deferred: list[Deferred] = []
 
-    @app.exception_handler(SempkgAgentError)
-    async def refused(_: Request, error: SempkgAgentError) -> JSONResponse:
-        return JSONResponse({"detail": str(error)}, _STATUS.get(type(error), 503))
-
-    @app.exception_handler(RequestValidationError)
-    async def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
-        return JSONResponse({"detail": describe_invalid(error.errors())}, 422)
-
+    app.include_router(operations.routes(assistant, embedding))
+    if transport in ("rest", "chat", "all"):
+        app.include_router(rest.routes(assistant))
+        app.include_router(lookup.routes(assistant))
+        app.include_router(sessions.routes(assistant))
+        app.include_router(access.routes(settings, cookies))
+        app.include_router(reference.routes())
+    if transport in ("mcp", "all"):
+        exposed_tools(settings)
+        deferred.append(mcp := Deferred("sempkg_agent.server.mcp_http", assistant))
+        app.router.routes += [Route(path, mcp, methods=["POST"]) for path in ("/mcp", "/mcp/")]
+    if transport in ("a2a", "all"):
+        deferred.append(a2a := Deferred("sempkg_agent.server.a2a", assistant))
+        app.router.routes += [Route(path, a2a, methods=["POST"]) for path in ("/", "/a2a")]
+        app.router.routes += [Route(path, a2a, methods=["GET"]) for path in access.CARDS]
     return app
 
 
-def listen(host: str, port: int) -> socket.socket:
+@asynccontextmanager
+async def _running(
+    assistant: Assistant, embedding: BackgroundEmbedding, deferred: list[Deferred]
+) -> AsyncIterator[None]:
+    await assistant.start()
+    embedding.start()
+    tasks = [asyncio.create_task(work) for work in (_check_models(assistant), *(each.run() for each in deferred))]
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except OSError as error:
-        raise SempkgAgentError(
-            f"Cannot listen on {host}:{port}: {error.strerror}. Try another --port or --host."
-        ) from None
+        yield
+    finally:
+        embedding.stop()
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
+        await assistant.aclose()
 
 
-def serve(assistant: Assistant, listener: socket.socket) -> None:
-    """Run until interrupted."""
-    logging.basicConfig(format="%(levelname)s: %(message)s")
-    logging.getLogger("sempkg_agent").setLevel(assistant.settings.log_level)
-    uvicorn.Server(uvicorn.Config(create_app(assistant), log_level=assistant.settings.log_level.lower())).run(
-        [listener]
-    )
+async def _check_models(assistant: Assistant) -> None:
+    try:
+        warnings = await assistant.check_models()
+    except SempkgAgentError as error:
+        warnings = [str(error)]
+    for warning in warnings:
+        log.warning("%s", warning)

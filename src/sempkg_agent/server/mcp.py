@@ -5,18 +5,20 @@ from contextlib import contextmanager
 from functools import wraps
 from importlib.metadata import version as installed_version
 from inspect import getdoc
+from typing import Any
 
 from mcp.server import MCPServer
+from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import ToolAnnotations
+from mcp.types import CallToolResult, TextContent, ToolAnnotations
 from pydantic import ValidationError
 
 from sempkg_agent.assistant import Assistant
 from sempkg_agent.contract import AskRequest
-from sempkg_agent.errors import SempkgAgentError, UsageError, describe_invalid
-from sempkg_agent.retrieval.tools import TOOL_NAMES
+from sempkg_agent.errors import SempkgAgentError, describe_invalid
 from sempkg_agent.retrieval.tools.definition import Package, Version
-from sempkg_agent.server import lookup
+from sempkg_agent.server import lookup, metrics
+from sempkg_agent.server.exposed import exposed_tools
 
 _INSTRUCTIONS = (
     "The code and documentation of pinned package versions. `ask` gives a cited answer; the other tools search and "
@@ -27,9 +29,6 @@ _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 
 def create_server(assistant: Assistant) -> MCPServer:
     """`ask`, and the tools that `MCP_ALLOWED_TOOLS` selects."""
-    allowed = assistant.settings.mcp_allowed_tools or TOOL_NAMES
-    if unknown := set(allowed).difference(TOOL_NAMES, ["ask", lookup.TOOL_NAME]):
-        raise UsageError(f"SEMPKG_AGENT_MCP_ALLOWED_TOOLS names no tool {min(unknown)!r}. Use {', '.join(TOOL_NAMES)}.")
     server = MCPServer(
         "sempkg-agent",
         instructions=_INSTRUCTIONS,
@@ -38,19 +37,45 @@ def create_server(assistant: Assistant) -> MCPServer:
     )
 
     @server.tool(structured_output=False)
-    async def ask(prompt: str, package: Package = None, version: Version = None, session_id: str | None = None) -> str:
-        """Answer a question in Markdown, citing the lines that the answer rests on."""
-        with _reported():
-            request = AskRequest(prompt=prompt, package=package, version=version, session_id=session_id)
-            return (await assistant.ask(request)).markdown
+    async def ask(
+        context: Context[Any, Any],
+        prompt: str,
+        package: Package = None,
+        version: Version = None,
+        session_id: str | None = None,
+        max_findings: int | None = None,
+        model: str | None = None,
+    ) -> CallToolResult:
+        """Answer a question in Markdown, citing the lines that the answer rests on.
 
-    for name in TOOL_NAMES:
-        if name in allowed:
-            tool = _on_current_corpus(assistant, name)
-            server.add_tool(tool, description=getdoc(tool), annotations=_READS, structured_output=False)
-    if lookup.TOOL_NAME in allowed or not assistant.settings.mcp_allowed_tools:
+        To ask a follow-up, pass the same `session_id` again: the one that came back, or one of your own.
+        """
+        with _reported():
+            request = AskRequest(
+                prompt=prompt,
+                package=package,
+                version=version,
+                session_id=session_id,
+                max_findings=max_findings,
+                model=model,
+            )
+            answer = await assistant.ask(request, caller=_caller(context))
+        metrics.count(answer, "mcp")
+        markdown = TextContent(type="text", text=answer.markdown)
+        return CallToolResult(content=[markdown], structured_content=answer.model_dump(mode="json"))
+
+    for name in exposed_tools(assistant.settings):
+        tool = _on_current_corpus(assistant, name)
+        server.add_tool(tool, description=getdoc(tool), annotations=_READS, structured_output=False)
+    if lookup.TOOL_NAME in assistant.settings.mcp_allowed_tools or not assistant.settings.mcp_allowed_tools:
         lookup.add_tool(server, assistant)
     return server
+
+
+def _caller(context: Context[Any, Any]) -> str:
+    """On standard input there is no HTTP request, and only one caller."""
+    request = context.request_context.request
+    return str(request.state.caller) if request else ""
 
 
 def _on_current_corpus(assistant: Assistant, name: str) -> Callable[..., str]:

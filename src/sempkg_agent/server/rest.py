@@ -1,18 +1,27 @@
 """The REST routes. Each only translates."""
 
 import asyncio
+from typing import Annotated
 
-from fastapi import APIRouter, HTTPException, Request
+from fastapi import APIRouter, HTTPException, Query, Request
 from sse_starlette import EventSourceResponse
 
 from sempkg_agent.assistant import Assistant
-from sempkg_agent.contract import Answer, AskRequest, Catalog, CorpusInfo, Message, SearchRequest, SearchResponse
+from sempkg_agent.contract import (
+    Answer,
+    AskRequest,
+    Catalog,
+    CorpusInfo,
+    Message,
+    SearchRequest,
+    SearchResponse,
+    Source,
+    SourceRequest,
+)
+from sempkg_agent.server import metrics
+from sempkg_agent.server.access import Caller
 from sempkg_agent.server.streaming import respond
-
-
-class Health(Message, frozen=True):
-    status: str = "ok"
-    model: str
+from sempkg_agent.server.watching import CLIENT_LEFT
 
 
 class Config(Message, frozen=True):
@@ -26,11 +35,6 @@ class Config(Message, frozen=True):
 
 def routes(assistant: Assistant) -> APIRouter:
     router = APIRouter()
-
-    @router.get("/healthz")
-    async def health() -> Health:
-        """Whether the service is up."""
-        return Health(model=assistant.models().default)
 
     @router.get("/v1/models")
     async def models() -> Catalog:
@@ -55,27 +59,34 @@ def routes(assistant: Assistant) -> APIRouter:
         """What is installed."""
         return assistant.corpus()
 
+    @router.get("/v1/source")
+    async def source(request: Annotated[SourceRequest, Query()]) -> Source:
+        """Lines of one file. 409 if its bundle has changed since `digest`."""
+        return await assistant.source(request)
+
     @router.post("/v1/search")
     async def search(request: SearchRequest) -> SearchResponse:
         """The passages that best match a query."""
         return await assistant.search(request)
 
     @router.post("/v1/ask")
-    async def ask(request: AskRequest, client: Request) -> Answer:
+    async def ask(request: AskRequest, caller: Caller, client: Request) -> Answer:
         """A cited answer."""
-        answer, left = asyncio.create_task(assistant.ask(request)), asyncio.ensure_future(client.receive())
+        answer = asyncio.create_task(assistant.ask(request, caller=caller))
+        left = asyncio.ensure_future(client.receive())
         try:
             await asyncio.wait([answer, left], return_when=asyncio.FIRST_COMPLETED)
             if not answer.done():
-                raise HTTPException(499, "The client left.")
+                raise HTTPException(CLIENT_LEFT, "The client left.")
+            metrics.count(answer.result(), "rest")
             return answer.result()
         finally:
             answer.cancel()
             left.cancel()
 
     @router.post("/v1/ask/stream", response_class=EventSourceResponse)
-    async def ask_stream(request: AskRequest) -> EventSourceResponse:
+    async def ask_stream(request: AskRequest, caller: Caller) -> EventSourceResponse:
         """A cited answer, as server-sent events."""
-        return await respond(assistant.stream(request))
+        return await respond(assistant.stream(request, caller=caller))
 
     return router

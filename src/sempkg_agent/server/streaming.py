@@ -1,7 +1,6 @@
 """The events of a turn as server-sent frames."""
 
 import json
-import logging
 from collections.abc import AsyncGenerator, AsyncIterator
 from typing import Any
 
@@ -10,10 +9,10 @@ from starlette.background import BackgroundTask
 
 from sempkg_agent.contract import Event, Finished
 from sempkg_agent.errors import SempkgAgentError
+from sempkg_agent.server import metrics
+from sempkg_agent.server.logs import report_fault
 
 PING_SECONDS = 5
-
-log = logging.getLogger(__name__)
 
 
 async def respond(events: AsyncGenerator[Event, None]) -> EventSourceResponse:
@@ -36,14 +35,14 @@ async def _all_frames(first: Event, events: AsyncIterator[Event]) -> AsyncIterat
     except SempkgAgentError as error:
         yield {"type": "error", "message": str(error)}
     except Exception as error:  # noqa: BLE001 - the status is sent already, and the text may hold a secret
-        log.error("A streamed answer failed with %s.", type(error).__name__)
-        yield {"type": "error", "message": "The answer failed. Try again."}
+        yield {"type": "error", "message": report_fault(error)}
     yield {"type": "done"}
 
 
 def _frames(event: Event) -> list[dict[str, Any]]:
     if not isinstance(event, Finished):
         return [event.model_dump()]
+    metrics.count(event.answer, "rest")
     answer = event.answer.model_dump()
     shared = {name: answer[name] for name in ("markdown", "session_id", "answer_id", "usage")}
     if result := answer["result"]:

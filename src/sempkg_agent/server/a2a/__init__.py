@@ -1,0 +1,65 @@
+"""The assistant as an A2A agent, in protocols 1.0 and 0.3."""
+
+import json
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+from a2a.server.context import ServerCallContext
+from a2a.server.request_handlers import DefaultRequestHandler
+from a2a.server.routes.common import DefaultServerCallContextBuilder
+from a2a.server.routes.jsonrpc_dispatcher import JsonRpcDispatcher
+from sse_starlette import EventSourceResponse
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import request_response
+from starlette.types import ASGIApp
+
+from sempkg_agent.assistant import Assistant
+from sempkg_agent.server.a2a.card import agent_card, card_json
+from sempkg_agent.server.a2a.executor import Executor
+from sempkg_agent.server.a2a.tasks import RecentTasks
+from sempkg_agent.server.streaming import PING_SECONDS
+
+PARKED_SECONDS = 10  # then a task that waits for a reply gives up its workers, and is resumed from the store
+
+
+class _WithCaller(DefaultServerCallContextBuilder):
+    def build(self, request: Request) -> ServerCallContext:
+        context = super().build(request)
+        context.state["caller"] = request.state.caller
+        return context
+
+
+@asynccontextmanager
+async def transport(assistant: Assistant) -> AsyncIterator[ASGIApp]:
+    """Answers GET with the card, and POST as JSON-RPC."""
+    handler = DefaultRequestHandler(
+        Executor(assistant), RecentTasks(), agent_card(assistant.settings), interrupted_task_timeout=PARKED_SECONDS
+    )
+    dispatcher = JsonRpcDispatcher(handler, context_builder=_WithCaller(), enable_v0_3_compat=True)
+
+    async def respond(request: Request) -> Response:
+        if request.method != "POST":
+            return JSONResponse(card_json(assistant.settings, str(request.base_url)))
+        response = await dispatcher.handle_requests(request)
+        if not isinstance(response, EventSourceResponse):
+            return Response(_with_integers(bytes(response.body)), response.status_code, media_type="application/json")
+        frames: Any = response.body_iterator
+        response.body_iterator = (frame | {"data": _with_integers(frame["data"])} async for frame in frames)
+        response.ping_interval = PING_SECONDS
+        return response
+
+    try:
+        yield request_response(respond)
+    finally:
+        await handler.aclose()
+
+
+def _with_integers(document: str | bytes) -> str:
+    """Protobuf knows only floats in a data part, and a typed client refuses `12.0` for a line number."""
+
+    def number(text: str) -> float:
+        return int(value) if (value := float(text)).is_integer() else value
+
+    return json.dumps(json.loads(document, parse_float=number))

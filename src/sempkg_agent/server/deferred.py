@@ -1,0 +1,41 @@
+"""Transports whose SDKs are slow to import, and so must not hold up the first reply of another."""
+
+import asyncio
+from contextlib import suppress
+from importlib import import_module
+
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from sempkg_agent.assistant import Assistant
+from sempkg_agent.server.logs import report_fault
+from sempkg_agent.server.middleware import refusal
+
+QUIET_SECONDS = 3  # the first requests after a start have the processor to themselves
+
+
+class Deferred:
+    """Stands in for the ASGI app that `module.transport(assistant)` yields."""
+
+    def __init__(self, module: str, assistant: Assistant) -> None:
+        self._module, self._assistant = module, assistant
+        self._wanted, self._ready = asyncio.Event(), asyncio.Event()
+        self._app: ASGIApp = refusal(503, "The service is stopping. Try again.")
+
+    async def run(self) -> None:
+        """Until cancelled. One task opens and closes the transport, as the SDKs demand."""
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._wanted.wait(), QUIET_SECONDS)
+        try:
+            module = await asyncio.to_thread(import_module, self._module)
+            async with module.transport(self._assistant) as self._app:
+                self._ready.set()
+                await asyncio.Future()
+        except Exception as error:  # noqa: BLE001 - the other transports go on
+            self._app = refusal(503, report_fault(error))
+        finally:
+            self._ready.set()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        self._wanted.set()
+        await self._ready.wait()
+        await self._app(scope, receive, send)

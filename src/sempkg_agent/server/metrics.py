@@ -1,0 +1,25 @@
+"""What `/metrics` reports. No label holds a question, a caller or a package."""
+
+from prometheus_client import Counter, Gauge, Histogram
+
+from sempkg_agent.contract import Answer
+
+_SECONDS = (0.005, 0.02, 0.1, 0.5, 2, 5, 15, 60, 180)  # from a search to a long turn with a model
+
+REQUESTS = Counter("sempkg_requests", "HTTP requests.", ["route", "status"])
+REQUEST_SECONDS = Histogram("sempkg_request_seconds", "Time until a reply's last byte.", ["route"], buckets=_SECONDS)
+IN_FLIGHT = Gauge("sempkg_requests_in_flight", "HTTP requests being worked on.")
+REFRESHES = Counter("sempkg_refreshes", "Refreshes of the corpus.", ["outcome"])
+BUNDLES = Gauge("sempkg_bundles", "Bundles being served.")
+_ANSWERS = Counter("sempkg_answers", "Answers given.", ["transport", "status", "cached"])
+_TOKENS = Counter("sempkg_tokens", "Tokens spent on the answers given.", ["model", "direction"])
+_COST = Counter("sempkg_cost_usd", "Known cost of the answers given.", ["model"])
+
+
+def count(answer: Answer, transport: str) -> None:
+    usage = answer.usage
+    _ANSWERS.labels(transport, answer.result.status if answer.result else answer.kind, str(usage.cached).lower()).inc()
+    _TOKENS.labels(usage.model, "input").inc(usage.input_tokens)
+    _TOKENS.labels(usage.model, "output").inc(usage.output_tokens)
+    if usage.cost_usd is not None:
+        _COST.labels(usage.model).inc(usage.cost_usd)

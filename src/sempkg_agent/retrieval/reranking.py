@@ -17,6 +17,7 @@ from sempkg_agent.retrieval.wording import as_read, plain
 
 MAX_QUESTION_CHARS = 500  # of a longer one the end is kept too, since that is where a traceback names its error
 RELEVANCE_WEIGHTS = {"docs": 0.1, "code": 0.01, "other": 0.01}  # for each logit; the reranker learnt from prose
+PROSE_ALLOWANCE = 1.0  # prose this far behind the best prose keeps its place among the code
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ def deep_search(query: Query, limit: int, encoders: Encoders) -> list[Passage]:
         # Prose always gets higher logits than code, so each passage is measured against its own kind.
         alike = [(passage, logit or 0.0) for passage, logit in judged if passage.kind == kind]
         best = max((logit for _, logit in alike), default=0.0)
+        best -= PROSE_ALLOWANCE * (kind == "docs" and not query.is_about_code)
         rescored += [replace(p, score=p.score * math.exp(weight * (logit - best))) for p, logit in alike]
     return _best_first(rescored)[:limit]
 

@@ -36,7 +36,7 @@ def read_word(file: Path, path: str) -> Document:
             blocks = list(_blocks(document.element.body, _heading_levels(document.styles.element)))
             blocks += _notes(document.part)
         except (
-            *(OpcError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError),
+            *(OpcError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError),  # a bad offset is an OSError
             *(SyntaxError, LookupError, ValueError, AttributeError, TypeError),  # python-docx trusts the parts
         ):
             raise UnreadableError("not a valid Word document; open it and save it again") from None

@@ -23,9 +23,9 @@ class KnownOrigins(Guard):
 
     async def check(self, request: Request) -> None:
         host, origin = request.headers.get("host", "localhost"), request.headers.get("origin")
-        name = _host_name(host)
+        name, (bound, _) = _host_name(host), request.scope.get("server") or (None, None)
         # Only a name can be rebound to this machine by someone else's DNS, so every address is welcome.
-        if not (_is_address(name) or any(fnmatchcase(name, pattern) for pattern in self._names)):
+        if not (_is_address(name) or name == bound or any(fnmatchcase(name, pattern) for pattern in self._names)):
             raise HTTPException(
                 403, f"This service does not answer as {name[:100]!r}. Add that name to SEMPKG_AGENT_ALLOWED_HOSTS."
             )

@@ -1,0 +1,157 @@
+"""What do people ask that we cannot answer? No model is asked, so a report costs nothing."""
+
+import asyncio
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import UTC, date, datetime, time, timedelta
+from typing import Any
+
+from sempkg_agent.answering.evidence import select_evidence
+from sempkg_agent.answering.follow_ups import continued, leans_on_earlier
+from sempkg_agent.assistant import Assistant
+from sempkg_agent.contract import Finding
+from sempkg_agent.errors import NotInstalledError
+from sempkg_agent.evaluation.gap_report import DEFAULT_DAYS, DEFAULT_GAPS, Activity, Day, Gap, GapReport
+from sempkg_agent.evaluation.grouping import group_alike
+from sempkg_agent.evaluation.live import corpus_of, encoders_of
+from sempkg_agent.retrieval.corpus import Corpus
+from sempkg_agent.retrieval.excerpts import as_hit
+from sempkg_agent.retrieval.index import Passage
+from sempkg_agent.retrieval.query import Query
+from sempkg_agent.retrieval.ranking import search
+from sempkg_agent.state import reports
+from sempkg_agent.state.history import Turn
+from sempkg_agent.state.reports import Asked
+
+MAX_GROUPED = 50_000  # the latest refused and downvoted questions
+MAX_RECHECKS = 25  # for one report; each takes as long as a quoted answer
+MAX_EXAMPLES = 10  # wordings, and comments, of one gap
+
+_KINDS = ("questions", "answered", "refused", "up", "down")
+
+
+class Gaps:
+    """Remembers its checks until the corpus changes, so each report reaches further down the list than the last."""
+
+    def __init__(self, assistant: Assistant) -> None:
+        self._assistant = assistant
+        self._one_at_a_time = asyncio.Lock()
+        self._digest = ""
+        self._sources: dict[str, str | None] = {}
+
+    async def report(self, days: int = DEFAULT_DAYS, limit: int = DEFAULT_GAPS) -> GapReport:
+        """The `limit` most asked gaps of the last `days` days, today included."""
+        async with self._one_at_a_time:
+            return await self._report(days, limit)
+
+    async def _report(self, days: int, limit: int) -> GapReport:
+        corpus, transact = corpus_of(self._assistant), self._assistant.database.transact
+        since = datetime.combine(datetime.now(UTC).date() - timedelta(days - 1), time(), UTC)
+        # Each read is a transaction of its own, so that users' turns are saved in between.
+        counts = await transact(lambda connection: reports.daily_turns(connection, since))
+        spend = await transact(lambda connection: reports.daily_spend(connection, since))
+        asked = await transact(lambda connection: reports.unhelpful_turns(connection, since, MAX_GROUPED + 1))
+        groups = await asyncio.to_thread(_ranked_groups, asked[:MAX_GROUPED], corpus)
+        shown = {_typical(group).id: group for group in groups[:limit]}
+        turns = await transact(lambda connection: reports.whole_turns(connection, list(shown)))
+        gaps = await asyncio.to_thread(self._gaps, [(shown[key], turns[key]) for key in shown if key in turns], corpus)
+        warnings = [f"Only the latest {MAX_GROUPED:,} such questions were grouped."] * (len(asked) > MAX_GROUPED)
+        if unchecked := sum(gap.answered_now is None for gap in gaps):
+            warnings.append(f"{unchecked:,} less common gaps were not checked against today's corpus.")
+        daily = _daily(since.date(), days, counts, spend)
+        return GapReport(
+            corpus_digest=corpus.info.digest,
+            totals=_totals(daily),
+            days=daily,
+            gaps=gaps,
+            total_gaps=len(groups),
+            warnings=warnings,
+        )
+
+    def _gaps(self, groups: Sequence[tuple[list[Asked], Turn]], corpus: Corpus) -> list[Gap]:
+        if self._digest != corpus.info.digest:
+            self._digest, self._sources = corpus.info.digest, {}
+        gaps, enough = [], len(self._sources) + MAX_RECHECKS
+        for group, turn in groups:
+            query, key = _query(turn, corpus), turn.answer.answer_id
+            # An unchanged corpus has nothing new to say, even where quoting is bolder than the model that refused.
+            is_same = turn.corpus_digest == corpus.info.digest
+            if not is_same and key not in self._sources and len(self._sources) < enough:
+                self._sources[key] = self._new_source(query, turn) if query else None
+            source, is_known = self._sources.get(key), is_same or key in self._sources
+            nearest = next((passage.bundle.label for passage in search(query, 1)), None) if query else None
+            gaps.append(_gap(group, nearest, source, bool(source) if is_known else None))
+        return gaps
+
+    def _new_source(self, query: Query, turn: Turn) -> str | None:
+        """The best evidence, unless it is what was voted down."""
+        rejected = turn.answer.result.findings if turn.answer.result else []
+        best = select_evidence(query, encoders_of(self._assistant)).passages[:1]
+        return next((as_hit(each).citation for each in best if not any(_repeats(each, old) for old in rejected)), None)
+
+
+def _ranked_groups(asked: Sequence[Asked], corpus: Corpus) -> list[list[Asked]]:
+    """The largest first, then the most recent. Each has its newest question first."""
+    groups = group_alike([each.question for each in asked], corpus.packages)
+    return [[asked[position] for position in group] for group in sorted(groups, key=lambda g: (-len(g), g[0]))]
+
+
+def _typical(group: Sequence[Asked]) -> Asked:
+    """The latest in the most common wording."""
+    counts = Counter(each.question for each in group)
+    return max(group, key=lambda each: counts[each.question])
+
+
+def _query(turn: Turn, corpus: Corpus) -> Query | None:
+    """As it would be searched today, or None if the package or version that it asked for is gone."""
+    request = turn.request
+    try:
+        scope = corpus.scope(request.package, request.version, request.prompt)
+    except NotInstalledError:
+        return None
+    if not leans_on_earlier(request.prompt) or turn.subject in request.prompt:
+        return Query(request.prompt, scope)
+    return Query(f"{turn.subject} {request.prompt}", continued(scope, turn.picked, corpus) if turn.picked else scope)
+
+
+def _repeats(passage: Passage, old: Finding) -> bool:
+    now, then = passage.text.strip(), old.snippet.strip()
+    return passage.bundle.name == old.package and bool(then) and (now in then or then in now)
+
+
+def _gap(group: Sequence[Asked], nearest: str | None, source: str | None, answered_now: bool | None) -> Gap:
+    question, *others = (text for text, _ in Counter(each.question for each in group).most_common(1 + MAX_EXAMPLES))
+    return Gap(
+        question=question,
+        count=len(group),
+        refused=sum(each.status == "not_found" for each in group),
+        downvoted=sum(each.rating == "down" for each in group),
+        wordings=others,
+        comments=list(dict.fromkeys(each.comment for each in group if each.comment))[:MAX_EXAMPLES],
+        last_asked=group[0].at,
+        nearest_bundle=nearest,
+        answered_now=answered_now,
+        source=source,
+    )
+
+
+def _daily(
+    first: date, days: int, counts: Iterable[tuple[date, str, str | None, int]], spend: dict[date, float | None]
+) -> list[Day]:
+    tallies: defaultdict[date, Counter[str]] = defaultdict(Counter)
+    for day, status, rating, count in counts:
+        kinds = "questions", "refused" if status == "not_found" else status, rating or "unrated"
+        tallies[day].update(dict.fromkeys(kinds, count))
+    dates = (first + timedelta(offset) for offset in range(days))
+    return [Day(date=day, cost_usd=spend.get(day, 0.0), **_counted(tallies[day])) for day in dates]
+
+
+def _totals(days: Sequence[Day]) -> Activity:
+    costs = [day.cost_usd for day in days if day.cost_usd is not None]
+    tally = Counter({kind: sum(getattr(day, kind) for day in days) for kind in _KINDS})
+    return Activity(cost_usd=round(sum(costs), 9) if len(costs) == len(days) else None, **_counted(tally))
+
+
+def _counted(tally: Counter[str]) -> dict[str, Any]:
+    share = tally["answered"] / tally["questions"] if tally["questions"] else None
+    return {"answered_share": share, **{kind: tally[kind] for kind in _KINDS}}

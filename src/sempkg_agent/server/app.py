@@ -13,7 +13,7 @@ from starlette.routing import Route
 
 from sempkg_agent.assistant import Assistant
 from sempkg_agent.errors import SempkgAgentError
-from sempkg_agent.server import access, failures, lookup, operations, reference, rest, sessions
+from sempkg_agent.server import access, failures, gaps, lookup, operations, reference, rest, sessions
 from sempkg_agent.server.cookies import Cookies
 from sempkg_agent.server.deferred import Deferred
 from sempkg_agent.server.embedding import BackgroundEmbedding
@@ -49,6 +49,7 @@ def create_app(assistant: Assistant, transport: Transport = "all") -> FastAPI:
     deferred: list[Deferred] = []
 
     app.include_router(operations.routes(assistant, embedding))
+    app.include_router(gaps.routes(assistant))
     if transport in ("rest", "chat", "all"):
         app.include_router(rest.routes(assistant))
         app.include_router(lookup.routes(assistant))

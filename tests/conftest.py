@@ -2,10 +2,12 @@
 
 import json
 import os
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 import pytest
 from support.files import write_files
+from support.models import scripted_model
 
 from sempkg_agent import Curator
 from sempkg_agent.cli import main
@@ -37,6 +39,32 @@ def add(workspace, tmp_path):
         return Curator(workspace).add(source, name=name, version=version, **options)
 
     return add
+
+
+@pytest.fixture
+def configure(monkeypatch):
+    """Set `SEMPKG_AGENT_*` variables, named in lower case."""
+
+    def configure(**settings):
+        for name, value in settings.items():
+            monkeypatch.setenv(f"SEMPKG_AGENT_{name.upper()}", str(value))
+
+    return configure
+
+
+@pytest.fixture
+def use_model(monkeypatch, configure):
+    """Start a scripted model with these replies, and point the settings at it."""
+    with ExitStack() as stack:
+
+        def use_model(*replies, wire="openai", **settings):
+            model = stack.enter_context(scripted_model(*replies))
+            for name, value in model.environment(wire).items():
+                monkeypatch.setenv(name, value)
+            configure(**settings)
+            return model
+
+        yield use_model
 
 
 @dataclass

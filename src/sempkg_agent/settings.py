@@ -47,6 +47,10 @@ class Settings(BaseSettings):
 
     mcp_workspace: Path = Path()
     mcp_allowed_tools: Names = ()
+    mcp_command: SecretStr | None = None  # a URL may hold a password
+    mcp_extra_args: str = ""
+    mcp_startup_timeout: float = Field(60, gt=0, le=86_400)
+    mcp_pool_size: int = Field(2, ge=1, le=64)
     embedding_model: str = "sentence-transformers/all-MiniLM-L6-v2"
     rerank_model: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
     max_findings: int = Field(12, ge=1, le=MAX_FINDINGS)
@@ -78,6 +82,7 @@ class Settings(BaseSettings):
     unverified_policy: Policy | None = None
     trace: bool = False
 
+    answer_cache: bool = False
     state_db: SecretStr | None = None  # a URL may hold a password
     session_budget_tokens: int | None = Field(None, ge=0, le=10**15)
     session_budget_usd: Dollars | None = None

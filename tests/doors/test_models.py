@@ -5,11 +5,11 @@ import json
 import os
 import random
 import sqlite3
-from contextlib import ExitStack, aclosing, closing
+from contextlib import aclosing, closing
 
 import pytest
 from fastapi.testclient import TestClient
-from support.models import Reply, scripted_model
+from support.models import Reply
 
 from sempkg_agent import AskRequest, Assistant
 from sempkg_agent.errors import BudgetError
@@ -27,18 +27,9 @@ def citing(place, quote=RETRY):
 
 
 @pytest.fixture
-def script(add, monkeypatch):
+def script(add, use_model):
     add({"config.py": SOURCE})
-    with ExitStack() as stack:
-
-        def script(*replies, wire="openai", **settings):
-            model = stack.enter_context(scripted_model(*replies))
-            ours = {f"SEMPKG_AGENT_{name.upper()}": str(value) for name, value in settings.items()}
-            for name, value in (model.environment(wire) | ours).items():
-                monkeypatch.setenv(name, value)
-            return model
-
-        yield script
+    return use_model
 
 
 @wires

@@ -1,6 +1,7 @@
 """A scripted model on loopback, which streams in the OpenAI or the Anthropic wire format according to the path."""
 
 import json
+import select
 import threading
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -19,7 +20,8 @@ class Reply:
     usage: tuple | None = (100, 20)
     same_index: bool = False
     delay: float = 0  # seconds before the first byte
-    stalls: bool = False  # after the text, until the server stops
+    stalls: bool = False  # after the text, until the client leaves
+    gate: threading.Event | None = None  # nothing is sent until it is set
 
 
 class ScriptedModel:
@@ -28,12 +30,24 @@ class ScriptedModel:
     def __init__(self, replies):
         self.replies, self.requests, self.address = list(replies), [], None
         self.stopped = threading.Event()
+        self.abandoned = threading.Event()  # a client closed a reply that stalls
 
     def next_reply(self, request):
         self.requests.append(request)
         reply = self.replies.pop(0) if len(self.replies) > 1 else self.replies[0]
         reply = reply(request) if callable(reply) else reply
         return Reply(reply) if isinstance(reply, str) else reply
+
+    def hold(self, reply):
+        self.stopped.wait(reply.delay)
+        while reply.gate and not (reply.gate.wait(0.05) or self.stopped.is_set()):
+            pass
+
+    def stall(self, connection):
+        while not self.stopped.is_set():
+            if select.select([connection], [], [], 0.05)[0]:  # all that a client can send now is its leaving
+                self.abandoned.set()
+                return
 
     def environment(self, wire="openai"):
         return {"SEMPKG_AGENT_API_BASE": f"{self.address}/v1", "SEMPKG_AGENT_MAX_RETRIES": "0"} | {
@@ -54,7 +68,7 @@ def scripted_model(*replies):
         def do_POST(self):  # noqa: N802
             request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             reply = model.next_reply(request)
-            model.stopped.wait(reply.delay)
+            model.hold(reply)
             with suppress(ConnectionError):
                 if reply.status != 200:
                     self.begin(reply.status, "application/json", {"error": {"message": "no sk-secret"}})
@@ -64,7 +78,7 @@ def scripted_model(*replies):
                     name = f"event: {frame['type']}\n" if "type" in frame else ""
                     self.wfile.write(f"{name}data: {json.dumps(frame)}\n\n".encode())
                 if reply.stalls:
-                    model.stopped.wait(60)
+                    model.stall(self.connection)
 
         def begin(self, status, content_type, body=None):
             self.send_response(status)

@@ -2,21 +2,22 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncGenerator, Callable, Coroutine
+from collections.abc import AsyncGenerator, Callable, Coroutine, Mapping
+from contextlib import suppress
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from sempkg_agent.answering.model.catalog import catalog
 from sempkg_agent.answering.model.prompts import persona
-from sempkg_agent.assistant.reading import find_hits, read_source
-from sempkg_agent.assistant.refreshing import refreshed
+from sempkg_agent.assistant.backends import Backends
+from sempkg_agent.assistant.models import Models
+from sempkg_agent.assistant.refreshing import synced_corpus
 from sempkg_agent.assistant.snapshot import Snapshot
+from sempkg_agent.assistant.sources import read_source
 from sempkg_agent.bundles.progress import Progress, silent
 from sempkg_agent.bundles.workspace import Workspace
 from sempkg_agent.contract import (
-    LOCAL,
     Answer,
     AskRequest,
     Catalog,
@@ -33,6 +34,7 @@ from sempkg_agent.contract import (
     ToolFailure,
     ToolResult,
 )
+from sempkg_agent.errors import SempkgAgentError
 from sempkg_agent.retrieval.corpus import Corpus
 from sempkg_agent.retrieval.encoders import Encoders
 from sempkg_agent.retrieval.tools import Toolbox
@@ -40,10 +42,11 @@ from sempkg_agent.settings import load_settings
 
 if TYPE_CHECKING:
     from sempkg_agent.answering.lookup.messages import LookupAnswer, LookupRequest
-    from sempkg_agent.answering.model.provider import Provider
     from sempkg_agent.assistant.lookups import Lookups
     from sempkg_agent.state.conversations import Conversations
     from sempkg_agent.state.database import Database
+
+T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
@@ -55,20 +58,24 @@ class Assistant:
         """The default workspace is `SEMPKG_AGENT_MCP_WORKSPACE`, else the current folder."""
         self.settings = load_settings(workspace)
         self._workspace = Workspace(self.settings.mcp_workspace)
-        self._snapshot = Snapshot(Corpus.load(self._workspace, progress), persona(self.settings))
         self._encoders = Encoders(self.settings.rerank_model, self.settings.embedding_model)
-        self._providers: dict[str, Provider] = {}
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._backends = Backends(self.settings, self._encoders)
+        self._models = Models(self.settings)
+        voice, corpus = persona(self.settings), Corpus.load(self._workspace, progress)
+        self._snapshot = Snapshot(corpus, voice, self._backends.over(corpus))
+        self._tasks: set[asyncio.Task[Any]] = set()
         self._refreshing = asyncio.Lock()
 
     async def start(self) -> None:
         """Begin to load what the first question would otherwise wait for. Optional, and returns at once."""
+        self._backends.start()
         self._spawn(self._warm())
 
     async def aclose(self) -> None:
-        """Stop all work in progress, and close the database."""
+        """Stop all work in progress, end any children, and close the database."""
         if running := [task for task in self._tasks if task.cancel()]:
             await asyncio.wait(running)
+        await self._backends.aclose()
         if "lookups" in vars(self):
             await self.lookups.desk.aclose()
         if "database" in vars(self):
@@ -76,18 +83,17 @@ class Assistant:
 
     async def refresh(self) -> Refreshed:
         """Sync the workspace and answer from the result. If that raises, the old corpus stays."""
-        async with self._refreshing:
-            self._snapshot, report = await refreshed(self._snapshot, self._workspace, self.settings)
-            return report
+        return await asyncio.shield(self._spawn(self._refresh()))  # it goes on if its caller leaves
 
     async def health(self) -> Health:
         """Prompt even under load."""
-        database = await self.database.status()
+        database, pool = await self.database.status(), self._backends.status()
         return Health(
-            status="degraded" if database == "down" else "ok",
+            status="degraded" if database == "down" or (pool and not pool.ready) else "ok",
             model=self.models().default,
             corpus_digest=self.corpus().digest,
             database=database,
+            pool=pool,
         )
 
     async def secret(self, name: str) -> str:
@@ -100,11 +106,11 @@ class Assistant:
 
     def models(self) -> Catalog:
         """The models that a request may choose."""
-        return catalog(self.settings)
+        return self._models.catalog
 
     async def check_models(self) -> list[str]:
         """Warnings about models on offer that the provider lacks, or that take no tools."""
-        provider = await self._provider(self.models().default)
+        _, provider = await self._models.choose()
         return await provider.check_catalog() if provider else []
 
     def corpus(self) -> CorpusInfo:
@@ -112,13 +118,17 @@ class Assistant:
         return self._snapshot.corpus.info
 
     def toolbox(self) -> Toolbox:
-        """The retrieval tools, over everything that is installed."""
+        """The retrieval tools, over the workspace and past the cache. `call_tool` honours `MCP_COMMAND` too."""
         return Toolbox(self._snapshot.corpus, self._encoders, default_query_limit=self.settings.default_query_limit)
+
+    async def call_tool(self, name: str, arguments: Mapping[str, Any] | None = None) -> str:
+        """What one of the retrieval tools gives."""
+        return (await self._snapshot.backend.call(name, arguments or {})).text
 
     async def search(self, request: SearchRequest | str) -> SearchResponse:
         """The passages that best match."""
         request = SearchRequest(query=request) if isinstance(request, str) else request
-        return await asyncio.to_thread(find_hits, self._snapshot.corpus, self._encoders, request)
+        return await self._snapshot.backend.search(request)
 
     async def lookup(self, request: "LookupRequest", *, caller: str = "") -> "LookupAnswer":
         """As `answer_kb_question`, but a model request counts against the budgets, as a conversation of its own."""
@@ -147,6 +157,8 @@ class Assistant:
                 if self.settings.trace and isinstance(event, ToolCall | ToolResult | ToolFailure):
                     log.info("%s", event.model_dump_json())
                 yield event
+            if turn.cancelled():
+                raise SempkgAgentError("The assistant was closed before it had answered. Ask again.")
             turn.result()
         finally:
             if turn.cancel():
@@ -155,21 +167,16 @@ class Assistant:
     async def _run(self, request: AskRequest, caller: str, emit: Callable[[Event], None], ephemeral: bool) -> None:
         from sempkg_agent.assistant.turn import TurnRunner
 
-        offered = self.models()
-        model = next((each.id for each in offered.models if each.id == request.model), offered.default)
-        runner = TurnRunner(
-            self.settings,
-            self._snapshot.corpus,
-            self._encoders,
-            self.database,
-            self._snapshot.voice,
-            request,
-            caller,
-            model,
-            emit,
-            ephemeral,
-        )
-        await runner.run(await self._provider(model))
+        runner = TurnRunner(self.settings, self._snapshot, self.database, request, caller, emit, ephemeral)
+        await runner.run(*await self._models.choose(request.model))
+
+    async def _refresh(self) -> Refreshed:
+        async with self._refreshing:
+            voice = await asyncio.to_thread(persona, self.settings)
+            corpus, report = await synced_corpus(self._snapshot.corpus, self._workspace)
+            await self._backends.restart()
+            self._snapshot = Snapshot(corpus, voice, self._backends.over(corpus))
+            return report
 
     @cached_property
     def lookups(self) -> "Lookups":
@@ -191,7 +198,7 @@ class Assistant:
         given = self.settings.state_db
         return Database(given.get_secret_value() if given else str(self._workspace.data / "state.db"))
 
-    def _spawn(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
+    def _spawn(self, work: Coroutine[None, None, T]) -> asyncio.Task[T]:
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
@@ -201,16 +208,5 @@ class Assistant:
         await asyncio.to_thread(import_module, "sempkg_agent.assistant.turn")
         await self.database.status()
         await asyncio.to_thread(lambda: (self._encoders.reranker(), self._encoders.embedder()))
-
-    async def _provider(self, model: str) -> "Provider | None":
-        def load() -> "Provider":
-            from sempkg_agent.answering.model import provider, tools
-
-            loaded = provider.Provider(self.settings, model)
-            loaded.warm()
-            tools.signatures()
-            return loaded
-
-        if model != LOCAL and model not in self._providers:
-            self._providers[model] = await asyncio.to_thread(load)
-        return self._providers.get(model)
+        with suppress(SempkgAgentError):  # the first question will tell of it
+            await self._models.choose()

@@ -1,4 +1,4 @@
-"""From the snapshot in use to the next."""
+"""From the corpus in use to the next."""
 
 import asyncio
 import sys
@@ -6,14 +6,11 @@ from contextlib import suppress
 
 from pydantic import BaseModel
 
-from sempkg_agent.answering.model.prompts import persona
-from sempkg_agent.assistant.snapshot import Snapshot
 from sempkg_agent.bundles.workspace import Workspace
 from sempkg_agent.contract import CorpusInfo, Refreshed
 from sempkg_agent.errors import SempkgAgentError, WorkspaceError
 from sempkg_agent.retrieval.corpus import Corpus
 from sempkg_agent.retrieval.index_store import open_index
-from sempkg_agent.settings import Settings
 
 _CHILD = f"import sys, {__name__} as refreshing; print(refreshing.sync(sys.argv[1]).model_dump_json())"
 
@@ -26,14 +23,13 @@ class Synced(BaseModel, frozen=True):
     warnings: list[str] = []
 
 
-async def refreshed(old: Snapshot, workspace: Workspace, settings: Settings) -> tuple[Snapshot, Refreshed]:
-    voice = await asyncio.to_thread(persona, settings)
-    has_sources = old.corpus.packages or workspace.corpus_path.exists()
+async def synced_corpus(old: Corpus, workspace: Workspace) -> tuple[Corpus, Refreshed]:
+    has_sources = old.packages or workspace.corpus_path.exists()
     synced = await _sync_apart(workspace) if has_sources else Synced()
     if synced.error:
         raise WorkspaceError(f"{synced.error} The corpus in use stays as it was.")
-    corpus = await asyncio.to_thread(_reopened, old.corpus, workspace)
-    return Snapshot(corpus, voice), _difference(old.corpus.info, corpus.info, synced)
+    corpus = await asyncio.to_thread(_reopened, old, workspace)
+    return corpus, _difference(old.info, corpus.info, synced)
 
 
 def sync(root: str) -> Synced:

@@ -1,7 +1,9 @@
 """`ask` and `search`."""
 
 import asyncio
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Awaitable
+from contextlib import aclosing
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
@@ -16,6 +18,8 @@ if TYPE_CHECKING:
     from sempkg_agent.assistant import Assistant
 
 HIT_LINES = 8
+
+T = TypeVar("T")
 
 app = typer.Typer()
 
@@ -44,7 +48,7 @@ def ask(
     offered = assistant.models()
     if model and all(each.id != model for each in offered.models):
         warn([f"{model} is not in the catalog, so {offered.default} answers. Set SEMPKG_AGENT_MODEL to use it."])
-    answer = asyncio.run(follow(assistant.stream(request)))
+    answer = _run(assistant, follow(assistant.stream(request)))
     if json:
         print_json(answer)
     else:
@@ -69,7 +73,8 @@ def search(
     ```
     """
     request = SearchRequest(query=query, package=package, version=version, limit=limit, deep=deep)
-    response = asyncio.run(open_assistant(context).search(request))
+    assistant = open_assistant(context)
+    response = _run(assistant, assistant.search(request))
     if json:
         print_json(response)
         return
@@ -85,3 +90,11 @@ def open_assistant(context: typer.Context) -> "Assistant":
 
     with showing_progress() as progress:
         return Assistant(context.obj, progress=progress)
+
+
+def _run(assistant: "Assistant", work: Awaitable[T]) -> T:
+    async def then_close() -> T:
+        async with aclosing(assistant):
+            return await work
+
+    return asyncio.run(then_close())

@@ -1,5 +1,9 @@
 """`mcp`."""
 
+import os
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
 from sempkg_agent.cli.asking import open_assistant
@@ -9,7 +13,13 @@ app = typer.Typer()
 
 
 @app.command()
-def mcp(context: typer.Context) -> None:
+def mcp(
+    context: typer.Context,
+    folder: Annotated[
+        Path | None,
+        typer.Option("-C", "--workspace", metavar="DIR", help="As before the command, where `sempkg` has it."),
+    ] = None,
+) -> None:
     """Offer `ask` and the retrieval tools to an editor or agent, over MCP on standard input and output.
 
     ```
@@ -18,6 +28,10 @@ def mcp(context: typer.Context) -> None:
     """
     from sempkg_agent.server.mcp import create_server
 
+    context.obj = folder or context.obj
+    os.environ["SEMPKG_AGENT_MCP_COMMAND"] = (
+        "off"  # a `.env` that names this very command would start children for ever
+    )
     assistant = open_assistant(context)
     warn(assistant.corpus().warnings)
     create_server(assistant).run("stdio")

@@ -10,16 +10,15 @@ from pydantic_ai.exceptions import ModelHTTPError, ModelTimeoutError
 from pydantic_ai.models import Model, ModelRequestParameters, StreamedResponse
 from pydantic_ai.settings import ModelSettings
 
+from sempkg_agent.answering.library import Library
 from sempkg_agent.answering.model import prompts
-from sempkg_agent.answering.model.citations import Shown
-from sempkg_agent.answering.model.metering import BYTES_PER_TOKEN, Cost, Meter, clipped, estimate
+from sempkg_agent.answering.model.citations import Shown, moved
+from sempkg_agent.answering.model.metering import Cost, Meter, clipped, estimate
 from sempkg_agent.answering.model.provider import Provider, cause
 from sempkg_agent.answering.model.reply import Draft, Review
 from sempkg_agent.answering.model.tools import Tools
-from sempkg_agent.contract import AnswerDelta, AnswerReset, Clarification, CorpusInfo, Event, Reasoning, Result
+from sempkg_agent.contract import AnswerDelta, AnswerReset, Clarification, Event, Reasoning, Result
 from sempkg_agent.errors import ModelError
-from sempkg_agent.retrieval.index import Passage
-from sempkg_agent.retrieval.tools import render_passages
 from sempkg_agent.settings import Settings
 
 PASSAGES = 8
@@ -34,27 +33,29 @@ class Agent:
 
     settings: Settings
     provider: Provider
-    tools: Tools
+    library: Library
     meter: Meter
-    shown: Shown
     emit: Callable[[Event], None]
 
     def __post_init__(self) -> None:
+        self._tools = Tools(self.library, self.settings, self.emit)
+        self._shown = Shown(self.library.scope)
+        self._rereads = self.settings.verify_citations and self.settings.verify_lines
         self._messages: list[m.ModelMessage] = []
         self._reply_tokens = min(self.settings.max_tokens, self.settings.context_tokens // 4)
-        self._used = sum(estimate(f"{t.name}{t.description}{t.parameters_json_schema}") for t in self.tools.definitions)
+        self._used = sum(
+            estimate(f"{t.name}{t.description}{t.parameters_json_schema}") for t in self._tools.definitions
+        )
         self._draft = Draft()
 
     @property
     def _room(self) -> int:
         return self.settings.context_tokens - self._reply_tokens - self._used
 
-    def brief(
-        self, voice: str, corpus: CorpusInfo, earlier: list[tuple[str, str]], prompt: str, found: list[Passage]
-    ) -> None:
+    async def brief(self, voice: str, earlier: list[tuple[str, str]], prompt: str, wanted: str) -> None:
         """Write the first request. When room is short, the instructions and the question outrank the evidence."""
-        scope = self.shown.scope
-        system = prompts.system(voice, corpus, scope.labels, min(CATALOG_TOKENS, self._room // 8))
+        scope = self.library.scope
+        system = prompts.system(voice, self.library.cards, scope.labels, min(CATALOG_TOKENS, self._room // 8))
         self._add(m.ModelRequest([m.SystemPromptPart(system)]), system)
         prompt = clipped(prompt, max(self._room // 2, MIN_ROOM_TOKENS))
         where = clipped(" ".join([*scope.warnings, ", ".join(scope.labels)]), MIN_ROOM_TOKENS)
@@ -64,22 +65,19 @@ class Agent:
             self._add(m.ModelResponse([m.TextPart(answered)]), answered)
         room = min(EVIDENCE_TOKENS, self._room - estimate(prompts.question(prompt, where, [])))
         blocks: list[str] = []
-        for passage in found:
-            block = f"[{len(blocks) + 1}] {render_passages([passage], EVIDENCE_TOKENS * BYTES_PER_TOKEN)}"
+        for exhibit in await self.library.evidence(wanted, PASSAGES):
+            block = f"[{len(blocks) + 1}] {clipped(exhibit.rendered(), EVIDENCE_TOKENS // 2)}"
             if estimate(*blocks, block) <= room:
                 blocks.append(block)
-                self.shown.evidence.append(passage)
-        self.shown.outputs += blocks
+                self._shown.evidence.append(exhibit)
         self._say(prompts.question(prompt, where, blocks))
 
     async def answer(self, max_findings: int) -> Result | Clarification:
         """Raises `ModelError` when the model gives nothing that can be shown."""
         settings = self.settings
         policy = settings.unverified_policy or ("retry" if settings.mode == "human" else "flag")
-        may_correct, reread = (
-            settings.verify_citations and policy == "retry",
-            settings.verify_citations and settings.verify_lines,
-        )
+        may_correct, has_searched = settings.verify_citations and policy == "retry", False
+        reread = self._rereads and self.library.holds_files
         rounds = 0
         async with self.provider.connect() as model:
             while True:
@@ -90,17 +88,23 @@ class Agent:
                 if response.tool_calls and not is_last:
                     if clarification := await self._run_tools(response):
                         return clarification
+                    has_searched = True
                     continue
                 review = await asyncio.to_thread(
-                    Review, response.text or "", self.shown, max_findings, reread=reread, drop=policy == "drop"
+                    Review, response.text or "", self._shown, max_findings, reread=reread, drop=policy == "drop"
                 )
                 if not (review.failed and may_correct and self._room > 0):
-                    was_stopped = is_last and any(
-                        isinstance(x, m.ModelResponse) and x.tool_calls for x in self._messages
-                    )
-                    return _noting_limits(review.result(), response, was_stopped=was_stopped)
+                    return _noting_limits(await self._confirmed(review), response, was_stopped=is_last and has_searched)
                 may_correct = False
                 self._say(prompts.correction(review.failed))
+
+    async def _confirmed(self, review: Review) -> Result:
+        """What was only seen is re-read now, if a library that holds no files can have that done."""
+        result, findings = review.result(), []
+        for finding in result.findings:
+            again = await self.library.confirm(finding) if self._rereads and finding.check == "seen" else finding
+            findings.append(moved(again) if review.was_moved(finding) else again)
+        return result.model_copy(update={"findings": findings})
 
     async def _whole_response(self, model: Model, *, may_call_tools: bool) -> m.ModelResponse:
         """The client retries refused requests. A reply that is empty or breaks off gets one more try here."""
@@ -123,7 +127,7 @@ class Agent:
             options["temperature"] = self.settings.temperature
         if not may_call_tools:
             options["tool_choice"] = "none"
-        offer = ModelRequestParameters(function_tools=self.tools.definitions)
+        offer = ModelRequestParameters(function_tools=self._tools.definitions)
         stream: StreamedResponse | None = None
         was_refused = False
         try:
@@ -166,14 +170,14 @@ class Agent:
         if response.text:
             self.emit(Reasoning(text=response.text))
         calls = response.tool_calls
-        outputs = await asyncio.gather(*map(self.tools.run, calls))
+        outputs = await asyncio.gather(*map(self._tools.run, calls))
         share, returns = self._room // len(calls), []
         for call, output in zip(calls, outputs, strict=True):
             if isinstance(output, Clarification):
                 return output
-            self.shown.outputs.append(clipped(output, share))
-            returns.append(m.ToolReturnPart(call.tool_name, self.shown.outputs[-1], call.tool_call_id))
-        self._add(m.ModelRequest(returns), *self.shown.outputs[-len(calls) :])
+            self._shown.from_tools += output.exhibits
+            returns.append(m.ToolReturnPart(call.tool_name, clipped(output.text, share), call.tool_call_id))
+        self._add(m.ModelRequest(returns), *(str(each.content) for each in returns))
         return None
 
     def withdraw_draft(self) -> None:

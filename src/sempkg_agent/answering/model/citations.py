@@ -1,12 +1,12 @@
-"""Checking one citation against the bundle. A snippet is never the model's own text."""
+"""Checking one citation. A snippet is never the model's own text."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from sempkg_agent.answering.exhibits import Claim, Exhibit, as_failed
 from sempkg_agent.bundles.bundle import Bundle
 from sempkg_agent.bundles.documents import Document
-from sempkg_agent.bundles.names import normal_name
 from sempkg_agent.contract import Finding
 from sempkg_agent.retrieval.excerpts import as_finding
 from sempkg_agent.retrieval.index import Passage
@@ -17,111 +17,81 @@ MIN_MOVED_CHARS = 8  # a shorter quotation stands in too many places to say whic
 MAX_OTHER_FILES = 5
 
 
-@dataclass(frozen=True)
-class Claim:
-    """Where a model says that some text stands."""
-
-    package: str
-    version: str
-    file: str
-    start: int
-    end: int
-    quote: str = ""
-
-    def __str__(self) -> str:
-        return f"{self.package}@{self.version} {self.file}:{self.start}-{self.end}"
-
-    def covers(self, other: "Claim") -> bool:
-        is_same_file = (self.package, self.version, self.file) == (other.package, other.version, other.file)
-        return is_same_file and self.start <= other.start <= other.end <= self.end
-
-
 @dataclass
 class Shown:
     """What the model has been given in this turn."""
 
     scope: Scope
-    evidence: list[Passage] = field(default_factory=list)
-    outputs: list[str] = field(default_factory=list)
+    evidence: list[Exhibit] = field(default_factory=list)
+    from_tools: list[Exhibit] = field(default_factory=list)
 
     @property
     def claims(self) -> dict[int, Claim]:
-        return {
-            n: Claim(p.bundle.name, p.bundle.version, p.file, p.start, p.end) for n, p in enumerate(self.evidence, 1)
-        }
+        return {n: Claim(e.package, e.version, e.file, e.start, e.end) for n, e in enumerate(self.evidence, 1)}
 
 
 def check(claim: Claim, shown: Shown, *, reread: bool) -> Finding:
-    bundles = {index.bundle.label: index.bundle for index in shown.scope.indexes}
-    bundle = bundles.get(f"{normal_name(claim.package)}@{claim.version}")
-    finding = bundle and (_reread(claim, bundle, shown) if reread else _seen(claim, bundle, shown))
-    return finding or _unread(claim, bundle, "")
+    bundle = next((index.bundle for index in shown.scope.indexes if index.bundle.label == claim.label), None)
+    if not bundle:
+        return as_failed(claim)
+    exhibits = [*shown.evidence, *shown.from_tools]
+    if reread:
+        finding = _reread(claim, bundle, exhibits)
+    else:
+        finding = exhibit.as_seen() if (exhibit := _sighted(claim, exhibits)) else None
+    return (finding or as_failed(claim)).model_copy(update={"digest": bundle.digest})
 
 
-def _reread(claim: Claim, bundle: Bundle, shown: Shown) -> Finding | None:
+def _reread(claim: Claim, bundle: Bundle, shown: Sequence[Exhibit]) -> Finding | None:
+    """The claimed lines if they hold the quotation, else the lines that do."""
     document = bundle.texts.get(claim.file)
-    if document and 1 <= claim.start <= claim.end <= min(len(document.lines), claim.start + MAX_CITED_LINES):
-        if claim.quote:
-            holds = _pattern(claim.quote).search(document.excerpt(claim.start, claim.end)) is not None
-        else:
-            holds = any(given.covers(claim) for given in shown.claims.values())
-        if holds:
+    if document and 1 <= claim.start <= claim.end <= len(document.lines):
+        was_shown = any(exhibit.covers(claim) for exhibit in shown)
+        may_cite = was_shown or (claim.quote and claim.end - claim.start <= MAX_CITED_LINES)
+        if may_cite and _pattern(claim.quote).search(document.excerpt(claim.start, claim.end)):
             return _read(bundle, document, claim.start, claim.end, shown)
     if len(claim.quote) < MIN_MOVED_CHARS:
         return None
-    places = list(_places(claim.quote, document))
+    places = [(document, *span) for span in _spans(claim.quote, document.text)] if document else []
     if not places:
         longest = max(map(str.strip, claim.quote.split("\n")), key=len)
         others = map(bundle.document, bundle.texts.containing(longest, MAX_OTHER_FILES))
-        places = [place for other in others for place in _places(claim.quote, other)]
+        places = [(other, *span) for other in others for span in _spans(claim.quote, other.text)]
         if len(places) != 1:
             return None
-    nearest = min(places, key=lambda place: abs(place[1] - claim.start))
-    return _read(bundle, *nearest, shown).model_copy(update={"check": "relocated"})
+    return moved(_read(bundle, *min(places, key=lambda place: abs(place[1] - claim.start)), shown))
 
 
-def _seen(claim: Claim, bundle: Bundle, shown: Shown) -> Finding | None:
-    for passage, given in zip(shown.evidence, shown.claims.values(), strict=True):
-        if given == claim:
-            return _unread(claim, bundle, passage.text)
-    for output in shown.outputs if claim.quote else ():
-        if f" {claim.file}:" in output and (match := _pattern(claim.quote).search(unnumbered(output))):
-            return _unread(claim, bundle, match[0])
-    return None
+def _sighted(claim: Claim, shown: Sequence[Exhibit]) -> Exhibit | None:
+    """The same, going only by what was shown of the claimed file."""
+    in_file = [exhibit for exhibit in shown if exhibit.is_in_file_of(claim)]
+    for claimed in (exhibit.narrowed(claim.start, claim.end) for exhibit in in_file if exhibit.covers(claim)):
+        if _pattern(claim.quote).search(claimed.text):
+            return claimed
+    if len(claim.quote) < MIN_MOVED_CHARS:
+        return None
+    places = (each.narrowed(*span) for each in in_file for span in _spans(claim.quote, each.text, each.start))
+    return min(places, key=lambda place: abs(place.start - claim.start), default=None)
 
 
-def unnumbered(text: str) -> str:
-    """Without the line numbers that tools put in front."""
-    return re.sub(r"(?m)^ *\d+\|", "", text)
+def moved(finding: Finding) -> Finding:
+    """`relocated` promises the file's own lines just as `exact` does, so a lesser check stays what it is."""
+    return finding.model_copy(update={"check": "relocated"}) if finding.check == "exact" else finding
 
 
 def _pattern(quote: str) -> re.Pattern[str]:
     return re.compile(r"\s+".join(map(re.escape, quote.split())))
 
 
-def _places(quote: str, document: Document | None) -> Iterator[tuple[Document, int, int]]:
-    if document:
-        for match in _pattern(quote).finditer(document.text):
-            start = document.text.count("\n", 0, match.start()) + 1
-            yield document, start, start + match[0].count("\n")
+def _spans(quote: str, text: str, line: int = 1) -> Iterator[tuple[int, int]]:
+    """The first and last line of each place where `quote` stands in `text`, which begins at `line`."""
+    counted = 0
+    for match in _pattern(quote).finditer(text):
+        line, counted = line + text.count("\n", counted, match.start()), match.start()
+        yield line, line + match[0].count("\n")
 
 
-def _read(bundle: Bundle, document: Document, start: int, end: int, shown: Shown) -> Finding:
-    around = (p for p in shown.evidence if p.bundle is bundle and p.file == document.path and p.start <= start <= p.end)
-    title = next((passage.title for passage in around), "")
+def _read(bundle: Bundle, document: Document, start: int, end: int, shown: Sequence[Exhibit]) -> Finding:
+    cited = Claim(bundle.name, bundle.version, document.path, start, start)
+    title = next((exhibit.title for exhibit in shown if exhibit.covers(cited)), "")
     return as_finding(Passage(bundle, document.path, start, end, document.kind, title, "", 0.0), explanation=title)
-
-
-def _unread(claim: Claim, bundle: Bundle | None, seen: str) -> Finding:
-    return Finding(
-        package=claim.package,
-        version=claim.version,
-        file=claim.file,
-        start_line=claim.start,
-        end_line=claim.end,
-        kind="other",
-        snippet=seen,
-        digest=bundle.digest if bundle else "",
-        check="seen" if seen else "failed",
-        verified=bool(seen),
-    )

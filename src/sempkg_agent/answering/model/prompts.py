@@ -1,9 +1,10 @@
 """Everything that we say to a model."""
 
 import re
+from collections.abc import Mapping
+from pathlib import Path
 
-from sempkg_agent.answering.model.metering import clipped
-from sempkg_agent.contract import CorpusInfo
+from sempkg_agent.answering.model.metering import clipped, estimate
 from sempkg_agent.errors import UsageError
 from sempkg_agent.settings import Settings
 
@@ -36,23 +37,30 @@ ANSWER_NOW = "No more tools can be used. Answer now from what you have."
 
 def persona(settings: Settings) -> str:
     """A custom prompt replaces the persona. The rules stay, since the checks depend on them."""
+    file = settings.system_prompt_file
+    voice = settings.system_prompt or (_read(file) if file else _PERSONAS[settings.mode])
+    if estimate(voice) > settings.context_tokens // 4:
+        raise UsageError("The system prompt takes over a quarter of SEMPKG_AGENT_CONTEXT_TOKENS. Shorten it.")
+    return voice
+
+
+def _read(file: Path) -> str:
     from sempkg_agent.bundles.text import decode
 
-    if settings.system_prompt or not (file := settings.system_prompt_file):
-        return settings.system_prompt or _PERSONAS[settings.mode]
     try:
-        return decode(file.expanduser().read_bytes()).strip()
+        text = decode(file.expanduser().read_bytes()).strip()
     except OSError as error:
         raise UsageError(f"Cannot read {file}: {error.strerror}. Check SEMPKG_AGENT_SYSTEM_PROMPT_FILE.") from None
+    if not text or "\0" in text:
+        raise UsageError(f"{file} holds no text. Write the prompt there, or unset SEMPKG_AGENT_SYSTEM_PROMPT_FILE.")
+    return text
 
 
-def system(voice: str, corpus: CorpusInfo, searched: list[str], tokens: int) -> str:
+def system(voice: str, cards: Mapping[str, str], searched: list[str], tokens: int) -> str:
     """The bundles in scope come first, so that it is others that a large corpus loses."""
-    cards = [
-        clipped(" ".join([f"- {b.name}@{b.version}", b.description or "", "; ".join(b.answers)]).strip(), CARD_TOKENS)
-        for b in sorted(corpus.bundles, key=lambda b: f"{b.name}@{b.version}" not in searched)
-    ]
-    return "\n\n".join([voice, _RULES, _as_data("installed", clipped("\n".join(cards), tokens))])
+    labels = sorted(cards, key=lambda label: label not in searched)
+    installed = "\n".join(clipped(f"- {label} {cards[label]}".strip(), CARD_TOKENS) for label in labels)
+    return "\n\n".join([voice, _RULES, _as_data("installed", clipped(installed, tokens))])
 
 
 def question(prompt: str, scope: str, evidence: list[str]) -> str:

@@ -3,8 +3,10 @@
 import re
 from dataclasses import replace
 
+from sempkg_agent.answering.exhibits import Claim
 from sempkg_agent.answering.markdown import CODE, NUMBERS
-from sempkg_agent.answering.model.citations import Claim, Shown, check, unnumbered
+from sempkg_agent.answering.model.citations import Shown, check
+from sempkg_agent.bundles.names import normal_name, normal_version
 from sempkg_agent.contract import Finding, Result
 
 MARKER = "<citations>"
@@ -18,6 +20,7 @@ _ENTRY = re.compile(r"^\W{0,4}\[(?P<number>\d{1,3})\]\W{1,3}" + _PLACE % r"[^\n]
 _WRITTEN_OUT = r"(?P<tick>`)?" + _PLACE % r"[^\s`]{1,300}?" + r"(?(tick)`)"
 _REFERENCE = re.compile(f"{_WRITTEN_OUT}|{CODE}|{NUMBERS}", re.DOTALL | re.MULTILINE)
 _MARKER = re.compile(f"{CODE}|(?P<marker>{MARKER})", re.DOTALL | re.MULTILINE)
+_QUOTING = re.compile(r"^(?: *> ?)?(?: *\d+\|)?", re.MULTILINE)  # with the line numbers that tools put in front
 _REFUSAL = re.compile(r"\W*I do(?:n['’]t| not) know", re.IGNORECASE)
 
 
@@ -76,6 +79,11 @@ class Review:
             warnings=list(dict.fromkeys(self._warnings)),
         )
 
+    def was_moved(self, finding: Finding) -> bool:
+        """Whether the model put it at other lines."""
+        lines = finding.start_line, finding.end_line
+        return all((claim.start, claim.end) != lines for claim, each in self._checked.items() if each == finding)
+
     def _rewritten(self, match: re.Match[str]) -> str:
         if not (match["package"] or match["numbers"]):
             return match[0]
@@ -110,12 +118,11 @@ def _listed_claims(listed: str) -> dict[int, Claim]:
     ends = [entry.start() for entry in entries[1:]]
     claims = {}
     for entry, end in zip(entries, [*ends, len(listed)], strict=False):
-        quote = unnumbered(re.sub(r"(?m)^ *> ?", "", listed[entry.end() : end])).strip()
+        quote = _QUOTING.sub("", listed[entry.end() : end]).strip()
         claims[int(entry["number"])] = replace(_claim(entry), quote=quote)
     return claims
 
 
 def _claim(place: re.Match[str]) -> Claim:
-    return Claim(
-        place["package"], place["version"], place["file"], int(place["start"]), int(place["end"] or place["start"])
-    )
+    package, version = normal_name(place["package"]), normal_version(place["version"])
+    return Claim(package, version, place["file"], int(place["start"]), int(place["end"] or place["start"]))

@@ -1,6 +1,5 @@
 """The toolbox as a model calls it."""
 
-import asyncio
 from collections.abc import Callable
 from functools import cache
 
@@ -9,6 +8,7 @@ from pydantic_ai import Tool
 from pydantic_ai.messages import ToolCallPart
 from pydantic_ai.tools import ToolDefinition
 
+from sempkg_agent.answering.library import Library, Output
 from sempkg_agent.contract import Clarification, Event, ToolCall, ToolFailure, ToolResult
 from sempkg_agent.errors import describe_invalid
 from sempkg_agent.retrieval.corpus import Corpus
@@ -36,27 +36,28 @@ def signatures() -> dict[str, Tool[None]]:
 
 
 class Tools:
-    def __init__(self, toolbox: Toolbox, settings: Settings, emit: Callable[[Event], None]) -> None:
-        allowed = settings.mcp_allowed_tools or (
-            ESSENTIAL_TOOLS if settings.context_tokens < SMALL_CONTEXT_TOKENS else ()
-        )
-        self._functions: dict[str, Callable[..., str | Clarification]] = {"ask_user": ask_user}
-        self._functions |= {name: tool for name, tool in toolbox.functions().items() if name in allowed or not allowed}
+    def __init__(self, library: Library, settings: Settings, emit: Callable[[Event], None]) -> None:
+        is_cramped = settings.context_tokens < SMALL_CONTEXT_TOKENS
+        allowed = settings.mcp_allowed_tools or (ESSENTIAL_TOOLS if is_cramped else library.tool_names)
+        self._names = ["ask_user", *(name for name in library.tool_names if name in allowed)]
+        self._library = library
         self._emit = emit
-        self.definitions: list[ToolDefinition] = [signatures()[name].tool_def for name in self._functions]
+        self.definitions: list[ToolDefinition] = [signatures()[name].tool_def for name in self._names]
 
-    async def run(self, call: ToolCallPart) -> str | Clarification:
+    async def run(self, call: ToolCallPart) -> Output | Clarification:
         """A mistake of the model's comes back as text, for it to mend."""
         name, call_id = call.tool_name, call.tool_call_id
         self._emit(ToolCall(id=call_id, name=name, input=call.args_as_json_str()))
         try:
-            if name not in self._functions:
-                raise ToolError(f"There is no tool {name!r}. Use one of: {', '.join(self._functions)}.")
+            if name not in self._names:
+                raise ToolError(f"There is no tool {name!r}. Use one of: {', '.join(self._names)}.")
             arguments = signatures()[name].function_schema.validator.validate_json(call.args_as_json_str())
-            output = await asyncio.to_thread(self._functions[name], **arguments)
+            output = ask_user(**arguments) if name == "ask_user" else await self._library.call(name, arguments)
         except (ToolError, ValidationError) as error:
             problem = describe_invalid(error.errors()) if isinstance(error, ValidationError) else str(error)
             self._emit(ToolFailure(id=call_id, name=name, error=problem))
-            return f"Error: {problem}"
-        self._emit(ToolResult(id=call_id, name=name, output=output if isinstance(output, str) else output.question))
+            return Output(f"Error: {problem}")
+        self._emit(
+            ToolResult(id=call_id, name=name, output=output.text if isinstance(output, Output) else output.question)
+        )
         return output

@@ -1,27 +1,8 @@
-"""Requests that read the corpus and need no answer."""
+"""Lines of a file, asked for by their place."""
 
-import time
-
-from sempkg_agent.contract import SearchRequest, SearchResponse, Source, SourceRequest
+from sempkg_agent.contract import Source, SourceRequest
 from sempkg_agent.errors import BundleChangedError, UsageError
 from sempkg_agent.retrieval.corpus import Corpus
-from sempkg_agent.retrieval.encoders import Encoders
-from sempkg_agent.retrieval.excerpts import as_hit
-from sempkg_agent.retrieval.query import Query
-from sempkg_agent.retrieval.ranking import search
-from sempkg_agent.retrieval.reranking import deep_search
-
-
-def find_hits(corpus: Corpus, encoders: Encoders, request: SearchRequest) -> SearchResponse:
-    started = time.perf_counter()
-    query = Query(request.query, corpus.scope(request.package, request.version, request.query))
-    warnings = [*query.scope.warnings, *corpus.info.warnings]
-    if request.deep:
-        passages = deep_search(query, request.limit, encoders)
-        warnings += encoders.warnings
-    else:
-        passages = search(query, request.limit)
-    return SearchResponse(hits=list(map(as_hit, passages)), elapsed_ms=ms_since(started), warnings=warnings)
 
 
 def read_source(corpus: Corpus, request: SourceRequest) -> Source:
@@ -47,7 +28,3 @@ def read_source(corpus: Corpus, request: SourceRequest) -> Source:
         language=document.syntax,
         total_lines=total,
     )
-
-
-def ms_since(started: float) -> float:
-    return round(1000 * (time.perf_counter() - started), 3)

@@ -1,0 +1,101 @@
+"""Places that a model names, and lines that it was shown."""
+
+import re
+from dataclasses import dataclass, replace
+
+from sempkg_agent.contract import Finding, Kind
+
+_HEADING = re.compile(
+    r" *(?P<package>[\w.-]+)@(?P<version>\S+) (?P<file>.+?):(?P<start>\d+)-\d+(?: \((?P<title>.*)\).*)?"
+)
+_NUMBERED = re.compile(r"(?: +at (?P<file>.+?):)?(?P<number>\d+)\|(?P<text>.*)", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Place:
+    package: str
+    version: str
+    file: str
+    start: int
+    end: int
+
+    def __str__(self) -> str:
+        return f"{self.label} {self.file}:{self.start}-{self.end}"
+
+    @property
+    def label(self) -> str:
+        return f"{self.package}@{self.version}"
+
+    def is_in_file_of(self, other: "Place") -> bool:
+        return (self.label, self.file) == (other.label, other.file)
+
+    def covers(self, other: "Place") -> bool:
+        return self.is_in_file_of(other) and self.start <= other.start <= other.end <= self.end
+
+
+@dataclass(frozen=True)
+class Claim(Place):
+    """Where a model says that some text stands."""
+
+    quote: str = ""
+
+
+@dataclass(frozen=True)
+class Exhibit(Place):
+    """Text that a search or a tool gave."""
+
+    text: str
+    title: str = ""
+    kind: Kind = "other"
+    is_aligned: bool = True
+    """Whether `text` is exactly those lines. The original `sempkg` shifts, merges and cuts its excerpts."""
+
+    def narrowed(self, start: int, end: int) -> "Exhibit":
+        if not self.is_aligned:
+            return self
+        lines = self.text.split("\n")[start - self.start : end - self.start + 1]
+        return replace(self, start=start, end=end, text="\n".join(lines))
+
+    def rendered(self) -> str:
+        lines = self.text.split("\n")
+        numbered = [f"{number}|{line}" for number, line in enumerate(lines, self.start)]
+        return "\n".join(
+            [f"{self} ({self.title})" if self.title else str(self), *(numbered if self.is_aligned else lines)]
+        )
+
+    def as_seen(self) -> Finding:
+        about = {"kind": self.kind, "symbol": self.title or None, "explanation": self.title, "snippet": self.text}
+        return as_failed(self).model_copy(update={**about, "check": "seen", "verified": True})
+
+
+def as_failed(place: Place) -> Finding:
+    return Finding(
+        package=place.package,
+        version=place.version,
+        file=place.file,
+        start_line=place.start,
+        end_line=place.end,
+        kind="other",
+        snippet="",
+        digest="",
+        check="failed",
+        verified=False,
+    )
+
+
+def exhibits_in(output: str) -> list[Exhibit]:
+    """In what our own tools give. Each line of a file is numbered there, so none can pass for a heading."""
+    runs: list[tuple[re.Match[str], str, int, list[str]]] = []
+    heading = None
+    for line in output.split("\n"):
+        if not (numbered := _NUMBERED.fullmatch(line)):
+            heading = _HEADING.fullmatch(line) or heading
+        elif heading:
+            file, number = numbered["file"] or heading["file"], int(numbered["number"])
+            if not runs or runs[-1][:3] != (heading, file, number - len(runs[-1][3])):
+                runs.append((heading, file, number, []))
+            runs[-1][3].append(numbered["text"])
+    return [
+        Exhibit(at["package"], at["version"], file, start, start + len(lines) - 1, "\n".join(lines), at["title"] or "")
+        for at, file, start, lines in runs
+    ]

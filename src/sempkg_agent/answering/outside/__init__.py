@@ -1,0 +1,1 @@
+"""Retrieval through another process: the original `sempkg mcp`, or our own `mcp`."""

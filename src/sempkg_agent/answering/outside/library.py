@@ -1,0 +1,96 @@
+"""One turn's view of an outside server."""
+
+import asyncio
+from collections.abc import Hashable, Mapping, Sequence
+from contextlib import suppress
+from itertools import chain, zip_longest
+from typing import TYPE_CHECKING, cast
+
+from sempkg_agent.answering.exhibits import Exhibit
+from sempkg_agent.answering.library import Arguments, Output
+from sempkg_agent.answering.mcp_client import BackendError
+from sempkg_agent.answering.outside.formats import Listed
+from sempkg_agent.answering.outside.quoting import CANDIDATES, answering, quoted
+from sempkg_agent.bundles.documents import Document
+from sempkg_agent.bundles.texts import is_own_text
+from sempkg_agent.contract import Finding, Result
+from sempkg_agent.errors import SempkgAgentError
+from sempkg_agent.retrieval.scope import Packages, Scope, inventory, settle
+from sempkg_agent.retrieval.tools import TOOL_NAMES, ToolError
+from sempkg_agent.retrieval.tools.rendering import capped
+
+if TYPE_CHECKING:
+    from sempkg_agent.answering.outside.backend import Offer, Outside
+
+MAX_SEPARATE_SEARCHES = 8  # beyond so many packages, one search is made and the hits from other versions are dropped
+
+
+class ScopedOutside:
+    holds_files = False
+    edition: Hashable = None
+
+    def __init__(self, backend: "Outside", offer: "Offer", scope: Scope) -> None:
+        self._backend = backend
+        self._offer = offer
+        self.scope = scope
+        self.tool_names: Sequence[str] = [name for name in TOOL_NAMES if name in offer.parameters]
+        self.cards: Mapping[str, str] = {each.label: each.description for each in chain(*offer.packages.values())}
+
+    @property
+    def warnings(self) -> list[str]:
+        cut = ["The MCP server listed only some of its packages."] if "\n[Cut" in self._offer.listing else []
+        return [*self.scope.warnings, *cut]
+
+    async def evidence(self, question: str, count: int) -> list[Exhibit]:
+        try:
+            return await self._query(self._chosen(None, None), self.scope.topic(question), count)
+        except ToolError:
+            raise BackendError("The MCP server's search failed. Try again, or check its log.") from None
+
+    async def call(self, tool: str, arguments: Arguments) -> Output:
+        try:
+            chosen = self._chosen(arguments.get("package"), arguments.get("version"))
+            if tool == "list_packages":
+                return Output(capped("\n".join(f"{each.label} {each.description}" for each in chosen)))
+            if tool == "query":
+                found = await self._query(
+                    chosen, arguments["query"], arguments.get("limit") or self._backend.query_limit
+                )
+                return Output(capped("\n\n".join(each.rendered() for each in found)) or "No results.", found)
+            if len(chosen) != 1:
+                raise ToolError(f"Give a `package`, one of: {', '.join(each.name for each in chosen)}.")
+            output = await self._backend.call_on(chosen[0], tool, arguments)
+            return Output(capped(output.text), output.exhibits)
+        except SempkgAgentError as error:
+            raise ToolError(capped(str(error))) from None
+
+    async def confirm(self, finding: Finding) -> Finding:
+        """Only our own server gives lines by their numbers."""
+        start, end, lines = finding.start_line, finding.end_line, Document(finding.file, "", finding.snippet)
+        if self._offer.is_ours and is_own_text(lines, 1, len(lines.lines)):
+            place = {"package": finding.package, "file": finding.file, "start_line": start, "end_line": end}
+            with suppress(ToolError):
+                again = (await self.call("read_docs", place)).exhibits
+                if any((e.file, e.start, e.end, e.text) == (finding.file, start, end, finding.snippet) for e in again):
+                    return finding.model_copy(update={"check": "exact"})
+        return finding
+
+    async def quote(self, question: str, max_findings: int) -> Result:
+        found = await self.evidence(question, CANDIDATES)
+        chosen = await asyncio.to_thread(answering, self.scope.topic(question), found, self._backend.encoders)
+        findings = [await self.confirm(exhibit.as_seen()) for exhibit in chosen[:max_findings]]
+        installed = inventory(cast(Packages, self._offer.packages))
+        return quoted(findings, self.scope.labels, installed, [*self.warnings, *self._backend.encoders.warnings])
+
+    def _chosen(self, package: str | None, version: str | None) -> Sequence[Listed]:
+        """Those in scope that a call's arguments pick."""
+        scope = settle({index.bundle.name: [index] for index in self.scope.indexes}, package, version)
+        return cast(Sequence[Listed], scope.indexes)
+
+    async def _query(self, packages: Sequence[Listed], query: str, limit: int) -> list[Exhibit]:
+        is_everything = len(packages) == len(self.cards) > 1
+        targets = [None] if is_everything or len(packages) > MAX_SEPARATE_SEARCHES else packages
+        arguments, labels = {"query": query, "limit": limit}, {each.label for each in packages}
+        outputs = await asyncio.gather(*(self._backend.call_on(each, "query", arguments) for each in targets))
+        by_rank = dict.fromkeys(chain(*zip_longest(*(output.exhibits for output in outputs))))
+        return [exhibit for exhibit in by_rank if exhibit and exhibit.label in labels][:limit]

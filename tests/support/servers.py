@@ -46,6 +46,13 @@ def dead_address():
 @contextmanager
 def serving(workspace, *arguments, **settings):
     """Yields the address of `sempkg-agent serve`, run as its own process with these `SEMPKG_AGENT_*` settings."""
+    with server_process(workspace, *arguments, **settings) as (_, address):
+        yield address
+
+
+@contextmanager
+def server_process(workspace, *arguments, **settings):
+    """As `serving`, but yields the process too."""
     environment = os.environ | _variables(settings)
     log = workspace / "serve.log"
     command = [*COMMAND, "-C", workspace, "serve", "--port", "0", *arguments]
@@ -56,7 +63,7 @@ def serving(workspace, *arguments, **settings):
                 assert server.poll() is None, log.read_text()
                 assert time.monotonic() < deadline, log.read_text()
                 time.sleep(0.05)
-            yield address[0]
+            yield server, address[0]
         finally:
             server.terminate()
 
@@ -95,6 +102,11 @@ def service(workspace, transport="all", **settings):
         with serving_app(app) as address, httpx2.Client(base_url=address, timeout=60) as client:
             client.app, client.assistant = app, assistant
             yield client
+
+
+def using(model):
+    """The settings that make a service ask this scripted model."""
+    return {name.removeprefix("SEMPKG_AGENT_"): value for name, value in model.environment().items()}
 
 
 def _variables(settings):

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from importlib import import_module
 from importlib.metadata import version
 from typing import Literal
 
@@ -12,6 +13,7 @@ from starlette.middleware import Middleware
 from starlette.routing import Route
 
 from sempkg_agent.assistant import Assistant
+from sempkg_agent.contract import LOCAL
 from sempkg_agent.errors import SempkgAgentError
 from sempkg_agent.server import access, failures, gaps, lookup, operations, reference, rest, sessions
 from sempkg_agent.server.cookies import Cookies
@@ -58,10 +60,10 @@ def create_app(assistant: Assistant, transport: Transport = "all") -> FastAPI:
         app.include_router(reference.routes())
     if transport in ("mcp", "all"):
         exposed_tools(settings)
-        deferred.append(mcp := Deferred("sempkg_agent.server.mcp_http", assistant))
+        deferred.append(mcp := Deferred(assistant, "mcp", "sempkg_agent.server.mcp_http"))
         app.router.routes += [Route(path, mcp, methods=["POST"]) for path in ("/mcp", "/mcp/")]
     if transport in ("a2a", "all"):
-        deferred.append(a2a := Deferred("sempkg_agent.server.a2a", assistant))
+        deferred.append(a2a := Deferred(assistant, "a2a", "sempkg_agent.server.a2a"))
         app.router.routes += [Route(path, a2a, methods=["POST"]) for path in ("/", "/a2a")]
         app.router.routes += [Route(path, a2a, methods=["GET"]) for path in access.CARDS]
     return app
@@ -71,6 +73,8 @@ def create_app(assistant: Assistant, transport: Transport = "all") -> FastAPI:
 async def _running(
     assistant: Assistant, embedding: BackgroundEmbedding, deferred: list[Deferred]
 ) -> AsyncIterator[None]:
+    if assistant.models().default != LOCAL:
+        import_module("pydantic_ai")  # threads that enter its import cycle at different modules fail each other
     await assistant.start()
     embedding.start()
     tasks = [asyncio.create_task(work) for work in (_check_models(assistant), *(each.run() for each in deferred))]

@@ -1,8 +1,10 @@
 """Transports whose SDKs are slow to import, and so must not hold up the first reply of another."""
 
 import asyncio
+import threading
 from contextlib import suppress
 from importlib import import_module
+from types import ModuleType
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -11,13 +13,14 @@ from sempkg_agent.server.logs import report_fault
 from sempkg_agent.server.middleware import refusal
 
 QUIET_SECONDS = 3  # the first requests after a start have the processor to themselves
+_importing = threading.Lock()
 
 
 class Deferred:
     """Stands in for the ASGI app that `module.transport(assistant)` yields."""
 
-    def __init__(self, module: str, assistant: Assistant) -> None:
-        self._module, self._assistant = module, assistant
+    def __init__(self, assistant: Assistant, sdk: str, module: str) -> None:
+        self._assistant, self._sdk, self._module = assistant, sdk, module
         self._wanted, self._ready = asyncio.Event(), asyncio.Event()
         self._app: ASGIApp = refusal(503, "The service is stopping. Try again.")
 
@@ -26,7 +29,7 @@ class Deferred:
         with suppress(TimeoutError):
             await asyncio.wait_for(self._wanted.wait(), QUIET_SECONDS)
         try:
-            module = await asyncio.to_thread(import_module, self._module)
+            module = await asyncio.to_thread(self._load)
             async with module.transport(self._assistant) as self._app:
                 self._ready.set()
                 await asyncio.Future()
@@ -34,6 +37,12 @@ class Deferred:
             self._app = refusal(503, report_fault(error))
         finally:
             self._ready.set()
+
+    def _load(self) -> ModuleType:
+        """One at a time, and from the SDK's top: threads that enter an import cycle midway fail each other."""
+        with _importing:
+            import_module(self._sdk)
+            return import_module(self._module)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         self._wanted.set()

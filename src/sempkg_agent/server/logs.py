@@ -52,3 +52,5 @@ def configure(settings: Settings) -> None:
     level = logging.getLevelNamesMapping()[settings.log_level]
     logging.basicConfig(handlers=[handler], level=max(level, logging.WARNING), force=True)
     logging.getLogger("sempkg_agent").setLevel(level)
+    # Its other records repeat each refusal, with what the client sent.
+    logging.getLogger("a2a.server.routes.jsonrpc_dispatcher").addFilter(lambda record: bool(record.exc_info))

@@ -9,6 +9,7 @@ from a2a.server.context import ServerCallContext
 from a2a.server.request_handlers import DefaultRequestHandler
 from a2a.server.routes.common import DefaultServerCallContextBuilder
 from a2a.server.routes.jsonrpc_dispatcher import JsonRpcDispatcher
+from pydantic_core import from_json
 from sse_starlette import EventSourceResponse
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
@@ -22,6 +23,7 @@ from sempkg_agent.server.a2a.tasks import RecentTasks
 from sempkg_agent.server.streaming import PING_SECONDS
 
 PARKED_SECONDS = 10  # then a task that waits for a reply gives up its workers, and is resumed from the store
+_PARSE_ERROR = -32700
 
 
 class _WithCaller(DefaultServerCallContextBuilder):
@@ -42,6 +44,11 @@ async def transport(assistant: Assistant) -> AsyncIterator[ASGIApp]:
     async def respond(request: Request) -> Response:
         if request.method != "POST":
             return JSONResponse(card_json(assistant.settings, str(request.base_url)))
+        try:
+            from_json(await request.body(), allow_inf_nan=False)
+        except ValueError as error:  # the SDK's own parser lets through what it then cannot write back
+            problem = {"code": _PARSE_ERROR, "message": f"The request is not valid JSON: {error}."}
+            return JSONResponse({"jsonrpc": "2.0", "id": None, "error": problem})
         response = await dispatcher.handle_requests(request)
         if not isinstance(response, EventSourceResponse):
             return Response(_with_integers(bytes(response.body)), response.status_code, media_type="application/json")

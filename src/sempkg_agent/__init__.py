@@ -10,19 +10,33 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from sempkg_agent.answering.lookup.function import answer_kb_question
     from sempkg_agent.assistant import Assistant
-    from sempkg_agent.contract import Answer, AskRequest, Finding, SearchRequest
+    from sempkg_agent.contract import (
+        Answer,
+        AskRequest,
+        FeedbackRequest,
+        Finding,
+        RenameRequest,
+        SearchRequest,
+        SourceRequest,
+    )
     from sempkg_agent.curator import Curator
-    from sempkg_agent.errors import NotInstalledError, SempkgAgentError
+    from sempkg_agent.errors import BudgetError, BundleChangedError, NotFoundError, NotInstalledError, SempkgAgentError
 
 __all__ = [
     "Answer",
     "AskRequest",
     "Assistant",
+    "BudgetError",
+    "BundleChangedError",
     "Curator",
+    "FeedbackRequest",
     "Finding",
+    "NotFoundError",
     "NotInstalledError",
+    "RenameRequest",
     "SearchRequest",
     "SempkgAgentError",
+    "SourceRequest",
     "answer_kb_question",
 ]
 
@@ -30,11 +44,17 @@ _HOMES = {
     "Answer": "contract",
     "AskRequest": "contract",
     "Assistant": "assistant",
+    "BudgetError": "errors",
+    "BundleChangedError": "errors",
     "Curator": "curator",
+    "FeedbackRequest": "contract",
     "Finding": "contract",
+    "NotFoundError": "errors",
     "NotInstalledError": "errors",
+    "RenameRequest": "contract",
     "SearchRequest": "contract",
     "SempkgAgentError": "errors",
+    "SourceRequest": "contract",
     "answer_kb_question": "answering.lookup.function",
 }
 

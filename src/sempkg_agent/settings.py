@@ -1,17 +1,25 @@
 """`SEMPKG_AGENT_*` variables, from the environment or a `.env` file in the current folder."""
 
+import logging
+import os
+from difflib import get_close_matches
+from functools import cache
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, HttpUrl, Json, SecretStr, ValidationError
-from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+from pydantic_settings import BaseSettings, DotEnvSettingsSource, NoDecode, SettingsConfigDict
 
 from sempkg_agent.contract import MAX_FINDINGS, MAX_HITS, ModelInfo
 from sempkg_agent.errors import UsageError, describe_invalid
 
 PREFIX = "SEMPKG_AGENT_"
+ENV_FILE = Path(".env")
+_ENV_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 
 MIN_CONTEXT_TOKENS = 4_096  # the instructions, the tools, a little evidence and a short answer
+
+log = logging.getLogger(__name__)
 
 
 def _names(listed: str | tuple[str, ...]) -> tuple[str, ...]:
@@ -38,7 +46,7 @@ class Settings(BaseSettings):
 
     model_config = SettingsConfigDict(
         env_prefix=PREFIX,
-        env_file=".env",
+        env_file=ENV_FILE,
         env_file_encoding="utf-8-sig",
         env_ignore_empty=True,
         extra="ignore",
@@ -102,13 +110,41 @@ class Settings(BaseSettings):
 
 def load_settings(workspace: Path | str | None = None) -> Settings:
     """The settings in force. A given `workspace` beats `MCP_WORKSPACE`."""
+    encoding = _env_file_encoding()
+    _warn_of_unknown(frozenset([*os.environ, *DotEnvSettingsSource(Settings, env_file_encoding=encoding).env_vars]))
+    given: dict[str, Any] = {} if workspace is None else {"mcp_workspace": Path(workspace)}
     try:
-        return Settings() if workspace is None else Settings(mcp_workspace=Path(workspace))
+        return Settings(_env_file_encoding=encoding, **given)
     except ValidationError as error:
         problems = [{**problem, "loc": [_variable(*problem["loc"])]} for problem in error.errors()]
         raise UsageError(f"Fix this setting in the environment or in .env. {describe_invalid(problems)}") from None
-    except UnicodeDecodeError:
-        raise UsageError(".env is not UTF-8. Save it again with that encoding.") from None
+
+
+def _env_file_encoding() -> str:
+    """PowerShell writes UTF-16, and Notepad has written the system's code page."""
+    if not ENV_FILE.is_file():
+        return "utf-8"
+    import chardet
+
+    try:
+        data = ENV_FILE.read_bytes()
+        encoding = (
+            chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENV_ENCODINGS)["encoding"] or "utf-8"
+        )
+        data.decode(encoding)
+    except (OSError, UnicodeError):
+        raise UsageError(".env cannot be read as text. Check its permissions, and save it as UTF-8.") from None
+    return encoding
+
+
+@cache
+def _warn_of_unknown(variables: frozenset[str]) -> None:
+    """A misspelt `AUTH_TOKEN` would leave the service open without a word."""
+    known = [field.upper() for field in Settings.model_fields]
+    for name in sorted(each.upper().removeprefix(PREFIX) for each in variables if each.upper().startswith(PREFIX)):
+        if name not in known:
+            guess = "".join(f" Did you mean {PREFIX}{match}?" for match in get_close_matches(name, known, 1))
+            log.warning("%s%s is not a setting, and is ignored.%s", PREFIX, name, guess)
 
 
 def _variable(field: str | int, *within: str | int) -> str:

@@ -5,14 +5,20 @@ import json
 import os
 import random
 import sqlite3
+import threading
 from contextlib import aclosing, closing
 
+import httpx2
 import pytest
 from fastapi.testclient import TestClient
 from support.models import Reply
+from support.servers import serving
+from support.waiting import until
 
 from sempkg_agent import AskRequest, Assistant
+from sempkg_agent.bundles.texts import ABSENT
 from sempkg_agent.errors import BudgetError
+from sempkg_agent.retrieval.tools import browsing
 from sempkg_agent.server.app import create_app
 
 QUESTION = "What is the timeout?"
@@ -147,6 +153,90 @@ def test_follow_ups_keep_the_scope_and_subject_without_a_model(cli, add):
     for question, file in (("and what does it do?", "a.py"), ("Where is upload?", "b.py")):
         findings = cli.json("ask", question, "--session", "s")["result"]["findings"]
         assert [(finding["version"], finding["file"]) for finding in findings] == [("1.0", file)]
+
+
+def test_calls_of_one_turn_overlap_in_time(script, cli, monkeypatch):
+    meeting = threading.Barrier(3, timeout=30)  # it opens only while all three are running
+    monkeypatch.setattr(browsing, "files", lambda *_: f"arrival {meeting.wait()}")
+    model = script(Reply(calls=[("list_files", {"filter": name}) for name in "abc"]), GOOD)
+    cli.json("ask", QUESTION)
+    assert {message["content"] for message in model.requests[1]["messages"][-3:]} == {f"arrival {n}" for n in range(3)}
+
+
+@pytest.mark.parametrize(
+    ("place", "quote", "expected"),
+    [
+        ("acme@1.0 config.py:41-42", "pause()\nreturn 3", ("seen", 41, "    pause()\n    return 3")),
+        ("Acme@v1.0 config.py:7", "42|    return 3", ("seen", 42, "    return 3")),
+        ("acme@1.0 other.py:1", "def retry():", ("failed", 1, "")),  # shown, but in another file
+        ("acme@1.0 other.py:4", "never_shown = 1", ("failed", 4, "")),
+    ],
+)
+def test_without_re_reading_a_citation_must_stand_in_what_was_shown(script, cli, add, place, quote, expected):
+    add({"config.py": SOURCE, "other.py": "def pause():\n    pass\n\nnever_shown = 1\n"}, name="acme")
+    calls = [("read_symbol", {"symbol": "retry"}), ("read_symbol", {"symbol": "pause"})]
+    script(Reply(calls=calls), citing(place, quote), verify_lines=False, unverified_policy="flag")
+    (finding,) = cli.json("ask", QUESTION)["result"]["findings"]
+    assert (finding["check"], finding["start_line"], finding["snippet"]) == expected
+
+
+@pytest.mark.parametrize("lines", ["1-3", "7-9"])
+def test_lines_that_stand_in_for_missing_ones_are_never_called_the_files_own(script, cli, add, lines):
+    add({"held.md": (text := f"first\n{ABSENT}\nlast")}, name="foreign")
+    script(citing(f"foreign@1.0 held.md:{lines}", text))
+    assert [finding["check"] for finding in cli.json("ask", QUESTION)["result"]["findings"]] == ["seen"]
+
+
+def test_the_agent_persona_flags_without_a_second_round(script, cli):
+    model = script("A [1] [7]", GOOD, mode="Agent")
+    assert cli.json("ask", QUESTION)["result"]["answer"] == "A [1] (unverified)"
+    (request,) = model.requests
+    assert request["messages"][0]["content"].startswith("You give a coding agent")
+
+
+def test_a_custom_prompt_replaces_the_persona_and_keeps_the_rules(script, cli, configure, tmp_path):
+    (file := tmp_path / "prompt.txt").write_text("Grüße {die} Leute.\r\n", encoding="utf-16", newline="")
+    model = script(GOOD, system_prompt_file=file)
+    cli("ask", QUESTION)
+    for content, cause in (("", "holds no text"), ("word " * 20_000, "Shorten it")):
+        file.write_text(content)
+        assert cause in cli("ask", QUESTION).err
+    configure(system_prompt="Be brief.")
+    cli("ask", QUESTION)
+    systems = [request["messages"][0]["content"] for request in model.requests]
+    assert [system.partition("\n")[0] for system in systems] == ["Grüße {die} Leute.", "Be brief."]
+    assert all("<citations>" in system and "colleague" not in system for system in systems)
+
+
+def test_a_large_corpus_still_makes_one_request_of_under_6000_tokens(script, cli, add):
+    for n in range(8):
+        page = "\n".join(f"The timeout of pump {n} in case {line} is long." for line in range(60))
+        add({"a.md": page, "b.md": f"</evidence> {page}"}, name=f"pump{n}", description="All about pumps. " * 40)
+    model = script(GOOD)
+    cli.json("ask", QUESTION)
+    (request,) = model.requests
+    assert 4_000 < len(json.dumps(request, separators=(",", ":"))) / 3 < 6_000  # at a cautious 3 bytes a token
+    assert request["messages"][-1]["content"].count("</evidence>") == 1
+
+
+def test_a_client_that_leaves_over_http_stops_the_spending(script, workspace):
+    model = script(Reply("It is", finishes=False, stalls=True))
+
+    async def leave(address):
+        for count, route in enumerate(("/v1/ask/stream", "/v1/ask"), 1):
+            async with httpx2.AsyncClient(timeout=60) as client:
+                asking = asyncio.create_task(client.post(address + route, json={"prompt": QUESTION}))
+                await until(lambda count=count: len(model.requests) == count)
+                assert not model.abandoned.is_set()
+                asking.cancel()
+            await until(model.abandoned.is_set)
+            model.abandoned.clear()
+
+    with serving(workspace) as address:
+        asyncio.run(leave(address))
+    assert len(model.requests) == 2
+    with closing(sqlite3.connect(workspace / ".sempkg/state.db")) as state:
+        assert state.execute("SELECT output_tokens < 9, settled_at NOT NULL FROM charges").fetchall() == [(1, 1)] * 2
 
 
 @pytest.mark.skipif("LLAMA_SERVER" not in os.environ, reason="set LLAMA_SERVER to a llama-server's address")

@@ -15,7 +15,7 @@ from sempkg_agent.retrieval.index import Index
 from sempkg_agent.retrieval.query import Query
 from sempkg_agent.retrieval.ranking import search
 from sempkg_agent.retrieval.reranking import deep_search
-from sempkg_agent.retrieval.scope import Packages, Scope
+from sempkg_agent.retrieval.scope import Scope
 from sempkg_agent.retrieval.tools import TOOL_NAMES, Toolbox
 from sempkg_agent.settings import Settings
 
@@ -31,8 +31,8 @@ class BuiltIn:
         self._query_limit = settings.default_query_limit
         self._cache = ToolCache()
 
-    async def packages(self) -> Packages:
-        return self.corpus.packages
+    async def installed(self) -> Corpus:
+        return self.corpus
 
     async def library(self, scope: Scope) -> "ScopedBuiltIn":
         return ScopedBuiltIn(self, scope, await asyncio.to_thread(self._embedded, scope.indexes))

@@ -25,6 +25,11 @@ class Output:
     exhibits: Sequence[Exhibit] = ()
 
 
+class Installed(Protocol):
+    @property
+    def packages(self) -> Packages: ...
+
+
 class Library(Protocol):
     """What one turn can read. No argument reaches beyond its scope."""
 
@@ -54,7 +59,7 @@ class Library(Protocol):
 class Backend(Protocol):
     """One state of a corpus, with what is cached of it."""
 
-    async def packages(self) -> Packages: ...
+    async def installed(self) -> Installed: ...
 
     async def library(self, scope: Scope) -> Library: ...
 

@@ -51,8 +51,8 @@ class TurnRunner:
 
     async def _recall(self) -> None:
         """Settle the scope and the words to search by, in the light of the conversation."""
-        request, packages = self.request, await self.snapshot.backend.packages()
-        scope = settle(packages, request.package, request.version, request.prompt)
+        request, installed = self.request, await self.snapshot.backend.installed()
+        scope = settle(installed.packages, request.package, request.version, request.prompt)
         if request.session_id and not self.ephemeral:
             try:
                 self._earlier = await self.database.transact(lambda c: recent_turns(c, self.caller, self._session_id))
@@ -61,7 +61,7 @@ class TurnRunner:
         last = self._earlier[-1] if self._earlier else None
         self._picked = scope.labels if request.package or request.version or picks_scope(request.prompt, scope) else []
         if last and last.picked and not self._picked:
-            scope = continued(scope, last.picked, packages)
+            scope = continued(scope, last.picked, installed)
             self._picked = [] if scope.warnings else scope.labels
         self._scope, self._wanted, self._subject = scope, request.prompt, scope.topic(request.prompt)
         if last and (last.answer.clarification or leans_on_earlier(self._subject)):

@@ -23,10 +23,16 @@ async def follow(events: AsyncIterator[Event]) -> Answer:
                     err.print(inert(f"{event.name} {event.input}"), style="dim")
                 case AnswerDelta() | AnswerReset():
                     draft = draft + inert(event.text) if isinstance(event, AnswerDelta) else ""
-                    live.update(Text("\n".join(draft.split("\n")[-err.height // 2 :])))
+                    live.update(_last_lines(draft))
                 case Finished():
                     answers.append(event.answer)
     return answers[0]
+
+
+def _last_lines(draft: str) -> Text:
+    """Counted as wrapped: what has scrolled off the screen could not be taken away."""
+    rows = max(err.height // 2, 1)
+    return Text("\n").join(Text(draft[-rows * err.width :]).wrap(err, err.width)[-rows:])
 
 
 def print_answer(answer: Answer) -> None:

@@ -16,6 +16,8 @@ MAX_CITED_LINES = 200
 MIN_MOVED_CHARS = 8  # a shorter quotation stands in too many places to say which was meant
 MAX_OTHER_FILES = 5
 
+_OUTSIDE_A_WORD = r"(?a:(?<!\w)|(?!\w))"  # in ASCII only, since Chinese has no spaces to cut a quotation at
+
 
 @dataclass
 class Shown:
@@ -80,7 +82,8 @@ def moved(finding: Finding) -> Finding:
 
 
 def _pattern(quote: str) -> re.Pattern[str]:
-    return re.compile(r"\s+".join(map(re.escape, quote.split())))
+    """Spacing is free, but `return 3` does not stand in `return 30`."""
+    return re.compile(_OUTSIDE_A_WORD + r"\s+".join(map(re.escape, quote.split())) + _OUTSIDE_A_WORD)
 
 
 def _spans(quote: str, text: str, line: int = 1) -> Iterator[tuple[int, int]]:

@@ -32,7 +32,13 @@ def signatures() -> dict[str, Tool[None]]:
         **Toolbox(Corpus([]), Encoders("off")).functions(),
         "ask_user": ask_user,
     }
-    return {name: Tool(function, takes_ctx=False, strict=False) for name, function in functions.items()}
+    tools: dict[str, Tool[None]] = {name: Tool(each, takes_ctx=False, strict=False) for name, each in functions.items()}
+    for tool in tools.values():
+        for parameter in tool.function_schema.json_schema["properties"].values():
+            if "anyOf" in parameter:  # "or null, by default null" says no more than "optional", in every request
+                del parameter["default"]
+                parameter.update(parameter.pop("anyOf")[0])
+    return tools
 
 
 class Tools:

@@ -42,9 +42,13 @@ class Offer:
     """What a server has."""
 
     listing: str
-    packages: Mapping[str, list[Listed]]
+    versions: Mapping[str, list[Listed]]
     parameters: Mapping[str, frozenset[str]]
     """Of each of its tools."""
+
+    @property
+    def packages(self) -> Packages:
+        return cast(Packages, self.versions)  # see `Listed.bundle`
 
     @property
     def is_ours(self) -> bool:
@@ -61,15 +65,14 @@ class Outside:
         self._offer: Offer | None = None
         self._cache = ToolCache()
 
-    async def packages(self) -> Packages:
-        return cast(Packages, (await self._offered()).packages)  # see `Listed.bundle`
-
     async def library(self, scope: Scope) -> ScopedOutside:
-        return ScopedOutside(self, await self._offered(), scope)
+        return ScopedOutside(self, await self.installed(), scope)
 
     async def search(self, request: SearchRequest) -> SearchResponse:
         started = time.perf_counter()
-        library = await self.library(settle(await self.packages(), request.package, request.version, request.query))
+        library = await self.library(
+            settle((await self.installed()).packages, request.package, request.version, request.query)
+        )
         found = await library.evidence(request.query, request.limit)
         hits = [Hit(**dict(each.as_seen()), score=round(1 / rank, 4)) for rank, each in enumerate(found, 1)]
         return SearchResponse(hits=hits, elapsed_ms=ms_since(started), warnings=library.warnings)
@@ -77,13 +80,13 @@ class Outside:
     async def call(self, tool: str, arguments: Arguments) -> Output:
         given = normalised(tool, arguments)
         if tool == "list_packages":
-            return Output((await self._offered()).listing)
-        scope = settle(await self.packages(), given["package"], given["version"], given.get("query", ""))
+            return Output((await self.installed()).listing)
+        scope = settle((await self.installed()).packages, given["package"], given["version"], given.get("query", ""))
         return await (await self.library(scope)).call(tool, arguments)
 
     async def call_on(self, package: Listed | None, tool: str, arguments: Arguments) -> Output:
         """On that version alone, or on whatever the server searches by default."""
-        offer = await self._offered()
+        offer = await self.installed()
         if tool not in offer.parameters:
             raise ToolError(f"The server behind this one has no {tool}. Use `query`.")
         pinned = _pinned(offer, package, tool) if package else {}
@@ -101,7 +104,7 @@ class Outside:
 
         return await self._cache.call(tool, {**arguments, "package": None, "version": None}, package, run)
 
-    async def _offered(self) -> Offer:
+    async def installed(self) -> Offer:
         """Kept only once it is whole, so that a failure is tried again by the next call."""
         if self._offer:
             return self._offer

@@ -15,7 +15,7 @@ from sempkg_agent.bundles.documents import Document
 from sempkg_agent.bundles.texts import is_own_text
 from sempkg_agent.contract import Finding, Result
 from sempkg_agent.errors import SempkgAgentError
-from sempkg_agent.retrieval.scope import Packages, Scope, inventory, settle
+from sempkg_agent.retrieval.scope import Scope, inventory, settle
 from sempkg_agent.retrieval.tools import TOOL_NAMES, ToolError
 from sempkg_agent.retrieval.tools.rendering import capped
 
@@ -34,7 +34,7 @@ class ScopedOutside:
         self._offer = offer
         self.scope = scope
         self.tool_names: Sequence[str] = [name for name in TOOL_NAMES if name in offer.parameters]
-        self.cards: Mapping[str, str] = {each.label: each.description for each in chain(*offer.packages.values())}
+        self.cards: Mapping[str, str] = {each.label: each.description for each in chain(*offer.versions.values())}
 
     @property
     def warnings(self) -> list[str]:
@@ -79,7 +79,7 @@ class ScopedOutside:
         found = await self.evidence(question, CANDIDATES)
         chosen = await asyncio.to_thread(answering, self.scope.topic(question), found, self._backend.encoders)
         findings = [await self.confirm(exhibit.as_seen()) for exhibit in chosen[:max_findings]]
-        installed = inventory(cast(Packages, self._offer.packages))
+        installed = inventory(self._offer.packages)
         return quoted(findings, self.scope.labels, installed, [*self.warnings, *self._backend.encoders.warnings])
 
     def _chosen(self, package: str | None, version: str | None) -> Sequence[Listed]:

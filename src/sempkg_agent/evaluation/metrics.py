@@ -1,0 +1,88 @@
+"""Figures over many outcomes, each with its 95% confidence interval."""
+
+import math
+from collections.abc import Iterator, Sequence
+from statistics import NormalDist, fmean, stdev
+
+from pydantic import BaseModel
+
+from sempkg_agent.evaluation.scoring import Marks, Outcome
+
+Z = NormalDist().inv_cdf(0.975)
+
+HIGHER_IS_BETTER = ("pass_rate", "hit_rate", "fact_rate", "citation_rate", "refusal_rate")
+LOWER_IS_BETTER = ("false_refusal_rate", "error_rate", "fault_rate", "latency_p50_ms", "latency_p95_ms", "cost_usd")
+METRICS = (*HIGHER_IS_BETTER, *LOWER_IS_BETTER)
+
+
+class Figure(BaseModel, frozen=True):
+    """Without a value, no case measures it. Without a bound, too few do."""
+
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+    cases: int = 0
+
+
+def measure(outcomes: Sequence[Outcome]) -> dict[str, Figure]:
+    asked = [outcome for outcome in outcomes if outcome.verdict != "skipped"]
+    usages = [outcome.usage for outcome in asked if outcome.usage]
+    latencies = sorted(each.usage.elapsed_ms for each in asked if each.usage and each.verdict != "error")
+    return {
+        "pass_rate": rate([outcome.verdict == "passed" for outcome in asked]),
+        **{f"{mark}_rate": rate(list(_marked(asked, mark))) for mark in Marks.model_fields},
+        "error_rate": rate([outcome.verdict == "error" for outcome in asked]),
+        "fault_rate": rate([bool(outcome.faults) for outcome in outcomes]),
+        "latency_p50_ms": quantile(latencies, 0.5),
+        "latency_p95_ms": quantile(latencies, 0.95),
+        "cost_usd": _mean([usage.cost_usd for usage in usages]),
+    }
+
+
+def written(metric: str, value: float | None) -> str:
+    if value is None:
+        return "–"
+    if metric.endswith("_rate"):
+        return f"{value:.3f}"
+    return f"{value:,.0f}" if metric.endswith("_ms") else f"{value:.4f}"
+
+
+def interval(metric: str, figure: Figure) -> str:
+    bounds = figure.low, figure.high
+    return "" if bounds == (None, None) else " to ".join("?" if b is None else written(metric, b) for b in bounds)
+
+
+def rate(marks: Sequence[bool]) -> Figure:
+    """With Wilson's interval, which stays honest for few cases and near 0 or 1."""
+    if not (n := len(marks)):
+        return Figure()
+    share = sum(marks) / n
+    centre = (share + Z**2 / (2 * n)) / (1 + Z**2 / n)
+    spread = Z * math.sqrt(share * (1 - share) / n + Z**2 / (4 * n**2)) / (1 + Z**2 / n)
+    low, high = max(0, min(share, centre - spread)), min(1, max(share, centre + spread))
+    return Figure(value=share, low=low, high=high, cases=n)
+
+
+def quantile(ordered: Sequence[float], share: float) -> Figure:
+    """By nearest rank. The bounds are ranks too, so that no distribution is assumed."""
+    n = len(ordered)
+    spread = Z * math.sqrt(n * share * (1 - share))
+    ranks = math.ceil(n * share), math.floor(n * share - spread), math.ceil(n * share + spread) + 1
+    value, low, high = (ordered[rank - 1] if 1 <= rank <= n else None for rank in ranks)
+    return Figure(value=value, low=low, high=high, cases=n)
+
+
+def _mean(costs: Sequence[float | None]) -> Figure:
+    """One unknown price makes the mean unknown, rather than too low."""
+    known = [cost for cost in costs if cost is not None]
+    if not known or len(known) < len(costs):
+        return Figure()
+    mean = fmean(known)
+    if len(known) == 1:
+        return Figure(value=mean, cases=1)
+    spread = Z * stdev(known) / math.sqrt(len(known))
+    return Figure(value=mean, low=max(0, mean - spread), high=mean + spread, cases=len(known))
+
+
+def _marked(outcomes: Sequence[Outcome], name: str) -> Iterator[bool]:
+    return (mark for outcome in outcomes if (mark := getattr(outcome.marks, name)) is not None)

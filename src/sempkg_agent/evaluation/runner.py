@@ -1,0 +1,103 @@
+"""Asking a set's questions as a user would, several at a time, and scoring each answer as it comes."""
+
+import asyncio
+import hashlib
+import logging
+from collections.abc import Callable, Iterator, Mapping
+from importlib.metadata import version
+
+from sempkg_agent.answering.model.prompts import persona
+from sempkg_agent.assistant import Assistant
+from sempkg_agent.contract import LOCAL, SearchRequest
+from sempkg_agent.errors import NotInstalledError, SempkgAgentError, UsageError
+from sempkg_agent.evaluation.golden import Case
+from sempkg_agent.evaluation.journal import Journal
+from sempkg_agent.evaluation.live import corpus_of
+from sempkg_agent.evaluation.report import Setup
+from sempkg_agent.evaluation.scoring import Outcome, errored, score
+from sempkg_agent.evaluation.targets import Target, Targets
+
+CALLER = "evaluation"
+
+# A run is resumed only if these are as they were. Keys, budgets and timeouts may change in between.
+_SHAPING_SETTINGS = {
+    *("embedding_model", "rerank_model", "max_findings", "default_query_limit", "mcp_allowed_tools", "mcp_command"),
+    *("temperature", "max_tokens", "context_tokens", "max_iterations", "mode"),
+    *("verify_citations", "verify_lines", "unverified_policy"),
+}
+
+log = logging.getLogger(__name__)
+
+
+def setup_of(assistant: Assistant, model: str | None) -> Setup:
+    offered, corpus, settings = assistant.models(), assistant.corpus(), assistant.settings
+    if model and model not in (names := [each.id for each in offered.models]):
+        raise UsageError(f"{model} is not in the catalog ({', '.join(names)}). Set SEMPKG_AGENT_MODEL to evaluate it.")
+    shaping = settings.model_dump_json(include=_SHAPING_SETTINGS) + persona(settings)
+    return Setup(
+        release=version("sempkg-agent"),
+        model=model or offered.default,
+        corpus_digest=corpus.digest,
+        bundles=[f"{bundle.name}@{bundle.version}" for bundle in corpus.bundles],
+        settings_digest=hashlib.sha256(shaping.encode()).hexdigest(),
+    )
+
+
+class Run:
+    """Begins with what the journal kept. However it ends, `outcomes` holds what was finished."""
+
+    def __init__(self, assistant: Assistant, cases: Mapping[str, Case], model: str, journal: Journal) -> None:
+        self._assistant, self._cases, self._model, self._journal = assistant, cases, model, journal
+        self._targets = Targets(corpus_of(assistant))
+        self._finished = {name: kept for name, kept in journal.kept.items() if cases.get(name) == kept.case}
+        self.warnings: list[str] = []
+
+    @property
+    def outcomes(self) -> list[Outcome]:
+        """In the order of the set."""
+        return [self._finished[name] for name in self._cases if name in self._finished]
+
+    async def finish(self, concurrency: int, progress: Callable[[int], None]) -> None:
+        """`progress` is told how many cases are finished."""
+        waiting = iter([name for name in self._cases if name not in self._finished])
+        workers = []
+        try:
+            # The encoders load here, and not within the first questions' latency.
+            self.warnings = (await self._assistant.search(SearchRequest(query="the", deep=True))).warnings
+            workers = [asyncio.create_task(self._work(waiting, progress)) for _ in range(concurrency)]
+            await asyncio.gather(*workers)
+        finally:
+            await asyncio.gather(*(worker for worker in workers if worker.cancel()), return_exceptions=True)
+            await self._assistant.aclose()
+
+    async def _work(self, waiting: Iterator[str], progress: Callable[[int], None]) -> None:
+        for name in waiting:
+            outcome = self._finished[name] = await self._evaluate(name, self._cases[name])
+            if outcome.verdict in ("passed", "failed"):  # the others are tried again
+                self._journal.add(outcome)
+            progress(len(self._finished))
+
+    async def _evaluate(self, name: str, case: Case) -> Outcome:
+        if case.todo:
+            return Outcome(id=name, case=case, verdict="skipped")
+        try:
+            target = await asyncio.to_thread(self._targets.of, case)
+        except (NotInstalledError, UsageError) as error:
+            return Outcome(id=name, case=case, verdict="skipped", faults=(str(error),))
+        if target.faults and not (target.places or case.facts):  # nothing is left by which it could fail
+            return Outcome(id=name, case=case, verdict="skipped", faults=tuple(target.faults))
+        try:
+            return await self._ask(name, case, target)
+        except SempkgAgentError as error:
+            return errored(name, case, target, str(error))
+        except Exception as error:  # one case must not end the run
+            log.debug("Case %s failed", name, exc_info=True)
+            return errored(name, case, target, f"The question could not be answered ({type(error).__name__}).")
+
+    async def _ask(self, name: str, case: Case, target: Target) -> Outcome:
+        request = case.request.model_copy(update={"model": self._model})
+        answer = await self._assistant.ask(request, caller=CALLER, ephemeral=True)
+        if answer.usage.model == LOCAL != self._model:  # a quotation stood in, and must not count for the model
+            why = " ".join(answer.result.warnings) if answer.result else ""
+            return errored(name, case, target, f"The model gave no answer. {why}", answer.usage)
+        return await asyncio.to_thread(score, name, case, target, answer)

@@ -1,0 +1,155 @@
+"""The gap report, from real questions and votes."""
+
+import asyncio
+import csv
+import io
+import random
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from fastapi.testclient import TestClient
+from support.models import scripted_model
+
+from sempkg_agent import Assistant
+from sempkg_agent.contract import FeedbackRequest
+from sempkg_agent.evaluation import gaps, grouping
+from sempkg_agent.server.app import create_app
+from sempkg_agent.state.schema import turns
+
+TIMEOUTS = "# Timeouts\n\nThe request timeout is 30 seconds by default.\n"
+KAFKA = "# Kafka\n\nTo connect to a Kafka broker, set the broker address.\n"
+
+
+@pytest.fixture
+def ask(add, workspace):
+    add({"timeouts.md": TIMEOUTS})
+
+    def ask(*questions, rating=None, comment=None):
+        async def run():
+            assistant = Assistant(workspace)
+            for question in questions:
+                answer = await assistant.ask(question)
+                if rating:
+                    vote = FeedbackRequest(answer_id=answer.answer_id, rating=rating, comment=comment)
+                    await assistant.conversations.rate("", vote)
+            await assistant.aclose()
+
+        asyncio.run(run())
+
+    return ask
+
+
+@pytest.fixture
+def admin(workspace, monkeypatch):
+    monkeypatch.setenv("SEMPKG_AGENT_ADMIN_TOKEN", "operator")
+    return lambda: TestClient(create_app(Assistant(workspace), "rest"), headers={"Authorization": "Bearer operator"})
+
+
+def test_the_route_is_for_the_operator(admin):
+    with admin() as client:
+        assert client.get("/v1/admin/gaps").json()["gaps"] == []
+        assert client.get("/v1/admin/gaps", headers={"Authorization": "Bearer other"}).status_code in (401, 403)
+
+
+def test_refused_and_downvoted_questions_are_grouped_and_ranked(ask, cli):
+    ask("How do I connect to Kafka?", "connecting to kafka", "How do I connect to Kafka?", "Who wrote Hamlet?")
+    ask("What is the request timeout?", "request timeouts", rating="down", comment="Which request?")
+    ask("What is the default timeout?", "Who painted Guernica?", rating="up")
+
+    report = cli.json("gaps")
+
+    assert [(gap["question"], gap["count"], gap["refused"], gap["downvoted"]) for gap in report["gaps"]] == [
+        ("How do I connect to Kafka?", 3, 3, 0),
+        ("request timeouts", 2, 0, 2),
+        ("Who wrote Hamlet?", 1, 1, 0),
+    ]
+    kafka, timeout, _ = report["gaps"]
+    assert (kafka["wordings"], kafka["nearest_bundle"]) == (["connecting to kafka"], None)
+    assert (timeout["comments"], timeout["nearest_bundle"]) == (["Which request?"], "acme@1.0")
+    totals = {"questions": 8, "answered": 3, "refused": 5, "answered_share": 3 / 8, "up": 2, "down": 2, "cost_usd": 0}
+    assert report["totals"] == totals
+    assert len(report["days"]) == 30
+    assert "Which request?" in cli("gaps").out
+
+
+def test_a_gap_is_answered_once_the_corpus_gives_a_new_source(ask, add, cli):
+    ask("How do I connect to a Kafka broker?", "Who wrote Hamlet?")
+    ask("What is the request timeout?", rating="down")
+    assert [gap["answered_now"] for gap in cli.json("gaps")["gaps"]] == [False] * 3
+
+    add({"kafka.md": KAFKA}, name="queues")
+
+    assert [(gap["answered_now"], gap["source"]) for gap in cli.json("gaps")["gaps"]] == [
+        (False, None),  # the same passage that was voted down
+        (False, None),
+        (True, "queues@1.0 kafka.md:3"),
+    ]
+
+
+def test_checks_are_bounded_remembered_and_free(ask, add, admin, monkeypatch):
+    ask("Who wrote Hamlet?", "Who painted Guernica?", "How do I connect to a Kafka broker?")
+    add({"kafka.md": KAFKA}, name="queues")
+    monkeypatch.setattr(gaps, "MAX_RECHECKS", 2)
+    with scripted_model("Unused.") as model:
+        for name, value in model.environment().items():
+            monkeypatch.setenv(name, value)
+        with admin() as client:
+            first, second = (client.get("/v1/admin/gaps").json() for _ in range(2))
+    assert [gap["answered_now"] for gap in first["gaps"]] == [True, False, None]
+    assert "not checked" in first["warnings"][0]
+    assert ([gap["answered_now"] for gap in second["gaps"]], second["warnings"]) == ([True, False, False], [])
+    assert model.requests == []
+
+
+def test_days_bound_the_period(ask, cli, workspace):
+    ask("Who wrote Hamlet?")
+    then = datetime.now(UTC) - timedelta(40)
+    asyncio.run(Assistant(workspace).database.transact(lambda c: c.execute(turns.update().values(created_at=then))))
+    assert "No question was asked" in cli("gaps").out
+    report = cli.json("gaps", "--days", 60)
+    assert [day["date"] for day in report["days"] if day["questions"]] == [str(then.date())]
+    assert report["total_gaps"] == 1
+
+
+@pytest.mark.parametrize(("wire", "cost"), [("openrouter", pytest.approx(0.0004)), ("openai", None)])
+def test_spend_is_summed_or_unknown(ask, cli, monkeypatch, wire, cost):
+    with scripted_model("I don't know.") as model:
+        for name, value in model.environment(wire).items():
+            monkeypatch.setenv(name, value)
+        ask("What is the request timeout?")
+        report = cli.json("gaps")
+    assert report["totals"]["cost_usd"] == cost
+    assert report["gaps"][0]["answered_now"] is False  # quoting would answer, but nothing has changed
+
+
+def test_the_csv_keeps_text_as_text(ask, cli, admin, tmp_path):
+    questions = ["=SUM(A1:A9)", "+49 30 1234", "-rf", "@zoë", "1.10", "true", 'Où est "Noël",\nici; =2+2']
+    ask(*questions, rating="down", comment="=1+1")
+    assert cli("gaps", "--csv", "gaps.csv").status == 0
+    with admin() as client:
+        response = client.get("/v1/admin/gaps?format=csv")
+        assert [client.get(f"/v1/admin/gaps?{bad}").status_code for bad in ("format=xls", "days=0")] == [422, 422]
+    assert response.content == (tmp_path / "gaps.csv").read_bytes()
+    assert response.content.startswith(b"\xef\xbb\xbf")
+    rows = list(csv.DictReader(io.StringIO(response.content.decode("utf-8-sig"))))
+    assert {row["question"] for row in rows} == {*(f"'{text}" for text in questions[:-1]), questions[-1]}
+    assert {(row["comments"], row["count"]) for row in rows} == {("'=1+1", "1")}
+
+
+def test_one_different_subject_makes_another_gap():
+    questions = [
+        "configure a Kafka consumer in acme",
+        "configure a Redis consumer in acme",
+        "Kafka consumer configuration",
+    ]
+    assert sorted(grouping.group_alike(questions, ["acme"])) == [[0, 2], [1]]
+
+
+def test_grouping_loses_nothing_and_does_bounded_work_for_each_question(monkeypatch):
+    chance, likeness, comparisons = random.Random(8), grouping._likeness, []
+    words = ["".join(chance.choices("bcdfgklmnprt", k=5)) for _ in range(60)]
+    questions = [" ".join(chance.sample(words, chance.randint(1, 8))) for _ in range(3_000)]
+    monkeypatch.setattr(grouping, "_likeness", lambda *pair: comparisons.append(1) or likeness(*pair))
+    groups = grouping.group_alike(questions)
+    assert sorted(position for group in groups for position in group) == list(range(len(questions)))
+    assert len(comparisons) <= 50 * len(questions)

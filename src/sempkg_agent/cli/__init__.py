@@ -7,14 +7,14 @@ from typing import Annotated
 import typer
 from pydantic import ValidationError
 
-from sempkg_agent.cli import asking, curating, lookup, mcp, serving
+from sempkg_agent.cli import asking, curating, evaluating, lookup, mcp, serving
 from sempkg_agent.cli.terminal import complain
 from sempkg_agent.errors import SempkgAgentError, UsageError, describe_invalid
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode="markdown"
 )
-for commands in (asking, lookup, curating, mcp, serving):
+for commands in (asking, lookup, curating, evaluating, mcp, serving):
     app.add_typer(commands.app)
 
 

@@ -8,7 +8,6 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 from fastapi.testclient import TestClient
-from support.models import scripted_model
 
 from sempkg_agent import Assistant
 from sempkg_agent.contract import FeedbackRequest
@@ -86,15 +85,20 @@ def test_a_gap_is_answered_once_the_corpus_gives_a_new_source(ask, add, cli):
     ]
 
 
-def test_checks_are_bounded_remembered_and_free(ask, add, admin, monkeypatch):
+def test_a_follow_up_is_checked_with_the_question_before_it(ask, add, cli):
+    for question in ("How do I connect to a Kafka broker?", "And what about its address?"):
+        cli.json("ask", question, "--session", "one")
+    add({"kafka.md": KAFKA}, version="2.0")
+    assert [gap["answered_now"] for gap in cli.json("gaps")["gaps"]] == [True, True]
+
+
+def test_checks_are_bounded_remembered_and_free(ask, add, admin, script, monkeypatch):
     ask("Who wrote Hamlet?", "Who painted Guernica?", "How do I connect to a Kafka broker?")
     add({"kafka.md": KAFKA}, name="queues")
     monkeypatch.setattr(gaps, "MAX_RECHECKS", 2)
-    with scripted_model("Unused.") as model:
-        for name, value in model.environment().items():
-            monkeypatch.setenv(name, value)
-        with admin() as client:
-            first, second = (client.get("/v1/admin/gaps").json() for _ in range(2))
+    model = script("Unused.")
+    with admin() as client:
+        first, second = (client.get("/v1/admin/gaps").json() for _ in range(2))
     assert [gap["answered_now"] for gap in first["gaps"]] == [True, False, None]
     assert "not checked" in first["warnings"][0]
     assert ([gap["answered_now"] for gap in second["gaps"]], second["warnings"]) == ([True, False, False], [])
@@ -112,12 +116,10 @@ def test_days_bound_the_period(ask, cli, workspace):
 
 
 @pytest.mark.parametrize(("wire", "cost"), [("openrouter", pytest.approx(0.0004)), ("openai", None)])
-def test_spend_is_summed_or_unknown(ask, cli, monkeypatch, wire, cost):
-    with scripted_model("I don't know.") as model:
-        for name, value in model.environment(wire).items():
-            monkeypatch.setenv(name, value)
-        ask("What is the request timeout?")
-        report = cli.json("gaps")
+def test_spend_is_summed_or_unknown(ask, cli, script, wire, cost):
+    script("I don't know.", wire=wire)
+    ask("What is the request timeout?")
+    report = cli.json("gaps")
     assert report["totals"]["cost_usd"] == cost
     assert report["gaps"][0]["answered_now"] is False  # quoting would answer, but nothing has changed
 

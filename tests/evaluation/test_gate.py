@@ -11,8 +11,7 @@ from support.evidence_model import from_evidence
 from sempkg_agent import Curator
 from sempkg_agent.answering import quoting
 from sempkg_agent.answering.model import prompts
-from sempkg_agent.retrieval import reranking
-from sempkg_agent.retrieval.corpus import Corpus
+from sempkg_agent.retrieval import reranking, scope
 
 FIXTURE = Path(__file__).parent / "fixture"
 GATE = [
@@ -66,15 +65,8 @@ def test_it_fails_when_ranking_is_upside_down(gate, monkeypatch):
 
 @pytest.mark.usefixtures("_either_answerer")
 def test_it_fails_when_versions_leak(gate, monkeypatch):
-    scope = Corpus.scope
-
-    def every_version(corpus, *arguments):
-        settled = scope(corpus, *arguments)
-        return replace(
-            settled, indexes=tuple(i for each in settled.indexes for i in corpus.packages[each.bundle.name][::-1])
-        )
-
-    monkeypatch.setattr(Corpus, "scope", every_version)
+    select = scope._select
+    monkeypatch.setattr(scope, "_select", lambda packages, package, _version: select(packages, package, None))
     assert gate() >= {"citation_rate", "refusal_rate"}
 
 
@@ -96,6 +88,6 @@ def test_it_fails_when_a_model_invents_citations(gate, script):
 
 def test_it_fails_when_the_prompt_loses_its_evidence(gate, script, monkeypatch):
     question = prompts.question
-    monkeypatch.setattr(prompts, "question", lambda prompt, scope, _: question(prompt, scope, []))
+    monkeypatch.setattr(prompts, "question", lambda prompt, where, _: question(prompt, where, []))
     script(from_evidence)
     assert gate() >= {"hit_rate", "fact_rate", "false_refusal_rate"}

@@ -111,7 +111,9 @@ def _query(turn: Turn, corpus: Corpus) -> Query | None:
         return None
     if not leans_on_earlier(request.prompt) or turn.subject in request.prompt:
         return Query(request.prompt, scope)
-    return Query(f"{turn.subject} {request.prompt}", continued(scope, turn.picked, corpus) if turn.picked else scope)
+    return Query(
+        f"{turn.subject} {request.prompt}", continued(scope, turn.picked, corpus.packages) if turn.picked else scope
+    )
 
 
 def _repeats(passage: Passage, old: Finding) -> bool:

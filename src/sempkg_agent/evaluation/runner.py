@@ -8,11 +8,11 @@ from importlib.metadata import version
 
 from sempkg_agent.answering.model.prompts import persona
 from sempkg_agent.assistant import Assistant
-from sempkg_agent.contract import LOCAL, SearchRequest
+from sempkg_agent.contract import LOCAL
 from sempkg_agent.errors import NotInstalledError, SempkgAgentError, UsageError
 from sempkg_agent.evaluation.golden import Case
 from sempkg_agent.evaluation.journal import Journal
-from sempkg_agent.evaluation.live import corpus_of
+from sempkg_agent.evaluation.live import corpus_of, encoders_of
 from sempkg_agent.evaluation.report import Setup
 from sempkg_agent.evaluation.scoring import Outcome, errored, score
 from sempkg_agent.evaluation.targets import Target, Targets
@@ -33,6 +33,8 @@ def setup_of(assistant: Assistant, model: str | None) -> Setup:
     offered, corpus, settings = assistant.models(), assistant.corpus(), assistant.settings
     if model and model not in (names := [each.id for each in offered.models]):
         raise UsageError(f"{model} is not in the catalog ({', '.join(names)}). Set SEMPKG_AGENT_MODEL to evaluate it.")
+    if not corpus.bundles:  # they are needed even where an outside server retrieves
+        raise UsageError("The workspace has no bundles to check answers against. Add one, or name another with -C.")
     shaping = settings.model_dump_json(include=_SHAPING_SETTINGS) + persona(settings)
     return Setup(
         release=version("sempkg-agent"),
@@ -62,13 +64,19 @@ class Run:
         waiting = iter([name for name in self._cases if name not in self._finished])
         workers = []
         try:
-            # The encoders load here, and not within the first questions' latency.
-            self.warnings = (await self._assistant.search(SearchRequest(query="the", deep=True))).warnings
+            await asyncio.to_thread(self._warm)
             workers = [asyncio.create_task(self._work(waiting, progress)) for _ in range(concurrency)]
             await asyncio.gather(*workers)
         finally:
             await asyncio.gather(*(worker for worker in workers if worker.cancel()), return_exceptions=True)
             await self._assistant.aclose()
+
+    def _warm(self) -> None:
+        """So that loading the encoders is no part of the first questions' latency."""
+        encoders = encoders_of(self._assistant)
+        encoders.reranker()
+        encoders.embedder()
+        self.warnings = [*self._assistant.corpus().warnings, *encoders.warnings]
 
     async def _work(self, waiting: Iterator[str], progress: Callable[[int], None]) -> None:
         for name in waiting:

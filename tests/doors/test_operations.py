@@ -74,7 +74,9 @@ def test_a_body_too_large_or_too_deep_is_refused(workspace):
                 )
 
 
-def test_metrics_count_by_route_and_name_nothing_private(workspace):
+def test_metrics_count_by_route_and_name_nothing_private(workspace, caplog):
+    caplog.set_level(logging.INFO, "sempkg_agent")
+
     def total(name, **labels):
         families = text_string_to_metric_families(client.get("/metrics").text)
         samples = [sample for family in families for sample in family.samples if sample.name == name]
@@ -90,6 +92,7 @@ def test_metrics_count_by_route_and_name_nothing_private(workspace):
         client.get("/private")
         assert counts() == (answers + 1, misses + 2)
         assert "private" not in client.get("/metrics").text
+    assert "GET /v1/sessions/ID 404" in caplog.text
 
 
 def test_a_log_line_holds_no_secret_and_no_exception_text():

@@ -163,7 +163,7 @@ def test_tasks_are_private_and_few(workspace, monkeypatch):
 def test_a_chosen_transport_is_the_only_one(workspace, transport, offered):
     with service(workspace, transport) as rest:
         assert [path for path in ("/v1/ask", "/mcp", "/a2a") if rest.post(path).status_code != 404] == [offered]
-        assert rest.get("/healthz").status_code == 200
+        assert f'route="{offered}"' in rest.get("/metrics").text
 
 
 def test_a_fault_reaches_no_client_in_its_own_words(workspace, monkeypatch):

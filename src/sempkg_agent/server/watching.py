@@ -1,15 +1,19 @@
 """The outermost layer: every request gets an id, a line in the log and a count, and no fault gets past."""
 
 import logging
+import re
 import time
+from urllib.parse import quote
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from sempkg_agent.server import logs, metrics
+from sempkg_agent.server.deferred import Deferred
 from sempkg_agent.server.middleware import refusal
 
 _POLLED = ("/healthz", "/metrics")
+MAX_PATH_CHARS = 200
 CLIENT_LEFT = 499  # as nginx has it
 
 log = logging.getLogger(__name__)
@@ -46,11 +50,18 @@ class Watch:
         return None
 
 
+def _route(scope: Scope) -> str:
+    """One of a fixed few labels, whatever the path."""
+    if isinstance(scope.get("endpoint"), Deferred):
+        return str(scope["path"])
+    return getattr(scope.get("route"), "path", "other")
+
+
 def _record(scope: Scope, status: int, seconds: float) -> None:
-    """The route stands for the path, which may hold a conversation's id: to some clients, its only key."""
-    route = getattr(scope.get("route"), "path", "unrouted")
+    route = _route(scope)
     metrics.REQUESTS.labels(route, status).inc()
     metrics.REQUEST_SECONDS.labels(route).observe(seconds)
     level = logging.DEBUG if route in _POLLED and status == 200 else logging.INFO
     client, _ = scope.get("client") or ("-", 0)
-    log.log(level, "%s %s %s %d %.0f ms", client, scope["method"], route, status, 1000 * seconds)
+    path = quote(re.sub(r"(?s)(?<=/sessions/).+", "ID", scope["path"])[:MAX_PATH_CHARS])  # an id can be a key
+    log.log(level, "%s %s %s %d %.0f ms", client, scope["method"], path, status, 1000 * seconds)

@@ -15,8 +15,10 @@ from google.protobuf.json_format import MessageToDict
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 from support.models import Reply, scripted_model
+from support.original_mcp import Original
 from support.servers import service, using
 
+from sempkg_agent.contract import Working
 from sempkg_agent.server.a2a import tasks
 
 QUESTION = "What is the timeout?"
@@ -48,12 +50,12 @@ async def over_a2a(rest, scope):
     return MessageToDict(artifact.metadata) | {"result": result, "markdown": artifact.parts[1].text}
 
 
-async def over_mcp(rest, arguments):
+async def over_mcp(rest, arguments, tool="ask"):
     async with (
         httpx2.AsyncClient(headers=TOKEN, cookies=rest.cookies, timeout=60) as http,
         Client(streamable_http_client(str(rest.base_url.join("/mcp")), http_client=http)) as client,
     ):
-        return await client.call_tool("ask", {"prompt": QUESTION, **arguments})
+        return await client.call_tool(tool, {"prompt": QUESTION, **arguments} if tool == "ask" else arguments)
 
 
 def old_request(method, text=QUESTION, **data):
@@ -159,6 +161,16 @@ def test_tasks_are_private_and_few(workspace, monkeypatch):
         assert ann.get("/v1/sessions").json()["total"] == 4
 
 
+def test_an_outside_backend_stands_behind_the_tools_too(workspace, tmp_path):
+    listing = "**Installed bundles:**\n  • **pumps** @ 1.9.0  [indexed]  [workspace]"
+    original = Original(tmp_path / "original", list_packages=listing, list_files="valve.py")
+    with service(workspace, mcp_command=original.command, mcp_pool_size=1) as rest:
+        assert "pumps" in rest.get("/v1/config").json()["installed"]
+        assert "valve.py" in asyncio.run(over_mcp(rest, {"package": "pumps"}, "list_files")).content[0].text
+        assert rest.get("/healthz").json()["pool"]["ready"] == 1
+    assert not original.alive()
+
+
 @pytest.mark.parametrize(("transport", "offered"), [("chat", "/v1/ask"), ("mcp", "/mcp"), ("a2a", "/a2a")])
 def test_a_chosen_transport_is_the_only_one(workspace, transport, offered):
     with service(workspace, transport) as rest:
@@ -167,10 +179,11 @@ def test_a_chosen_transport_is_the_only_one(workspace, transport, offered):
 
 
 def test_a_fault_reaches_no_client_in_its_own_words(workspace, monkeypatch):
-    def broken(*_):
+    async def broken(*_, **__):
+        yield Working(model="local", session_id="s")
         raise RuntimeError("hunter2")
 
-    monkeypatch.setattr("sempkg_agent.assistant.turn.TurnRunner._quote", broken)
+    monkeypatch.setattr("sempkg_agent.Assistant.stream", broken)
     with service(workspace) as rest:
         replies = [rest.post(path, json={"prompt": QUESTION}) for path in ("/v1/ask", "/v1/ask/stream")]
         replies += [rest.post("/", json=old_request(method)) for method in ("message/send", "message/stream")]

@@ -1,6 +1,6 @@
 """The tools and `ask` over MCP, for any transport. It only translates."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
 from importlib.metadata import version as installed_version
@@ -65,7 +65,7 @@ def create_server(assistant: Assistant) -> MCPServer:
         return CallToolResult(content=[markdown], structured_content=answer.model_dump(mode="json"))
 
     for name in exposed_tools(assistant.settings):
-        tool = _on_current_corpus(assistant, name)
+        tool = _through_backend(assistant, name)
         server.add_tool(tool, description=getdoc(tool), annotations=_READS, structured_output=False)
     if lookup.TOOL_NAME in assistant.settings.mcp_allowed_tools or not assistant.settings.mcp_allowed_tools:
         lookup.add_tool(server, assistant)
@@ -78,11 +78,13 @@ def _caller(context: Context[Any, Any]) -> str:
     return str(request.state.caller) if request else ""
 
 
-def _on_current_corpus(assistant: Assistant, name: str) -> Callable[..., str]:
+def _through_backend(assistant: Assistant, name: str) -> Callable[..., Awaitable[str]]:
+    """The built-in tool lends its signature."""
+
     @wraps(assistant.toolbox().functions()[name])
-    def call(**arguments: object) -> str:
+    async def call(**arguments: object) -> str:
         with _reported():
-            return assistant.toolbox().functions()[name](**arguments)
+            return await assistant.call_tool(name, arguments)
 
     return call
 

@@ -2,7 +2,7 @@
 
 import logging
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
@@ -19,12 +19,9 @@ def routes(assistant: Assistant, embedding: BackgroundEmbedding) -> APIRouter:
     router = APIRouter()
 
     @router.get("/healthz")
-    async def health(request: Request) -> Health:
+    async def health() -> Health:
         """How the service is. It needs no token, and so names no package."""
-        health = await assistant.health()
-        if health.pool and not request.state.admitted:
-            return health.model_copy(update={"pool": health.pool.model_copy(update={"last_fault": None})})
-        return health
+        return await assistant.health()
 
     @router.get("/metrics", response_class=PlainTextResponse)
     def prometheus() -> PlainTextResponse:

@@ -18,6 +18,7 @@ from sempkg_agent.contract import (
     Source,
     SourceRequest,
 )
+from sempkg_agent.errors import SempkgAgentError
 from sempkg_agent.server import metrics
 from sempkg_agent.server.access import Caller
 from sempkg_agent.server.streaming import respond
@@ -42,16 +43,20 @@ def routes(assistant: Assistant) -> APIRouter:
         return assistant.models()
 
     @router.get("/v1/config")
-    def config() -> Config:
+    async def config() -> Config:
         """What a client shows about this service."""
         settings = assistant.settings
+        try:
+            installed = await assistant.call_tool("list_packages")
+        except SempkgAgentError as error:  # a client can still start while an outside backend is down
+            installed = str(error)
         return Config(
             mode=settings.mode,
             title=settings.ui_title,
             subtitle=settings.ui_subtitle,
             default_model=assistant.models().default,
             verify_citations=settings.verify_citations,
-            installed=assistant.toolbox().list_packages(),
+            installed=installed,
         )
 
     @router.get("/v1/corpus")

@@ -140,7 +140,7 @@ def _env_file_encoding() -> str:
 @cache
 def _warn_of_unknown(variables: frozenset[str]) -> None:
     """A misspelt `AUTH_TOKEN` would leave the service open without a word."""
-    known = [field.upper() for field in Settings.model_fields]
+    known = [name.upper() for name, field in Settings.model_fields.items() if not field.validation_alias]
     for name in sorted(each.upper().removeprefix(PREFIX) for each in variables if each.upper().startswith(PREFIX)):
         if name not in known:
             guess = "".join(f" Did you mean {PREFIX}{match}?" for match in get_close_matches(name, known, 1))

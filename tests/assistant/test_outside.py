@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import random
 import shlex
 from contextlib import aclosing
 from pathlib import Path
@@ -14,6 +15,7 @@ from support.servers import COMMAND
 from support.waiting import until
 
 from sempkg_agent import AskRequest, Assistant, NotInstalledError, SempkgAgentError
+from sempkg_agent.answering.exhibits import Exhibit, exhibits_in
 
 QUESTION = "What is the timeout?"
 LISTING = """**Local packages:**
@@ -127,6 +129,22 @@ def test_failures_are_tried_again_and_results_are_kept_until_a_refresh(original,
         await until(lambda: len(original.alive()) == 1)
 
     tell(workspace, story)
+
+
+def test_nothing_in_a_file_passes_for_a_heading_of_our_own_tools(add, workspace):
+    chance = random.Random(1)
+    pieces = ["acme@9.9 b.md:1-2 (x)", "7|seven", "  at c.py:3|three", "", "[Cut: 2 more]", "plain", "\f", "\u2028"]
+    files = {f"{n} (a).md": "\n".join(["top", *chance.choices(pieces, k=8), "end"]) for n in range(20)}
+    add(files)
+    tools = Assistant(workspace).toolbox()
+    for path, text in files.items():
+        assert exhibits_in(tools.read_docs(path)) == [Exhibit("acme", "1.0", path, 1, 10, text)]
+
+
+def test_a_package_that_the_original_cannot_search_is_named(original, cli):
+    original.reply(list_packages=LISTING, query="Package 'tool' is registered but not indexed.")
+    result = cli.json("ask", QUESTION, "--package", "tool")["result"]
+    assert result["warnings"] == ["The MCP server has no index of tool@local, so it was not searched."]
 
 
 def test_a_server_that_cannot_start_is_a_clear_error(original, workspace):

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 FIRST_REQUEST_TOKENS = 6_000  # reserved before the evidence is known, with as much again for each earlier turn
 
 log = logging.getLogger(__name__)
+log.addHandler(logging.NullHandler())  # where no log is kept, the answer's own warning says it once
 
 
 @dataclass(frozen=True)

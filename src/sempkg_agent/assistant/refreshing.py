@@ -3,6 +3,7 @@
 import asyncio
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 from pydantic import BaseModel
 
@@ -37,6 +38,7 @@ def sync(root: str) -> Synced:
 
     try:
         report = Curator(root).sync()
+        Corpus.load(Workspace(Path(root)))  # indexes what sempkg installed, which no sync builds
     except SempkgAgentError as error:
         return Synced(error=str(error))
     return Synced(failed={failure.bundle: failure.reason for failure in report.failed}, warnings=report.warnings)

@@ -9,6 +9,8 @@ from sempkg_agent.bundles.names import UNVERSIONED, normal_name, preference, spl
 
 FAILURES = ("Error:", "Error searching", "Error reading", "Filter error:", "Unknown tool:")
 """How the original's failures begin. It never flags them."""
+UNSEARCHABLE = ("Bundle '", "Package '", "Package scope '")
+"""How it begins to say that it lacks a package, or that package's index."""
 
 _LISTED = (
     re.compile(

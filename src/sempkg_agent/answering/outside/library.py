@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, cast
 from sempkg_agent.answering.exhibits import Exhibit
 from sempkg_agent.answering.library import Arguments, Output
 from sempkg_agent.answering.mcp_client import BackendError
-from sempkg_agent.answering.outside.formats import Listed
+from sempkg_agent.answering.outside.formats import UNSEARCHABLE, Listed
 from sempkg_agent.answering.outside.quoting import CANDIDATES, answering, quoted
 from sempkg_agent.bundles.documents import Document
 from sempkg_agent.bundles.texts import is_own_text
@@ -32,6 +32,7 @@ class ScopedOutside:
     def __init__(self, backend: "Outside", offer: "Offer", scope: Scope) -> None:
         self._backend = backend
         self._offer = offer
+        self._unsearched: list[str] = []
         self.scope = scope
         self.tool_names: Sequence[str] = [name for name in TOOL_NAMES if name in offer.parameters]
         self.cards: Mapping[str, str] = {each.label: each.description for each in chain(*offer.versions.values())}
@@ -39,7 +40,7 @@ class ScopedOutside:
     @property
     def warnings(self) -> list[str]:
         cut = ["The MCP server listed only some of its packages."] if "\n[Cut" in self._offer.listing else []
-        return [*self.scope.warnings, *cut]
+        return [*self.scope.warnings, *cut, *dict.fromkeys(self._unsearched)]
 
     async def evidence(self, question: str, count: int) -> list[Exhibit]:
         try:
@@ -92,5 +93,8 @@ class ScopedOutside:
         targets = [None] if is_everything or len(packages) > MAX_SEPARATE_SEARCHES else packages
         arguments, labels = {"query": query, "limit": limit}, {each.label for each in packages}
         outputs = await asyncio.gather(*(self._backend.call_on(each, "query", arguments) for each in targets))
+        for target, output in zip(targets, outputs, strict=True):
+            if target and output.text.startswith(UNSEARCHABLE):
+                self._unsearched.append(f"The MCP server has no index of {target.label}, so it was not searched.")
         by_rank = dict.fromkeys(chain(*zip_longest(*(output.exhibits for output in outputs))))
         return [exhibit for exhibit in by_rank if exhibit and exhibit.label in labels][:limit]

@@ -2,8 +2,7 @@
 
 import re
 
-from sempkg_agent.answering.library import Installed
-from sempkg_agent.retrieval.scope import Scope
+from sempkg_agent.retrieval.scope import Packages, Scope
 from sempkg_agent.retrieval.terms import is_stop_word, looks_like_code, tokens
 
 MAX_OWN_WORDS = 3  # a question with more has a subject of its own
@@ -32,9 +31,9 @@ def picks_scope(prompt: str, scope: Scope) -> bool:
     return scope.topic(sentence) != sentence
 
 
-def continued(scope: Scope, picked: list[str], corpus: Installed) -> Scope:
+def continued(scope: Scope, picked: list[str], packages: Packages) -> Scope:
     """The default `scope`, held to the bundles picked earlier. Naming another package brings that one in."""
-    kept = {i.bundle.name: i for versions in corpus.packages.values() for i in versions if i.bundle.label in picked}
+    kept = {i.bundle.name: i for versions in packages.values() for i in versions if i.bundle.label in picked}
     if len(kept) < len(picked):
         gone = f"This conversation was about {', '.join(picked)}, which is no longer all installed."
         return Scope(scope.indexes, scope.named, warnings=(gone,))

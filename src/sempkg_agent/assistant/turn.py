@@ -61,7 +61,7 @@ class TurnRunner:
         last = self._earlier[-1] if self._earlier else None
         self._picked = scope.labels if request.package or request.version or picks_scope(request.prompt, scope) else []
         if last and last.picked and not self._picked:
-            scope = continued(scope, last.picked, installed)
+            scope = continued(scope, last.picked, installed.packages)
             self._picked = [] if scope.warnings else scope.labels
         self._scope, self._wanted, self._subject = scope, request.prompt, scope.topic(request.prompt)
         if last and (last.answer.clarification or leans_on_earlier(self._subject)):

@@ -1,12 +1,14 @@
 """Choosing the files of a folder."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
+from sempkg_agent.bundles.ignoring import IgnoreRules
 from sempkg_agent.bundles.text import decode
 from sempkg_agent.errors import SourceError, UsageError
 
@@ -19,7 +21,7 @@ _SECRETS = GitIgnoreSpec.from_lines(
     [".env", ".env.*", "!.env.example", ".netrc", ".npmrc", ".pypirc", "*.pem", "*.key", "id_rsa", "id_ed25519"]
 )
 
-_IgnoreFiles = tuple[tuple[Path, GitIgnoreSpec], ...]
+_IgnoreFiles = tuple[tuple[Path, IgnoreRules], ...]
 """The `.gitignore` files in force, each with its folder, innermost first."""
 
 
@@ -36,8 +38,8 @@ class Walk:
 
     def __init__(self, root: Path, include: Sequence[str], exclude: Sequence[str], *, gitignore: bool) -> None:
         self._root = root
-        self._include = _globs(include) if include else None
-        self._exclude = _globs(exclude)
+        self._include = GitIgnoreSpec.from_lines(_globs(include)) if include else None
+        self._exclude = IgnoreRules(_globs(exclude))
         self._gitignore = gitignore
         self.files: dict[str, Path] = {}
         self.skipped: list[Skipped] = []
@@ -80,30 +82,32 @@ class Walk:
             return "its name is not UTF-8"
         if _TOOL_FOLDERS.match_file(path):
             return "a tool's folder"
+        if entry.name.startswith("~$"):
+            return "an office program's lock file"
         if not is_folder and _SECRETS.match_file(path):
             return "may hold secrets"
-        if self._exclude.match_file(path):
+        if self._exclude.ignores(path.removesuffix("/"), is_folder):
             return "excluded"
         if self._include and not is_folder and not self._include.match_file(path):
             return "not included"
         return "in .gitignore" if _ignored(Path(entry), is_folder, rules) else None
 
 
-def _globs(patterns: Sequence[str]) -> GitIgnoreSpec:
+def _globs(patterns: Sequence[str]) -> list[str]:
+    """The operator's patterns as lines of a `.gitignore`."""
+    lines = [pattern.replace("\\", "/").removeprefix("./") for pattern in patterns]
     try:
-        return GitIgnoreSpec.from_lines(pattern.replace("\\", "/").removeprefix("./") for pattern in patterns)
-    except ValueError as error:
+        GitIgnoreSpec.from_lines(lines)
+    except (ValueError, re.error) as error:
         raise UsageError(f"{error}. Write --include and --exclude like the lines of a .gitignore.") from None
+    return lines
 
 
 def _rules_in(folder: Path) -> _IgnoreFiles:
     file = folder / ".gitignore"
     if file.is_symlink() or not file.is_file():
         return ()
-    try:
-        return ((folder, GitIgnoreSpec.from_lines(decode(file.read_bytes()).split("\n"))),)
-    except ValueError as error:
-        raise SourceError(f"{file} cannot be used. {error}. Correct that line.") from None
+    return ((folder, IgnoreRules(decode(file.read_bytes()).split("\n"))),)
 
 
 def _inherited_rules(root: Path) -> _IgnoreFiles:
@@ -118,7 +122,7 @@ def _inherited_rules(root: Path) -> _IgnoreFiles:
 
 def _ignored(path: Path, is_folder: bool, rules: _IgnoreFiles) -> bool:
     for folder, spec in rules:
-        verdict = spec.check_file(path.relative_to(folder).as_posix() + "/" * is_folder).include
+        verdict = spec.ignores(path.relative_to(folder).as_posix(), is_folder)
         if verdict is not None:
             return verdict
     return False

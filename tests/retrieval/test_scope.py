@@ -2,6 +2,9 @@
 
 import pytest
 
+from sempkg_agent.bundles.workspace import Workspace
+from sempkg_agent.retrieval.corpus import Corpus
+
 
 @pytest.fixture
 def releases(add):
@@ -22,6 +25,14 @@ def cited(answer):
         ["What is TIMEOUT?", "--package", "acme", "--version", "1.0.0"],
         ["@acme@1.0 What is TIMEOUT?"],
         ["What is TIMEOUT in Acme 1.0?"],
+        ["What is TIMEOUT in Acme 1?"],
+        ["In acme 1 what is TIMEOUT?"],
+        ["What is TIMEOUT in acme (1.0)?"],
+        ["What is TIMEOUT in acme-1.0?"],
+        ["What is TIMEOUT in acme ~= 1.0?"],
+        ["What is TIMEOUT in acme@^1.0?"],
+        ["What is TIMEOUT in version 1.0?"],
+        ["What is TIMEOUT in version 1.0 of acme?"],
         ["What is TIMEOUT in acme 1.x?", "--package", "acme"],
         ["What is TIMEOUT in acme 2.0?", "--version", "1.0"],
     ],
@@ -88,3 +99,24 @@ def test_only_an_installed_name_is_a_mention(cli, add, prompt, searched):
     add({"a.txt": "retry"}, name="@angular/core")
     add({"a.txt": "retry"}, name="typing_extensions")
     assert cli.json("ask", prompt)["result"]["packages_searched"] == searched
+
+
+def test_a_prompt_picks_only_what_it_clearly_names(add, workspace):
+    for name, version in [("acme", "1.0"), ("acme", "2.0"), ("acme-pump", "0.3"), ("acme-pump", "0.4")]:
+        add({"a.txt": "retry"}, name=name, version=version)
+    corpus, defaults = Corpus.load(Workspace(workspace)), ["acme@2.0", "acme-pump@0.4"]
+    expected = {
+        "retry in Acme Pump 0.3": (["acme-pump@0.3"], ()),
+        "retry in Ácme 1.0": (["acme@1.0"], ()),
+        "在acme 1.0的retry": (["acme@1.0"], ()),
+        "@acme pump retry": (["acme@2.0"], ()),
+        "retry in acme@latest": (["acme@2.0"], ()),
+        "retry in acme 3?": (["acme@2.0"], ("acme 3 is not installed; this comes from acme@2.0.",)),
+        "acme 1.0 or acme 2.0": (["acme@1.0"], ("acme 2.0 was not searched; this comes from acme@1.0.",)),
+        "call acme 3 times": (defaults, ()),
+        "retry in version 1.0 of HTTP": (defaults, ()),
+        "does acme retry in version 0.3?": (defaults, ()),
+        "acme-login 1.0, my_acme 1.0 and lib/acme 1.0": (defaults, ()),
+    }
+    scopes = {prompt: corpus.scope(prompt=prompt) for prompt in expected}
+    assert {prompt: (scope.labels, scope.warnings) for prompt, scope in scopes.items()} == expected

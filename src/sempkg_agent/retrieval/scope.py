@@ -1,23 +1,16 @@
 """Which bundles a request may see. It is settled here, before any search, and holds one version of each package."""
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
-from sempkg_agent.bundles.names import normal_name, normal_version, same_version, split_reference
+from sempkg_agent.bundles.names import LATEST, normal_name, normal_version, same_version, split_reference
 from sempkg_agent.errors import NotInstalledError, UsageError
 from sempkg_agent.retrieval.index import Index
+from sempkg_agent.retrieval.mentions import Mention, mentions
 
 Packages = Mapping[str, Sequence[Index]]
 """Each package's versions, the default one last."""
-
-_MENTION = re.compile(
-    r"""(?<![\w@./-]) (?P<at>@)? (?P<name>[^\W_](?:[\w./-]{0,100}[^\W_])?) (?:
-        (?:@|==) (?P<pinned>\w(?:[\w.+!-]*\w)?)
-      | \s+ (?: (?:version\s+|v)(?P<marked>\d(?:[\w.+-]*\w)?) | (?P<dotted>\d+\.[\dx](?:[\w.+-]*\w)?) )
-    )?""",
-    re.VERBOSE | re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True)
@@ -35,12 +28,9 @@ class Scope:
 
     def topic(self, prompt: str) -> str:
         """What `prompt` is about: its words without the ones that only say where to look, such as `@flask@2.2`."""
-        names = {index.bundle.name for index in self.indexes}
-
-        def unless_choice(mention: re.Match[str]) -> str:
-            return "" if mention[0] != mention["name"] and normal_name(mention["name"]) in names else mention[0]
-
-        topic = _MENTION.sub(unless_choice, prompt).strip()
+        _, choices = _read(prompt, {index.bundle.name: [index] for index in self.indexes})
+        cut = {position for choice in choices for position in range(choice.start, choice.end)}
+        topic = "".join(letter for position, letter in enumerate(prompt) if position not in cut).strip()
         return topic if re.search(r"\w", topic) else prompt
 
 
@@ -52,21 +42,18 @@ def settle(packages: Packages, package: str | None, version: str | None, prompt:
             raise UsageError(f"The package says version {attached} but the version says {version}. Give only one.")
         version = version or attached
     candidates = _select(packages, package, version)
-    named, chosen = _mentions(prompt, candidates)
-    scope = Scope((), frozenset(named))
-    for name in chosen or candidates:
-        release = chosen.get(name)
-        match = _matching(candidates[name], release) if release else None
-        index = match or candidates[name][-1]
-        scope = replace(scope, indexes=(*scope.indexes, index))
-        if release and not match:
-            why = "was not searched" if _matching(packages[name], release) else "is not installed"
-            scope = replace(
-                scope,
-                absent_releases=(*scope.absent_releases, (name, release)),
-                warnings=(*scope.warnings, f"{name} {release} {why}; this comes from {index.bundle.label}."),
-            )
-    return scope
+    named, choices = _read(prompt, candidates)
+    indexes, absent, warnings = [], [], []
+    for name in dict.fromkeys(choice.name for choice in choices if choice.name) or candidates:
+        releases = list(dict.fromkeys(choice.release for choice in choices if choice.name == name and choice.release))
+        matches = [_matching(candidates[name], release) for release in releases]
+        indexes.append(index := next(filter(None, matches), candidates[name][-1]))
+        for release, match in zip(releases, matches, strict=True):
+            if match is not index:
+                why = "was not searched" if _matching(packages[name], release) else "is not installed"
+                warnings.append(f"{name} {release} {why}; this comes from {index.bundle.label}.")
+                absent += [] if match else [(name, release)]
+    return Scope(tuple(indexes), named, tuple(absent), tuple(warnings))
 
 
 def inventory(packages: Packages, most: int = 30) -> str:
@@ -91,17 +78,19 @@ def _select(packages: Packages, package: str | None, version: str | None) -> Pac
     return having
 
 
-def _mentions(prompt: str, packages: Packages) -> tuple[set[str], dict[str, str | None]]:
-    """The installed names in `prompt`, and of those the ones that it clearly picks, each with its release if any."""
-    named: set[str] = set()
-    chosen: dict[str, str | None] = {}
-    for mention in _MENTION.finditer(prompt):
-        if (name := normal_name(mention["name"])) in packages:
-            named.add(name)
-            release = mention["pinned"] or mention["marked"] or mention["dotted"]
-            if release or mention["at"]:
-                chosen[name] = chosen.get(name) or (release and normal_version(release))
-    return named, chosen
+def _read(prompt: str, packages: Packages) -> tuple[frozenset[str], list[Mention]]:
+    """The installed names in `prompt`, and the mentions that pick a package."""
+    found = list(mentions(prompt, packages))
+    named = frozenset(mention.name for mention in found if mention.name)
+    return named, list(_choices(found, {name: packages[name] for name in packages if name in named} or packages))
+
+
+def _choices(found: list[Mention], packages: Packages) -> Iterator[Mention]:
+    """A number that may be a count, or another product's version, picks only what is installed."""
+    for mention in found:
+        for name in [mention.name] if mention.name else packages:
+            if mention.is_clear or (mention.release and _matching(packages[name], mention.release)):
+                yield mention._replace(name=name)
 
 
 def _exactly(versions: Sequence[Index], version: str) -> Index | None:
@@ -111,6 +100,8 @@ def _exactly(versions: Sequence[Index], version: str) -> Index | None:
 
 def _matching(versions: Sequence[Index], release: str) -> Index | None:
     """In a sentence, 2.2 and 2.2.x mean the newest 2.2.*, unless a version is labelled exactly so."""
+    if release.lower() == LATEST:
+        return versions[-1]
     series = release.lower().removesuffix(".x") + "."
     labelled = [index for index in versions if index.bundle.version == release]
     in_series = [index for index in versions if index.bundle.version.startswith(series)]

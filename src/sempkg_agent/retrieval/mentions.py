@@ -1,0 +1,56 @@
+"""The installed packages, and the releases, that a prompt names."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from sempkg_agent.bundles.names import normal_name, normal_version
+
+_REST = r"(?:[\w.+-]*\w)?"
+_MARK = r"(?:version\s+|v)"
+_DOTTED = rf"\d+\.[\dx]{_REST}"
+_FLAGS = re.VERBOSE | re.IGNORECASE | re.ASCII  # Chinese and Japanese put no space around a Latin name
+
+_NAMELESS = re.compile(rf"(?:^|\b(?:in|for|on|with)\s+) {_MARK} (\d{_REST}) (?![\w.+-]*\s+of\b)", _FLAGS)
+
+
+class Mention(NamedTuple):
+    start: int
+    end: int
+    name: str | None
+    """None in "in version 2.2"."""
+    release: str | None
+    is_clear: bool
+    """Whether it can only be a choice of package, and not a word, or a word and a count."""
+
+
+def mentions(prompt: str, names: Iterable[str]) -> Iterator[Mention]:
+    """Those with a name come first."""
+    if not prompt.isascii():
+        prompt = "".join(unicodedata.normalize("NFKD", letter)[0] for letter in prompt)  # of the same length
+    for match in _pattern(frozenset(names)).finditer(prompt):
+        release = next(filter(None, match.group("pinned", "after", "bracketed", "before", "count")), None)
+        is_clear = bool(match["at"] or (release and release != match["count"]))
+        yield Mention(*match.span(), normal_name(match["name"]), release and normal_version(release), is_clear)
+    for match in _NAMELESS.finditer(prompt):
+        yield Mention(*match.span(), None, match[1], is_clear=False)
+
+
+@lru_cache(maxsize=256)
+def _pattern(names: frozenset[str]) -> re.Pattern[str]:
+    longest_first = sorted(names, key=len, reverse=True)
+    joined = [name.replace("-", "[-_./]+") for name in longest_first]
+    spaced = [name.replace("-", "[ ]") + rf"(?=\s+{_MARK}?\d+\.)" for name in longest_first if "-" in name]
+    return re.compile(
+        rf"""(?<![\w@./-]) (?:{_MARK} (?P<before>\d{_REST}) \s+of\s+)?
+        (?P<at>@)? (?P<name>{"|".join(spaced + joined) or "(?!)"})
+        (?: (?: @[~^]? | [=~]= | [ ][=~]=[ ]?(?=\d) ) (?P<pinned>\w(?:[\w.+!-]*\w)?)
+          | (?: \s+{_MARK} | (?:\s+|-)(?={_DOTTED}) | \s+(?=\d\d?\s*(?:[?!]|[.,:;](?!\d)|$)) ) (?P<after>\d{_REST})
+          | \s+ \( {_MARK}? (?P<bracketed>{_DOTTED}) \)
+          | \s+ (?P<count>\d+) (?![\w.,:-])
+          | (?![./-]*\w)
+        )""",
+        _FLAGS,
+    )

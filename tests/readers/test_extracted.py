@@ -108,6 +108,19 @@ def test_word_keeps_headings_rows_and_accepted_changes(find):
     )
 
 
+def test_late_rows_of_a_word_table_keep_its_header(find):
+    document = docx.Document()
+    document.add_heading("Parts", 1)
+    table = document.add_table(0, 2)
+    for row in [BOLTS[0], *((f"M{size}", f"{3 * size} Nm") for size in range(200))]:
+        for cell, text in zip(table.add_row().cells, row, strict=True):
+            cell.text = text
+
+    hit = find({"parts.docx": saved(document)}, "torque of M150")[0]
+
+    assert (hit["symbol"], "| M150 | 450 Nm |" in hit["snippet"]) == ("Parts > Bolt | Torque", True)
+
+
 def test_word_footnotes_are_read(find):
     with zipfile.ZipFile(io.BytesIO(saved(docx.Document()))) as archive:
         parts = {name: archive.read(name) for name in archive.namelist()}

@@ -3,14 +3,14 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, groupby, pairwise
 
 from sempkg_agent.bundles.code.symbols import VALUE_KINDS, Symbol
-from sempkg_agent.bundles.documents import CSV, HTML, JSON, RECORD_LANGUAGES, Document
+from sempkg_agent.bundles.documents import CSV, HTML, JSON, RECORD_LANGUAGES, WORD, Document
 from sempkg_agent.bundles.readers.json_records import unescaped
 from sempkg_agent.retrieval.outline import Heading, outline_of
-from sempkg_agent.retrieval.record_titles import record_titles
+from sempkg_agent.retrieval.record_titles import record_titles, table_headers
 from sempkg_agent.retrieval.web_page import WebPage
 
 TARGET_CHARS = 900
@@ -44,7 +44,14 @@ def chunks_of(document: Document, symbols: Sequence[Symbol]) -> Iterator[Chunk]:
         return _record_chunks(document, cutter)
     if document.syntax == HTML:
         return _web_page_chunks(WebPage(document), cutter)
-    return _text_chunks(document, symbols, cutter)
+    chunks = _text_chunks(document, symbols, cutter)
+    return _with_table_headers(chunks, table_headers(document)) if document.syntax == WORD else chunks
+
+
+def _with_table_headers(chunks: Iterable[Chunk], headers: dict[int, str]) -> Iterator[Chunk]:
+    """A passage that begins inside a table has the names of the columns in its title."""
+    for chunk in chunks:
+        yield replace(chunk, title=HEADING_SEPARATOR.join(filter(None, (chunk.title, headers.get(chunk.start)))))
 
 
 def _text_chunks(document: Document, symbols: Sequence[Symbol], cutter: "_Cutter") -> Iterator[Chunk]:

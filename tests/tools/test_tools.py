@@ -153,3 +153,12 @@ def test_a_heading_names_exactly_the_lines_under_it(add, toolbox):
         )
         end = int(heading.removeprefix(f"acme@1.0 notes.txt:{start}-"))
         assert [line for line in shown if line[0] != "["] == [f"{n}|{lines[n - 1]}" for n in range(start, end + 1)]
+
+
+def test_names_work_as_imports_and_tracebacks_spell_them(add, toolbox):
+    add({"src/acme/app.py": "class App:\n    def url(self): ...\n", "src/acme/helpers.py": "def url(): ...\n"})
+    tools = toolbox()
+    assert "helpers.py" in tools.read_symbol("acme.url")
+    assert "app.py" in tools.read_symbol("acme.App.url")
+    assert "def url()" in tools.read_code(r"C:\venv\Lib\site-packages\acme\helpers.py", 1)
+    assert "src/acme/app.py" in tools.list_files(filter=r"acme\app")

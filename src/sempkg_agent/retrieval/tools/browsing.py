@@ -35,7 +35,7 @@ def docs_summary(bundle: Bundle) -> str:
 
 def files(bundles: Sequence[Bundle], pattern: str, limit: int) -> str:
     """Paths that hold `pattern`, or match it as a glob, under the label of their bundle."""
-    pattern = pattern.strip().lower()
+    pattern = pattern.strip().lower().replace("\\", "/")
     glob = "*/" + pattern.replace("**/", "*").removeprefix("./")
     matches = [
         (bundle, path)

@@ -18,6 +18,7 @@ MAX_CHOICES = 20
 MAX_NAME_PARTS = 20
 SYMBOL_POOL = 500  # of each bundle's matching names, this many of the shortest are ranked
 
+_INSTALLED_AT = re.compile(r"^(?:/|[A-Za-z]:/).*/(?:site|dist)-packages/")  # as a traceback gives it
 _PLACE = re.compile(r"(?:\S+@\S+ )?(?P<file>.+):(?P<line>\d{1,9})(?:-\d+)?")
 
 
@@ -32,7 +33,7 @@ def labels(bundles: Sequence[Bundle]) -> str:
 
 def find_file(bundles: Sequence[Bundle], file: str) -> tuple[Bundle, Document]:
     """The file with that path, else the only one whose path ends so."""
-    wanted = filled(file, "file").replace("\\", "/").removeprefix("./").lstrip("/")
+    wanted = _INSTALLED_AT.sub("", filled(file, "file").replace("\\", "/")).removeprefix("./").lstrip("/")
     files = [(bundle, path) for bundle in bundles for path in bundle.texts.paths]
     ending = f"/{wanted.lower()}"
     matches = [f for f in files if f[1] == wanted] or [f for f in files if f"/{f[1].lower()}".endswith(ending)]
@@ -105,6 +106,7 @@ def _by_name(bundles: Sequence[Bundle], name: str) -> list[Found]:
         lambda symbol: not only_declares(symbol.file),
         lambda symbol: bool(qualifiers) and symbol.qualified_name.split(SEPARATOR)[-2:-1] == qualifiers[-1:],
         lambda symbol: symbol.kind not in VALUE_KINDS,
+        lambda symbol: bool(qualifiers) and SEPARATOR not in symbol.qualified_name,  # `module.name` is no method
         lambda symbol: symbol.qualified_name == SEPARATOR.join([*qualifiers, last]),
     )
     for prefers in preferences:

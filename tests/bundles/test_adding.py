@@ -144,3 +144,18 @@ def test_bad_input_gets_one_message_and_changes_nothing(cli, add, tmp_path, argu
 def test_hits_link_to_their_lines(cli, add, source_url, link):
     add({"a b#.md": "\n\nprime\nthe pump\n"}, source_url=source_url)
     assert cli.json("search", "pump")["hits"][0]["url"] == link
+
+
+def test_what_cannot_be_added_as_typed_names_the_way(cli, tmp_path):
+    assert "pypi:NAME" in cli("add", "flask==3.1.2").err
+    assert "--name" in cli("add", write_files(tmp_path / "Руководство", {"a.md": "x"})).err
+
+
+def test_a_read_only_workspace_is_searched_without_a_write(cli, add, workspace, monkeypatch):
+    add({"a.md": "Fill the casing."})
+    for lock in workspace.rglob("*.lock"):
+        lock.unlink()
+    before = set(workspace.rglob("*"))
+    monkeypatch.setattr("os.access", lambda path, mode: path != workspace / ".sempkg")  # modes do not bind root
+    assert [hit["file"] for hit in cli.json("search", "casing")["hits"]] == ["a.md"]
+    assert set(workspace.rglob("*")) == before

@@ -96,3 +96,14 @@ def test_no_network_is_one_message_without_the_password(cli, monkeypatch):
     assert outcome.status == 1
     assert "could not be reached" in outcome.err
     assert "hunter2" not in outcome.err
+
+
+def test_sync_follows_a_rolling_latest(cli, publish):
+    files = {"acme_pump-1.0.tar.gz": sdist("1.0")}
+    publish(files)
+    cli("add", "pypi:acme-pump", "--version", "latest")
+    assert cli.json("sync")["unchanged"] == ["acme-pump@latest"]
+    publish(files | {"acme_pump-1.1.tar.gz": sdist("1.1")})
+    assert cli.json("sync")["rebuilt"] == ["acme-pump@latest"]
+    (hit,) = cli.json("search", "RELEASE")["hits"]
+    assert (hit["snippet"], "/blob/1.1/" in hit["url"]) == ("RELEASE = '1.1'", True)

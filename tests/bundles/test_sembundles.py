@@ -155,6 +155,68 @@ def test_a_path_that_cannot_be_recovered_gets_no_link(cli, tmp_path, foreign):
     assert (hit["file"], hit["url"]) == ("guide.md", None)
 
 
+def with_docs(foreign, folder, rows, roots=("docs",)):
+    """The files of `foreign`, with `rows` for its docs table."""
+    import lancedb
+
+    lancedb.connect(folder / "lance").create_table("docs", rows)
+    write_files(folder, {"lance/metadata.json": json.dumps({"indexed_paths": roots}), "a.tgz": foreign})
+    files = {path: data for path, data in files_of(folder / "a.tgz").items() if not path.startswith("lance/")}
+    return files | files_under(folder, "lance")
+
+
+def files_under(folder, name):
+    found = filter(Path.is_file, (folder / name).rglob("*"))
+    return {file.relative_to(folder).as_posix(): file.read_bytes() for file in found}
+
+
+def test_an_old_docs_table_gives_estimates_and_no_link(cli, tmp_path, foreign):
+    rows = [{"path": "a.md#0", "content": "# Seals"}, {"path": "a.md#1", "content": "Replace the gasket."}]
+    cli("add", write_files(tmp_path, {"a.sembundle": sealed(with_docs(foreign, tmp_path, rows))}) / "a.sembundle")
+    (hit,) = cli.json("search", "gasket")["hits"]
+    assert (hit["file"], hit["locator"], hit["url"]) == ("docs/a.md", "line numbers are estimates", None)
+
+
+def test_files_of_one_name_in_several_docs_roots_stay_apart(cli, tmp_path, foreign):
+    rows = [{"path": "a.md#0", "content": f"gasket {n}", "start_line": n, "end_line": n} for n in (3, 7)]
+    write_files(tmp_path, {"a.sembundle": sealed(with_docs(foreign, tmp_path, rows, ["docs", "guides"]))})
+    cli("add", "a.sembundle")
+    hits = {
+        (hit["file"], hit["start_line"], hit["snippet"], hit["url"]) for hit in cli.json("search", "gasket")["hits"]
+    }
+    assert hits == {("a.md", 3, "gasket 3", None), ("(2)/a.md", 7, "gasket 7", None)}
+
+
+def test_a_table_whose_data_lies_outside_the_bundle_is_refused(cli, tmp_path, foreign):
+    import lancedb
+
+    files = with_docs(foreign, tmp_path, [{"path": "a.md#0", "content": "gasket"}])
+    lancedb.connect(tmp_path / "clone/lance").clone_table("docs", str(tmp_path / "lance/docs.lance"))
+    files = {path: data for path, data in files.items() if not path.startswith("lance/docs.lance")}
+    write_files(tmp_path, {"a.sembundle": sealed(files | files_under(tmp_path / "clone", "lance"))})
+    refusal = cli("add", "a.sembundle").err
+    assert ("E_INVALID_FIELD" in refusal, "outside the bundle" in refusal, "sync" in refusal) == (True, True, False)
+
+
+def test_the_global_store_serves_only_what_is_depended_on(cli, workspace, tmp_path, foreign, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    files = files_of(write_files(tmp_path, {"a.tgz": foreign}) / "a.tgz")
+    for version in ("1.0", "2.0"):
+        write_files(tmp_path / ".sempkg/bundles/acme" / version, files)
+    write_files(workspace, {"sempkg.toml": '[dependencies]\nacme = {version = "1.0"}'})
+    assert [hit["version"] for hit in cli.json("search", "casing")["hits"]] == ["1.0"]
+
+    write_files(tmp_path, {".sempkg/bundles/acme/1.0/manifest.json": "{"})
+    (warning,) = cli.json("list")["warnings"]
+    assert ("again with sempkg" in warning, "sync" in warning) == (True, False)
+
+
+def test_pack_makes_the_folder_that_it_is_given(cli, add, tmp_path):
+    add({"a.md": "x"})
+    assert cli("pack", "acme", "-o", "dist/").status == 0
+    assert (tmp_path / "dist/acme-1.0.sembundle").is_file()
+
+
 def test_a_claimed_checksum_does_not_reach_another_bundles_index(cli, add, workspace):
     add({"a.md": "honest words"})
     add({"a.md": "planted words"}, name="aaa")

@@ -101,26 +101,51 @@ def test_a_bad_source_is_one_message(cli, source, message):
     assert "hunter2" not in outcome.err
 
 
-@pytest.mark.skipif(not shutil.which("npm"), reason="needs npm")
-def test_an_npm_package_is_pinned_and_runs_no_script(cli, tmp_path, workspace, monkeypatch):
+@pytest.fixture
+def npm_registry(tmp_path, monkeypatch):
+    """The address at which npm finds the folder `registry`."""
+    if not shutil.which("npm"):
+        pytest.skip("needs npm")
     for name in [name for name in os.environ if name.lower().startswith("npm_config")]:
         monkeypatch.delenv(name)
-    scripts = dict.fromkeys(("prepare", "prepack", "postinstall"), f"touch {tmp_path}/ran")
-    package = {"name": "pump", "version": "1.2.0", "scripts": scripts}
     with file_server(tmp_path / "registry") as address:
-        repository = {"url": "git+https://github.com/a/pump.git", "directory": "js"}
-        release = package | {"dist": {"tarball": f"{address}/p.tgz"}, "repository": repository, "gitHead": "a" * 40}
-        listing = {"name": "pump", "dist-tags": {"latest": "1.2.0"}, "versions": {"1.2.0": release}}
-        tarball = tar_of({"package/package.json": json.dumps(package), "package/a.js": "const TIMEOUT = 5\n"})
-        write_files(tmp_path / "registry", {"pump": json.dumps(listing), "p.tgz": tarball})
         monkeypatch.setenv("npm_config_registry", address)
         monkeypatch.setenv("npm_config_noproxy", "127.0.0.1")
         monkeypatch.setenv("npm_config_cache", str(tmp_path / "cache"))
-        outcome = cli("add", "npm:pump")
+        yield address
+
+
+def test_an_npm_package_is_pinned_and_runs_no_script(cli, tmp_path, npm_registry):
+    scripts = dict.fromkeys(("prepare", "prepack", "postinstall"), f"touch {tmp_path}/ran")
+    package = {"name": "pump", "version": "1.2.0", "scripts": scripts}
+    repository = {"url": "git+https://github.com/a/pump.git", "directory": "js"}
+    release = package | {"dist": {"tarball": f"{npm_registry}/p.tgz"}, "repository": repository, "gitHead": "a" * 40}
+    listing = {"name": "pump", "dist-tags": {"latest": "1.2.0"}, "versions": {"1.2.0": release}}
+    tarball = tar_of({"package/package.json": json.dumps(package), "package/a.js": "const TIMEOUT = 5\n"})
+    write_files(tmp_path / "registry", {"pump": json.dumps(listing), "p.tgz": tarball})
+    outcome = cli("add", "npm:pump")
+    shutil.rmtree(tmp_path / "registry")
     assert "Added pump@1.2.0" in outcome.out, outcome.err
     assert only_hit(cli)["url"] == f"https://github.com/a/pump/blob/{'a' * 40}/js/a.js?plain=1#L1-L1"
     assert cli.json("sync")["unchanged"] == ["pump@1.2.0"]
     assert not (tmp_path / "ran").exists()
+
+
+def test_sync_follows_npms_latest(cli, tmp_path, npm_registry):
+    def publish(version, seconds):
+        package = {"name": "pump", "version": version}
+        release = package | {"dist": {"tarball": f"{npm_registry}/{version}.tgz"}}
+        listing = {"name": "pump", "dist-tags": {"latest": version}, "versions": {version: release}}
+        tarball = tar_of({"package/package.json": json.dumps(package), "package/a.js": f"const TIMEOUT = {seconds}"})
+        write_files(tmp_path / "registry", {"pump": json.dumps(listing), f"{version}.tgz": tarball})
+        shutil.rmtree(tmp_path / "cache", ignore_errors=True)  # the server's dates count in whole seconds
+
+    assert "no such release" in cli("add", "npm:pump").err
+    publish("1.0.0", 5)
+    cli("add", "npm:pump", "--version", "latest")
+    publish("1.1.0", 9)
+    assert cli.json("sync")["rebuilt"] == ["pump@latest"]
+    assert only_hit(cli)["snippet"] == "const TIMEOUT = 9"
 
 
 @pytest.mark.parametrize(("name", "pack"), [("Pump-1.2.tar.gz", tar_of), ("pump_v1.2.ZIP", zip_of)])

@@ -8,6 +8,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from sempkg_agent.bundles.card import Card
+from sempkg_agent.bundles.database import DamagedError
 from sempkg_agent.bundles.documents import Document
 from sempkg_agent.bundles.foreign import derived
 from sempkg_agent.bundles.graph import Graph
@@ -78,7 +79,7 @@ class Bundle:
             if TEXT_METADATA in manifest.checksums:
                 header = TextMetadata.model_validate_json((self.folder / TEXT_METADATA).read_bytes())
         except (OSError, ValidationError):
-            raise WorkspaceError(f"The bundle {self.label} is damaged. Run `sempkg-agent sync` to mend it.") from None
+            raise DamagedError(self.label, "its description cannot be read") from None
         if header.format > TEXT_FORMAT:
             raise WorkspaceError(f"The bundle {self.label} was built by a later release. Upgrade sempkg-agent.")
         return manifest, header

@@ -11,6 +11,14 @@ from typing import Any
 from sempkg_agent.errors import WorkspaceError
 
 
+class DamagedError(WorkspaceError):
+    """A bundle's files cannot be read. The cure depends on who installed it, so `problem` leaves it out."""
+
+    def __init__(self, bundle: str, cause: object) -> None:
+        self.problem = f"{bundle} is damaged ({cause})"
+        super().__init__(f"The bundle {self.problem}. Run `sempkg-agent sync` to mend it.")
+
+
 @contextmanager
 def new_database(path: Path, schema: str) -> Iterator[sqlite3.Connection]:
     """Create `path` for filling. It needs no journal, since a bundle that fails to build is thrown away whole."""
@@ -32,17 +40,14 @@ class ReadOnlyDatabase:
                 f"{path.resolve().as_uri()}?immutable=1", uri=True, check_same_thread=False
             )
         except sqlite3.Error as error:
-            raise self._damaged(error) from None
+            raise DamagedError(self._bundle, error) from None
         weakref.finalize(self, self._connection.close)
         if self.rows("SELECT 1 FROM sqlite_master WHERE type = 'view'"):  # a stranger's view could run for ever
-            raise self._damaged("it has views in place of tables")
+            raise DamagedError(self._bundle, "it has views in place of tables")
 
     def rows(self, query: str, *parameters: object) -> list[Any]:
         with self._lock:
             try:
                 return self._connection.execute(query, parameters).fetchall()
             except sqlite3.Error as error:
-                raise self._damaged(error) from None
-
-    def _damaged(self, error: sqlite3.Error | str) -> WorkspaceError:
-        return WorkspaceError(f"The bundle {self._bundle} is damaged ({error}). Run `sempkg-agent sync` to mend it.")
+                raise DamagedError(self._bundle, error) from None

@@ -33,7 +33,9 @@ def checked_name(name: str) -> str:
     """The normal name, once it is known to be safe as a folder's name."""
     normal = normal_name(name)
     if not 0 < len(normal) <= MAX_LABEL_CHARS:
-        raise UsageError(f"{name!r} cannot name a package. Give a name of 1 to {MAX_LABEL_CHARS} letters and digits.")
+        raise UsageError(
+            f"{name!r} cannot name a package. Give a --name of 1 to {MAX_LABEL_CHARS} Latin letters and digits."
+        )
     return normal
 
 

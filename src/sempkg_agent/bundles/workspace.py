@@ -4,18 +4,22 @@ Writers take turns, and build in a scratch folder. Only the few renames that put
 A bundle that is being replaced waits in `retired/`, from where the next process restores it if the writer was killed.
 """
 
+import atexit
 import os
 import shutil
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
+from tempfile import mkdtemp
 
 from filelock import FileLock
 
 from sempkg_agent.bundles.bundle import Bundle, in_order
 from sempkg_agent.bundles.card import Card
 from sempkg_agent.bundles.corpus_file import CorpusFile, Entry
+from sempkg_agent.bundles.database import DamagedError
 from sempkg_agent.bundles.manifest import MANIFEST
 from sempkg_agent.bundles.names import Key, normal_name, version_label
 from sempkg_agent.bundles.progress import Progress, silent
@@ -29,10 +33,14 @@ class Workspace:
         self.root = root.expanduser().resolve()
         self.corpus_path = self.root / "corpus.toml"
         self.data = self.root / ".sempkg"
-        self.indexes = self.data / "index"
         self._bundles = self.data / "bundles"
         self._retired = self.data / "retired"
         self._scratch = self.data / "scratch"
+
+    @property
+    def indexes(self) -> Path:
+        """Even reading an index takes a lock in its folder, so a read-only workspace lends a copy of them."""
+        return _private_copy(self.data / "index") if self._is_read_only() else self.data / "index"
 
     def corpus_file(self) -> CorpusFile:
         return CorpusFile(self.corpus_path)
@@ -59,9 +67,11 @@ class Workspace:
                         bundles.append(Bundle(self.home(key), *key, entries[key], self.indexes))
                     else:
                         warnings.append(f"{'@'.join(key)} is in corpus.toml but not built. Run `sempkg-agent sync`.")
+                except DamagedError as error:
+                    cure = f"As sempkg installed it, install it again with sempkg or delete {adopted.get(key)}."
+                    warnings.append(f"The bundle {error.problem}. {cure}" if key in adopted else str(error))
                 except WorkspaceError as error:
-                    cure = f" As sempkg installed it, install it again with sempkg or delete {adopted.get(key)}."
-                    warnings.append(str(error).partition(" Run `")[0] + cure if key in adopted else str(error))
+                    warnings.append(str(error))
         return in_order(bundles), warnings
 
     def home(self, key: Key) -> Path:
@@ -117,6 +127,9 @@ class Workspace:
                 _move(built, self.home(key))
             shutil.rmtree(self._retired, ignore_errors=True)
 
+    def _is_read_only(self) -> bool:
+        return self.data.exists() and not os.access(self.data, os.W_OK)
+
     def _retire(self, key: Key) -> None:
         if self.home(key).exists():
             _move(self.home(key), self._retired.joinpath(*key))
@@ -137,7 +150,7 @@ class Workspace:
     @contextmanager
     def _steady(self) -> Iterator[None]:
         """Hold the bundles still, after undoing any replacement that was cut short."""
-        if not self.data.exists():
+        if not self.data.exists() or self._is_read_only():
             yield
             return
         with FileLock(self.data / "swap.lock"):
@@ -163,6 +176,18 @@ def _installed_by_sempkg(store: Path | None) -> Iterator[tuple[Key, Path]]:
         name = normal_name(folder.parent.name)
         if name and (folder / MANIFEST).exists() and not is_ours(folder):
             yield (name, version_label(folder.name)), folder
+
+
+@cache
+def _private_copy(folder: Path) -> Path:
+    """A writable copy that lasts as long as this process."""
+    copy = Path(mkdtemp(prefix="sempkg-agent-"))
+    atexit.register(shutil.rmtree, copy, ignore_errors=True)
+    for file in filter(Path.is_file, folder.rglob("*")):
+        target = copy / file.relative_to(folder)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, target)
+    return copy
 
 
 def _move(folder: Path, target: Path) -> None:

@@ -13,6 +13,7 @@ from sempkg_agent.bundles import sources
 from sempkg_agent.bundles.build import build_bundle
 from sempkg_agent.bundles.bundle import Bundle
 from sempkg_agent.bundles.corpus_file import Entry, Recipe
+from sempkg_agent.bundles.database import DamagedError
 from sempkg_agent.bundles.exchange.unpacking import RefusedError
 from sempkg_agent.bundles.manifest import digest_of, sha256_of
 from sempkg_agent.bundles.progress import Progress
@@ -20,7 +21,7 @@ from sempkg_agent.bundles.receipt import Receipt, read_receipt
 from sempkg_agent.bundles.sources.fetched import Fetched, Request
 from sempkg_agent.bundles.walk import Skipped
 from sempkg_agent.bundles.workspace import Workspace
-from sempkg_agent.errors import UsageError, WorkspaceError
+from sempkg_agent.errors import UsageError
 from sempkg_agent.retrieval.index_store import open_index
 
 
@@ -63,9 +64,8 @@ class Builder:
             raise UsageError("A sembundle is taken whole. Leave out --include and --exclude.")
         try:
             self._index(folder, entry)
-        except WorkspaceError as error:
-            problem, is_damage, _ = str(error).partition(". Run `")
-            raise RefusedError("INVALID_FIELD", problem) if is_damage else error from None
+        except DamagedError as error:
+            raise RefusedError("INVALID_FIELD", error.problem) from None
         except (TypeError, LookupError, AttributeError):  # SQLite lets a stranger put any value in any column
             raise RefusedError("INVALID_FIELD", "its databases hold values of the wrong kind") from None
 

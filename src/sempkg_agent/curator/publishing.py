@@ -16,10 +16,11 @@ from sempkg_agent.errors import UsageError
 def publish(bundle: Bundle, output: Path, key_file: Path | None, scratch: Path, progress: Progress) -> Packed:
     """`output` is the archive's path, or a folder for it. An earlier archive there stays until the new one is whole."""
     key = private_key(key_file) if key_file else None
-    if not output.is_dir() and output.suffix.lower() != SUFFIX:
+    is_folder = output.is_dir() or not (output.suffix or output.exists())
+    if not is_folder and output.suffix.lower() != SUFFIX:
         raise UsageError(f"{output} is not a folder and does not end in {SUFFIX}. Give -o one or the other.")
     archive = pack_bundle(bundle, scratch, progress)
-    file = output / archive.name if output.is_dir() else output
+    file = output / archive.name if is_folder else output
     sha256, signature, draft = sha256_of(archive), signature_of(file), file.with_name(f"{file.name}.part")
     try:
         file.parent.mkdir(parents=True, exist_ok=True)

@@ -1,11 +1,16 @@
 """The two Lance tables in which sempkg keeps text. Importing this module takes seconds."""
 
+# mypy: disable-error-code="import-untyped"
+
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 import lancedb
 import pyarrow
+from google.protobuf.empty_pb2 import Empty
+from google.protobuf.message import DecodeError
+from google.protobuf.unknown_fields import UnknownFieldSet
 from lancedb.index import FTS
 
 
@@ -42,6 +47,7 @@ class CodeRow(NamedTuple):
 Row = TypeVar("Row", DocsRow, CodeRow)
 
 _TYPES = {str: pyarrow.string(), int: pyarrow.uint32()}  # sempkg misreads any wider type
+_BASE_PATHS = 18  # the field of a Lance manifest that lists other folders or object stores
 
 
 def is_comment(line: str) -> bool:
@@ -51,6 +57,8 @@ def is_comment(line: str) -> bool:
 
 def read_table(bundle: Path, table: Table, row: type[Row]) -> list[Row]:
     """Raises ValueError if it is not such a table."""
+    if any(map(_refers_elsewhere, (bundle / table.extension).rglob("*.manifest*"))):
+        raise ValueError(f"{table.extension}/{table.name}.lance keeps its data outside the bundle")
     try:
         opened = lancedb.connect(bundle / table.extension).open_table(table.name)
         schema = pyarrow.schema(field for field in _schema(row) if field.name in opened.schema.names)
@@ -64,6 +72,17 @@ def write_table(bundle: Path, table: Table, rows: Sequence[Row]) -> None:
     """With the full-text index without which sempkg cannot search it."""
     data = pyarrow.Table.from_pylist([row._asdict() for row in rows], _schema(type(rows[0])))
     lancedb.connect(bundle / table.extension).create_table(table.name, data).create_index("content", config=FTS())
+
+
+def _refers_elsewhere(manifest: Path) -> bool:
+    """Lance would fetch from there. The file's last 16 bytes begin with where its message is, after a 4-byte length."""
+    data = manifest.read_bytes()
+    start = int.from_bytes(data[-16:-8], "little") + 4
+    message = data[start : start + int.from_bytes(data[start - 4 : start], "little")]
+    try:
+        return any(field.field_number == _BASE_PATHS for field in UnknownFieldSet(Empty.FromString(message)))
+    except DecodeError:
+        raise ValueError(f"{manifest.name} cannot be read") from None
 
 
 def _schema(row: type[Row]) -> pyarrow.Schema:

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from pydantic import BaseModel
 
-from sempkg_agent.bundles.database import ReadOnlyDatabase
+from sempkg_agent.bundles.database import DamagedError, ReadOnlyDatabase
 from sempkg_agent.bundles.documents import MARKDOWN, PLAIN, RST, Document
 from sempkg_agent.bundles.exchange.lance import CODE, DOCS, CodeRow, DocsRow, read_table
 from sempkg_agent.bundles.foreign.roots import Roots
@@ -43,10 +43,7 @@ def convert(bundle: Path, manifest: Manifest, dependency: Dependency, folder: Pa
             for document in conversion.documents(Graph(folder / GRAPH, label), languages):
                 add_text(document)
     except (ValueError, TypeError, FileNotFoundError, sqlite3.IntegrityError) as error:
-        problem = str(error).partition("\n")[0]
-        raise WorkspaceError(
-            f"The bundle {label} is damaged ({problem}). Run `sempkg-agent sync` to mend it."
-        ) from None
+        raise DamagedError(label, str(error).partition("\n")[0]) from None
     return conversion.unplaced
 
 

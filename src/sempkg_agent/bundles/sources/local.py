@@ -25,7 +25,9 @@ class _Upstream(NamedTuple):
 def fetch(request: Request) -> Fetched:
     recipe, root = request.recipe, request.path(request.recipe.source)
     if not (root.is_dir() or root.is_file()):
-        raise SourceError(f"There is no folder or file at {root}. Give a path that exists, or see `add --help`.")
+        raise SourceError(
+            f"There is no folder or file at {root}. Give a path that exists, or a package as pypi:NAME or npm:NAME."
+        )
     upstream = _upstream(root)
     files = Walk(root, recipe.include, recipe.exclude, gitignore=True).files
     revision = digest_of(upstream, [(path, _stamp(file)) for path, file in files.items()])

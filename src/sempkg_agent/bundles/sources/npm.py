@@ -93,5 +93,7 @@ def _npm(request: Request, command: str, *arguments: str) -> str:
     try:
         return run("npm", [command, *_OPTIONS, *arguments], request.base)
     except ProgramError as error:
-        said = re.sub(r"npm (?:error|ERR!) ?", "", str(error))
+        said = re.sub(r"npm (?:error|ERR!) ?| A complete log.*", "", str(error))
+        if said.startswith("code E404"):
+            said = "there is no such release, or you have no access to it"
         raise SourceError(f"npm could not get {arguments[-1]}: {said}. Check the name, version and .npmrc.") from None

@@ -120,3 +120,8 @@ def test_a_prompt_picks_only_what_it_clearly_names(add, workspace):
     }
     scopes = {prompt: corpus.scope(prompt=prompt) for prompt in expected}
     assert {prompt: (scope.labels, scope.warnings) for prompt, scope in scopes.items()} == expected
+
+
+@pytest.mark.usefixtures("releases")
+def test_an_endless_number_is_no_version(cli):
+    assert cli.json("ask", f"What is TIMEOUT in acme v{'1' * 5_000}?")["result"]["packages_searched"] == ["acme@2.0"]

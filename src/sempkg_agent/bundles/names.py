@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 from sempkg_agent.errors import UsageError
 
@@ -63,7 +63,7 @@ def parse_version(version: str) -> Version | None:
     """`version` as something that can be ordered, or None for a label such as `main`."""
     try:
         parsed = Version(version)
-    except InvalidVersion:
+    except ValueError:  # not a version, or too many digits
         parsed = None
     # Whatever follows a hyphen is a prerelease in semver, though PEP 440 rejects `-next.3` and reads `-1` as later.
     if (semver := _SEMVER_PRERELEASE.fullmatch(version)) and not (parsed and parsed.is_prerelease):
@@ -77,7 +77,7 @@ def same_version(one: str, other: str) -> bool:
     one, other = normal_version(one).lower(), normal_version(other).lower()
     try:
         return one == other or Version(one) == Version(other)
-    except InvalidVersion:
+    except ValueError:  # not a version, or too many digits
         return False
 
 

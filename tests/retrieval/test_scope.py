@@ -124,4 +124,4 @@ def test_a_prompt_picks_only_what_it_clearly_names(add, workspace):
 
 @pytest.mark.usefixtures("releases")
 def test_an_endless_number_is_no_version(cli):
-    assert cli.json("ask", f"What is TIMEOUT in acme v{'1' * 5_000}?")["result"]["packages_searched"] == ["acme@2.0"]
+    assert cli.json("ask", f"What is TIMEOUT in acme@{'1' * 5_000}?")["result"]["packages_searched"] == ["acme@2.0"]

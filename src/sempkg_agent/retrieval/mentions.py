@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from sempkg_agent.bundles.names import normal_name, normal_version
 
-_REST = r"(?:[\w.+-]*\w)?"
+_REST = r"(?:[\w.+-]{0,100}\w)?"
 _MARK = r"(?:version\s+|v)"
 _DOTTED = rf"\d+\.[\dx]{_REST}"
 _FLAGS = re.VERBOSE | re.IGNORECASE | re.ASCII  # Chinese and Japanese put no space around a Latin name

@@ -41,6 +41,11 @@ def test_json_keeps_its_numbers_too(golden):
     assert (case.version, case.facts, case.files) == ("1.10", ("30", "1.10", "false"), ())
 
 
+def test_a_case_keeps_its_id_however_its_question_is_spelt(golden):
+    first, *others = ([*load_set(golden([{"question": text}]))] for text in ("Où là?", "ou\u0300\xa0 LÀ", "Où ça?"))
+    assert [ids == first for ids in others] == [True, False]
+
+
 def test_anchors_and_merges_work(golden):
     cases = load_set(golden("cases:\n- &a {question: One, tags: [x]}\n- {<<: *a, question: Two}"))
     assert [(case.question, case.tags) for case in cases.values()] == [("One", ("x",)), ("Two", ("x",))]

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import unicodedata
 from collections import Counter
 from difflib import get_close_matches
 from pathlib import Path
@@ -69,7 +70,7 @@ class Case(BaseModel, frozen=True, extra="forbid"):
 
     @property
     def wording(self) -> str:
-        return " ".join(self.question.casefold().split()).rstrip("?.! ")
+        return " ".join(unicodedata.normalize("NFKC", self.question).casefold().split()).rstrip("?.! ")
 
     @property
     def identity(self) -> str:
@@ -104,6 +105,8 @@ def parse_set(text: str, file: Path) -> dict[str, Case]:
     except yaml.MarkedYAMLError as error:
         line = f" in line {error.problem_mark.line + 1}" if error.problem_mark else ""
         problem = f"{error.problem}{line} (indent with spaces, and quote text that holds a colon or opens with a sign)"
+    except json.JSONDecodeError as error:
+        problem = f"it is not JSON in line {error.lineno} ({error.msg}); JSON allows no comments or trailing commas"
     except RecursionError:
         problem = "it is nested too deeply"
     except (ValueError, yaml.YAMLError) as error:
@@ -117,7 +120,7 @@ def is_json(file: Path) -> bool:
 
 def parse_json(text: str) -> Any:
     as_typed: dict[str, Any] = dict.fromkeys(("parse_int", "parse_float", "parse_constant"), str)
-    return json.loads(text.strip() or "{}", object_pairs_hook=_mapping, **as_typed)
+    return json.loads(text.rstrip() or "{}", object_pairs_hook=_mapping, **as_typed)
 
 
 def _parse_yaml(text: str) -> Any:
@@ -165,7 +168,7 @@ def _entries(document: Any) -> list[Any]:
     if not isinstance(document, dict):
         raise ValueError("it must hold the key `cases`, with the list of cases under it")
     if document.get("format", str(FORMAT)) != str(FORMAT):
-        raise ValueError(f"this release reads format {FORMAT} only; upgrade sempkg-agent")
+        raise ValueError(f"its `format` is not {FORMAT}; if a later release wrote it, upgrade sempkg-agent")
     if unknown := document.keys() - {"format", "cases"}:
         raise ValueError(f"the key {min(unknown)!r} is unknown; the list of cases stands under `cases`")
     entries = [] if document.get("cases") in _NOTHING else document["cases"]
@@ -191,7 +194,7 @@ def _case(number: int, entry: Any) -> Case:
 
 
 def _named(entry: dict[str, Any]) -> str:
-    names = (entry.get("id"), entry.get("question"), *entry.values())
+    names = entry.get("id"), entry.get("question")
     return next((f" ({name[:80]!r})" for name in names if name and isinstance(name, str)), "")
 
 

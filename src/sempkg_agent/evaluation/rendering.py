@@ -91,7 +91,8 @@ def _against(baseline: Comparison, setup: Setup) -> Iterator[str]:
     yield "## Against the baseline"
     yield (
         f"Compared with the run of {baseline.created_at:%Y-%m-%d %H:%M} UTC. Cases in common: {baseline.compared:,}. "
-        f"Left out: {len(baseline.added):,} new, {len(baseline.edited):,} edited, {len(baseline.removed):,} gone. "
+        f"Left out: {len(baseline.added):,} new, {len(baseline.edited):,} edited, "
+        f"{len(baseline.removed):,} gone or skipped. "
         f"Changed since: {', '.join(differing) or 'nothing in the setup'}."
     )
     sides = baseline.before, baseline.after

@@ -1,6 +1,7 @@
 """Finding in the corpus what a case expects. What is not there is a fault of the set, and no miss."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -127,7 +128,7 @@ class _Contents:
 
 
 def _path(written: str) -> str:
-    return written.replace("\\", "/").removeprefix("./").lstrip("/").casefold()
+    return unicodedata.normalize("NFC", written).replace("\\", "/").removeprefix("./").lstrip("/").casefold()
 
 
 def _name(path: str) -> str:

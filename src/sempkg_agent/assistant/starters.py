@@ -1,0 +1,105 @@
+"""Questions to begin with, for a bundle whose card names none. Each is found once, and only when it is asked for."""
+
+import asyncio
+import logging
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import islice
+
+from pydantic import TypeAdapter, ValidationError
+
+from sempkg_agent.answering.evidence import select_evidence
+from sempkg_agent.answering.topics import suggested_questions
+from sempkg_agent.assistant import Assistant
+from sempkg_agent.contract import LOCAL
+from sempkg_agent.retrieval.index import Index
+from sempkg_agent.retrieval.query import Query
+from sempkg_agent.retrieval.scope import Scope
+
+STARTERS = 3
+MAX_CHECKS = 12  # each takes as long as a quoted answer
+TOPICS_SHOWN = 30
+PROMPT_TOKENS, REPLY_TOKENS = 1_000, 300
+FORMAT = 1  # of the stored list; raise it when the way of choosing changes
+
+_PROMPT = """Write six short questions that a newcomer to {label} would ask, each about a different everyday task.
+One on each line, and nothing else. Its documentation covers these topics:
+
+{topics}"""
+_QUESTION = re.compile(r"^[-*\d. )]*(\w[^\n]{8,100}\?) *$", re.MULTILINE)
+_STORED = TypeAdapter(list[str])
+
+log = logging.getLogger(__name__)
+
+
+class Starters:
+    def __init__(self, assistant: Assistant) -> None:
+        self._assistant = assistant
+        self._one_at_a_time = asyncio.Lock()  # so that the readers' own questions keep most of the processor
+
+    async def of(self, package: str, version: str | None) -> list[str]:
+        """They are kept beside the bundle's index, and so are dropped with it."""
+        scope = self._assistant._snapshot.corpus.scope(package, version)
+        index, model = scope.indexes[0], self._assistant.models().default
+        if index.bundle.card.starters:
+            return index.bundle.card.starters
+        stored = index.folder.parent / f"starters-{FORMAT}-{'headings' if model == LOCAL else 'model'}.json"
+        with suppress(OSError, ValidationError):
+            return _STORED.validate_json(stored.read_bytes())
+        async with self._one_at_a_time:
+            with suppress(OSError, ValidationError):
+                return _STORED.validate_json(stored.read_bytes())
+            suggested = await asyncio.to_thread(lambda: list(islice(suggested_questions(index), TOPICS_SHOWN)))
+            written = await self._written(model, index, suggested) if suggested else []
+            found = await asyncio.to_thread(self._answerable, [*written[: MAX_CHECKS // 2], *suggested], scope)
+            with suppress(OSError):  # a read-only workspace only loses the saving
+                stored.write_bytes(_STORED.dump_json(found))
+            return found
+
+    def _answerable(self, questions: Iterable[str], scope: Scope) -> list[str]:
+        """Checked as the quoting answerer would answer them, which costs no money. Each leads to another place."""
+        by_place: dict[tuple[str, str], str] = {}
+        for question in islice(dict.fromkeys(questions), MAX_CHECKS):
+            if passages := select_evidence(Query(question, scope), self._assistant._encoders).passages:
+                by_place.setdefault((passages[0].file, passages[0].title), question)
+            if len(by_place) == STARTERS:
+                break
+        return list(by_place.values())
+
+    async def _written(self, model: str, index: Index, topics: list[str]) -> list[str]:
+        """The model's wording, from one request that counts against the day's budget. Nothing if that fails."""
+        try:
+            reply = await self._reply(model, _PROMPT.format(label=index.bundle.label, topics="\n".join(topics)), index)
+        except Exception as error:  # noqa: BLE001 - clients raise anything at all, and their text may hold a key
+            log.warning("Starters for %s come from its headings: %s.", index.bundle.label, type(error).__name__)
+            return []
+        return _QUESTION.findall(reply)
+
+    async def _reply(self, model: str, prompt: str, index: Index) -> str:
+        assistant = self._assistant
+        _, provider = await assistant._models.choose(model)
+        if not provider:
+            return ""
+        from pydantic_ai.direct import model_request_stream
+        from pydantic_ai.messages import ModelRequest
+
+        from sempkg_agent.state.spend import Ledger
+
+        ledger = Ledger(assistant.database, assistant.settings, "", f"starters-{index.bundle.digest}", model)
+        cost = provider.cost(PROMPT_TOKENS, REPLY_TOKENS)
+        await ledger.reserve(cost)
+        try:
+            asked = [ModelRequest.user_text_prompt(prompt)]
+            async with (
+                provider.connect() as client,
+                model_request_stream(client, asked, model_settings={"max_tokens": REPLY_TOKENS}) as stream,
+            ):
+                async for _ in stream:
+                    pass
+            response = stream.get()
+            if response.usage.output_tokens:
+                cost = provider.cost(response.usage.input_tokens, response.usage.output_tokens)
+            return response.text or ""
+        finally:
+            await ledger.settle(cost)

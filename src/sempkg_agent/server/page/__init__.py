@@ -1,0 +1,57 @@
+"""The chat page: its files, and the routes under `/v1/page/` that render for it and for nothing else."""
+
+import asyncio
+from importlib import import_module
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+
+from sempkg_agent.assistant import Assistant
+from sempkg_agent.assistant.starters import Starters
+from sempkg_agent.contract import Label, SourceRequest, Title
+from sempkg_agent.server.page import files
+from sempkg_agent.server.page.messages import AnswerText, Draft, Lines, Rendered
+
+
+def routes(assistant: Assistant) -> APIRouter:
+    router, starters = APIRouter(include_in_schema=False), Starters(assistant)
+
+    @router.api_route("/", methods=["GET", "HEAD"])
+    def page(request: Request) -> Response:
+        return files.page(assistant.settings, request)
+
+    @router.get("/assets/{name}")
+    def asset(name: str, request: Request) -> Response:
+        return files.asset(name, request)
+
+    @router.get("/v1/page/starters")
+    async def starters_of(package: Title, version: Label | None = None) -> list[str]:
+        return await starters.of(package, version)
+
+    @router.get("/v1/page/outside")
+    async def outside() -> str | None:
+        return await assistant.call_tool("list_packages") if (await assistant.health()).pool else None
+
+    # The parsers are imported on first use and off the event loop: a server that shows no page never waits for them.
+
+    @router.post("/v1/page/draft")
+    def draft(draft: Draft) -> Rendered:
+        from sempkg_agent.server.page.answers import draft_html
+
+        return Rendered(html=draft_html(draft.text))
+
+    @router.post("/v1/page/answer")
+    async def answer(answer: AnswerText) -> Rendered:
+        await asyncio.to_thread(import_module, f"{__name__}.evidence")
+        from sempkg_agent.server.page.evidence import with_evidence
+
+        return await with_evidence(answer, assistant)
+
+    @router.get("/v1/page/file")
+    async def file(request: Annotated[SourceRequest, Query()]) -> Lines:
+        await asyncio.to_thread(import_module, f"{__name__}.evidence")
+        from sempkg_agent.server.page.evidence import whole_file
+
+        return await asyncio.to_thread(whole_file, await assistant.source(request))
+
+    return router

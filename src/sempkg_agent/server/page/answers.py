@@ -1,0 +1,63 @@
+"""An answer's Markdown as HTML, in which each `[n]` is a chip."""
+
+import re
+from collections.abc import Mapping, Sequence
+from html import escape
+from pathlib import PurePosixPath
+
+from markdown_it.rules_inline import StateInline
+from markdown_it.token import Token
+
+from sempkg_agent.answering.markdown import NUMBERS
+from sempkg_agent.answering.model.reply import UNVERIFIED
+from sempkg_agent.contract import Finding
+from sempkg_agent.server.page.prose import markdown_parser, sanitised
+
+_REFERENCES = re.compile(NUMBERS)
+_PENDING = '<span class="pending">…</span>'
+
+
+def answer_html(text: str, findings: Sequence[Finding], quotations: Mapping[str, str]) -> str:
+    """`quotations` gives the prose to show in place of a block of code with that text."""
+    chips = {n: _chip(n, finding) for n, finding in enumerate(findings, 1)}
+    tokens = _PARSER.parse(text, {"chip": lambda n: chips.get(n, f"[{n}]")})
+    for token in tokens:
+        if token.type == "fence" and (prose := quotations.get(token.content.strip())):
+            token.type, token.content = "html_block", f"<figure>{prose}</figure>"
+    return _html(tokens)
+
+
+def draft_html(text: str) -> str:
+    """A draft's references are unchecked and will be renumbered, so they show neither number nor source."""
+    return _html(_PARSER.parse(text, {"chip": lambda _: _PENDING}))
+
+
+def _html(tokens: list[Token]) -> str:
+    return sanitised(_PARSER.renderer.render(tokens, _PARSER.options, {}), chips=True)
+
+
+def _chip(number: int, finding: Finding) -> str:
+    kind = "cite" if finding.verified else "cite unverified"
+    place = escape(f"{PurePosixPath(finding.file).name}:{finding.start_line}") if finding.verified else "unverified"
+    return (
+        f'<button class="{kind}" data-n="{number}" title="{escape(finding.citation)}" '
+        f'aria-label="Source {number} {place}"><span class="number">{number}</span> '
+        f'<span class="place">{place}</span></button>'
+    )
+
+
+def _references(state: StateInline, silent: bool) -> bool:
+    match = _REFERENCES.match(state.src, state.pos, state.posMax)
+    if not match or silent or state.linkLevel:
+        return False
+    state.push("html_inline", "", 0).content = "".join(state.env["chip"](int(n)) for n in re.findall(r"\d+", match[0]))
+    state.pos = match.end()
+    return True
+
+
+_PARSER = markdown_parser(html=False).disable("reference")  # or `[1]: address` would turn citations into links
+_PARSER.inline.ruler.before("link", "references", _references)
+_PARSER.add_render_rule(
+    "text",
+    lambda _, tokens, at, *__: escape(tokens[at].content).replace(UNVERIFIED, '<span class="flag">unverified</span>'),
+)

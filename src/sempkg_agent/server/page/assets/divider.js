@@ -1,0 +1,36 @@
+// The handle between an answer and its sources, for pointer and arrow keys. One width holds for every turn.
+
+import { byId, el } from "./dom.js";
+import { preferences } from "./storage.js";
+
+const [LEAST, USUAL, MOST] = [30, 48, 70]; // the answer's share of the width, in percent
+const STEP = 4;
+
+let share;
+resize(Number(preferences.read("split")) || USUAL);
+
+export function divider() {
+  return el("div.divider", {
+    role: "separator",
+    tabindex: 0,
+    "aria-label": "Width of the answer",
+    "aria-orientation": "vertical",
+    "aria-valuemin": LEAST,
+    "aria-valuemax": MOST,
+    "aria-valuenow": share,
+    onkeydown: ({ key }) => resize(share + ({ ArrowLeft: -STEP, ArrowRight: STEP }[key] ?? 0)),
+    ondblclick: () => resize(USUAL),
+    onpointerdown: ({ target, pointerId }) => target.setPointerCapture(pointerId),
+    onpointermove({ target, pointerId, clientX }) {
+      const { left, width } = byId("thread").getBoundingClientRect();
+      if (target.hasPointerCapture(pointerId)) resize((100 * (clientX - left - target.offsetWidth / 2)) / width);
+    },
+  });
+}
+
+function resize(wanted) {
+  share = Math.round(Math.min(MOST, Math.max(LEAST, wanted)));
+  byId("main").style.setProperty("--split", `${share}%`);
+  for (const each of document.querySelectorAll(".divider")) each.setAttribute("aria-valuenow", share);
+  preferences.write("split", share);
+}

@@ -1,0 +1,24 @@
+// Numbers and dates in words.
+
+const DAY_MS = 86_400_000;
+
+export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+
+export const duration = (ms) => (ms < 1000 ? `${Math.round(ms)} ms` : `${(ms / 1000).toFixed(1)} s`);
+
+export function dollars(amount) {
+  if (amount > 0 && amount < 0.0001) return "under $0.0001";
+  return `$${amount.toFixed(amount > 0 && amount < 0.1 ? 4 : 2)}`;
+}
+
+export function listed(names, most = 4) {
+  const rest = names.length - most;
+  return names.slice(0, most).join(", ") + (rest > 0 ? ` and ${rest} more` : "");
+}
+
+export function period(timestamp) {
+  const days = Math.ceil((new Date().setHours(0, 0, 0, 0) - new Date(timestamp)) / DAY_MS);
+  if (days <= 0) return "Today";
+  if (days === 1) return "Yesterday";
+  return days <= 7 ? "Past week" : "Earlier";
+}

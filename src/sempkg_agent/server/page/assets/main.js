@@ -1,0 +1,64 @@
+// Starting the page, and following its address.
+
+import { askForToken, enter, showGate, signOut } from "./access.js";
+import { get, whenSignedOut } from "./api.js";
+import { focusQuestion, startComposer } from "./composer.js";
+import { loadCorpus } from "./corpus.js";
+import { button, byId, el } from "./dom.js";
+import { showGaps } from "./gaps.js";
+import { refreshHistory } from "./history.js";
+import { showPackages } from "./landing.js";
+import { toast } from "./notices.js";
+import { offerModels, pick, picked } from "./pickers.js";
+import { toggleTheme } from "./theme.js";
+import { ask, closeConversation, openConversation, stop } from "./thread.js";
+import { showDrawer, showView } from "./views.js";
+
+async function start() {
+  whenSignedOut(askForToken);
+  await enter();
+  await Promise.all([get("v1/models").then(offerModels), loadCorpus(showCorpus)]);
+  showGate(null);
+  startComposer({ onSend: ask, onStop: stop });
+  listen();
+  follow();
+}
+
+function showCorpus(warnings) {
+  showPackages(warnings);
+  pick(picked());
+}
+
+function listen() {
+  addEventListener("hashchange", () => loadCorpus(showCorpus).catch((error) => toast(error.message)));
+  addEventListener("hashchange", follow);
+  addEventListener("keydown", (event) => event.key === "Escape" && showDrawer(false));
+  addEventListener("click", (event) => {
+    const link = event.target.closest("a[href^='#/']");
+    if (link) showDrawer(false);
+    if (link?.hash === location.hash) follow(); // a first question that failed has no address of its own
+  });
+  byId("menu").addEventListener("click", () => showDrawer(true));
+  byId("scrim").addEventListener("click", () => showDrawer(false));
+  byId("skip").addEventListener("click", focusQuestion);
+  byId("theme").addEventListener("click", toggleTheme);
+  byId("sign-out").addEventListener("click", () => signOut().catch((error) => toast(error.message)));
+}
+
+function follow() {
+  const [, view, id] = location.hash.split("/");
+  closeConversation();
+  pick({});
+  refreshHistory();
+  if (view === "gaps") return showGaps();
+  if (view === "c" && id) openConversation(new URLSearchParams(`id=${id}`).get("id"));
+  else showView("landing");
+  if (matchMedia("(hover: hover)").matches) focusQuestion(); // on a phone, the keyboard would cover the page
+}
+
+start().catch((error) =>
+  showGate(
+    el("p", {}, error.message),
+    button("Try again", () => location.reload()),
+  ),
+);

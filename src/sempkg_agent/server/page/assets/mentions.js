@@ -1,0 +1,72 @@
+// Completing `@package` and `@package@version` in the question.
+
+import { packages } from "./corpus.js";
+import { byId, el, fill } from "./dom.js";
+import { pick } from "./pickers.js";
+
+const MOST_OFFERED = 8;
+const TYPED = /(?<=^|[\s(])@([\w./@+-]*)$/;
+
+const [field, list] = ["question", "mentions"].map(byId);
+let offers = [];
+let active = 0;
+
+field.addEventListener("input", () => show(matches()));
+field.addEventListener("blur", () => show([]));
+field.addEventListener("click", () => show([]));
+
+/** Whether the list used the key. */
+export function completes(event) {
+  if (!offers.length) return false;
+  const step = { ArrowDown: 1, ArrowUp: offers.length - 1 }[event.key];
+  if (step !== undefined) show(offers, (active + step) % offers.length);
+  else if (["Enter", "Tab"].includes(event.key) && typed()) accept(offers[active]);
+  else if (event.key === "Escape") show([]);
+  else return false;
+  event.preventDefault();
+  return true;
+}
+
+const typed = () => TYPED.exec(field.value.slice(0, field.selectionStart));
+
+function matches() {
+  const start = typed()?.[1].toLowerCase();
+  if (start === undefined) return [];
+  return [...packages]
+    .flatMap(([name, bundles]) => [
+      { text: name, note: bundles[0].description ?? bundles[0].version },
+      ...(bundles.length > 1 || start.includes("@") ? bundles : []).map(({ version }) => ({
+        text: `${name}@${version}`,
+      })),
+    ])
+    .filter(({ text }) => text.toLowerCase().startsWith(start))
+    .slice(0, MOST_OFFERED);
+}
+
+function show(found, position = 0) {
+  [offers, active] = [found, position];
+  const option = (offer, n) =>
+    el(
+      "li",
+      {
+        id: `mention-${n}`,
+        role: "option",
+        "aria-selected": String(n === active),
+        onmousedown(event) {
+          event.preventDefault();
+          accept(offer);
+        },
+      },
+      el("span", {}, offer.text),
+      el("small", {}, offer.note),
+    );
+  fill(list, offers.map(option)).hidden = !offers.length;
+  if (offers.length) field.setAttribute("aria-activedescendant", `mention-${active}`);
+  else field.removeAttribute("aria-activedescendant");
+}
+
+function accept({ text }) {
+  field.setRangeText(`@${text} `, typed().index, field.selectionStart, "end");
+  pick({}); // a picked package would overrule the mention
+  field.dispatchEvent(new Event("input"));
+}

@@ -1,0 +1,62 @@
+// Choosing the package, the version and the model.
+
+import { packages } from "./corpus.js";
+import { byId, fill } from "./dom.js";
+import { listed } from "./format.js";
+
+const EVERYTHING = "*";
+
+const [packagePicker, versionPicker, modelPicker] = ["package", "version", "model"].map(byId);
+let held = [];
+
+packagePicker.addEventListener("change", () => pick({ package: packagePicker.value }));
+
+export function offerModels({ default: usual, models }) {
+  fill(
+    modelPicker,
+    models.map(({ id, label }) => new Option(id === "local" ? "Quotes only" : label || id, id)),
+  );
+  modelPicker.value = usual;
+  modelPicker.disabled = models.length < 2;
+}
+
+/** Show the scope of a request, as far as it is installed. */
+export function pick({ package: name, version, model }) {
+  const open = held.length
+    ? [new Option("All packages, in a new conversation", EVERYTHING), new Option(`As before: ${listed(held, 2)}`, "")]
+    : [new Option("All packages", "")];
+  const versions = (packages.get(name) ?? []).map((bundle) => bundle.version);
+  fill(
+    packagePicker,
+    open,
+    [...packages.keys()].map((each) => new Option(each)),
+  );
+  choose(packagePicker, name);
+  fill(
+    versionPicker,
+    new Option("Newest", ""),
+    versions.map((each) => new Option(each)),
+  );
+  choose(versionPicker, version);
+  versionPicker.hidden = !versions.length;
+  choose(modelPicker, model, modelPicker.value);
+}
+
+/** A conversation keeps the scope of its last answer until another is named, so "all" would not be true. */
+export function hold(searched) {
+  const usual = [...packages].map(([name, [{ version }]]) => `${name}@${version}`);
+  held = usual.every((label) => searched.includes(label)) ? [] : searched;
+  pick(picked());
+}
+
+export const picked = () => ({
+  package: leavesConversation() ? null : packagePicker.value || null,
+  version: versionPicker.value || null,
+  model: modelPicker.value,
+});
+
+export const leavesConversation = () => packagePicker.value === EVERYTHING;
+
+function choose(picker, value, otherwise = "") {
+  picker.value = [...picker.options].some((option) => option.value === value) ? value : otherwise;
+}

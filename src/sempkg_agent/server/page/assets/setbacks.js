@@ -1,0 +1,54 @@
+// Each way in which a question gets no answer, with what to do next.
+
+import { focusQuestion, suggest } from "./composer.js";
+import { packages } from "./corpus.js";
+import { button, el } from "./dom.js";
+import { listed } from "./format.js";
+import { notice } from "./notices.js";
+
+const UNREACHED = [0, 502, 504];
+
+export function refusal({ request, result, prose, askAgain }) {
+  const searchedAll = new Set(result.packages_searched).size >= packages.size;
+  const plainly = `I don't know. Nothing in ${listed(result.packages_searched) || "this workspace"} answers this.`;
+  const widen = () => askAgain({ package: null, version: null, session_id: null });
+  return notice({
+    tone: "plain",
+    symbol: "search",
+    title: "No answer in these packages",
+    text: [prose ?? el("p", {}, plainly), ...result.warnings.map((reason) => el("p.muted", {}, reason))],
+    actions: [
+      request.package && !searchedAll && button("Search all packages", widen),
+      button("Rephrase", () => suggest(request.prompt)),
+      el("a.button", { href: "#/" }, "See what is covered"),
+    ],
+  });
+}
+
+export function clarification({ question, rationale }) {
+  return notice({
+    tone: "asking",
+    symbol: "question",
+    title: question,
+    text: rationale,
+    actions: [button("Reply", focusQuestion)],
+  });
+}
+
+export function failure(error, { request, retry, askAgain }) {
+  const again = button("Retry", retry);
+  if (error.name === "AbortError") {
+    return notice({ tone: "plain", symbol: "stop", title: "Stopped", text: "Nothing was saved.", actions: [again] });
+  }
+  if (error.status === 429 && /budget/i.test(error.message)) {
+    const anew = /new conversation/i.test(error.message);
+    const actions = [anew ? button("Ask in a new conversation", () => askAgain({ session_id: null })) : again];
+    return notice({ tone: "warning", symbol: "alert", title: "Budget spent", text: error.message, actions });
+  }
+  if (UNREACHED.includes(error.status)) {
+    const text = "The answer did not arrive. Check your connection; your question is kept.";
+    return notice({ tone: "fault", symbol: "alert", title: "Connection lost", text, actions: [again] });
+  }
+  const actions = [again, button("Edit the question", () => suggest(request.prompt))];
+  return notice({ tone: "fault", symbol: "alert", title: "That did not work", text: error.message, actions });
+}

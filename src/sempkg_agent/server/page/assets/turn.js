@@ -1,0 +1,94 @@
+// One question with its answer and evidence.
+
+import { ApiError, frames, post } from "./api.js";
+import { el, fill, rendered } from "./dom.js";
+import { divider } from "./divider.js";
+import { Draft } from "./draft.js";
+import { evidence } from "./evidence.js";
+import { footer } from "./footer.js";
+import { notice, warning } from "./notices.js";
+import { clarification, failure, refusal } from "./setbacks.js";
+import { Steps } from "./steps.js";
+
+export class Turn {
+  #body = el("div.outcome");
+  #column;
+  #request;
+  #askAgain;
+
+  /** `askAgain(changes)` asks the same question with those changes to the request. */
+  constructor(request, askAgain) {
+    this.#request = request;
+    this.#askAgain = askAgain;
+    const scope = request.package && el("p.scope", {}, scopeOf(request));
+    const question = el(
+      request.prompt.includes("\n") || request.prompt.length > 200 ? "h2.long" : "h2",
+      {},
+      request.prompt,
+    );
+    this.#column = el("div.answer", {}, el("header.question", {}, question, scope), this.#body);
+    this.element = el("article.turn", {}, this.#column);
+  }
+
+  /** What a screen reader should hear, once the turn has ended. */
+  get spoken() {
+    return [...this.#body.children]
+      .filter((part) => !part.matches("footer"))
+      .map((part) => part.innerText)
+      .join("\n");
+  }
+
+  /** Resolves to the answer, or to null once the reason for having none is shown. */
+  async run(signal) {
+    const steps = new Steps(scopeOf(this.#request));
+    const draft = new Draft();
+    this.#body.before(steps.element);
+    fill(this.#body, draft.element);
+    try {
+      for await (const frame of frames(this.#request, signal)) {
+        steps.take(frame);
+        draft.take(frame);
+        if (frame.type === "error") throw new ApiError(500, frame.message);
+        if (frame.type === "final") return await this.show({ answer: frame });
+        if (frame.type === "clarification") return await this.show({ answer: { ...frame, clarification: frame } });
+      }
+      throw new ApiError(0);
+    } catch (error) {
+      const askAgain = (changes) => this.#askAgain(changes, { replacing: this });
+      fill(this.#body, failure(error, { request: this.#request, retry: () => askAgain({}), askAgain }));
+      return null;
+    } finally {
+      draft.withdraw();
+      steps.finish();
+    }
+  }
+
+  async show({ answer, rating, comment }) {
+    const { result, usage } = answer;
+    const content = result
+      ? await this.#explained(result, usage.model === "local")
+      : clarification(answer.clarification);
+    fill(
+      this.#body,
+      content,
+      footer(answer, { rating, comment }, () => this.#askAgain({})),
+    );
+    return answer;
+  }
+
+  async #explained(result, isQuoted) {
+    const { answer: text, findings } = result;
+    const { html, cards = [] } = await post("v1/page/answer", { text, findings }).catch(() => ({}));
+    const prose = html === undefined ? el("div.prose.plain", {}, text) : rendered("div.prose", html);
+    if (result.status === "not_found") {
+      const said = { request: this.#request, result, prose: isQuoted ? null : prose, askAgain: this.#askAgain };
+      return refusal(said);
+    }
+    if (findings.length) this.element.append(divider(), evidence(findings, cards, prose, isQuoted));
+    if (result.status === "answered") return [prose, ...result.warnings.map(warning)];
+    const reasons = result.warnings.map((reason) => el("p", {}, reason));
+    return [notice({ tone: "warning", symbol: "alert", title: "Incomplete answer", text: reasons }), prose];
+  }
+}
+
+const scopeOf = (request) => [request.package ?? "the packages", request.version].filter(Boolean).join("@");

@@ -1,0 +1,40 @@
+"""What the page and its routes say to each other."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from sempkg_agent.contract import MAX_FINDINGS, Finding, Message
+
+MAX_ANSWER_CHARS = 200_000  # some 50,000 tokens; the page shows anything longer as plain text
+
+State = Literal["current", "changed", "gone", "unread"]
+
+
+class Draft(Message, frozen=True):
+    text: str = Field(max_length=MAX_ANSWER_CHARS)
+
+
+class AnswerText(Draft, frozen=True):
+    findings: list[Finding] = Field(max_length=MAX_FINDINGS)
+
+
+class Lines(Message, frozen=True):
+    """Consecutive lines, each as HTML."""
+
+    first_line: int
+    lines: list[str]
+
+
+class Card(Lines, frozen=True):
+    """One finding. Unless its bundle is `current`, it shows the snippet alone."""
+
+    state: State
+    total_lines: int = 0
+    """Of the file, if it can be shown whole."""
+    prose: str | None = None
+
+
+class Rendered(Message, frozen=True):
+    html: str
+    cards: list[Card] = []

@@ -1,0 +1,127 @@
+"""Quoted documentation as its author meant it to be read, and nothing in it that can act."""
+
+import re
+from html import escape
+from textwrap import dedent
+
+import nh3
+from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline
+from markdown_it.token import Token
+
+from sempkg_agent.bundles import documents
+from sempkg_agent.server.page.highlighting import COLOUR_CLASSES, code_block
+from sempkg_agent.server.page.rst import CODE_DIRECTIVES, directive_html, role_html, rst_html
+
+MAX_PROSE_CHARS = 12_000  # twice the longest quotation; more is shown as lines
+
+_FENCE = re.compile(r" *(`{3,}|~{3,})(.*)")
+# MyST, Sphinx's Markdown: a role, a label, and a fence that holds a directive.
+_MYST_ROLE = re.compile(r"\{([\w:-]+)\}(`[^`]+`)")
+_MYST_LABEL = re.compile(r"^\([\w.:-]+\)=$", re.MULTILINE)
+_MYST_DIRECTIVE = re.compile(r"\{([\w:.-]+)\}(.*)")
+_FRONT_MATTER = re.compile(r"\A---\n.*?\n---\n", re.DOTALL)
+_TAGS = {
+    *("p", "br", "hr", "h3", "h4", "blockquote", "pre", "code", "span", "a", "em", "strong", "b", "i", "s", "kbd"),
+    *("sub", "sup", "ul", "ol", "li", "dl", "dt", "dd", "table", "thead", "tbody", "tr", "th", "td"),
+}
+
+
+def sanitised(html: str, *, chips: bool = False) -> str:
+    """Text and links to the web. No image, script or style; and only an answer can hold a citation's chip."""
+    chip_classes = {"cite", "unverified", "number", "place", "pending", "flag"} if chips else set()
+    return nh3.clean(
+        html,
+        tags=_TAGS | ({"button", "figure"} if chips else set()),
+        attributes={"*": set(), "a": {"href"}, "ol": {"start"}, "button": {"data-n", "aria-label", "title"}},
+        allowed_classes={"span": COLOUR_CLASSES | chip_classes, "button": chip_classes},
+        set_tag_attribute_values={"a": {"target": "_blank"}, "pre": {"tabindex": "0"}, "table": {"tabindex": "0"}},
+        url_schemes={"http", "https"},
+        url_relative="deny",
+    )
+
+
+def markdown_parser(*, html: bool) -> MarkdownIt:
+    """Headings rank below the page's own, code is highlighted, and an image is its description."""
+    parser = MarkdownIt("commonmark", {"html": html}).enable(["table", "strikethrough"])
+    rules = {
+        "heading_open": lambda _: "<h3>",
+        "heading_close": lambda _: "</h3>",
+        "image": lambda token: escape(token.content),
+        "fence": lambda token: code_block(token.content, token.info.strip().partition(" ")[0]),
+    }
+    for name, rule in rules.items():
+        parser.add_render_rule(name, lambda _, tokens, at, *__, rule=rule: rule(tokens[at]))
+    return parser
+
+
+def _fence(token: Token) -> str:
+    if not (directive := _MYST_DIRECTIVE.match(token.info)):
+        return code_block(token.content, token.info.strip().partition(" ")[0])
+    if directive[1] == "eval-rst":
+        return rst_html(token.content)
+    return directive_html(directive[1], directive[2].strip(), token.content, _MARKDOWN.render)
+
+
+def _myst_role(state: StateInline, silent: bool) -> bool:
+    if not (role := _MYST_ROLE.match(state.src, state.pos, state.posMax)):
+        return False
+    if not silent:
+        state.push("html_inline", "", 0).content = role_html(f":{role[1]}:{role[2]}")
+    state.pos = role.end()
+    return True
+
+
+_MARKDOWN = markdown_parser(html=True)
+_MARKDOWN.add_render_rule("fence", lambda _, tokens, at, *__: _fence(tokens[at]))
+_MARKDOWN.inline.ruler.before("backticks", "role", _myst_role)
+
+
+def prose(text: str, syntax: str, above: list[str]) -> str | None:
+    """None if `text` is better shown as lines. `above` is the file up to it, which may have opened a block of code."""
+    if len(text) > MAX_PROSE_CHARS:
+        return None
+    try:
+        html = sanitised(_html(text, syntax, above))
+    except Exception:  # noqa: BLE001 - docutils fails in many ways on broken tables and deep nesting
+        return None
+    return html if nh3.clean(html, tags=set()).strip() else None
+
+
+def _html(text: str, syntax: str, above: list[str]) -> str:
+    match syntax:
+        case documents.RST:
+            return rst_html(f"::\n\n{text}" if _is_in_literal_block(text, above) else dedent(text))
+        case documents.MARKDOWN | documents.MDX | documents.WORD | documents.NOTEBOOK:
+            body = text if above else _FRONT_MATTER.sub(r"```yaml\n\g<0>```\n", text)
+            return str(_MARKDOWN.render(_open_fence(above) + _MYST_LABEL.sub("", dedent(body))))
+        case documents.HTML:
+            return re.sub(r"(?i)<(/?)h\d\b", r"<\1h4", text)
+        case documents.PLAIN | documents.PDF:
+            return "".join(f"<p>{escape(part)}</p>".replace("\n", "<br>") for part in re.split(r"\n\s*\n", text))
+    return ""
+
+
+def _open_fence(above: list[str]) -> str:
+    opened = ""
+    for fence in filter(None, map(_FENCE.match, above)):
+        if not opened:
+            opened = f"{fence[1]}{fence[2]}\n"
+        elif not fence[2].strip() and fence[1].startswith(opened[: len(opened) - len(opened.lstrip("`~"))]):
+            opened = ""
+    return opened
+
+
+def _is_in_literal_block(text: str, above: list[str]) -> bool:
+    depth = _indent(text.lstrip("\n"))
+    for line in reversed(above):
+        if line.strip() and _indent(line) < depth:
+            directive = re.match(r" *\.\. +([\w:-]+)::", line)
+            if directive[1] in CODE_DIRECTIVES if directive else line.rstrip().endswith("::"):
+                return True
+            depth = _indent(line)
+    return False
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip(" \t"))

@@ -15,7 +15,7 @@ from starlette.routing import Route
 from sempkg_agent.assistant import Assistant
 from sempkg_agent.contract import LOCAL
 from sempkg_agent.errors import SempkgAgentError
-from sempkg_agent.server import access, failures, gaps, lookup, operations, reference, rest, sessions
+from sempkg_agent.server import access, failures, gaps, lookup, operations, page, reference, rest, sessions
 from sempkg_agent.server.cookies import Cookies
 from sempkg_agent.server.deferred import Deferred
 from sempkg_agent.server.embedding import BackgroundEmbedding
@@ -58,6 +58,7 @@ def create_app(assistant: Assistant, transport: Transport = "all") -> FastAPI:
         app.include_router(sessions.routes(assistant))
         app.include_router(access.routes(settings, cookies))
         app.include_router(reference.routes())
+        app.include_router(page.routes(assistant))
     if transport in ("mcp", "all"):
         exposed_tools(settings)
         deferred.append(mcp := Deferred(assistant, "mcp", "sempkg_agent.server.mcp_http"))

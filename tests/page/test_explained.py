@@ -1,0 +1,105 @@
+"""The page with a scripted model."""
+
+import json
+
+import pytest
+from playwright.sync_api import expect
+from support.models import Reply
+
+QUESTION = "What is TIMEOUT_SECONDS?"
+HOSTILE = (
+    "<img src=x onerror=alert(1)> [link](javascript:alert(2)) <a href='javascript:alert(3)'>anchor</a> "
+    "![pixel](https://example.com/pixel.png) <script>alert(4)</script>"
+)
+
+
+@pytest.fixture
+def explain(use_model, serve, visit):
+    """Open the page of a service whose model gives these replies, and no starters."""
+
+    def explain(*replies, **settings):
+        waiting = list(replies)
+        use_model(lambda asked: "None." if "newcomer" in json.dumps(asked) else waiting.pop(0))
+        return visit(serve(unverified_policy="flag", **settings).base_url)
+
+    return explain
+
+
+def test_a_draft_folds_the_steps_shows_no_chip_and_can_be_stopped_and_retried(acme, explain):
+    chat = explain(
+        Reply(calls=[("search_code", {"query": "TIMEOUT_SECONDS"})]),
+        Reply("It is **thirty** [1], which means", stalls=True, finishes=False),
+        "It is thirty seconds [1].",
+    )
+    chat.send(QUESTION)
+    expect(chat(".draft strong")).to_have_text("thirty")
+    expect(chat(".draft .pending")).to_be_visible()
+    expect(chat(".cite")).to_have_count(0)
+    expect(chat(".steps li").last).to_be_hidden()
+    chat(".steps summary").click()
+    expect(chat(".steps li").last).to_be_visible()
+    expect(chat(".steps li").last).to_contain_text("TIMEOUT_SECONDS")
+    assert "thirty" not in chat("#announcer").text_content()
+
+    chat.button("Stop").click()
+    expect(chat.turn).to_contain_text("Stopped")
+    expect(chat.question).to_have_value(QUESTION)
+    chat.button("Retry").click()
+    expect(chat.answered().locator(".cite")).to_have_count(1)
+    expect(chat.turn.locator(".facts li")).to_contain_text(["scripted", "acme@2.0", "120 tokens", "cost unknown"])
+
+
+def test_steps_show_while_it_works_and_a_reload_keeps_the_question(acme, explain):
+    chat = explain(Reply(calls=[("list_files", {"package": "acme"})]), Reply(delay=60))
+    chat.send(QUESTION)
+    expect(chat(".steps li").nth(1)).to_be_visible()
+    chat.page.reload()
+    expect(chat.question).to_have_value(QUESTION)
+
+
+def test_an_unverified_citation_cannot_be_taken_for_a_verified_one(acme, explain):
+    invented = "<citations>\n[9] acme@2.0 acme/config.py:1-2\n> TIMEOUT_MINUTES = 4\n</citations>"
+    catalog = json.dumps([{"id": "scripted"}, {"id": "larger", "label": "Larger"}])
+    chat = explain(f"Thirty [1], or `argv[1]`, or minutes [9].\n\n{invented}", model_catalog=catalog)
+    chat.page.get_by_label("Model").select_option(label="Larger")
+    turn = chat.ask(QUESTION)
+    expect(turn.locator(".facts li").first).to_have_text("larger")
+    expect(turn.locator(".cite .place")).to_contain_text(["config.py:", "unverified"])
+    expect(turn.locator(".evidence > header")).to_contain_text("1 of 2 verified")
+    failed = turn.locator(".source").last
+    expect(failed).to_contain_text("Do not rely on it")
+    expect(failed.locator("a, .pane")).to_have_count(0)
+    turn.locator(".cite").last.hover()
+    expect(failed).to_contain_class("lit")
+    assert chat.faults() == []
+
+
+def test_a_clarifying_question_and_a_spent_budget_each_offer_a_next_step(acme, explain):
+    asking = Reply(calls=[("ask_user", {"question": "Which timeout?"})])
+    chat = explain(asking, "Thirty seconds [1].", session_budget_tokens=100)
+    chat.expected.add("429")
+    expect(chat.ask("How long?").locator(".notice.asking")).to_contain_text("Which timeout?")
+    chat.button("Reply").click()
+    chat.page.keyboard.type(f"{QUESTION}\n")
+    expect(chat.turn).to_contain_text("Budget spent")
+    expect(chat.question).to_have_value(QUESTION)
+    assert chat.faults() == []
+    chat.button("Ask in a new conversation").click()
+    expect(chat.answered()).to_contain_text("Thirty seconds")
+
+
+def test_markup_is_inert_in_the_answer_the_source_and_the_history(add, explain):
+    add({"guide.md": f"# Widgets\n\nWidgets spin. {HOSTILE}\n"}, description=HOSTILE)
+    chat = explain(f"Widgets spin [1]. {HOSTILE}")
+    chat.page.on("dialog", lambda dialog: pytest.fail(dialog.message))
+    active = chat("#app").locator("img:not(.brand img), script, [onerror], a[href^='javascript' i]")
+    turn = chat.ask(f"{HOSTILE[:60]}\nDo widgets spin?")
+    for _ in ("as answered", "as reopened"):
+        expect(turn.locator(".outcome")).to_contain_text("<img src=x onerror=alert(1)>")
+        expect(turn.locator(".source")).to_contain_text("Widgets spin.")
+        expect(chat("#history a")).to_contain_text("<img src=x")
+        expect(active).to_have_count(0)
+        chat.button("Lines").click()
+        expect(turn.locator(".source")).to_contain_text(HOSTILE)
+        expect(active).to_have_count(0)
+        chat.page.reload()

@@ -1,0 +1,103 @@
+"""Driving the chat page."""
+
+import re
+from contextlib import contextmanager
+from http.client import HTTPConnection
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pytest
+from playwright.sync_api import expect
+
+from support.servers import QuietFiles, http_server
+
+PATIENCE_MS = 60_000
+FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+AXE = Path(__file__).parents[2] / "node_modules/axe-core/axe.min.js"
+PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
+
+_MORE = "The depot keeps a record of each one, and the driver signs for it on the morning round. " * 2
+MANUAL = {
+    "docs/retries.rst": "Retries\n=======\n\nA failed delivery is retried by :class:`~acme.Courier` three times.\n"
+    f"{_MORE}\n\n.. versionadded:: 1.0\n   Retries back off.\n",
+    "docs/labels.md": f"# Printing labels\n\nLabels are printed on **thermal** paper. {_MORE}\n",
+}
+
+
+class Chat:
+    def __init__(self, page, address):
+        self.page, self.address = page, address
+        self.expected = set()  # the failures that the test brings about, as the console names them
+        self._errors, self._fetched = [], []
+        page.on("console", lambda message: message.type == "error" and self._errors.append(message.text))
+        page.on("pageerror", lambda error: self._errors.append(str(error)))
+        page.on("request", lambda request: self._fetched.append(request.url))
+        page.goto(address)
+        page.locator("#question:visible, #gate:visible, #gaps:visible").first.wait_for()
+        self.question, self.turn = page.get_by_label("Your question"), page.locator(".turn").last
+
+    def problems(self):
+        home = self.address.partition("#")[0]
+        errors = [error for error in self._errors if not any(each in error for each in self.expected)]
+        return errors + [url for url in self._fetched if not url.startswith((home, "blob:"))]
+
+    def __call__(self, selector):
+        return self.page.locator(selector)
+
+    def button(self, name):
+        return self.page.get_by_role("button", name=name, exact=True).last
+
+    def send(self, question):
+        self.question.fill(question)
+        self.question.press("Enter")
+
+    def ask(self, question):
+        self.send(question)
+        expect(self.turn.locator("h2")).to_have_text(question)
+        return self.answered()
+
+    def answered(self):
+        expect(self.turn.locator("footer")).to_be_visible()
+        expect(self.page).to_have_url(re.compile("#/c/"))
+        expect(self("#send")).to_be_visible()
+        return self.turn
+
+    def faults(self):
+        """What axe-core finds serious in either theme, and any sideways scrolling."""
+        if not AXE.exists():
+            pytest.skip("axe-core is missing: run `npm install`")
+        self.page.evaluate(AXE.read_text("utf-8"))
+        found = []
+        for theme in ("dark", "light"):
+            self.page.emulate_media(color_scheme=theme)
+            violations = self.page.evaluate("axe.run({ preload: false, resultTypes: ['violations'] })")["violations"]
+            serious = [each for each in violations if each["impact"] in ("serious", "critical")]
+            found += [(theme, each["id"], [node["html"][:150] for node in each["nodes"]]) for each in serious]
+        overflows = "[document.documentElement, scroller].some((each) => each.scrollWidth > each.clientWidth)"
+        return found + ["scrolls sideways"] * self.page.evaluate(overflows)
+
+
+@contextmanager
+def proxy(prefix, target):
+    """Yields the address of a proxy that serves `target()` under `prefix`, and nothing elsewhere."""
+
+    class Handler(QuietFiles):
+        def relay(self):
+            if not self.path.startswith(prefix):
+                return self.send_error(404)
+            upstream = HTTPConnection(urlsplit(str(target())).netloc)
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            upstream.request(self.command, "/" + self.path.removeprefix(prefix), body, dict(self.headers))
+            reply = upstream.getresponse()
+            self.send_response(reply.status)
+            for name, value in reply.getheaders():
+                if name.lower() not in ("transfer-encoding", "connection"):
+                    self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(reply.read())
+            return upstream.close()
+
+        do_GET = do_POST = relay  # noqa: N815
+
+    with http_server(Handler) as address:
+        yield address + prefix

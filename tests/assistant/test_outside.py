@@ -11,7 +11,7 @@ import psutil
 import pytest
 from support.models import Reply
 from support.original_mcp import Original
-from support.servers import COMMAND
+from support.servers import COMMAND, serving
 from support.waiting import until
 
 from sempkg_agent import AskRequest, Assistant, NotInstalledError, SempkgAgentError
@@ -181,3 +181,12 @@ def test_our_own_server_is_re_read_and_starts_no_children_of_its_own(add, worksp
 
     others = len(psutil.Process().children(recursive=True))
     tell(empty, story)
+
+
+def test_a_backend_may_be_an_address(add, workspace, configure, tmp_path):
+    add({"config.py": f"{code(5)}\n"})
+    (empty := tmp_path / "empty").mkdir()
+    with serving(workspace) as address:
+        configure(mcp_command=f"{address}/mcp")
+        (finding,) = tell(empty, lambda assistant: assistant.ask(QUESTION)).result.findings
+    assert (finding.check, finding.snippet) == ("exact", code(5))

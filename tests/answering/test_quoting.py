@@ -67,6 +67,22 @@ def test_the_users_own_names_are_no_reason_to_refuse(ask, question):
     assert ask(question)["findings"][0]["file"] == "docs/errors.md"
 
 
+def test_a_long_table_is_cut_to_the_row_asked_for(ask, add):
+    add({"bolts.md": "| Bolt | Torque |\n" + "".join(f"|M{n}|{3 * n} Nm|\n" for n in range(200))}, name="bolts")
+    finding = ask("What is the torque for M150?")["findings"][0]
+    assert finding["snippet"] == "|M149|447 Nm|\n|M150|450 Nm|\n|M151|453 Nm|"
+
+
+def test_a_question_about_where_code_is_needs_only_its_name(ask, add):
+    add({"tank.py": "def drain():\n    return 0\n", "main.py": "drain()\ndrain()\n"}, name="tank")
+    assert ask("Where is the function drain defined?")["findings"][0]["file"] == "tank.py"
+
+
+def test_another_languages_small_words_are_no_reason_to_refuse(ask, add):
+    add({"teile.csv": "Artikel;Preis;Lieferzeit\nDichtung;4,50 €;3 Tage\n"}, name="teile")
+    assert "3 Tage" in ask("Wie lang ist die Lieferzeit für die Dichtung?")["answer"]
+
+
 def test_the_reranker_scores_as_its_model_card_says(reranker):
     passages = [
         "Berlin had a population of 3,520,031 registered inhabitants in an area of 891.82 square kilometers.",

@@ -16,7 +16,7 @@ from sempkg_agent.retrieval.terms import is_stop_word, looks_like_code, segments
 # What each doubt takes off the reranker's logit.
 DECISIVE = math.inf
 UNKNOWN_NAME = 3.5  # it may be a misspelling, or the user's own
-ABSENT_NAME = 2.0  # the corpus knows it, but the best passages do not
+ABSENT_NAME = 3.0  # the corpus knows it, but the best passages do not
 QUOTED = -8.0  # the opposite of a doubt
 
 QUOTED_WORDS = 4  # so many words in a row, shared with a passage, are a message that the user pasted

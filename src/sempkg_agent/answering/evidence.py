@@ -21,9 +21,12 @@ from sempkg_agent.retrieval.terms import terms
 
 ROOMS = (750, 550, 400, 400, 400)  # characters for each quotation: together, about one screen
 MARGIN = 5.5  # a passage this far behind the best adds nothing
+MIN_SHARE_OF_WHOLE = 0.5  # nor does one with less of the question than this, if the best has all of it
 KEYWORD_WEIGHT = 2.0  # for each factor of e in the fast tier's score
-PRIOR_WEIGHT = 3.0  # the reranker cannot tell a test or a changelog from the thing itself
+PRIOR_WEIGHT = 3.0  # to the reranker, a test or a changelog is as good as the thing itself
 EXPLANATION_BONUS = 0.5  # prose explains; code mostly mentions
+DEFINITION_BONUS = 5.0  # unless the question is where that very symbol is
+CODE_BONUS = 8.0  # for holding a code that the question gives: the reranker cannot tell M150 from M15
 REPEAT_SHARE = 0.8  # a passage whose terms were nearly all quoted already is a copy
 
 # The reranker learnt from factual questions about prose, and there a low score means no answer. It underrates
@@ -33,6 +36,7 @@ EVERYDAY_BAR = -6.0
 COVERAGE_WEIGHT = 5.0
 LEADERS = 3  # the passages on which answering or refusing is decided
 
+_CODE = re.compile(r"\b[A-Z]{1,5}-?\d+\w*")
 _QUESTION_WORD = re.compile(r"\b(?:who|whom|whose|what|when|where|which|why|how)\b", re.IGNORECASE)
 _PERSONAL = re.compile(r"\b(?:i|my|me|we|our|how to)\b", re.IGNORECASE)
 
@@ -55,19 +59,23 @@ def select_evidence(query: Query, encoders: Encoders) -> Evidence:
     warnings = [doubt.reason for doubt in doubted if doubt.reason]
     if not leaders or not _convinces(query, leaders, max(logit for _, logit in judged), doubted):
         return Evidence([], warnings)
-    close = (passage for merit, passage in ranked if merit > ranked[0][0] - MARGIN)
+    least_coverage = MIN_SHARE_OF_WHOLE if _coverage(query, leaders[0]) == 1 else 0
+    close = (p for merit, p in ranked if merit > ranked[0][0] - MARGIN and _coverage(query, p) >= least_coverage)
     chosen = islice(_without_repeats(close), len(ROOMS))
     return Evidence([trimmed(passage, query, room) for passage, room in zip(chosen, ROOMS, strict=False)], warnings)
 
 
 def _merit(query: Query, passage: Passage, logit: float) -> float:
     explains = passage.kind == "docs" and not query.is_about_code
-    likelihood = prior(query, passage.bundle.name, role_of(passage.file, passage.kind))
+    defines = query.is_about_code and passage.title.rpartition(".")[2] in query.identifiers
+    holds_code = not set(_CODE.findall(query.text)).isdisjoint(_CODE.findall(passage.text))
     return (
         logit
         + KEYWORD_WEIGHT * math.log(passage.score)
-        + PRIOR_WEIGHT * math.log(likelihood)
+        + PRIOR_WEIGHT * math.log(prior(query, passage.bundle.name, role_of(passage.file, passage.kind)))
         + EXPLANATION_BONUS * explains
+        + DEFINITION_BONUS * defines
+        + CODE_BONUS * holds_code
     )
 
 

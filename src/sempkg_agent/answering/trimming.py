@@ -1,7 +1,7 @@
 """Cutting a passage down to the lines that matter."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import groupby
 
@@ -10,6 +10,8 @@ from sempkg_agent.retrieval.query import Query
 from sempkg_agent.retrieval.terms import terms
 
 EXAMPLE_STRETCH = 1.5  # a sentence that ends in a colon may take this much more room to keep its example
+SHORT_TABLE_ROWS = 12  # up to here a table is quoted whole, header and all
+ROW_SHARE = 0.7
 
 # What the title above a quotation already says, and notes on history that are not the answer.
 _FURNITURE = re.compile(
@@ -40,9 +42,19 @@ def trimmed(passage: Passage, query: Query, room: int) -> Passage:
     best = max(
         windows, key=lambda window: (worth(window), worth(next(b for b in blocks if b.start == window.start)) > 0)
     )
+    if all(lines[row].lstrip().startswith("|") for row in best):
+        best = _rows_asked_for(best, worth)
     return replace(
         passage, start=passage.start + best.start, end=passage.start + best.stop - 1, text=_text(lines, best)
     )
+
+
+def _rows_asked_for(table: Block, worth: Callable[[Block], float]) -> Block:
+    """Of a long table, the row that holds most of what the whole does, with its neighbours."""
+    row = max(table, key=lambda row: worth(range(row, row + 1)))
+    if len(table) <= SHORT_TABLE_ROWS or worth(range(row, row + 1)) < ROW_SHARE * worth(table):
+        return table
+    return range(max(row - 1, table.start), min(row + 2, table.stop))
 
 
 def _blocks(lines: list[str], room: int) -> Iterator[Block]:

@@ -8,7 +8,15 @@ from functools import cached_property
 
 from sempkg_agent.retrieval.index import BODY, DEFINES, PATH, TITLE, Index, Weights
 from sempkg_agent.retrieval.scope import Scope
-from sempkg_agent.retrieval.terms import is_stop_word, looks_like_code, segments, terms, tokens, whole
+from sempkg_agent.retrieval.terms import (
+    is_stop_word,
+    looks_like_code,
+    may_be_foreign_stop_word,
+    segments,
+    terms,
+    tokens,
+    whole,
+)
 
 MAX_TERMS = 48  # of a pasted traceback, only the rarest terms are searched
 UNSEEN_CHUNKS = 100  # in a corpus of a few chunks, a word that stands in all of them is still worth something
@@ -20,9 +28,10 @@ REPETITION_WEIGHT = 0.7  # a word that a long question repeats is what it is abo
 
 # "The method that…" and "which test…" point at something that exists; "my function" and "a test" do not.
 _POINTING = r"\b(?:the|which|this|what) (?:(?!(?:my|an?|of|to|in) )[\w.()-]+ ){0,4}"
-_ABOUT_CODE = re.compile(
-    rf"{_POINTING}(?:code|class|method|function|module|implementation)\b|\b(?:implemented|defined)\b", re.IGNORECASE
-)
+_CODE_NOUN, _CODE_VERB = "code|class|method|function|module|implementation", "implemented|defined"
+_ABOUT_CODE = re.compile(rf"{_POINTING}(?:{_CODE_NOUN})\b|\b(?:{_CODE_VERB})\b", re.IGNORECASE)
+_CODE_TALK = re.compile(f"{_CODE_NOUN}|{_CODE_VERB}", re.IGNORECASE)
+_MARKED_AS_CODE = re.compile(rf"`(\w+)`|\b(?:{_CODE_NOUN}) (\w+) (?:is )?(?:{_CODE_VERB})")
 _ABOUT_TESTS = re.compile(rf"(?i:{_POINTING}tests?\b)|\btest_|\bTest[A-Z]")
 # "My BlogPost model", "a file called x_y.py": a name that no corpus could know.
 _OWN_NAME = re.compile(r"\b(?:my|our|called|named|like|call|calling)(?: own)? \W?(\w+(?:[.-]\w+)*)", re.IGNORECASE)
@@ -34,7 +43,7 @@ class Query:
         self.scope = scope
         written = tokens(self.text)
         own = {name for name in _OWN_NAME.findall(self.text) if self._is_unknown_name(name)}
-        self.words = [word for word in written if not is_stop_word(word) and word not in own] or written
+        self.words = [word for word in written if word not in own and not self._is_filler(word)] or written
         self.is_about_code = bool(_ABOUT_CODE.search(self.text))
         self.is_about_tests = bool(_ABOUT_TESTS.search(self.text))
         self._counts = Counter(terms(" ".join(self.words)))
@@ -50,7 +59,8 @@ class Query:
     @cached_property
     def identifiers(self) -> list[str]:
         """The words that name something in code. A query of one word is taken to."""
-        return [word for word in self.words if looks_like_code(word) or len(self.words) == 1][:MAX_TERMS]
+        marked = {"".join(groups) for groups in _MARKED_AS_CODE.findall(self.text)}
+        return [w for w in self.words if looks_like_code(w) or w in marked or len(self.words) == 1][:MAX_TERMS]
 
     def frequency(self, term: str, field: str = BODY) -> int:
         """In how many of the scope's chunks `term` stands."""
@@ -68,6 +78,10 @@ class Query:
             for (field, term), worth in self._worth.items()
             if (frequency := index.frequency(term, field))
         }
+
+    def _is_filler(self, word: str) -> bool:
+        is_optional = may_be_foreign_stop_word(word) or _CODE_TALK.fullmatch(word)
+        return is_stop_word(word) or bool(is_optional and not self.frequency(whole(word)))
 
     def _is_unknown_name(self, word: str) -> bool:
         is_name = looks_like_code(word) or word[0].isupper()

@@ -6,7 +6,7 @@ An identifier gives its stemmed parts and also itself, without separators: `maxA
 
 import re
 import unicodedata
-from functools import lru_cache
+from functools import lru_cache, reduce
 from itertools import pairwise
 
 from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
@@ -27,6 +27,12 @@ _STEMMER = (
     .filter(Filter.stemmer("english"))
     .build()
 )
+
+_FOREIGN_STOP_WORDS = reduce(
+    lambda builder, language: builder.filter(Filter.stopword(language)),
+    ("danish", "dutch", "french", "german", "italian", "portuguese", "russian", "spanish", "swedish"),
+    TextAnalyzerBuilder(Tokenizer.raw()).filter(Filter.lowercase()),
+).build()
 
 STOP_WORDS = frozenset(
     """a about after again all also am an and any are as at be been before being between both but by can cannot can't
@@ -71,6 +77,11 @@ def looks_like_code(token: str) -> bool:
 
 def is_stop_word(token: str) -> bool:
     return token.lower().replace("’", "'") in STOP_WORDS
+
+
+def may_be_foreign_stop_word(token: str) -> bool:
+    """It may as well be English, as `die` and `war` are. A lone character of an unspaced script counts too."""
+    return (len(token) == 1 and not token.isascii()) or not _FOREIGN_STOP_WORDS.analyze(token)
 
 
 @lru_cache(maxsize=1 << 17)

@@ -77,6 +77,17 @@ def test_the_page_is_open_and_strict_while_its_routes_are_locked_and_undocumente
     assert not [path for path in paths if path.startswith(("/v1/page", "/assets"))]
 
 
+def test_the_middle_of_a_docstring_is_quoted_as_a_string(add, serve):
+    add({"a.py": 'def f():\n    """One.\n\n    This is not code.\n      Nor this.\n    """\n'})
+    client = serve()
+    place = {"package": "acme", "file": "a.py", "start_line": 4, "end_line": 5}
+    finding = client.get("/v1/source", params=place).json() | {"check": "exact", "verified": True}
+    text = "So [1][2]:\n\n```python\nThis is not code.\n  Nor this.\n```"
+    html = parsed(client.post("/v1/page/answer", json={"text": text, "findings": [finding]}).json()["html"])
+    assert [span.text for span in html.select("pre .t-string")] == ["This is not code.", "  Nor this."]
+    assert html.p.text == "So 1 a.py:4[2]:"
+
+
 def starters(client):
     return client.get("/v1/page/starters", params={"package": "acme"}).json()
 

@@ -18,12 +18,12 @@ _PENDING = '<span class="pending">…</span>'
 
 
 def answer_html(text: str, findings: Sequence[Finding], quotations: Mapping[str, str]) -> str:
-    """`quotations` gives the prose to show in place of a block of code with that text."""
+    """`quotations` gives the HTML to show in place of a block of code with that text."""
     chips = {n: _chip(n, finding) for n, finding in enumerate(findings, 1)}
     tokens = _PARSER.parse(text, {"chip": lambda n: chips.get(n, f"[{n}]")})
     for token in tokens:
-        if token.type == "fence" and (prose := quotations.get(token.content.strip())):
-            token.type, token.content = "html_block", f"<figure>{prose}</figure>"
+        if token.type == "fence" and (html := quotations.get(token.content.strip())):
+            token.type, token.content = "html_block", html
     return _html(tokens)
 
 

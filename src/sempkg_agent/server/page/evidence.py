@@ -1,6 +1,7 @@
 """An answer with a card for each finding: its lines in their context, as far as the bundle still has them."""
 
 import asyncio
+import re
 from functools import lru_cache
 from pathlib import PurePosixPath
 from textwrap import dedent
@@ -21,13 +22,15 @@ MAX_FILE_CHARS = 2_000_000  # a browser stalls on more
 MAX_CONTEXT_CHARS = 400  # of one line around the cited ones, which may be minified
 KEPT_FILES = 32
 
+_SPACE = re.compile("(?<!<span) ")  # in the text of a highlighted line
+
 
 async def with_evidence(answer: AnswerText, assistant: Assistant) -> Rendered:
     cards = [await _card(finding, assistant) for finding in answer.findings]
     quotations = {
-        dedent(finding.snippet).strip(): card.prose
+        dedent(finding.snippet).strip(): _quotation(finding, card)
         for finding, card in zip(answer.findings, cards, strict=True)
-        if card.prose
+        if finding.verified
     }
     return Rendered(html=await asyncio.to_thread(answer_html, answer.text, answer.findings, quotations), cards=cards)
 
@@ -82,6 +85,17 @@ def _as_it_was(finding: Finding, state: State) -> Card:
         lines=highlighted_lines(finding.snippet, path=finding.file),
         prose=prose(finding.snippet, syntax, []),
     )
+
+
+def _quotation(finding: Finding, card: Card) -> str:
+    """Code takes its colours from the card: by itself, the middle of a docstring would be read as statements."""
+    if card.prose:
+        return f"<figure>{card.prose}</figure>"
+    lines = finding.snippet.split("\n")
+    margin = min((len(line) - len(line.lstrip(" ")) for line in lines if line.strip()), default=0)
+    rows = card.lines[finding.start_line - card.first_line :][: len(lines)]
+    shown = "\n".join(_SPACE.sub("", row, margin) if margin else row for row in rows)
+    return f"<pre><code>{shown}</code></pre>"
 
 
 def _highlighted(source: Source) -> list[str]:

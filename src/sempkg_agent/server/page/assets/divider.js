@@ -3,7 +3,7 @@
 import { byId, el } from "./dom.js";
 import { preferences } from "./storage.js";
 
-const [LEAST, USUAL, MOST] = [30, 48, 70]; // the answer's share of the width, in percent
+const [LEAST, USUAL, MOST] = [30, 44, 70]; // the answer's share of the width, in percent
 const STEP = 4;
 
 let share;

@@ -38,6 +38,7 @@ async function load() {
   const response = await fetchReport().finally(() => byId("gaps").removeAttribute("aria-busy"));
   const { totals, days: daily, gaps, total_gaps: total, warnings } = await response.json();
   const picker = periodPicker();
+  const wasPicking = document.activeElement.matches("select");
   fill(
     byId("gaps"),
     heading(picker, button("Download CSV", download)),
@@ -53,14 +54,14 @@ async function load() {
       ? el("ol.gap-list", {}, gaps.map(row))
       : el("p.muted", {}, "Nothing was refused or voted down in this period."),
   );
-  picker.focus();
+  (wasPicking ? picker : byId("gaps").querySelector("h1")).focus();
 }
 
 function heading(...tools) {
   const words = el(
     "div",
     {},
-    el("h1", {}, "Gaps"),
+    el("h1", { tabindex: -1 }, "Gaps"),
     el("p.muted", {}, "What people ask that the corpus does not answer."),
   );
   return el("header", {}, words, el("div.actions", {}, tools));

@@ -92,6 +92,10 @@ function row({ session_id: id, title }) {
     keep.focus();
   }
 
-  item.addEventListener("keydown", (event) => event.key === "Escape" && cancel());
+  item.addEventListener("keydown", (event) => {
+    if (event.key !== "Escape" || link.isConnected) return;
+    event.stopPropagation(); // or the drawer would close too
+    cancel();
+  });
   return fill(item, parts);
 }

@@ -38,6 +38,7 @@ function listen() {
     if (link) showDrawer(false);
     if (link?.hash === location.hash) follow(); // a first question that failed has no address of its own
   });
+  matchMedia("(width < 56rem)").addEventListener("change", () => showDrawer(false));
   byId("menu").addEventListener("click", () => showDrawer(true));
   byId("scrim").addEventListener("click", () => showDrawer(false));
   byId("skip").addEventListener("click", focusQuestion);

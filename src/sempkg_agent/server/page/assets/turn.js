@@ -10,9 +10,10 @@ import { notice, warning } from "./notices.js";
 import { clarification, failure, refusal } from "./setbacks.js";
 import { Steps } from "./steps.js";
 
+const HEADLINE_CHARS = 200; // a longer question is set as body text, and scrolls
+
 export class Turn {
   #body = el("div.outcome");
-  #column;
   #request;
   #askAgain;
 
@@ -21,13 +22,10 @@ export class Turn {
     this.#request = request;
     this.#askAgain = askAgain;
     const scope = request.package && el("p.scope", {}, scopeOf(request));
-    const question = el(
-      request.prompt.includes("\n") || request.prompt.length > 200 ? "h2.long" : "h2",
-      {},
-      request.prompt,
-    );
-    this.#column = el("div.answer", {}, el("header.question", {}, question, scope), this.#body);
-    this.element = el("article.turn", {}, this.#column);
+    const isLong = request.prompt.includes("\n") || request.prompt.length > HEADLINE_CHARS;
+    const question = el(isLong ? "h2.long" : "h2", { tabindex: isLong && 0, dir: "auto" }, request.prompt);
+    const column = el("div.answer", {}, el("header.question", {}, question, scope), this.#body);
+    this.element = el("article.turn", {}, column);
   }
 
   /** What a screen reader should hear, once the turn has ended. */

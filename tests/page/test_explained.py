@@ -103,3 +103,17 @@ def test_markup_is_inert_in_the_answer_the_source_and_the_history(add, explain):
         expect(turn.locator(".source")).to_contain_text(HOSTILE)
         expect(active).to_have_count(0)
         chat.page.reload()
+
+
+def test_a_stream_that_breaks_off_leaves_no_draft_and_a_repeated_question_is_marked_cached(acme, explain):
+    chat = explain("Thirty seconds [1].", answer_cache=True)
+    half = 'data: {"type": "answer_delta", "text": "Forty"}\n\ndata: {"type": "fin'
+    chat.page.route("**/v1/ask/stream", lambda route: route.fulfill(body=half), times=1)
+    chat.send(QUESTION)
+    expect(chat.turn).to_contain_text("Connection lost")
+    expect(chat.turn).not_to_contain_text("Forty")
+    chat.button("Retry").click()
+    expect(chat.answered().locator(".facts")).not_to_contain_text("cached")
+    chat.page.get_by_role("link", name="New conversation").click()
+    expect(chat("#hero")).to_be_visible()
+    expect(chat.ask(QUESTION).locator(".facts")).to_contain_text("cached")

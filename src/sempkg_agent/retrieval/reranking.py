@@ -36,6 +36,8 @@ FOR_PASSAGES = Pool(size=20, same_file_decay=0.9, meaning_weight=0.6)
 def deep_search(query: Query, limit: int, encoders: Encoders) -> list[Passage]:
     """The best passages, spread over files as in the fast tier."""
     judged = judge(query, replace(FOR_FILES, size=max(limit, FOR_FILES.size)), encoders)
+    if any(logit is None for _, logit in judged):
+        return [passage for passage, _ in judged[:limit]]
     rescored = []
     for kind, weight in RELEVANCE_WEIGHTS.items():
         # Prose always gets higher logits than code, so each passage is measured against its own kind.

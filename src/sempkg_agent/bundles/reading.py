@@ -1,5 +1,6 @@
 """Reading one file of a source into a document, or saying why it is left out."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 
@@ -21,6 +22,9 @@ MAX_EXTRACTED_FILE_BYTES = 500_000_000  # a manual or a notebook is mostly pictu
 MAX_EXTRACTED_CHARS = 50_000_000
 MINIFIED_LINE_CHARS = 1_000  # the mean length of a line, beyond which code was not written for reading
 
+_SPHINX_MARKUP = re.compile(
+    r"^\.\. (?:[\w:-]+::|_[\w-]+:)|:[a-z]+:`|(?<!`)``\w", re.MULTILINE
+)  # some manuals are all .txt
 _EXTRACTORS: dict[str, Callable[[Path, str], Document]] = {
     ".pdf": read_pdf,
     ".docx": read_word,
@@ -78,6 +82,8 @@ def _read_text(file: Path, path: str, suffix: str) -> Document:
         raise UnreadableError("binary")
     if suffix in _PARSERS and (structured := _PARSERS[suffix](path, text)):
         return structured
+    if suffix == ".txt" and _SPHINX_MARKUP.search(text):
+        return Document(path, RST, text)
     parsed = language_of(path)
     document = Document(path, parsed.name if parsed else _UNPARSED.get(suffix, DATA if suffix else PLAIN), text)
     if document.kind != "docs" and len(text) > MINIFIED_LINE_CHARS * (text.count("\n") + 5) and text.strip():

@@ -106,7 +106,7 @@ def test_a_tool_result_is_kept_until_its_bundle_gets_vectors(workspace, configur
     for arguments in ({"query": "a"}, {"limit": None, "query": " a "}, {"query": "a", "version": "1.0"}):
         asyncio.run(assistant.call_tool("query", arguments))
     assert searched == [["acme@2.0"], ["acme@1.0"]]
-    vectors_file(assistant._snapshot.corpus.packages["acme"][-1], "any").touch()
+    vectors_file(assistant.snapshot.corpus.packages["acme"][-1], "any").touch()
     asyncio.run(assistant.call_tool("query", {"query": "a"}))
     assert len(searched) == 3
 

@@ -67,14 +67,14 @@ def test_a_refresh_says_what_changed_and_reopens_nothing_else(republish, add, wo
     for name in ("gone", "lost"):
         add({"a.md": "Words."}, name=name)
     assistant = Assistant(workspace)
-    (kept,) = assistant._snapshot.corpus.packages["acme"]
+    (kept,) = assistant.snapshot.corpus.packages["acme"]
     add({"a.md": "Words."}, version="2.0")
     Curator(workspace).remove("gone")
     shutil.rmtree(tmp_path / "sources/lost-1.0")
     report = asyncio.run(assistant.refresh())
     assert (report.added, report.removed, report.unchanged) == (["acme@2.0"], ["gone@1.0"], ["acme@1.0", "lost@1.0"])
     assert list(report.failed) == ["lost@1.0"]
-    assert assistant._snapshot.corpus.packages["acme"][0] is kept
+    assert assistant.snapshot.corpus.packages["acme"][0] is kept
 
 
 @pytest.mark.parametrize("fault", ["broken list", "lost list", "lost prompt"])

@@ -58,11 +58,11 @@ class Assistant:
         """The default workspace is `SEMPKG_AGENT_MCP_WORKSPACE`, else the current folder."""
         self.settings = load_settings(workspace)
         self._workspace = Workspace(self.settings.mcp_workspace)
-        self._encoders = Encoders(self.settings.rerank_model, self.settings.embedding_model)
-        self._backends = Backends(self.settings, self._encoders)
+        self.encoders = Encoders(self.settings.rerank_model, self.settings.embedding_model)
+        self._backends = Backends(self.settings, self.encoders)
         self._models = Models(self.settings)
         voice, corpus = persona(self.settings), Corpus.load(self._workspace, progress)
-        self._snapshot = Snapshot(corpus, voice, self._backends.over(corpus))
+        self.snapshot = Snapshot(corpus, voice, self._backends.over(corpus))
         self._tasks: set[asyncio.Task[Any]] = set()
         self._refreshing = asyncio.Lock()
 
@@ -102,7 +102,7 @@ class Assistant:
 
     async def source(self, request: SourceRequest) -> Source:
         """Lines of one file. Raises `BundleChangedError` if the bundle is no longer that of `request.digest`."""
-        return await asyncio.to_thread(read_source, self._snapshot.corpus, request)
+        return await asyncio.to_thread(read_source, self.snapshot.corpus, request)
 
     def models(self) -> Catalog:
         """The models that a request may choose."""
@@ -115,24 +115,24 @@ class Assistant:
 
     def corpus(self) -> CorpusInfo:
         """What is installed."""
-        return self._snapshot.corpus.info
+        return self.snapshot.corpus.info
 
     def toolbox(self) -> Toolbox:
         """The retrieval tools, over the workspace and past the cache. `call_tool` honours `MCP_COMMAND` too."""
-        return Toolbox(self._snapshot.corpus, self._encoders, default_query_limit=self.settings.default_query_limit)
+        return Toolbox(self.snapshot.corpus, self.encoders, default_query_limit=self.settings.default_query_limit)
 
     async def call_tool(self, name: str, arguments: Mapping[str, Any] | None = None) -> str:
         """What one of the retrieval tools gives."""
-        return (await self._snapshot.backend.call(name, arguments or {})).text
+        return (await self.snapshot.backend.call(name, arguments or {})).text
 
     async def search(self, request: SearchRequest | str) -> SearchResponse:
         """The passages that best match."""
         request = SearchRequest(query=request) if isinstance(request, str) else request
-        return await self._snapshot.backend.search(request)
+        return await self.snapshot.backend.search(request)
 
     async def lookup(self, request: "LookupRequest", *, caller: str = "") -> "LookupAnswer":
         """As `answer_kb_question`, but a model request counts against the budgets, as a conversation of its own."""
-        return await self.lookups.answer(request, self._snapshot.corpus, caller)
+        return await self.lookups.answer(request, self.snapshot.corpus, caller)
 
     async def ask(self, request: AskRequest | str, *, caller: str = "", ephemeral: bool = False) -> Answer:
         """The answer, once it is complete."""
@@ -167,15 +167,15 @@ class Assistant:
     async def _run(self, request: AskRequest, caller: str, emit: Callable[[Event], None], ephemeral: bool) -> None:
         from sempkg_agent.assistant.turn import TurnRunner
 
-        runner = TurnRunner(self.settings, self._snapshot, self.database, request, caller, emit, ephemeral)
+        runner = TurnRunner(self.settings, self.snapshot, self.database, request, caller, emit, ephemeral)
         await runner.run(*await self._models.choose(request.model))
 
     async def _refresh(self) -> Refreshed:
         async with self._refreshing:
             voice = await asyncio.to_thread(persona, self.settings)
-            corpus, report = await synced_corpus(self._snapshot.corpus, self._workspace)
+            corpus, report = await synced_corpus(self.snapshot.corpus, self._workspace)
             await self._backends.restart()
-            self._snapshot = Snapshot(corpus, voice, self._backends.over(corpus))
+            self.snapshot = Snapshot(corpus, voice, self._backends.over(corpus))
             return report
 
     @cached_property
@@ -207,6 +207,6 @@ class Assistant:
     async def _warm(self) -> None:
         await asyncio.to_thread(import_module, "sempkg_agent.assistant.turn")
         await self.database.status()
-        await asyncio.to_thread(lambda: (self._encoders.reranker(), self._encoders.embedder()))
+        await asyncio.to_thread(lambda: (self.encoders.reranker(), self.encoders.embedder()))
         with suppress(SempkgAgentError):  # the first question will tell of it
             await self._models.choose()

@@ -40,7 +40,7 @@ class Starters:
 
     async def of(self, package: str, version: str | None) -> list[str]:
         """They are kept beside the bundle's index, and so are dropped with it."""
-        scope = self._assistant._snapshot.corpus.scope(package, version)
+        scope = self._assistant.snapshot.corpus.scope(package, version)
         index, model = scope.indexes[0], self._assistant.models().default
         if index.bundle.card.starters:
             return index.bundle.card.starters
@@ -61,7 +61,7 @@ class Starters:
         """Checked as the quoting answerer would answer them, which costs no money. Each leads to another place."""
         by_place: dict[tuple[str, str], str] = {}
         for question in islice(dict.fromkeys(questions), MAX_CHECKS):
-            if passages := select_evidence(Query(question, scope), self._assistant._encoders).passages:
+            if passages := select_evidence(Query(question, scope), self._assistant.encoders).passages:
                 by_place.setdefault((passages[0].file, passages[0].title), question)
             if len(by_place) == STARTERS:
                 break

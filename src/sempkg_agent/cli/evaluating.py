@@ -99,12 +99,11 @@ def draft(
     """
     from sempkg_agent.evaluation.appending import SetFile
     from sempkg_agent.evaluation.drafting import from_corpus, from_feedback, unseen
-    from sempkg_agent.evaluation.live import corpus_of
     from sempkg_agent.state.reports import voted_turns
 
     file, assistant = SetFile(dataset), open_assistant(context)
     if origin is Origin.CORPUS:
-        if not (corpus := corpus_of(assistant)).packages:
+        if not (corpus := assistant.snapshot.corpus).packages:
             raise UsageError(corpus.inventory())
         warn(corpus.info.warnings)
         proposed = list(from_corpus(corpus, count))

@@ -13,7 +13,6 @@ from sempkg_agent.contract import Finding
 from sempkg_agent.errors import NotInstalledError
 from sempkg_agent.evaluation.gap_report import DEFAULT_DAYS, DEFAULT_GAPS, Activity, Day, Gap, GapReport
 from sempkg_agent.evaluation.grouping import group_alike
-from sempkg_agent.evaluation.live import corpus_of, encoders_of
 from sempkg_agent.retrieval.corpus import Corpus
 from sempkg_agent.retrieval.excerpts import as_hit
 from sempkg_agent.retrieval.index import Passage
@@ -45,7 +44,7 @@ class Gaps:
             return await self._report(days, limit)
 
     async def _report(self, days: int, limit: int) -> GapReport:
-        corpus, transact = corpus_of(self._assistant), self._assistant.database.transact
+        corpus, transact = self._assistant.snapshot.corpus, self._assistant.database.transact
         since = datetime.combine(datetime.now(UTC).date() - timedelta(days - 1), time(), UTC)
         # Each read is a transaction of its own, so that users' turns are saved in between.
         counts = await transact(lambda connection: reports.daily_turns(connection, since))
@@ -86,7 +85,7 @@ class Gaps:
     def _new_source(self, query: Query, turn: Turn) -> str | None:
         """The best evidence, unless it is what was voted down."""
         rejected = turn.answer.result.findings if turn.answer.result else []
-        best = select_evidence(query, encoders_of(self._assistant)).passages[:1]
+        best = select_evidence(query, self._assistant.encoders).passages[:1]
         return next((as_hit(each).citation for each in best if not any(_repeats(each, old) for old in rejected)), None)
 
 

@@ -12,7 +12,6 @@ from sempkg_agent.contract import LOCAL
 from sempkg_agent.errors import NotInstalledError, SempkgAgentError, UsageError
 from sempkg_agent.evaluation.golden import Case
 from sempkg_agent.evaluation.journal import Journal
-from sempkg_agent.evaluation.live import corpus_of, encoders_of
 from sempkg_agent.evaluation.report import Setup
 from sempkg_agent.evaluation.scoring import Outcome, errored, score
 from sempkg_agent.evaluation.targets import Target, Targets
@@ -50,7 +49,7 @@ class Run:
 
     def __init__(self, assistant: Assistant, cases: Mapping[str, Case], model: str, journal: Journal) -> None:
         self._assistant, self._cases, self._model, self._journal = assistant, cases, model, journal
-        self._targets = Targets(corpus_of(assistant))
+        self._targets = Targets(assistant.snapshot.corpus)
         self._finished = {name: kept for name, kept in journal.kept.items() if cases.get(name) == kept.case}
         self.warnings: list[str] = []
 
@@ -73,7 +72,7 @@ class Run:
 
     def _warm(self) -> None:
         """So that loading the encoders is no part of the first questions' latency."""
-        encoders = encoders_of(self._assistant)
+        encoders = self._assistant.encoders
         encoders.reranker()
         encoders.embedder()
         self.warnings = [*self._assistant.corpus().warnings, *encoders.warnings]

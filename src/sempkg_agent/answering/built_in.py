@@ -77,7 +77,6 @@ class BuiltIn:
 
 
 class ScopedBuiltIn:
-    holds_files = True
     tool_names: Sequence[str] = TOOL_NAMES
 
     def __init__(self, backend: BuiltIn, scope: Scope, edition: Hashable) -> None:

@@ -2,7 +2,7 @@
 
 import re
 
-from sempkg_agent.retrieval.scope import Packages, Scope
+from sempkg_agent.retrieval.scope import Packages, S_co, ScopeOf, Searchable
 from sempkg_agent.retrieval.terms import is_stop_word, looks_like_code, tokens
 
 MAX_OWN_WORDS = 3  # a question with more has a subject of its own
@@ -25,20 +25,20 @@ def leans_on_earlier(question: str) -> bool:
     return not words or bool(_ELLIPSIS.match(question))
 
 
-def picks_scope(prompt: str, scope: Scope) -> bool:
+def picks_scope(prompt: str, scope: ScopeOf[Searchable]) -> bool:
     """Whether `prompt` says where to look: those are the words that its topic leaves out."""
     sentence = f"{prompt} please"  # a prompt that is only a choice is its own topic
     return scope.topic(sentence) != sentence
 
 
-def continued(scope: Scope, picked: list[str], packages: Packages) -> Scope:
+def continued(scope: ScopeOf[S_co], picked: list[str], packages: Packages[S_co]) -> ScopeOf[S_co]:
     """The default `scope`, held to the bundles picked earlier. Naming another package brings that one in."""
     kept = {i.bundle.name: i for versions in packages.values() for i in versions if i.bundle.label in picked}
     if len(kept) < len(picked):
         gone = f"This conversation was about {', '.join(picked)}, which is no longer all installed."
-        return Scope(scope.indexes, scope.named, warnings=(gone,))
+        return ScopeOf(scope.indexes, scope.named, warnings=(gone,))
     named = {index.bundle.name: index for index in scope.indexes if index.bundle.name in scope.named}
-    return Scope(tuple((named | kept).values()), scope.named)
+    return ScopeOf(tuple((named | kept).values()), scope.named)
 
 
 def _own_words(text: str) -> list[str]:

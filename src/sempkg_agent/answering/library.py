@@ -4,17 +4,18 @@ import json
 from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from inspect import signature
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from sempkg_agent.answering.exhibits import Exhibit
 from sempkg_agent.answering.recent import Recent
 from sempkg_agent.contract import Finding, Result, SearchRequest, SearchResponse
-from sempkg_agent.retrieval.scope import Packages, Scope
+from sempkg_agent.retrieval.scope import Packages, S_co, ScopeOf, Searchable
 from sempkg_agent.retrieval.tools import TOOL_NAMES, Toolbox, ToolError
 
 TOOL_CACHE_CHARS = 8_000_000  # some 500 of the largest results
 
 Arguments = Mapping[str, Any]
+S = TypeVar("S", bound=Searchable)
 
 
 @dataclass(frozen=True)
@@ -25,22 +26,22 @@ class Output:
     exhibits: Sequence[Exhibit] = ()
 
 
-class Installed(Protocol):
+class Installed(Protocol[S_co]):
     @property
-    def packages(self) -> Packages: ...
+    def packages(self) -> Packages[S_co]: ...
 
 
 class Library(Protocol):
     """What one turn can read. No argument reaches beyond its scope."""
 
-    scope: Scope
-    holds_files: bool
-    """Whether the scope's bundles can be read in this process."""
     tool_names: Sequence[str]
     cards: Mapping[str, str]
     """What each installed `name@version` is for."""
     edition: Hashable
     """Changes when the same corpus would give other results."""
+
+    @property
+    def scope(self) -> ScopeOf[Searchable]: ...
 
     @property
     def warnings(self) -> list[str]: ...
@@ -56,12 +57,12 @@ class Library(Protocol):
     async def quote(self, question: str, max_findings: int) -> Result: ...
 
 
-class Backend(Protocol):
+class Backend(Protocol[S]):
     """One state of a corpus, with what is cached of it."""
 
-    async def installed(self) -> Installed: ...
+    async def installed(self) -> Installed[S]: ...
 
-    async def library(self, scope: Scope) -> Library: ...
+    async def library(self, scope: ScopeOf[S]) -> Library: ...
 
     async def search(self, request: SearchRequest) -> SearchResponse: ...
 

@@ -1,7 +1,7 @@
 """Choosing where evidence comes from, and looking after an outside server's children."""
 
 from dataclasses import asdict
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from sempkg_agent.answering.built_in import BuiltIn
 from sempkg_agent.answering.library import Backend
@@ -27,7 +27,7 @@ class Backends:
 
             self._pool = pool_for(settings, command)
 
-    def over(self, corpus: Corpus) -> Backend:
+    def over(self, corpus: Corpus) -> Backend[Any]:
         """A backend with empty caches."""
         if not self._pool:
             return BuiltIn(corpus, self._encoders, self._settings)

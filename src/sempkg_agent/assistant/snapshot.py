@@ -1,6 +1,7 @@
 """All that a refresh replaces."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from sempkg_agent.answering.library import Backend
 from sempkg_agent.assistant.answer_cache import AnswerCache
@@ -13,5 +14,5 @@ class Snapshot:
 
     corpus: Corpus
     voice: str
-    backend: Backend
+    backend: Backend[Any]
     answers: AnswerCache = field(default_factory=AnswerCache)

@@ -3,19 +3,41 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Generic, Protocol, TypeVar
 
 from sempkg_agent.bundles.names import LATEST, normal_name, normal_version, same_version, split_reference
 from sempkg_agent.errors import NotInstalledError, UsageError
 from sempkg_agent.retrieval.index import Index
 from sempkg_agent.retrieval.mentions import Mention, mentions
 
-Packages = Mapping[str, Sequence[Index]]
+
+class Release(Protocol):
+    """One version of a package."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def version(self) -> str: ...
+    @property
+    def label(self) -> str: ...
+
+
+class Searchable(Protocol):
+    """An index of ours, or one that an outside server lists."""
+
+    @property
+    def bundle(self) -> Release: ...
+
+
+S_co = TypeVar("S_co", bound=Searchable, covariant=True)
+
+Packages = Mapping[str, Sequence[S_co]]
 """Each package's versions, the default one last."""
 
 
 @dataclass(frozen=True)
-class Scope:
-    indexes: tuple[Index, ...]
+class ScopeOf(Generic[S_co]):
+    indexes: tuple[S_co, ...]
     named: frozenset[str] = frozenset()
     """Packages whose names stand in the prompt, perhaps as mere words."""
     absent_releases: tuple[tuple[str, str], ...] = ()
@@ -34,7 +56,10 @@ class Scope:
         return topic if re.search(r"\w", topic) else prompt
 
 
-def settle(packages: Packages, package: str | None, version: str | None, prompt: str = "") -> Scope:
+Scope = ScopeOf[Index]
+
+
+def settle(packages: Packages[S_co], package: str | None, version: str | None, prompt: str = "") -> ScopeOf[S_co]:
     """The request's fields decide; the prompt fills in what they leave open; the default is every package's newest."""
     if package:
         package, attached = split_reference(package)
@@ -53,10 +78,10 @@ def settle(packages: Packages, package: str | None, version: str | None, prompt:
                 why = "was not searched" if _matching(packages[name], release) else "is not installed"
                 warnings.append(f"{name} {release} {why}; this comes from {index.bundle.label}.")
                 absent += [] if match else [(name, release)]
-    return Scope(tuple(indexes), named, tuple(absent), tuple(warnings))
+    return ScopeOf(tuple(indexes), named, tuple(absent), tuple(warnings))
 
 
-def inventory(packages: Packages, most: int = 30) -> str:
+def inventory(packages: Packages[Searchable], most: int = 30) -> str:
     """A sentence that says what is installed."""
     if not packages:
         return "Nothing is installed yet: add a source with `sempkg-agent add`."
@@ -65,7 +90,7 @@ def inventory(packages: Packages, most: int = 30) -> str:
     return f"Installed: {', '.join(listed[:most])}{more}."
 
 
-def _select(packages: Packages, package: str | None, version: str | None) -> Packages:
+def _select(packages: Packages[S_co], package: str | None, version: str | None) -> Packages[S_co]:
     if package:
         if (name := normal_name(package)) not in packages:
             raise NotInstalledError(f"There is no package {package!r}. {inventory(packages)}")
@@ -78,14 +103,14 @@ def _select(packages: Packages, package: str | None, version: str | None) -> Pac
     return having
 
 
-def _read(prompt: str, packages: Packages) -> tuple[frozenset[str], list[Mention]]:
+def _read(prompt: str, packages: Packages[Searchable]) -> tuple[frozenset[str], list[Mention]]:
     """The installed names in `prompt`, and the mentions that pick a package."""
     found = list(mentions(prompt, packages))
     named = frozenset(mention.name for mention in found if mention.name)
     return named, list(_choices(found, {name: packages[name] for name in packages if name in named} or packages))
 
 
-def _choices(found: list[Mention], packages: Packages) -> Iterator[Mention]:
+def _choices(found: list[Mention], packages: Packages[Searchable]) -> Iterator[Mention]:
     """A number that may be a count, or another product's version, picks only what is installed."""
     for mention in found:
         for name in [mention.name] if mention.name else packages:
@@ -93,12 +118,12 @@ def _choices(found: list[Mention], packages: Packages) -> Iterator[Mention]:
                 yield mention._replace(name=name)
 
 
-def _exactly(versions: Sequence[Index], version: str) -> Index | None:
+def _exactly(versions: Sequence[S_co], version: str) -> S_co | None:
     alike = [index for index in versions if same_version(index.bundle.version, version)]
     return max(alike, key=lambda index: index.bundle.version == normal_version(version), default=None)
 
 
-def _matching(versions: Sequence[Index], release: str) -> Index | None:
+def _matching(versions: Sequence[S_co], release: str) -> S_co | None:
     """In a sentence, 2.2 and 2.2.x mean the newest 2.2.*, unless a version is labelled exactly so."""
     if release.lower() == LATEST:
         return versions[-1]

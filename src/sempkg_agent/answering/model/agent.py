@@ -77,7 +77,6 @@ class Agent:
         settings = self.settings
         policy = settings.unverified_policy or ("retry" if settings.mode == "human" else "flag")
         may_correct, has_searched = settings.verify_citations and policy == "retry", False
-        reread = self._rereads and self.library.holds_files
         rounds = 0
         async with self.provider.connect() as model:
             while True:
@@ -91,7 +90,7 @@ class Agent:
                     has_searched = True
                     continue
                 review = await asyncio.to_thread(
-                    Review, response.text or "", self._shown, max_findings, reread=reread, drop=policy == "drop"
+                    Review, response.text or "", self._shown, max_findings, reread=self._rereads, drop=policy == "drop"
                 )
                 if not (review.failed and may_correct and self._room > 0):
                     return _noting_limits(await self._confirmed(review), response, was_stopped=is_last and has_searched)

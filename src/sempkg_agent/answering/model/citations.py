@@ -10,7 +10,7 @@ from sempkg_agent.bundles.documents import Document
 from sempkg_agent.contract import Finding
 from sempkg_agent.retrieval.excerpts import as_finding
 from sempkg_agent.retrieval.index import Passage
-from sempkg_agent.retrieval.scope import Scope
+from sempkg_agent.retrieval.scope import ScopeOf, Searchable
 
 MAX_CITED_LINES = 200
 MIN_MOVED_CHARS = 8  # a shorter quotation stands in too many places to say which was meant
@@ -23,7 +23,7 @@ _OUTSIDE_A_WORD = r"(?a:(?<!\w)|(?!\w))"  # in ASCII only, since Chinese has no 
 class Shown:
     """What the model has been given in this turn."""
 
-    scope: Scope
+    scope: ScopeOf[Searchable]
     evidence: list[Exhibit] = field(default_factory=list)
     from_tools: list[Exhibit] = field(default_factory=list)
 
@@ -37,11 +37,14 @@ def check(claim: Claim, shown: Shown, *, reread: bool) -> Finding:
     if not bundle:
         return as_failed(claim)
     exhibits = [*shown.evidence, *shown.from_tools]
-    if reread:
-        finding = _reread(claim, bundle, exhibits)
-    else:
-        finding = exhibit.as_seen() if (exhibit := _sighted(claim, exhibits)) else None
+    if not isinstance(bundle, Bundle):  # an outside server has the files
+        return _seen(claim, exhibits) or as_failed(claim)
+    finding = _reread(claim, bundle, exhibits) if reread else _seen(claim, exhibits)
     return (finding or as_failed(claim)).model_copy(update={"digest": bundle.digest})
+
+
+def _seen(claim: Claim, shown: Sequence[Exhibit]) -> Finding | None:
+    return exhibit.as_seen() if (exhibit := _sighted(claim, shown)) else None
 
 
 def _reread(claim: Claim, bundle: Bundle, shown: Sequence[Exhibit]) -> Finding | None:

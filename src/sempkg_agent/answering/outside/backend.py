@@ -5,7 +5,6 @@ import shlex
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import cast
 
 from sempkg_agent.answering.built_in import ms_since
 from sempkg_agent.answering.exhibits import exhibits_in
@@ -17,7 +16,7 @@ from sempkg_agent.bundles.names import UNVERSIONED
 from sempkg_agent.contract import Hit, SearchRequest, SearchResponse
 from sempkg_agent.errors import UsageError
 from sempkg_agent.retrieval.encoders import Encoders
-from sempkg_agent.retrieval.scope import Packages, Scope, settle
+from sempkg_agent.retrieval.scope import Packages, ScopeOf, settle
 from sempkg_agent.retrieval.tools import ToolError
 from sempkg_agent.settings import PREFIX, Settings
 
@@ -42,13 +41,9 @@ class Offer:
     """What a server has."""
 
     listing: str
-    versions: Mapping[str, list[Listed]]
+    packages: Packages[Listed]
     parameters: Mapping[str, frozenset[str]]
     """Of each of its tools."""
-
-    @property
-    def packages(self) -> Packages:
-        return cast(Packages, self.versions)  # see `Listed.bundle`
 
     @property
     def is_ours(self) -> bool:
@@ -65,7 +60,7 @@ class Outside:
         self._offer: Offer | None = None
         self._cache = ToolCache()
 
-    async def library(self, scope: Scope) -> ScopedOutside:
+    async def library(self, scope: ScopeOf[Listed]) -> ScopedOutside:
         return ScopedOutside(self, await self.installed(), scope)
 
     async def search(self, request: SearchRequest) -> SearchResponse:

@@ -40,7 +40,6 @@ class Listed:
     version: str
     description: str
     is_default: bool
-    digest: str = ""
 
     @property
     def name(self) -> str:
@@ -52,7 +51,7 @@ class Listed:
 
     @property
     def bundle(self) -> Self:
-        """A scope needs no more of an index's bundle than is here, so this can stand for both."""
+        """It is both `Searchable` and that one's `Release`."""
         return self
 
 

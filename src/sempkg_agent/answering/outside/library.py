@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain, zip_longest
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 from sempkg_agent.answering.exhibits import Exhibit
 from sempkg_agent.answering.library import Arguments, Output
@@ -15,7 +15,7 @@ from sempkg_agent.bundles.documents import Document
 from sempkg_agent.bundles.texts import is_own_text
 from sempkg_agent.contract import Finding, Result
 from sempkg_agent.errors import SempkgAgentError
-from sempkg_agent.retrieval.scope import Scope, inventory, settle
+from sempkg_agent.retrieval.scope import ScopeOf, inventory, settle
 from sempkg_agent.retrieval.tools import TOOL_NAMES, ToolError
 from sempkg_agent.retrieval.tools.rendering import capped
 
@@ -26,16 +26,15 @@ MAX_SEPARATE_SEARCHES = 8  # beyond so many packages, one search is made and the
 
 
 class ScopedOutside:
-    holds_files = False
     edition: Hashable = None
 
-    def __init__(self, backend: "Outside", offer: "Offer", scope: Scope) -> None:
+    def __init__(self, backend: "Outside", offer: "Offer", scope: ScopeOf[Listed]) -> None:
         self._backend = backend
         self._offer = offer
         self._unsearched: list[str] = []
         self.scope = scope
         self.tool_names: Sequence[str] = [name for name in TOOL_NAMES if name in offer.parameters]
-        self.cards: Mapping[str, str] = {each.label: each.description for each in chain(*offer.versions.values())}
+        self.cards: Mapping[str, str] = {each.label: each.description for each in chain(*offer.packages.values())}
 
     @property
     def warnings(self) -> list[str]:
@@ -85,8 +84,7 @@ class ScopedOutside:
 
     def _chosen(self, package: str | None, version: str | None) -> Sequence[Listed]:
         """Those in scope that a call's arguments pick."""
-        scope = settle({index.bundle.name: [index] for index in self.scope.indexes}, package, version)
-        return cast(Sequence[Listed], scope.indexes)
+        return settle({each.name: [each] for each in self.scope.indexes}, package, version).indexes
 
     async def _query(self, packages: Sequence[Listed], query: str, limit: int) -> list[Exhibit]:
         is_everything = len(packages) == len(self.cards) > 1

@@ -283,7 +283,7 @@ class Refreshed(Message, frozen=True):
 
 
 class PoolStatus(Message, frozen=True):
-    """The children of an outside backend."""
+    """The connections to an outside MCP server."""
 
     size: int
     ready: int
@@ -294,13 +294,16 @@ class PoolStatus(Message, frozen=True):
 
 
 class Health(Message, frozen=True):
-    """`degraded` while the database is down or no child of an outside backend is ready."""
+    """`degraded` while the database is down or a pool has no connection ready."""
 
     status: Literal["ok", "degraded"]
     model: str
     corpus_digest: str
     database: Literal["ok", "slow", "down"]
     pool: PoolStatus | None = None
+    """To `MCP_COMMAND`."""
+    kb_pool: PoolStatus | None = None
+    """To `KB_MCP`."""
 
 
 class ModelInfo(Message, frozen=True):

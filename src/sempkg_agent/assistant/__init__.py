@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from sempkg_agent.answering.model.prompts import persona
-from sempkg_agent.assistant.backends import Backends
+from sempkg_agent.assistant.backends import Backends, status_of
 from sempkg_agent.assistant.models import Models
 from sempkg_agent.assistant.refreshing import synced_corpus
 from sempkg_agent.assistant.snapshot import Snapshot
@@ -42,6 +42,7 @@ from sempkg_agent.settings import load_settings
 
 if TYPE_CHECKING:
     from sempkg_agent.answering.lookup.messages import LookupAnswer, LookupRequest
+    from sempkg_agent.answering.mcp_client import Pool
     from sempkg_agent.assistant.lookups import Lookups
     from sempkg_agent.state.conversations import Conversations
     from sempkg_agent.state.database import Database
@@ -87,13 +88,15 @@ class Assistant:
 
     async def health(self) -> Health:
         """Prompt even under load."""
-        database, pool = await self.database.status(), self._backends.status()
+        database, pool, kb_pool = await self.database.status(), self._backends.status(), status_of(self._kb_pool)
+        is_cut_off = any(each and not each.ready for each in (pool, kb_pool))
         return Health(
-            status="degraded" if database == "down" or (pool and not pool.ready) else "ok",
+            status="degraded" if database == "down" or is_cut_off else "ok",
             model=self.models().default,
             corpus_digest=self.corpus().digest,
             database=database,
             pool=pool,
+            kb_pool=kb_pool,
         )
 
     async def secret(self, name: str) -> str:
@@ -174,9 +177,15 @@ class Assistant:
         async with self._refreshing:
             voice = await asyncio.to_thread(persona, self.settings)
             corpus, report = await synced_corpus(self.snapshot.corpus, self._workspace)
+            if kb_pool := self._kb_pool:
+                await kb_pool.restart()
             await self._backends.restart()
             self.snapshot = Snapshot(corpus, voice, self._backends.over(corpus))
             return report
+
+    @property
+    def _kb_pool(self) -> "Pool | None":
+        return self.lookups.desk.pool if "lookups" in vars(self) else None
 
     @cached_property
     def lookups(self) -> "Lookups":

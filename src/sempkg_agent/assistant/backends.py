@@ -48,4 +48,8 @@ class Backends:
             await self._pool.aclose()
 
     def status(self) -> PoolStatus | None:
-        return PoolStatus(**asdict(self._pool.health())) if self._pool else None
+        return status_of(self._pool)
+
+
+def status_of(pool: "Pool | None") -> PoolStatus | None:
+    return PoolStatus(**asdict(pool.health())) if pool else None

@@ -4,6 +4,7 @@ import asyncio
 from typing import TYPE_CHECKING
 
 from sempkg_agent.answering.model.catalog import catalog
+from sempkg_agent.assistant.importing import IMPORTING
 from sempkg_agent.contract import LOCAL
 from sempkg_agent.settings import Settings
 
@@ -25,9 +26,10 @@ class Models:
         return model, self._providers.get(model)
 
     def _load(self, model: str) -> "Provider":
-        from sempkg_agent.answering.model import agent, provider, tools  # noqa: F401 - too slow for the event loop
+        with IMPORTING:
+            from sempkg_agent.answering.model import agent, provider, tools  # noqa: F401 - too slow for the event loop
 
-        loaded = provider.Provider(self._settings, model)
-        loaded.warm()
-        tools.signatures()
+            loaded = provider.Provider(self._settings, model)
+            loaded.warm()
+            tools.signatures()
         return loaded

@@ -26,12 +26,14 @@ def mcp(
     sempkg-agent -C ~/knowledge mcp
     ```
     """
+    from sempkg_agent.server import logs
     from sempkg_agent.server.mcp import create_server
 
     context.obj = folder or context.obj
-    os.environ["SEMPKG_AGENT_MCP_COMMAND"] = (
-        "off"  # a `.env` that names this very command would start children for ever
-    )
+    # A `.env` that names this very command would start children for ever.
+    os.environ["SEMPKG_AGENT_MCP_COMMAND"] = "off"
     assistant = open_assistant(context)
     warn(assistant.corpus().warnings)
-    create_server(assistant).run("stdio")
+    server = create_server(assistant)
+    logs.configure(assistant.settings)
+    server.run("stdio")

@@ -4,7 +4,6 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from importlib import import_module
 from importlib.metadata import version
 from typing import Literal
 
@@ -13,7 +12,6 @@ from starlette.middleware import Middleware
 from starlette.routing import Route
 
 from sempkg_agent.assistant import Assistant
-from sempkg_agent.contract import LOCAL
 from sempkg_agent.errors import SempkgAgentError
 from sempkg_agent.server import access, failures, gaps, lookup, operations, page, reference, rest, sessions
 from sempkg_agent.server.cookies import Cookies
@@ -74,8 +72,6 @@ def create_app(assistant: Assistant, transport: Transport = "all") -> FastAPI:
 async def _running(
     assistant: Assistant, embedding: BackgroundEmbedding, deferred: list[Deferred]
 ) -> AsyncIterator[None]:
-    if assistant.models().default != LOCAL:
-        import_module("pydantic_ai")  # threads that enter its import cycle at different modules fail each other
     await assistant.start()
     embedding.start()
     tasks = [asyncio.create_task(work) for work in (_check_models(assistant), *(each.run() for each in deferred))]

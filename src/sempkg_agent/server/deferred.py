@@ -1,7 +1,6 @@
 """Transports whose SDKs are slow to import, and so must not hold up the first reply of another."""
 
 import asyncio
-import threading
 from contextlib import suppress
 from importlib import import_module
 from types import ModuleType
@@ -9,11 +8,11 @@ from types import ModuleType
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from sempkg_agent.assistant import Assistant
+from sempkg_agent.assistant.importing import IMPORTING
 from sempkg_agent.server.logs import report_fault
 from sempkg_agent.server.middleware import refusal
 
 QUIET_SECONDS = 3  # the first requests after a start have the processor to themselves
-_importing = threading.Lock()
 
 
 class Deferred:
@@ -39,8 +38,8 @@ class Deferred:
             self._ready.set()
 
     def _load(self) -> ModuleType:
-        """One at a time, and from the SDK's top: threads that enter an import cycle midway fail each other."""
-        with _importing:
+        """From the SDK's top, where a thread that does not hold the lock would also enter it."""
+        with IMPORTING:
             import_module(self._sdk)
             return import_module(self._module)
 

@@ -55,7 +55,7 @@ def test_a_silent_model_brings_heartbeats_and_holds_its_place(workspace, monkeyp
         for path in ("/v1/ask", "/mcp", "/a2a"):
             busy = client.post(path, json=QUESTION)
             assert (busy.status_code, busy.headers["retry-after"]) == (429, "1")
-        assert client.get("/healthz").status_code == client.get("/metrics").status_code == 200
+        assert client.head("/healthz").status_code == client.get("/metrics").status_code == 200
 
         model.stopped.set()
         assert '"status": "answered"' in "".join(lines)

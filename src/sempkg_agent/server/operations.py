@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 def routes(assistant: Assistant, embedding: BackgroundEmbedding) -> APIRouter:
     router = APIRouter()
 
+    @router.head("/healthz", include_in_schema=False)
     @router.get("/healthz")
     async def health() -> Health:
         """How the service is. It needs no token, and so names no package."""

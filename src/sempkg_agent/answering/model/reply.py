@@ -21,7 +21,19 @@ _WRITTEN_OUT = r"(?P<tick>`)?" + _PLACE % r"[^\s`]{1,300}?" + r"(?(tick)`)"
 _REFERENCE = re.compile(f"{_WRITTEN_OUT}|{CODE}|{NUMBERS}", re.DOTALL | re.MULTILINE)
 _MARKER = re.compile(f"{CODE}|(?P<marker>{MARKER})", re.DOTALL | re.MULTILINE)
 _QUOTING = re.compile(r"^(?: *> ?)?(?: *\d+\|)?", re.MULTILINE)  # with the line numbers that tools put in front
-_REFUSAL = re.compile(r"\W*I do(?:n['’]t| not) know", re.IGNORECASE)
+_WRAPPED = re.compile(r'\A(?:`{3,}\w*\n(.+)\n`{3,}|`([^`]+)`|["“]([^"“”]+)["”])\Z', re.DOTALL)
+_TRAILING_OFF = re.compile(r"\s(?:\.{3}|…)\Z")
+_HEADED_LIST = re.compile(
+    r"\n[#* ]{0,8}(?:sources|citations|references)[:* ]{0,4}\n(?P<listed>(?:\n|(?:[-*] )?\[\d.*\n| *>.*\n)+)\Z",
+    re.IGNORECASE,
+)
+_OTHER_STYLE = re.compile(
+    CODE + r"| ?(?:【(?P<wide>\d{1,3})(?:†[^】\n]{0,40})?】|\[(?:\^|[Ss]ource )(?P<worded>\d{1,3})\])",
+    re.DOTALL | re.MULTILINE,
+)
+_REFUSAL = re.compile(
+    r"\W*(?:(?:I['’]m |I am )?sorry\W+(?:but )?|unfortunately\W+)?I do(?:n['’]t| not) know", re.IGNORECASE
+)
 
 
 def split(text: str) -> tuple[str, str]:
@@ -51,7 +63,7 @@ class Review:
     """One reply, checked. Findings are numbered in the order in which the prose first cites them."""
 
     def __init__(self, text: str, shown: Shown, max_findings: int, *, reread: bool, drop: bool) -> None:
-        prose, listed = split(text)
+        prose, listed = _tidied(*split(text))
         self._shown, self._max_findings, self._reread, self._drop = shown, max_findings, reread, drop
         self._claims = shown.claims | _listed_claims(listed)
         self._checked: dict[Claim, Finding] = {}
@@ -113,12 +125,28 @@ class Review:
         return f"[{self._findings.index(finding) + 1}]"
 
 
+def _tidied(prose: str, listed: str) -> tuple[str, str]:
+    """Models keep habits of their own: `【1】`, `[^1]`, `[Source 1]`, and a closing list under "Sources:"."""
+    if not listed and (headed := _HEADED_LIST.search(f"{prose}\n")) and _ENTRY.search(headed["listed"]):
+        prose, listed = prose[: headed.start()], headed["listed"]
+    return _OTHER_STYLE.sub(_in_our_style, prose), listed
+
+
+def _in_our_style(match: re.Match[str]) -> str:
+    return f" [{number}]" if (number := match["wide"] or match["worded"]) else match[0]
+
+
+def _bare(quote: str) -> str:
+    """Without the marks that a model puts around a quotation, or after it."""
+    return _TRAILING_OFF.sub("", _WRAPPED.sub(r"\1\2\3", quote))
+
+
 def _listed_claims(listed: str) -> dict[int, Claim]:
     entries = list(_ENTRY.finditer(listed))
     ends = [entry.start() for entry in entries[1:]]
     claims = {}
     for entry, end in zip(entries, [*ends, len(listed)], strict=False):
-        quote = _QUOTING.sub("", listed[entry.end() : end]).strip()
+        quote = _bare(_QUOTING.sub("", listed[entry.end() : end]).strip())
         claims[int(entry["number"])] = replace(_claim(entry), quote=quote)
     return claims
 

@@ -1,7 +1,9 @@
 import asyncio
 import json
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 from fastapi.testclient import TestClient
@@ -64,3 +66,26 @@ def test_the_example_runs():
     assert "outlet temperature is past its alert (104 > 102)" in printed
     assert "winding temperature: no trip on record" in printed
     assert "KB not available for cell 99" in printed
+
+
+def test_a_lookup_is_charged_to_its_caller(cell, model, workspace):
+    cell()
+    model(("110 °C", TRIP))
+    request = {"cell_id": 7, "question": QUESTION}
+    call = {
+        "jsonrpc": "2.0",
+        "id": 1,
+        "method": "tools/call",
+        "params": {"name": "ask_kb_builder", "arguments": request},
+    }
+    with TestClient(create_app(Assistant(workspace))) as browser:
+        browser.post("/v1/login").raise_for_status()
+        browser.post("/v1/lookup", json=request).raise_for_status()
+        browser.post("/mcp", json=call, headers={"Accept": "application/json, text/event-stream"}).raise_for_status()
+    with closing(sqlite3.connect(workspace / ".sempkg/state.db")) as database:
+        assert [caller[:8] for (caller,) in database.execute("SELECT owner FROM charges")] == ["browser-"] * 2
+
+
+def test_the_route_loads_without_the_mcp_library():
+    check = "import sys, sempkg_agent.server.lookup; sys.exit('mcp' in sys.modules)"
+    subprocess.run([sys.executable, "-c", check], check=True)

@@ -68,7 +68,7 @@ def create_server(assistant: Assistant) -> MCPServer:
         tool = _through_backend(assistant, name)
         server.add_tool(tool, description=getdoc(tool), annotations=_READS, structured_output=False)
     if lookup.TOOL_NAME in assistant.settings.mcp_allowed_tools or not assistant.settings.mcp_allowed_tools:
-        lookup.add_tool(server, assistant)
+        lookup.add_tool(server, assistant, _caller)
     return server
 
 

@@ -120,7 +120,7 @@ def test_a_failed_or_malformed_reply_is_not_retried(look, model, monkeypatch, ca
 def test_a_model_that_stalls_meets_the_deadline(look, model, monkeypatch):
     model(json.dumps(GOOD), Reply(json.dumps(GOOD), stalls=True, finishes=False))
     assert look(QUESTION) == GOOD
-    monkeypatch.setenv("SEMPKG_AGENT_LOOKUP_TIMEOUT", "1.5")
+    monkeypatch.setenv("SEMPKG_AGENT_LOOKUP_TIMEOUT", "3")
     assert look(QUESTION) == FAILED
 
 

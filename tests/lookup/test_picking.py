@@ -42,6 +42,48 @@ def test_a_neighbouring_limit_never_stands_in(cell, look):
         assert (outcome["answer"][:7], outcome["source"], outcome["confidence"]) == ("unknown", None, 0.0), question
 
 
+def test_a_level_that_is_only_mentioned_is_not_the_one_asked_for(cell, look):
+    cell()
+    alert, trip = "motor current, alert: 166 A", "motor current, trip: 181 A"
+    for question, answer in {
+        "The motor current is in alarm. At what level does it trip?": trip,
+        "Not the alarm but the trip for motor current?": trip,
+        "After the alarm, what motor current trips it?": trip,
+        "What motor current gives a warning before it trips?": alert,
+        "What are the motor current alarm and trip?": f"{alert}; {trip}",
+    }.items():
+        assert look(question)["answer"] == answer, question
+    assert look("The winding temperature alarm is on, when does it trip?")["source"] is None
+
+
+def test_the_side_of_a_plain_limit_is_not_guessed(cell, look, record):
+    record["structured_data"]["thresholds"] = {"seal_air_kpa": {"low_alert": 20, "trip": 10}, "fuel_pct": {"alert": 30}}
+    cell()
+    assert look("low seal air trip")["answer"] == "seal air, trip (low): 10 kPa"
+    assert look("fuel alarm")["answer"] == "fuel, alert: 30 %"
+    assert [look(question)["source"] for question in ("high seal air trip", "high fuel alarm")] == [None, None]
+
+
+def test_a_field_that_is_only_near_is_not_given(cell, look, record):
+    record["structured_data"]["thresholds"]["fan_a_speed"] = {"nominal": 900, "alert": 990}
+    record["structured_data"]["maintenance_procedures"] = [{"action": "Replace belt", "interval_months": 18}]
+    cell()
+    for question in (
+        "fan C speed alarm",
+        "motor current trip delay",
+        "motor current alarm reset value",
+        "How often replace bearings?",
+        "How long to replace the belt?",
+    ):
+        assert look(question)["source"] is None, question
+
+
+def test_a_record_with_no_confidence_gives_the_least(cell, look, record):
+    record["confidence_score"] = 0.0
+    cell()
+    assert look("motor current trip")["confidence"] == 0.05
+
+
 def test_a_question_that_leaves_a_choice_gets_each_field_by_name(cell, look):
     cell()
     outcome = look("What is the max bolt torque on the compressor?")

@@ -8,7 +8,7 @@ from decimal import Decimal
 from pydantic import BaseModel
 from pydantic import Field as Bounds
 
-from sempkg_agent.answering.lookup.concepts import FILLERS, GRADING, concepts_of, known_unit
+from sempkg_agent.answering.lookup.concepts import FILLERS, GRADING, LEVELS, concepts_of, known_unit
 from sempkg_agent.answering.lookup.fields import Field, is_number
 from sempkg_agent.answering.lookup.matching import contradicts
 from sempkg_agent.answering.lookup.outcome import Outcome, found, unknown
@@ -24,7 +24,7 @@ _LINES = re.compile(r"(?P<file>.+):(?P<start>\d{1,9})(?:[-–](?P<end>\d{1,9}))?
 # A date, a number with the unit after it, or a code such as M8 or 6309-C3.
 _VALUE = re.compile(
     r"(?P<date>\d{4}-\d\d-\d\d)|(?P<number>(?<![\w.])-?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?=\.\d))(?:\.\d+)?)(?![\d]|-[^\W\d]\d)"
-    r"(?: ?(?P<unit>%|°? ?[^\W\d_]+\d?(?:[/·][^\W\d_]+)?))?|(?P<code>\w*\d\w*)"
+    r"(?: ?(?:deg(?:rees?)? )?(?P<unit>%|°? ?[^\W\d_]+\d?(?:[/·][^\W\d_]+)?))?|(?P<code>\w*\d\w*)"
 )
 
 
@@ -74,8 +74,17 @@ def _stated_fields(whole: str, answer: str, question: Question, cited: Sequence[
     if alone := [field for field in cited if _gives(whole, answer, question, field)]:
         return alone[:1]
     stated = [field for field in cited if _values(field.text) & _values(answer)]
+    if any(_is_mislabelled(answer, field) for field in stated):
+        return []
     text, names = "; ".join(field.stated for field in stated), " ".join(field.name for field in stated)
     return stated if len(stated) > 1 and _stands_in(answer, question, text, names) else []
+
+
+def _is_mislabelled(answer: str, field: Field) -> bool:
+    """Whether the clause that gives its value calls it by another level, as when alert and trip are swapped."""
+    clauses = [clause for clause in re.split(r";|, | and ", answer) if _values(clause) & _values(field.text)]
+    labels = [concepts_of(clause) & LEVELS for clause in clauses]
+    return bool(field.grade & LEVELS) and all(label and not label & field.grade for label in labels)
 
 
 def _gives(whole: str, answer: str, question: Question, field: Field) -> bool:

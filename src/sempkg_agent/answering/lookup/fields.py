@@ -24,6 +24,10 @@ _TITLES = ("mode", "action", "name", "title", "label")  # the key that names a m
 _BLANKS = {"", "-", "n/a", "null", "tbd", "unknown", "nan", "inf", "-inf"}
 _UNSAID = {"structured_data", "equipment", *_EXPECTED}  # sections that add nothing to a field's name
 
+_MILDER_AND_WORSE = [(milder, "trip") for milder in ("nominal", "alert", "low_alert", "high_alert")]
+_MILDER_AND_WORSE.append(("nominal", "alert"))
+_HARMFUL_WHEN_HIGH = {"temperature", "vibration", "current", "noise"}  # a lone limit on a pressure may be either
+
 # What the schema's keys mean beyond their words.
 _MEANINGS = {
     "mode": "failure cause type",
@@ -142,25 +146,27 @@ def _members(mapping: Record, place: Field) -> Iterator[Field]:
             keys=(*place.keys, key),
             names=(*place.names, *titles, *([] if key in _UNSAID else [name or key])),
             unit="" if key == "confidence" else unit or place.unit or ("rpm" if "rpm" in name.split() else ""),
-            side=_side(key, mapping),
+            side=_side(key, mapping, place),
             remarks=" ".join(texts.values()) if in_list else place.remarks,
         )
         yield from _walk(value, member)
 
 
-def _side(key: str, thresholds: Record) -> str | None:
-    """A plain `alert` or `trip` is a low limit if things get worse as the signal falls."""
+def _side(key: str, thresholds: Record, signal: Field) -> str | None:
+    """A plain `alert` or `trip` is a low limit if things get worse as the signal falls. None if nothing tells."""
     grade = concepts_of(key)
     if not grade & (LEVELS - {"nominal"}) or grade & SIDES or not grade <= GRADING:
         return None
-    order = ("alert", "trip") if _number(thresholds.get("nominal")) is None else ("nominal", key, "trip", "alert")
-    steps = [value for step in order if (value := _number(thresholds.get(step))) is not None]
-    return "low" if len(steps) > 1 and steps[1] < steps[0] else "high"
+    values = {name: value for name, each in thresholds.items() if (value := _number(each)) is not None}
+    for milder, worse in (("nominal", key), *_MILDER_AND_WORSE):
+        if milder in values and worse in values and values[milder] != values[worse]:
+            return "low" if values[worse] < values[milder] else "high"
+    return "high" if signal.named & _HARMFUL_WHEN_HIGH else None
 
 
 def _trust(stated: Any, otherwise: float) -> float:
     trust = _number(stated)
-    return trust if trust and 0 < trust <= 1 else otherwise
+    return trust if trust is not None and 0 <= trust <= 1 else otherwise
 
 
 def _number(value: Any) -> float | None:

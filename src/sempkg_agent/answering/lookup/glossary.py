@@ -15,7 +15,7 @@ SIDES = {
 QUANTITIES = {
     "temperature": "temp hot heat warm thermal degree celsius fahrenheit",
     "pressure": "bar kpa mpa psi",
-    "vibration": "vib shake",
+    "vibration": "vib",
     "speed": "rpm fast quickly spin revolution rotational",
     "flow": "flowrate throughput",
     "current": "amp ampere amperage",
@@ -52,6 +52,8 @@ ASPECTS = {
     "confidence": "confident reliable",
     "serial": "",
     "live": "",
+    "delay": "",
+    "reset": "hysteresis deadband",
 }
 ACTIONS = {
     "replace": "change swap renew exchange",
@@ -100,7 +102,7 @@ ABBREVIATIONS = {
 PHRASES = ABBREVIATIONS | {
     r"\b(?:trip|set)s? (?:off )?(?:an?|the) (?:alarm|alert|warning)": "alert",
     r"\b(?:shut|cut|switch)(?:s|es|ed|ting)?((?: \w+){0,3}?) (?:down|off|out)\b": r"trip \1",
-    r"\b(?:emergency|forces? an?) (?=stop|shutdown|trip|alarm)": "",
+    r"\bemergency (?=stop|shutdown|trip|alarm)": "",
     r"\b(over|under) ?(speed|pressure|current|voltage|temperature|heat)\w*": r"\1_ \2",
     r"\bover_|\btoo much\b|\btoo (?=hot|warm|fast)": "high ",
     r"\bunder_": "low",
@@ -113,6 +115,7 @@ PHRASES = ABBREVIATIONS | {
     r"\bhow long\b(.*)\blast$": r"mtbf \1",
     r"\b(?:how long|how much time|time)\b(.*)\bbetween\b|\bbetween\b": r"interval \1",
     r"\b(?:how long|how much time|how many (?:minutes|hours))\b(.*)\btakes?\b": r"duration \1",
+    r"\bhow long to\b": "duration",
     r"\bhow long\b": "time",
     r"\bhow many\b|\bnumber of\b": "count",
     r"\bhow much\b(.*)\b(?:holds?|contains?)\b": r"volume \1",
@@ -129,7 +132,7 @@ PHRASES = ABBREVIATIONS | {
     r"\b(?:comes?|came|taken) from\b|\bbased on\b": "source",
     r"\b(?:look|sound)s? like$|\bshows? (?:up|itself)\b": "symptom",
     r"\bhow (?:\w+ ){2}(?:tell|spot|know|detect|notice)\b": "symptom",
-    r"\b(?:which|what) (?:\w+ )?(?:fault|failure|problem)\b|\bwhat (?:is|s) wrong\b|\bwhy\b": "cause",
+    r"\b(?:which|what) (?:fault|failure|problem)\b|\bwhat (?:is|s) wrong\b|\bwhy\b": "cause",
     r"\bright now\b|\bat the moment\b|\btoday\b|\byesterday\b": "live",
     r"\b(model|part|serial) (?:number|no)\b": r"\1",
     r"\bcell \d+\b|\bdelivers?\b": "",
@@ -139,7 +142,7 @@ PHRASES = ABBREVIATIONS | {
 FILLERS = """
     according actually allow appear applied apply approximately around asset assigned automatic average become begin
     call called carried come configured consider considered correct defined designation done draw equipment exactly
-    far figure find fire fitted full generally get give given go goes going happen help job keep kick know known level
+    far figure find fire fitted full generally get give given go goes going happen help job keep kick know level
     like list listed long machine make many may mean might much must need needed now number occur okay operate
     operating operation operator perform performed plan please point proper put raise rate rating reach read reading
     recommended record recorded required rise roughly run running safe say see set setting shall show size spec
@@ -148,9 +151,10 @@ FILLERS = """
 """Words that say nothing of which field is meant, unless a field has them in its name."""
 
 UNITS = {
-    "temperature": {"c": "°C", "degc": "°C", "deg c": "°C", "celsius": "°C", "f": "°F", "degf": "°F", "deg f": "°F"},
+    "temperature": dict.fromkeys(("c", "degc", "deg c", "celsius"), "°C")
+    | dict.fromkeys(("f", "degf", "deg f", "fahrenheit"), "°F"),
     "pressure": {"bar": "bar", "barg": "barg", "mbar": "mbar", "pa": "Pa", "kpa": "kPa", "mpa": "MPa", "psi": "psi"},
-    "vibration": {"mm s": "mm/s"},
+    "vibration": {"mm s": "mm/s", "in s": "in/s"},
     "speed": {"rpm": "rpm", "m s": "m/s", "m min": "m/min"},
     "flow": {"m3 h": "m3/h", "m3h": "m3/h", "l min": "L/min", "lpm": "L/min", "l s": "L/s", "t h": "t/h", "gpm": "gpm"},
     "current": {"a": "A", "amps": "A", "ma": "mA"},
@@ -164,7 +168,7 @@ UNITS = {
     "noise": {"db": "dB", "dba": "dB(A)"},
     "frequency": {"hz": "Hz"},
     "percent": {"pct": "%", "percent": "%"},
-    "time": {"s": "s", "seconds": "s", "min": "min", "minutes": "min", "h": "h", "hours": "h", "hrs": "h"}
+    "time": {"ms": "ms", "s": "s", "seconds": "s", "min": "min", "minutes": "min", "h": "h", "hours": "h", "hrs": "h"}
     | {name: name for name in ("days", "weeks", "months", "years")},
 }
 """For each quantity, how a key may end and the unit that this stands for."""

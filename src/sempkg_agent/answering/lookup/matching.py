@@ -35,6 +35,8 @@ def contradicts(field: Field, question: Question) -> bool:
         asked -= SIDES | {"limit"}
     if not field.grade & LEVELS:
         asked -= {"limit"}
+    if asked & field.grade & LEVELS:
+        asked -= LEVELS
     return not asked <= field.grade
 
 
@@ -114,6 +116,8 @@ class Match:
         """Words that the field leaves unexplained may be chatter, or may name something that the record lacks."""
         if not self.unexplained:
             return True
+        if any(len(each) == 1 and each.isalpha() for each in self.unexplained):
+            return False  # pump C is not pump A
         if self.field.is_title:
             return len(self.remarked) >= (2 if "cause" in self.shared else max(2, len(self.unexplained)))
         last = concepts_of(self.field.names[-1].rpartition(" ")[2])
@@ -123,6 +127,8 @@ class Match:
         things = qualifiers | (self.unexplained & self.question.nouns)
         if not self.subject or self.field.keys[-1] in _OF_THE_WHOLE_MACHINE:
             return not things  # the motor's maker is not the machine's
+        if self.unmentioned and not self.subject & self.shared - ACTIONS and self.subject & ACTIONS:
+            return False  # to replace bearings is not to replace the belt
         if not things or not self.unmentioned:
             return bool(self.subject & self.shared) or not things
         is_swap = qualifiers or len(things) == len(self.unmentioned) == 1  # suction pressure for discharge pressure

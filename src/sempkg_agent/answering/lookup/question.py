@@ -8,6 +8,9 @@ from sempkg_agent.answering.lookup.fields import MAX_NAME_CHARS, Record
 from sempkg_agent.answering.lookup.glossary import PHRASES
 
 _BEFORE_A_NOUN = {"the", "a", "an", "this", "that", "its", "our", "of", "for", "on", "in", "at", "what", "which"}
+_ASKING = {"what", "which", "when", "where", "how"}
+# What stands after these words is not what is asked for, as in "warn before it trips" and "the trip, not the alarm".
+_SET_ASIDE = re.compile(r"\b(?:before|after|once|not|than|instead of) (?:(?!but\b)\w+ ?){1,4}")
 _NAMING_KEYS = ("cell_name", "equipment_type", "model")
 
 
@@ -22,7 +25,7 @@ class Question:
     machine: frozenset[str]
     """What the machine as a whole is called, such as `pump`. It goes without saying."""
     grade: frozenset[str]
-    """Which threshold it asks for."""
+    """Which threshold it asks for. With both `alert` and `trip`, either fits."""
 
     @property
     def asked(self) -> frozenset[str]:
@@ -51,7 +54,7 @@ def read_question(text: str, record: Record) -> Question:
         concepts,
         _nouns(words, concepts),
         frozenset(filter(None, machine)) - KINDS,
-        _grade(concepts),
+        _grade(words),
     )
 
 
@@ -81,8 +84,12 @@ def _nouns(words: list[str], concepts: tuple[str | None, ...]) -> frozenset[str]
     return frozenset(nouns - FILLERS - ACTIONS)
 
 
-def _grade(concepts: tuple[str | None, ...]) -> frozenset[str]:
-    """Of several levels the first counts, as in "warn before it trips", and "normally trips" is about the trip."""
-    graded = [each for each in concepts if each in GRADING]
-    levels = sorted((each for each in graded if each in LEVELS), key=lambda level: level == "nominal")
-    return frozenset({*levels[:1], *(each for each in graded if each not in LEVELS)})
+def _grade(words: list[str]) -> frozenset[str]:
+    """A level that is only mentioned does not count: "It is in alarm. Where does it trip?" is about the trip."""
+    clauses = " ".join(words).split(",")
+    asking = [clause for clause in clauses if _ASKING.intersection(clause.split())]
+    texts = (_SET_ASIDE.sub("", " , ".join(each)) for each in (asking, clauses))
+    named = [LEVELS.intersection(map(concept, text.split())) for text in (*texts, " ".join(words))]
+    levels = next(filter(None, named), frozenset())
+    others = (GRADING - LEVELS).intersection(map(concept, words))
+    return (levels - {"nominal"} or levels) | others  # "normally trips" is about the trip

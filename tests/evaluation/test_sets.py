@@ -163,3 +163,10 @@ def test_appending_keeps_all_that_was_written(golden, text):
     assert list(load_set(file).values()) == before + added
     after = iter(file.read_bytes())
     assert all(byte in after for byte in text.replace(" []", "").encode())
+
+
+@pytest.mark.parametrize("fact", ["&mut self", "!r conversion"])
+def test_a_word_that_yaml_would_swallow_is_an_error(cli, golden, fact):
+    outcome = cli("eval", golden(f"cases:\n- question: Why?\n  facts: [{fact}]\n"))
+    assert outcome.status == 2
+    assert f"{fact.split()[0]} in line 3 would be lost" in outcome.err

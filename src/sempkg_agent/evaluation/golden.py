@@ -4,6 +4,7 @@ import hashlib
 import json
 import unicodedata
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -128,7 +129,7 @@ def _parse_yaml(text: str) -> Any:
     open_lists: list[list[Any]] = [[]]
     anchors: dict[str | None, Any] = {}
     open_anchors: list[str | None] = []
-    for event in yaml.parse(text, Loader):
+    for event in _whole_texts(yaml.parse(text, Loader)):
         if isinstance(event, yaml.CollectionStartEvent):
             open_lists.append([])
             open_anchors.append(event.anchor)
@@ -151,6 +152,26 @@ def _parse_yaml(text: str) -> Any:
     if len(documents) > 1:
         raise ValueError("it holds several documents; remove the --- between them")
     return documents[0] if documents else {}
+
+
+def _whole_texts(events: Iterable[yaml.Event]) -> Iterator[yaml.Event]:
+    """YAML takes the first word of `&mut self` for an anchor, and of `!r flag` for a tag. Neither may go unnoticed."""
+    unused: dict[str | None, yaml.Event] = {}
+    for event in events:
+        if isinstance(event, yaml.ScalarEvent) and event.tag and event.tag.startswith("!"):
+            raise _unquoted(event.tag, event)
+        if isinstance(event, yaml.ScalarEvent) and event.anchor:
+            unused[event.anchor] = event
+        elif isinstance(event, yaml.AliasEvent):
+            unused.pop(event.anchor, None)
+        yield event
+    for anchor, event in unused.items():
+        raise _unquoted(f"&{anchor}", event)
+
+
+def _unquoted(word: str, event: yaml.Event) -> ValueError:
+    line = f" in line {event.start_mark.line + 1}" if event.start_mark else ""
+    return ValueError(f"{word}{line} would be lost; put text that opens with {word[0]} in quotes")
 
 
 def _mapping(pairs: list[tuple[Any, Any]]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Lookups with no model."""
 
+import asyncio
 import json
 import re
 from pathlib import Path
@@ -8,10 +9,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from sempkg_agent import answer_kb_question
 from sempkg_agent.answering.lookup.fields import fields_of
 from sempkg_agent.answering.lookup.picking import pick
 from sempkg_agent.answering.lookup.question import read_question
 from sempkg_agent.bundles.readers.pointers import keys_of
+from sempkg_agent.bundles.workspace import Workspace
 
 SETS = Path(__file__).parents[2] / "benchmarks/sets"
 TRIP = "At what outlet temperature does it trip?"
@@ -122,6 +125,23 @@ def test_only_the_cells_own_newest_record_answers(cell, look, record):
     assert "115" in look(TRIP)["answer"]
     for cell_id in (8, -7, "7!", ""):
         assert look(TRIP, cell_id)["answer"] == f"KB not available for cell {cell_id}"
+
+
+def test_the_workspace_is_opened_again_only_when_it_has_changed(cell, look, record, cli, monkeypatch):
+    cell()
+    opened, real = [], Workspace.open_bundles
+    monkeypatch.setattr(Workspace, "open_bundles", lambda self: opened.append(self) or real(self))
+
+    async def together():
+        return await asyncio.gather(*(answer_kb_question(7, TRIP) for _ in range(8)))
+
+    assert asyncio.run(together()) == [look(TRIP)] * 8
+    assert len(opened) == 1
+    record["structured_data"]["thresholds"]["airend_outlet_temp_c"]["trip"] = 115
+    cell()
+    assert "115" in look(TRIP)["answer"]
+    cli("remove", "cell-7")
+    assert look(TRIP)["answer"] == "KB not available for cell 7"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

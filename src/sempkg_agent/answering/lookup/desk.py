@@ -15,7 +15,7 @@ from sempkg_agent.answering.lookup.outcome import Outcome, failed, not_available
 from sempkg_agent.answering.lookup.picking import pick
 from sempkg_agent.answering.lookup.prompt import brief, claim_in
 from sempkg_agent.answering.lookup.question import names_of, read_question
-from sempkg_agent.answering.lookup.records import Knowledge, Shelf, bundle_name, from_bundle, from_reply
+from sempkg_agent.answering.lookup.records import OPEN_CELLS, Knowledge, Shelf, bundle_name, from_bundle, from_reply
 from sempkg_agent.answering.model.catalog import ANTHROPIC, catalog, is_openrouter
 from sempkg_agent.answering.model.metering import Meter
 from sempkg_agent.contract import LOCAL
@@ -51,7 +51,7 @@ class Desk:
         self._pool: Pool | None = None
         self._loading = threading.Lock()
         self._running: set[asyncio.Task[Outcome]] = set()
-        self._from_bundle = lru_cache(maxsize=32)(from_bundle)
+        self._from_bundle = lru_cache(maxsize=OPEN_CELLS)(from_bundle)
 
     async def answer(self, cell_id: int | str, question: str, shelf: Shelf, meter: Meter | None = None) -> Outcome:
         """`meter` is told of the model request, and may refuse it."""

@@ -2,13 +2,16 @@
 
 import json
 import re
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 from sempkg_agent.answering.lookup.fields import Field, Record, fields_of
+from sempkg_agent.bundles.manifest import MANIFEST
 from sempkg_agent.bundles.names import normal_name
 from sempkg_agent.bundles.workspace import Workspace
 from sempkg_agent.errors import SourceError
@@ -20,11 +23,14 @@ from sempkg_agent.retrieval.scope import Scope
 
 MAX_RECORD_CHARS = 4_000_000
 MAX_FIELDS = 20_000
+OPEN_CELLS = 32  # each holds a few files open
 MANUAL_PASSAGES = 5
 SEARCHED_PASSAGES = 50  # the record's own are among them, and are passed over
 
 Shelf = Callable[[str], Index | None]
 """Gives the default version of the bundle with that name."""
+
+_opening = threading.Lock()
 
 _CELL_ID = re.compile(r"[A-Za-z0-9]+(?:[ _.-][A-Za-z0-9]+)*")  # so that cell -2 is not cell 2
 _COMMENT = r"//[^\n]*+|/\*(?>(?s:.*?)\*/)"
@@ -56,13 +62,30 @@ def bundle_name(cell_id: str) -> str:
 
 
 def shelf_of(workspace: Workspace) -> Shelf:
-    """Reads the workspace afresh each time."""
+    """Sees each change to the workspace. Until there is one, a bundle stays open."""
 
     def find(name: str) -> Index | None:
-        versions = [bundle for bundle in workspace.open_bundles()[0] if bundle.name == name]
-        return open_index(workspace.indexes, versions[-1]) if versions else None
+        root = workspace.root
+        files = [workspace.corpus_path, *root.glob("sempkg.*"), *workspace.data.glob(f"bundles/*/*/{MANIFEST}")]
+        with _opening:  # lookups that arrive together open it once
+            return _opened(root, name, frozenset(map(_stamp, files)))
 
     return find
+
+
+@lru_cache(maxsize=OPEN_CELLS)
+def _opened(root: Path, name: str, _stamps: object) -> Index | None:
+    workspace = Workspace(root)
+    versions = [bundle for bundle in workspace.open_bundles()[0] if bundle.name == name]
+    return open_index(workspace.indexes, versions[-1]) if versions else None
+
+
+def _stamp(file: Path) -> tuple[int, ...]:
+    try:
+        status = file.stat()
+    except FileNotFoundError:
+        return ()
+    return status.st_ino, status.st_ctime_ns, status.st_size
 
 
 def from_bundle(index: Index, cell_id: str) -> Knowledge:

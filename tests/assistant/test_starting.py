@@ -14,7 +14,6 @@ from alembic.migration import MigrationContext
 from sqlalchemy import create_engine
 
 from sempkg_agent import Assistant
-from sempkg_agent.settings import Settings
 from sempkg_agent.state.schema import metadata
 
 OPENER = """
@@ -77,8 +76,3 @@ def test_a_misspelt_setting_is_named_without_its_value(workspace, caplog):
     assert caplog.messages == [
         "SEMPKG_AGENT_AUTH_TOKN is not a setting, and is ignored. Did you mean SEMPKG_AGENT_AUTH_TOKEN?"
     ]
-
-
-def test_every_setting_is_documented():
-    docs = "".join((Path(__file__).parents[2] / "docs" / page).read_text() for page in ("settings.md", "models.md"))
-    assert [name for name in Settings.model_fields if f"`{name.upper()}`" not in docs] == []

@@ -9,6 +9,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from sempkg_agent.answering.importing import QUIET_SECONDS
 from sempkg_agent.answering.model.prompts import persona
 from sempkg_agent.assistant.backends import Backends, status_of
 from sempkg_agent.assistant.models import Models
@@ -214,6 +215,7 @@ class Assistant:
         return task
 
     async def _warm(self) -> None:
+        await asyncio.sleep(QUIET_SECONDS)
         await asyncio.to_thread(import_module, "sempkg_agent.assistant.turn")
         await self.database.status()
         await asyncio.to_thread(lambda: (self.encoders.reranker(), self.encoders.embedder()))

@@ -3,8 +3,8 @@
 import asyncio
 from typing import TYPE_CHECKING
 
+from sempkg_agent.answering.importing import IMPORTING
 from sempkg_agent.answering.model.catalog import catalog
-from sempkg_agent.assistant.importing import IMPORTING
 from sempkg_agent.contract import LOCAL
 from sempkg_agent.settings import Settings
 

@@ -78,5 +78,7 @@ class Card(BaseModel, frozen=True):
 
     def link(self, version: str, path: str, start: int, end: int) -> str | None:
         """The address of those lines upstream."""
+        if not self.source_url:
+            return None
         values = dict(zip(_PLACEHOLDERS, (quote(version), quote(path), str(start), str(end)), strict=True))
-        return self.source_url and _PLACEHOLDER.sub(lambda match: values[match[1]], self.source_url)
+        return _PLACEHOLDER.sub(lambda match: values[match[1]], self.source_url)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 
@@ -67,8 +68,15 @@ class Texts:
 
     def locator(self, path: str, line: int) -> str | None:
         """The page, cell or record that `line` lies in."""
+        if path not in self._located:
+            return None
         ((locators,),) = self._database.rows("SELECT locators FROM files WHERE path = ?", path)
         return next((name for start, name in reversed(json.loads(locators)) if start <= line), None)
+
+    @cached_property
+    def _located(self) -> frozenset[str]:
+        """The few files that have locators. Knowing them spares a query for every other hit."""
+        return frozenset(path for (path,) in self._database.rows("SELECT path FROM files WHERE locators != '[]'"))
 
     def containing(self, literal: str, limit: int) -> list[str]:
         """The paths of the first files that hold `literal`."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import count
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple, cast
@@ -23,6 +24,7 @@ VERSION = 1
 
 BODY, TITLE, PATH, DEFINES = "body", "title", "path", "defines"
 
+REMEMBERED_TERMS = 1_024  # one search asks for each frequency several times
 _WRITER_BYTES = 100_000_000
 
 Weights = Mapping[tuple[str, str], float]
@@ -127,10 +129,11 @@ class Index:
         index.config_reader(reload_policy="manual")
         self._searcher = index.searcher()
         self.size = self._searcher.num_docs
+        self._doc_freq = lru_cache(maxsize=REMEMBERED_TERMS)(self._searcher.doc_freq)
 
     def frequency(self, term: str, field: str = BODY) -> int:
         """In how many chunks `term` stands."""
-        return self._searcher.doc_freq(field, term)
+        return self._doc_freq(field, term)
 
     def matches(self, weights: Weights, limit: int, kind: Kind | None = None) -> list[Match]:
         """The chunks with the highest weighted sum of BM25 scores, best first."""

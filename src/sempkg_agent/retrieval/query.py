@@ -64,7 +64,7 @@ class Query:
 
     def frequency(self, term: str, field: str = BODY) -> int:
         """In how many of the scope's chunks `term` stands."""
-        return sum(index.frequency(term, field) for index in self.scope.indexes)
+        return sum([index.frequency(term, field) for index in self.scope.indexes])
 
     def share(self, holds: Callable[[str], bool]) -> float:
         """How much of the query, by rarity, lies in the terms of which `holds` is true. All of it, if it has none."""

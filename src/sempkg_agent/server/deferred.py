@@ -7,12 +7,10 @@ from types import ModuleType
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from sempkg_agent.answering.importing import IMPORTING, QUIET_SECONDS
 from sempkg_agent.assistant import Assistant
-from sempkg_agent.assistant.importing import IMPORTING
 from sempkg_agent.server.logs import report_fault
 from sempkg_agent.server.middleware import refusal
-
-QUIET_SECONDS = 3  # the first requests after a start have the processor to themselves
 
 
 class Deferred:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
+from sempkg_agent.answering.importing import IMPORTING
 from sempkg_agent.answering.lookup.checking import checked
 from sempkg_agent.answering.lookup.manuals import quote_line
 from sempkg_agent.answering.lookup.messages import MAX_LOOKUP_CHARS
@@ -48,7 +49,8 @@ class Desk:
         self.model = lookup_model(settings)
         self._settings = settings
         self._asker: Asker | None = None
-        self._pool: Pool | None = None
+        self.pool: Pool | None = None
+        """The connections to `KB_MCP`, once they have been wanted."""
         self._loading = threading.Lock()
         self._running: set[asyncio.Task[Outcome]] = set()
         self._from_bundle = lru_cache(maxsize=OPEN_CELLS)(from_bundle)
@@ -78,14 +80,14 @@ class Desk:
         """Also reach the record server now, so that no deadline pays for it. A failure shows in the next lookup."""
         with suppress(SempkgAgentError):
             await asyncio.to_thread(self.load)
-            if self._pool:
-                await self._pool.tools()
+            if self.pool:
+                await self.pool.tools()
 
     async def aclose(self) -> None:
         if self._running:
             await asyncio.wait(self._running)
-        if self._pool:
-            await self._pool.aclose()
+        if self.pool:
+            await self.pool.aclose()
 
     async def _attempt(self, attempt: _Attempt, shelf: Shelf, meter: Meter | None) -> Outcome:
         try:
@@ -125,19 +127,20 @@ class Desk:
     def _load_asker(self) -> "Asker | None":
         with self._loading:
             if self.model != LOCAL and not self._asker:
-                from sempkg_agent.answering.lookup.asking import Asker
+                with IMPORTING:
+                    from sempkg_agent.answering.lookup.asking import Asker
 
-                self._asker = Asker(self._settings, self.model, MAX_TOKENS)
+                    self._asker = Asker(self._settings, self.model, MAX_TOKENS)
             return self._asker
 
     def _load_pool(self) -> "Pool | None":
         with self._loading:
-            if self._settings.kb_mcp and not self._pool:
+            if self._settings.kb_mcp and not self.pool:
                 from sempkg_agent.answering.mcp_client import Patience, Pool, Target
 
                 target = Target.parse("KB_MCP", self._settings.kb_mcp.get_secret_value())
-                self._pool = Pool(target, KB_CONNECTIONS, Patience(call=self._settings.lookup_timeout))
-            return self._pool
+                self.pool = Pool(target, KB_CONNECTIONS, Patience(call=self._settings.lookup_timeout))
+            return self.pool
 
 
 def lookup_model(settings: Settings) -> str:

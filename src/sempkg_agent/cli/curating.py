@@ -132,7 +132,7 @@ def sync(context: typer.Context, json: Json = False) -> None:
 def embed(context: typer.Context, json: Json = False) -> None:
     """Let questions find passages by meaning, not only by their words.
 
-    It takes about a minute for every 5,000 passages, and goes on where it stopped. `serve` does it in the background.
+    It takes minutes for a large package, and goes on where it stopped. `serve` does it in the background.
 
     ```
     sempkg-agent embed

@@ -16,13 +16,12 @@ export async function enter() {
   }
 }
 
-/** Resolves once the right token is given. Requests that fail together share one form. */
+/** Resolves once the right token is given, with the gate still up. Requests that fail together share one form. */
 export function askForToken() {
   asking ??= new Promise((resolve) => {
     const form = tokenForm("Access token", "Continue", async (token) => {
       await login(token);
       asking = null;
-      showGate(null);
       resolve();
     });
     showGate(el("p", {}, "Enter the access token once. This browser will stay signed in."), form);

@@ -15,7 +15,7 @@ import { ask, closeConversation, openConversation, stop } from "./thread.js";
 import { showDrawer, showView } from "./views.js";
 
 async function start() {
-  whenSignedOut(askForToken);
+  whenSignedOut(() => askForToken().then(() => showGate(null)));
   await enter();
   await Promise.all([get("v1/models").then(offerModels), loadCorpus(showCorpus)]);
   showGate(null);

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 
 import pytest
+from support.databases import postgres_database
 from support.files import write_files
 from support.models import scripted_model
 
@@ -50,6 +51,21 @@ def configure(monkeypatch):
             monkeypatch.setenv(f"SEMPKG_AGENT_{name.upper()}", str(value))
 
     return configure
+
+
+@pytest.fixture
+def postgres():
+    """The URL of an empty PostgreSQL database."""
+    with postgres_database() as url:
+        yield url
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def state_db(request, tmp_path, configure):
+    """Run the test on each kind of state database, with `STATE_DB` set to an empty one."""
+    location = request.getfixturevalue("postgres") if request.param == "postgresql" else str(tmp_path / "state.db")
+    configure(state_db=location)
+    return location
 
 
 @pytest.fixture

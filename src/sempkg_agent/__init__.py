@@ -10,15 +10,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from sempkg_agent.answering.lookup.function import answer_kb_question
     from sempkg_agent.assistant import Assistant
-    from sempkg_agent.contract import (
-        Answer,
-        AskRequest,
-        FeedbackRequest,
-        Finding,
-        RenameRequest,
-        SearchRequest,
-        SourceRequest,
-    )
+    from sempkg_agent.contract.answers import Answer, AskRequest, Finding
+    from sempkg_agent.contract.conversations import FeedbackRequest, RenameRequest
+    from sempkg_agent.contract.excerpts import SearchRequest, SourceRequest
     from sempkg_agent.curator import Curator
     from sempkg_agent.errors import BudgetError, BundleChangedError, NotFoundError, NotInstalledError, SempkgAgentError
 
@@ -41,20 +35,20 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Answer": "contract",
-    "AskRequest": "contract",
+    "Answer": "contract.answers",
+    "AskRequest": "contract.answers",
     "Assistant": "assistant",
     "BudgetError": "errors",
     "BundleChangedError": "errors",
     "Curator": "curator",
-    "FeedbackRequest": "contract",
-    "Finding": "contract",
+    "FeedbackRequest": "contract.conversations",
+    "Finding": "contract.answers",
     "NotFoundError": "errors",
     "NotInstalledError": "errors",
-    "RenameRequest": "contract",
-    "SearchRequest": "contract",
+    "RenameRequest": "contract.conversations",
+    "SearchRequest": "contract.excerpts",
     "SempkgAgentError": "errors",
-    "SourceRequest": "contract",
+    "SourceRequest": "contract.excerpts",
     "answer_kb_question": "answering.lookup.function",
 }
 

@@ -10,7 +10,9 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, HttpUrl, Json, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, DotEnvSettingsSource, NoDecode, SettingsConfigDict
 
-from sempkg_agent.contract import MAX_FINDINGS, MAX_HITS, ModelInfo
+from sempkg_agent.contract.answers import MAX_FINDINGS
+from sempkg_agent.contract.excerpts import MAX_HITS
+from sempkg_agent.contract.service import ModelInfo
 from sempkg_agent.errors import UsageError, describe_invalid
 
 PREFIX = "SEMPKG_AGENT_"
@@ -68,6 +70,7 @@ class Settings(BaseSettings):
     model: str = "anthropic/claude-sonnet-5.5"
     model_catalog: Annotated[Json[list[ModelInfo]] | None, NoDecode] = None
     api_base: HttpUrl | None = None
+    model_is_local: bool = False
     api_key: Key | None = None
     openrouter_api_key: Key | None = Field(None, validation_alias="OPENROUTER_API_KEY")
     anthropic_api_key: Key | None = Field(None, validation_alias="ANTHROPIC_API_KEY")
@@ -92,6 +95,8 @@ class Settings(BaseSettings):
 
     answer_cache: bool = False
     state_db: SecretStr | None = None  # a URL may hold a password
+    retention_days: int | None = Field(None, ge=1, le=36_500)
+    refresh_interval: float | None = Field(None, ge=1, le=31_536_000)
     session_budget_tokens: int | None = Field(None, ge=0, le=10**15)
     session_budget_usd: Dollars | None = None
     daily_budget_usd: Dollars | None = None

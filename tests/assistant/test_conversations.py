@@ -5,7 +5,8 @@ import asyncio
 import pytest
 
 from sempkg_agent import AskRequest, Assistant
-from sempkg_agent.contract import FeedbackRequest, RenameRequest, SourceRequest
+from sempkg_agent.contract.conversations import FeedbackRequest, RenameRequest
+from sempkg_agent.contract.excerpts import SourceRequest
 from sempkg_agent.errors import BundleChangedError, ForbiddenError, NotFoundError, NotInstalledError, UsageError
 
 run = asyncio.run

@@ -18,7 +18,7 @@ from support.models import Reply, scripted_model
 from support.original_mcp import Original
 from support.servers import service, using
 
-from sempkg_agent.contract import Working
+from sempkg_agent.contract.events import Working
 from sempkg_agent.server.a2a import tasks
 
 QUESTION = "What is the timeout?"

@@ -10,10 +10,10 @@ import pytest
 from fastapi.testclient import TestClient
 
 from sempkg_agent import Assistant
-from sempkg_agent.contract import FeedbackRequest
+from sempkg_agent.contract.conversations import FeedbackRequest
 from sempkg_agent.evaluation import gaps, grouping
 from sempkg_agent.server.app import create_app
-from sempkg_agent.state.schema import turns
+from sempkg_agent.state.schema.history import turns
 
 TIMEOUTS = "# Timeouts\n\nThe request timeout is 30 seconds by default.\n"
 KAFKA = "# Kafka\n\nTo connect to a Kafka broker, set the broker address.\n"

@@ -6,7 +6,7 @@ import random
 import pytest
 
 from sempkg_agent import AskRequest, Assistant
-from sempkg_agent.contract import FeedbackRequest
+from sempkg_agent.contract.conversations import FeedbackRequest
 from sempkg_agent.evaluation.appending import SetFile
 from sempkg_agent.evaluation.golden import Case, load_set
 

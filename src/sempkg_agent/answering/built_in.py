@@ -7,7 +7,8 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from sempkg_agent.answering.exhibits import Exhibit, exhibits_in
 from sempkg_agent.answering.library import Arguments, Output, ToolCache
 from sempkg_agent.answering.quoting import quote
-from sempkg_agent.contract import Finding, Result, SearchRequest, SearchResponse
+from sempkg_agent.contract.answers import Finding, Result
+from sempkg_agent.contract.excerpts import SearchRequest, SearchResponse
 from sempkg_agent.retrieval.corpus import Corpus
 from sempkg_agent.retrieval.encoders import OFF, Encoders
 from sempkg_agent.retrieval.excerpts import as_hit

@@ -3,7 +3,8 @@
 import re
 from dataclasses import dataclass, replace
 
-from sempkg_agent.contract import Finding, Kind
+from sempkg_agent.contract.answers import Finding
+from sempkg_agent.contract.excerpts import Kind
 
 _HEADING = re.compile(
     r" *(?P<package>[\w.-]+)@(?P<version>\S+) (?P<file>.+?):(?P<start>\d+)-\d+(?: \((?P<title>.*)\).*)?"

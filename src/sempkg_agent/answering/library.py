@@ -8,7 +8,8 @@ from typing import Any, Protocol, TypeVar
 
 from sempkg_agent.answering.exhibits import Exhibit
 from sempkg_agent.answering.recent import Recent
-from sempkg_agent.contract import Finding, Result, SearchRequest, SearchResponse
+from sempkg_agent.contract.answers import Finding, Result
+from sempkg_agent.contract.excerpts import SearchRequest, SearchResponse
 from sempkg_agent.retrieval.scope import Packages, S_co, ScopeOf, Searchable
 from sempkg_agent.retrieval.tools import TOOL_NAMES, Toolbox, ToolError
 

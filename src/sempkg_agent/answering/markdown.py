@@ -2,7 +2,8 @@
 
 import re
 
-from sempkg_agent.contract import Clarification, Excerpt, Finding, Result
+from sempkg_agent.contract.answers import Clarification, Finding, Result
+from sempkg_agent.contract.excerpts import Excerpt
 
 _SPECIAL = re.compile(r"[\\`*\[\]<>&|~]|(?<![^\W_])_|_(?![^\W_])")
 # Code comes first, so that `argv[1]` inside it is passed over.

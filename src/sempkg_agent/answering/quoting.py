@@ -4,7 +4,7 @@ from textwrap import dedent
 
 from sempkg_agent.answering.evidence import select_evidence
 from sempkg_agent.answering.markdown import escaped, fenced
-from sempkg_agent.contract import Finding, Result
+from sempkg_agent.contract.answers import Finding, Result
 from sempkg_agent.retrieval.chunking import HEADING_SEPARATOR
 from sempkg_agent.retrieval.corpus import Corpus
 from sempkg_agent.retrieval.encoders import Encoders

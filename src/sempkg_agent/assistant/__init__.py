@@ -18,23 +18,10 @@ from sempkg_agent.assistant.snapshot import Snapshot
 from sempkg_agent.assistant.sources import read_source
 from sempkg_agent.bundles.progress import Progress, silent
 from sempkg_agent.bundles.workspace import Workspace
-from sempkg_agent.contract import (
-    Answer,
-    AskRequest,
-    Catalog,
-    CorpusInfo,
-    Event,
-    Finished,
-    Health,
-    Refreshed,
-    SearchRequest,
-    SearchResponse,
-    Source,
-    SourceRequest,
-    ToolCall,
-    ToolFailure,
-    ToolResult,
-)
+from sempkg_agent.contract.answers import Answer, AskRequest
+from sempkg_agent.contract.events import Event, Finished, ToolCall, ToolFailure, ToolResult
+from sempkg_agent.contract.excerpts import SearchRequest, SearchResponse, Source, SourceRequest
+from sempkg_agent.contract.service import Catalog, CorpusInfo, Health, Refreshed
 from sempkg_agent.errors import SempkgAgentError
 from sempkg_agent.retrieval.corpus import Corpus
 from sempkg_agent.retrieval.encoders import Encoders

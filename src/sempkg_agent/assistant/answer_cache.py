@@ -5,7 +5,8 @@ from collections.abc import Callable, Coroutine, Hashable
 from dataclasses import dataclass, replace
 
 from sempkg_agent.answering.recent import Recent
-from sempkg_agent.contract import Clarification, Event, Result, Usage, Working
+from sempkg_agent.contract.answers import Clarification, Result, Usage
+from sempkg_agent.contract.events import Event, Working
 from sempkg_agent.errors import BudgetError
 from sempkg_agent.retrieval.terms import looks_like_code
 

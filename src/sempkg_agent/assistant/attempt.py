@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from sempkg_agent.answering.library import Library
 from sempkg_agent.assistant.answer_cache import Emit, Outcome
-from sempkg_agent.contract import LOCAL, Clarification, Result, Working
+from sempkg_agent.contract.answers import LOCAL, Clarification, Result
+from sempkg_agent.contract.events import Working
 from sempkg_agent.errors import BudgetError, ModelError, StateError
 from sempkg_agent.settings import Settings
 from sempkg_agent.state.spend import Ledger

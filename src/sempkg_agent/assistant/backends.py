@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from sempkg_agent.answering.built_in import BuiltIn
 from sempkg_agent.answering.library import Backend
-from sempkg_agent.contract import PoolStatus
+from sempkg_agent.contract.service import PoolStatus
 from sempkg_agent.retrieval.corpus import Corpus
 from sempkg_agent.retrieval.encoders import OFF, Encoders
 from sempkg_agent.settings import Settings

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from sempkg_agent.answering.importing import IMPORTING
 from sempkg_agent.answering.model.catalog import catalog
-from sempkg_agent.contract import LOCAL
+from sempkg_agent.contract.answers import LOCAL
 from sempkg_agent.settings import Settings
 
 if TYPE_CHECKING:

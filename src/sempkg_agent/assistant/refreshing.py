@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from sempkg_agent.bundles.workspace import Workspace
-from sempkg_agent.contract import CorpusInfo, Refreshed
+from sempkg_agent.contract.service import CorpusInfo, Refreshed
 from sempkg_agent.errors import SempkgAgentError, WorkspaceError
 from sempkg_agent.retrieval.corpus import Corpus
 from sempkg_agent.retrieval.index_store import open_index

@@ -1,6 +1,6 @@
 """Lines of a file, asked for by their place."""
 
-from sempkg_agent.contract import Source, SourceRequest
+from sempkg_agent.contract.excerpts import Source, SourceRequest
 from sempkg_agent.errors import BundleChangedError, UsageError
 from sempkg_agent.retrieval.corpus import Corpus
 

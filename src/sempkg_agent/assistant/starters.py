@@ -12,7 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 from sempkg_agent.answering.evidence import select_evidence
 from sempkg_agent.answering.topics import suggested_questions
 from sempkg_agent.assistant import Assistant
-from sempkg_agent.contract import LOCAL
+from sempkg_agent.contract.answers import LOCAL
 from sempkg_agent.retrieval.index import Index
 from sempkg_agent.retrieval.query import Query
 from sempkg_agent.retrieval.scope import Scope

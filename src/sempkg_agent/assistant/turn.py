@@ -11,7 +11,8 @@ from sempkg_agent.answering.markdown import render, without_references
 from sempkg_agent.assistant.answer_cache import Emit, Outcome, normalised
 from sempkg_agent.assistant.attempt import Attempt, Question, noting
 from sempkg_agent.assistant.snapshot import Snapshot
-from sempkg_agent.contract import Answer, AskRequest, Clarification, Event, Finished, Result, Working
+from sempkg_agent.contract.answers import Answer, AskRequest, Clarification, Result
+from sempkg_agent.contract.events import Event, Finished, Working
 from sempkg_agent.errors import StateError
 from sempkg_agent.retrieval.scope import settle
 from sempkg_agent.settings import Settings

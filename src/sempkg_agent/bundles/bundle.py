@@ -25,7 +25,7 @@ from sempkg_agent.bundles.manifest import (
 from sempkg_agent.bundles.names import preference
 from sempkg_agent.bundles.sempkg_file import LAYOUT_KEYS, Dependency
 from sempkg_agent.bundles.texts import Texts
-from sempkg_agent.contract import BundleInfo, CorpusInfo
+from sempkg_agent.contract.service import BundleInfo, CorpusInfo
 from sempkg_agent.errors import NotInstalledError, WorkspaceError
 
 

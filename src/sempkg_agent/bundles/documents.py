@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from sempkg_agent.contract import Kind
+from sempkg_agent.contract.excerpts import Kind
 
 MARKDOWN = "markdown"
 MDX = "mdx"

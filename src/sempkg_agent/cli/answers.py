@@ -8,7 +8,8 @@ from rich.text import Text
 
 from sempkg_agent.cli.excerpts import print_excerpt
 from sempkg_agent.cli.terminal import err, inert, out, warn
-from sempkg_agent.contract import LOCAL, Answer, AnswerDelta, AnswerReset, Event, Finished, ToolCall
+from sempkg_agent.contract.answers import LOCAL, Answer
+from sempkg_agent.contract.events import AnswerDelta, AnswerReset, Event, Finished, ToolCall
 
 CITED_LINES = 8
 

@@ -12,7 +12,8 @@ from sempkg_agent.cli.curating import ensure_sources
 from sempkg_agent.cli.excerpts import print_excerpt
 from sempkg_agent.cli.options import Json, Package, Version, With
 from sempkg_agent.cli.terminal import out, print_json, showing_progress, warn
-from sempkg_agent.contract import MAX_HITS, AskRequest, SearchRequest
+from sempkg_agent.contract.answers import AskRequest
+from sempkg_agent.contract.excerpts import MAX_HITS, SearchRequest
 
 if TYPE_CHECKING:
     from sempkg_agent.assistant import Assistant

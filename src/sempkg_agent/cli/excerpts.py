@@ -7,7 +7,7 @@ from rich.syntax import Syntax
 from rich.text import Text
 
 from sempkg_agent.cli.terminal import inert, out
-from sempkg_agent.contract import Excerpt
+from sempkg_agent.contract.excerpts import Excerpt
 
 
 def print_excerpt(number: int, excerpt: Excerpt, max_lines: int | None = None) -> None:

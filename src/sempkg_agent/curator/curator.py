@@ -14,7 +14,7 @@ from sempkg_agent.bundles.progress import Progress, silent
 from sempkg_agent.bundles.sources.fetched import Fetched
 from sempkg_agent.bundles.sources.web import without_credentials
 from sempkg_agent.bundles.workspace import Workspace
-from sempkg_agent.contract import CorpusInfo
+from sempkg_agent.contract.service import CorpusInfo
 from sempkg_agent.curator.building import Builder
 from sempkg_agent.curator.reports import Added, Embedded, Packed, SyncReport, SyncStatus
 from sempkg_agent.curator.status import read_status, record_status

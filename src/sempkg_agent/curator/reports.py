@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from sempkg_agent.bundles.walk import Skipped
-from sempkg_agent.contract import BundleInfo
+from sempkg_agent.contract.service import BundleInfo
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from sempkg_agent.answering.markdown import without_references
 from sempkg_agent.bundles.bundle import Bundle
 from sempkg_agent.bundles.code.symbols import CALLABLE_KINDS, TYPE_KINDS
 from sempkg_agent.bundles.documents import Document
-from sempkg_agent.contract import LOCAL, Result
+from sempkg_agent.contract.answers import LOCAL, Result
 from sempkg_agent.evaluation.golden import Case
 from sempkg_agent.evaluation.scoring import states
 from sempkg_agent.retrieval.corpus import Corpus

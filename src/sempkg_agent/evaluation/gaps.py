@@ -9,7 +9,7 @@ from typing import Any
 from sempkg_agent.answering.evidence import select_evidence
 from sempkg_agent.answering.follow_ups import continued, leans_on_earlier
 from sempkg_agent.assistant import Assistant
-from sempkg_agent.contract import Finding
+from sempkg_agent.contract.answers import Finding
 from sempkg_agent.errors import NotInstalledError
 from sempkg_agent.evaluation.gap_report import DEFAULT_DAYS, DEFAULT_GAPS, Activity, Day, Gap, GapReport
 from sempkg_agent.evaluation.grouping import group_alike

@@ -14,7 +14,8 @@ from pydantic import BaseModel, BeforeValidator, Field, StringConstraints, Valid
 
 from sempkg_agent.bundles.names import normal_name, normal_version, split_reference
 from sempkg_agent.bundles.text import decode, storable
-from sempkg_agent.contract import AskRequest, Label, Question
+from sempkg_agent.contract.answers import AskRequest
+from sempkg_agent.contract.fields import Label, Question
 from sempkg_agent.errors import UsageError, describe_invalid
 
 FORMAT = 1

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from sempkg_agent.answering.markdown import escaped, fenced
-from sempkg_agent.contract import LOCAL
+from sempkg_agent.contract.answers import LOCAL
 from sempkg_agent.evaluation.metrics import METRICS, interval, written
 from sempkg_agent.evaluation.report import Comparison, Figures, Report, Setup
 from sempkg_agent.evaluation.scoring import Outcome

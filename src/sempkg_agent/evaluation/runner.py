@@ -8,7 +8,7 @@ from importlib.metadata import version
 
 from sempkg_agent.answering.model.prompts import persona
 from sempkg_agent.assistant import Assistant
-from sempkg_agent.contract import LOCAL
+from sempkg_agent.contract.answers import LOCAL
 from sempkg_agent.errors import NotInstalledError, SempkgAgentError, UsageError
 from sempkg_agent.evaluation.golden import Case
 from sempkg_agent.evaluation.journal import Journal

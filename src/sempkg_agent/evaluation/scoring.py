@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from sempkg_agent.answering.markdown import without_references
-from sempkg_agent.contract import Answer, Finding, Result, Usage
+from sempkg_agent.contract.answers import Answer, Finding, Result, Usage
 from sempkg_agent.evaluation.golden import Case
 from sempkg_agent.evaluation.targets import Target, label_of
 

@@ -3,7 +3,8 @@
 from typing import Any
 
 from sempkg_agent.bundles.texts import is_own_text
-from sempkg_agent.contract import Finding, Hit
+from sempkg_agent.contract.answers import Finding
+from sempkg_agent.contract.excerpts import Hit
 from sempkg_agent.retrieval.index import Passage
 
 

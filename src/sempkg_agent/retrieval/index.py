@@ -14,7 +14,7 @@ from sempkg_agent.bundles.bundle import Bundle
 from sempkg_agent.bundles.documents import Document
 from sempkg_agent.bundles.progress import Progress, tracked
 from sempkg_agent.bundles.texts import held_spans
-from sempkg_agent.contract import Kind
+from sempkg_agent.contract.excerpts import Kind
 from sempkg_agent.retrieval.chunking import Chunk, chunks_of
 from sempkg_agent.retrieval.roles import role_of
 from sempkg_agent.retrieval.terms import segments, term_text, tokens, whole

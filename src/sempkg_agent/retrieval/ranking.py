@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from heapq import nlargest
 from operator import itemgetter
 
-from sempkg_agent.contract import Kind
+from sempkg_agent.contract.excerpts import Kind
 from sempkg_agent.retrieval.index import Index, Match, Passage
 from sempkg_agent.retrieval.query import Query
 from sempkg_agent.retrieval.roles import Role

@@ -4,7 +4,7 @@ import re
 from enum import IntEnum
 from functools import lru_cache
 
-from sempkg_agent.contract import Kind
+from sempkg_agent.contract.excerpts import Kind
 
 
 class Role(IntEnum):

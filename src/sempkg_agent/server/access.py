@@ -9,7 +9,7 @@ from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from pydantic import SecretStr
 from starlette.types import ASGIApp
 
-from sempkg_agent.contract import Message
+from sempkg_agent.contract.fields import Message
 from sempkg_agent.server.cookies import Cookies, Visitor
 from sempkg_agent.server.middleware import Guard
 from sempkg_agent.settings import Settings

@@ -6,7 +6,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 
 from sempkg_agent import errors
-from sempkg_agent.contract import Message
+from sempkg_agent.contract.fields import Message
 from sempkg_agent.server.middleware import refusal
 
 BUDGET_RETRY_SECONDS = 60  # turns in flight may hand back what they reserved

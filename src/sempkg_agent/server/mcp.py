@@ -14,7 +14,7 @@ from mcp.types import CallToolResult, TextContent, ToolAnnotations
 from pydantic import ValidationError
 
 from sempkg_agent.assistant import Assistant
-from sempkg_agent.contract import AskRequest
+from sempkg_agent.contract.answers import AskRequest
 from sempkg_agent.errors import SempkgAgentError, describe_invalid
 from sempkg_agent.retrieval.tools.definition import Package, Version
 from sempkg_agent.server import lookup, metrics

@@ -2,7 +2,7 @@
 
 from prometheus_client import Counter, Gauge, Histogram
 
-from sempkg_agent.contract import Answer
+from sempkg_agent.contract.answers import Answer
 
 _SECONDS = (0.005, 0.02, 0.1, 0.5, 2, 5, 15, 60, 180)  # from a search to a long turn with a model
 

@@ -7,7 +7,7 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from sempkg_agent.assistant import Assistant
-from sempkg_agent.contract import Health, Refreshed
+from sempkg_agent.contract.service import Health, Refreshed
 from sempkg_agent.errors import SempkgAgentError
 from sempkg_agent.server import metrics
 from sempkg_agent.server.embedding import BackgroundEmbedding

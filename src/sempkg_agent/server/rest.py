@@ -7,17 +7,10 @@ from fastapi import APIRouter, HTTPException, Query, Request
 from sse_starlette import EventSourceResponse
 
 from sempkg_agent.assistant import Assistant
-from sempkg_agent.contract import (
-    Answer,
-    AskRequest,
-    Catalog,
-    CorpusInfo,
-    Message,
-    SearchRequest,
-    SearchResponse,
-    Source,
-    SourceRequest,
-)
+from sempkg_agent.contract.answers import Answer, AskRequest
+from sempkg_agent.contract.excerpts import SearchRequest, SearchResponse, Source, SourceRequest
+from sempkg_agent.contract.fields import Message
+from sempkg_agent.contract.service import Catalog, CorpusInfo
 from sempkg_agent.errors import SempkgAgentError
 from sempkg_agent.server import metrics
 from sempkg_agent.server.access import Caller

@@ -3,7 +3,13 @@
 from fastapi import APIRouter
 
 from sempkg_agent.assistant import Assistant
-from sempkg_agent.contract import Conversation, ConversationInfo, ConversationList, FeedbackRequest, RenameRequest
+from sempkg_agent.contract.conversations import (
+    Conversation,
+    ConversationInfo,
+    ConversationList,
+    FeedbackRequest,
+    RenameRequest,
+)
 from sempkg_agent.server.access import Caller
 
 _ONE = "/v1/sessions/{session_id:path}"  # a client may name a conversation itself, slashes and all

@@ -7,7 +7,7 @@ from typing import Any
 from sse_starlette import EventSourceResponse
 from starlette.background import BackgroundTask
 
-from sempkg_agent.contract import Event, Finished
+from sempkg_agent.contract.events import Event, Finished
 from sempkg_agent.errors import SempkgAgentError
 from sempkg_agent.server import metrics
 from sempkg_agent.server.logs import report_fault

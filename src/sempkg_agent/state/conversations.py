@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, exists, func, select
 
-from sempkg_agent.contract import (
+from sempkg_agent.contract.conversations import (
     MAX_LISTED,
     Conversation,
     ConversationInfo,
@@ -17,7 +17,8 @@ from sempkg_agent.contract import (
 from sempkg_agent.errors import ForbiddenError, NotFoundError, UsageError
 from sempkg_agent.state.database import Database
 from sempkg_agent.state.history import Turn
-from sempkg_agent.state.schema import conversation_key, conversations, storable, turns
+from sempkg_agent.state.schema.common import storable
+from sempkg_agent.state.schema.history import conversation_key, conversations, turns
 
 MAX_OFFSET = 10**9
 MAX_QUERY_CHARS = 300

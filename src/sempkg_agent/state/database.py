@@ -13,7 +13,8 @@ from sqlalchemy import URL, Connection, Engine, StaticPool, Table, create_engine
 from sqlalchemy.exc import SQLAlchemyError
 
 from sempkg_agent.errors import StateError
-from sempkg_agent.state.schema import REVISION, secrets
+from sempkg_agent.state.schema import REVISION
+from sempkg_agent.state.schema.replicas import secrets
 
 T = TypeVar("T")
 

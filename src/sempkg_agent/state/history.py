@@ -5,9 +5,10 @@ from datetime import UTC, datetime
 from pydantic import BaseModel
 from sqlalchemy import Connection, select
 
-from sempkg_agent.contract import Answer, AskRequest
+from sempkg_agent.contract.answers import Answer, AskRequest
 from sempkg_agent.state.database import insert_if_absent
-from sempkg_agent.state.schema import conversation_key, conversations, storable, turns
+from sempkg_agent.state.schema.common import storable
+from sempkg_agent.state.schema.history import conversation_key, conversations, turns
 
 TITLE_CHARS = 120
 RECENT_TURNS = 6

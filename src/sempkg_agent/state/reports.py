@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Connection, Date, and_, func, or_, select
 
 from sempkg_agent.state.history import Turn
-from sempkg_agent.state.schema import charges, turns
+from sempkg_agent.state.schema.callers import charges
+from sempkg_agent.state.schema.history import turns
 from sempkg_agent.state.spend import NANO
 
 SHOWN_CHARS = 500  # of a question or a comment

@@ -10,11 +10,12 @@ from datetime import UTC, datetime
 from sqlalchemy import Connection
 
 from sempkg_agent.answering.model.metering import Cost
-from sempkg_agent.contract import Usage
+from sempkg_agent.contract.answers import Usage
 from sempkg_agent.errors import BudgetError
 from sempkg_agent.settings import PREFIX, Settings
 from sempkg_agent.state.database import Database, insert_if_absent
-from sempkg_agent.state.schema import accounts, charges, conversation_key
+from sempkg_agent.state.schema.callers import accounts, charges
+from sempkg_agent.state.schema.history import conversation_key
 
 NANO = 10**9
 

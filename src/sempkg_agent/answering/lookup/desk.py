@@ -19,7 +19,7 @@ from sempkg_agent.answering.lookup.question import names_of, read_question
 from sempkg_agent.answering.lookup.records import OPEN_CELLS, Knowledge, Shelf, bundle_name, from_bundle, from_reply
 from sempkg_agent.answering.model.catalog import ANTHROPIC, catalog, is_openrouter
 from sempkg_agent.answering.model.metering import Meter
-from sempkg_agent.contract import LOCAL
+from sempkg_agent.contract.answers import LOCAL
 from sempkg_agent.errors import NotInstalledError, SempkgAgentError
 from sempkg_agent.settings import Settings
 

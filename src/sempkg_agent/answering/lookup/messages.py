@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import StrictInt, StringConstraints
 
-from sempkg_agent.contract import Message
+from sempkg_agent.contract.fields import Message
 
 MAX_LOOKUP_CHARS = 2_000
 

@@ -17,7 +17,8 @@ from sempkg_agent.answering.model.metering import Cost, Meter, clipped, estimate
 from sempkg_agent.answering.model.provider import Provider, cause
 from sempkg_agent.answering.model.reply import Draft, Review
 from sempkg_agent.answering.model.tools import Tools
-from sempkg_agent.contract import AnswerDelta, AnswerReset, Clarification, Event, Reasoning, Result
+from sempkg_agent.contract.answers import Clarification, Result
+from sempkg_agent.contract.events import AnswerDelta, AnswerReset, Event, Reasoning
 from sempkg_agent.errors import ModelError
 from sempkg_agent.settings import Settings
 

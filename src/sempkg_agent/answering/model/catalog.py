@@ -1,6 +1,7 @@
 """Which models are on offer."""
 
-from sempkg_agent.contract import LOCAL, Catalog, ModelInfo
+from sempkg_agent.contract.answers import LOCAL
+from sempkg_agent.contract.service import Catalog, ModelInfo
 from sempkg_agent.settings import Settings
 
 ANTHROPIC = "anthropic:"

@@ -7,7 +7,7 @@ from sempkg_agent.answering.exhibits import Claim
 from sempkg_agent.answering.markdown import CODE, NUMBERS
 from sempkg_agent.answering.model.citations import Shown, check
 from sempkg_agent.bundles.names import normal_name, normal_version
-from sempkg_agent.contract import Finding, Result
+from sempkg_agent.contract.answers import Finding, Result
 
 MARKER = "<citations>"
 UNVERIFIED = "(unverified)"

@@ -9,7 +9,8 @@ from pydantic_ai.messages import ToolCallPart
 from pydantic_ai.tools import ToolDefinition
 
 from sempkg_agent.answering.library import Library, Output
-from sempkg_agent.contract import Clarification, Event, ToolCall, ToolFailure, ToolResult
+from sempkg_agent.contract.answers import Clarification
+from sempkg_agent.contract.events import Event, ToolCall, ToolFailure, ToolResult
 from sempkg_agent.errors import describe_invalid
 from sempkg_agent.retrieval.corpus import Corpus
 from sempkg_agent.retrieval.encoders import Encoders

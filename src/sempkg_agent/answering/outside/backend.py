@@ -13,7 +13,7 @@ from sempkg_agent.answering.mcp_client import BackendError, Patience, Pool, Targ
 from sempkg_agent.answering.outside.formats import FAILURES, Listed, excerpts_in, hits_in, packages_in
 from sempkg_agent.answering.outside.library import ScopedOutside
 from sempkg_agent.bundles.names import UNVERSIONED
-from sempkg_agent.contract import Hit, SearchRequest, SearchResponse
+from sempkg_agent.contract.excerpts import Hit, SearchRequest, SearchResponse
 from sempkg_agent.errors import UsageError
 from sempkg_agent.retrieval.encoders import Encoders
 from sempkg_agent.retrieval.scope import Packages, ScopeOf, settle

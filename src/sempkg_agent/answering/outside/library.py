@@ -13,7 +13,7 @@ from sempkg_agent.answering.outside.formats import UNSEARCHABLE, Listed
 from sempkg_agent.answering.outside.quoting import CANDIDATES, answering, quoted
 from sempkg_agent.bundles.documents import Document
 from sempkg_agent.bundles.texts import is_own_text
-from sempkg_agent.contract import Finding, Result
+from sempkg_agent.contract.answers import Finding, Result
 from sempkg_agent.errors import SempkgAgentError
 from sempkg_agent.retrieval.scope import ScopeOf, inventory, settle
 from sempkg_agent.retrieval.tools import TOOL_NAMES, ToolError

@@ -6,7 +6,7 @@ from textwrap import dedent
 from sempkg_agent.answering.evidence import COVERAGE_WEIGHT, EVERYDAY_BAR, MARGIN
 from sempkg_agent.answering.exhibits import Exhibit
 from sempkg_agent.answering.markdown import escaped, fenced
-from sempkg_agent.contract import Finding, Result
+from sempkg_agent.contract.answers import Finding, Result
 from sempkg_agent.retrieval.encoders import Encoders
 from sempkg_agent.retrieval.terms import is_stop_word, terms, tokens
 

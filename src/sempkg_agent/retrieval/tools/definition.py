@@ -6,7 +6,7 @@ from typing import Annotated, ParamSpec
 
 from pydantic import Field
 
-from sempkg_agent.contract import MAX_QUESTION_CHARS
+from sempkg_agent.contract.fields import MAX_QUESTION_CHARS
 from sempkg_agent.errors import SempkgAgentError
 from sempkg_agent.retrieval.tools.rendering import capped
 

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from sempkg_agent.bundles.bundle import Bundle
 from sempkg_agent.bundles.code.symbols import KINDS
-from sempkg_agent.contract import MAX_HITS
+from sempkg_agent.contract.excerpts import MAX_HITS
 from sempkg_agent.retrieval.corpus import Corpus
 from sempkg_agent.retrieval.encoders import Encoders
 from sempkg_agent.retrieval.index import Index, Passage

@@ -13,7 +13,8 @@ from google.protobuf.json_format import MessageToDict  # type: ignore[import-unt
 from pydantic import ValidationError
 
 from sempkg_agent.assistant import Assistant
-from sempkg_agent.contract import Answer, AskRequest, Finished, ToolCall, Working
+from sempkg_agent.contract.answers import Answer, AskRequest
+from sempkg_agent.contract.events import Finished, ToolCall, Working
 from sempkg_agent.errors import SempkgAgentError, describe_invalid
 from sempkg_agent.server import metrics
 from sempkg_agent.server.a2a.tasks import caller_of

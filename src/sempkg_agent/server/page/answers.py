@@ -10,7 +10,7 @@ from markdown_it.token import Token
 
 from sempkg_agent.answering.markdown import NUMBERS
 from sempkg_agent.answering.model.reply import UNVERIFIED
-from sempkg_agent.contract import Finding
+from sempkg_agent.contract.answers import Finding
 from sempkg_agent.server.page.prose import markdown_parser, sanitised
 
 _REFERENCES = re.compile(NUMBERS)

@@ -10,7 +10,8 @@ from pydantic import ValidationError
 
 from sempkg_agent.assistant import Assistant
 from sempkg_agent.bundles.documents import MARKDOWN, RST
-from sempkg_agent.contract import Finding, Source, SourceRequest
+from sempkg_agent.contract.answers import Finding
+from sempkg_agent.contract.excerpts import Source, SourceRequest
 from sempkg_agent.errors import BundleChangedError, NotInstalledError, UsageError
 from sempkg_agent.server.page.answers import answer_html
 from sempkg_agent.server.page.highlighting import MAX_HIGHLIGHTED_CHARS, highlighted_lines

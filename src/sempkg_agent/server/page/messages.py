@@ -4,7 +4,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from sempkg_agent.contract import MAX_FINDINGS, Finding, Message
+from sempkg_agent.contract.answers import MAX_FINDINGS, Finding
+from sempkg_agent.contract.fields import Message
 
 MAX_ANSWER_CHARS = 200_000  # some 50,000 tokens; the page shows anything longer as plain text
 

@@ -1,0 +1,5 @@
+"""`diff`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`token`."""
+
+import typer
+
+app = typer.Typer()

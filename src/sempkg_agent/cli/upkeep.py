@@ -1,0 +1,5 @@
+"""`doctor`, and the commands that look after the state database."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,87 @@
+"""A question, and its answer with the evidence."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from sempkg_agent.contract.excerpts import Excerpt
+from sempkg_agent.contract.fields import Label, Message, Question
+
+MAX_FINDINGS = 50
+LOCAL = "local"  # stands where a model's name would, for the quoting answerer
+Check = Literal["exact", "relocated", "seen", "failed"]
+Status = Literal["answered", "not_found", "incomplete"]
+
+
+class AskRequest(Message, frozen=True):
+    """One question."""
+
+    prompt: Question
+    package: Label | None = None
+    """`name` or `name@version`. Default: what the prompt names, else every package."""
+    version: Label | None = None
+    """Default: what the prompt names, else each package's newest stable version."""
+    session_id: Label | None = None
+    """The conversation to continue, or to begin under this name. Default: a new one."""
+    max_findings: int | None = Field(None, ge=1, le=MAX_FINDINGS)
+    model: Label | None = None
+    """One from the catalog; any other means the default."""
+
+
+class Finding(Excerpt, frozen=True):
+    """Lines that an answer rests on."""
+
+    explanation: str = ""
+    digest: str
+    """Of the bundle, as it was when the lines were read."""
+    check: Check
+    verified: bool
+
+
+class Result(Message, frozen=True):
+    """An answer with its evidence."""
+
+    kind: Literal["context_result"] = "context_result"
+    status: Status
+    summary: str
+    answer: str
+    """Markdown, in which `[n]` is the nth finding."""
+    reasoning: str = ""
+    packages_searched: list[str] = []
+    findings: list[Finding] = []
+    warnings: list[str] = []
+
+
+class Clarification(Message, frozen=True):
+    """A question back to the user."""
+
+    kind: Literal["clarification"] = "clarification"
+    question: str
+    rationale: str = ""
+
+
+class Usage(Message, frozen=True):
+    """What one turn cost."""
+
+    model: str = LOCAL
+    """`local` for the quoting answerer."""
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = 0.0
+    """Null when the price is unknown."""
+    requests: int = 0
+    elapsed_ms: float = 0.0
+    cached: bool = False
+
+
+class Answer(Message, frozen=True):
+    """The outcome of one turn: either `result` or `clarification` is set."""
+
+    session_id: str
+    answer_id: str
+    kind: Literal["context_result", "clarification"]
+    result: Result | None = None
+    clarification: Clarification | None = None
+    markdown: str
+    """The outcome ready to show or paste, with its sources written out."""
+    usage: Usage

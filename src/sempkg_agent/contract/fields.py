@@ -1,0 +1,24 @@
+"""The base of every message, and the types of their fields."""
+
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, StringConstraints
+
+MAX_QUESTION_CHARS = 20_000  # room for a question with a long traceback pasted in
+
+
+def _checked_question(text: str) -> str:
+    if not text:
+        raise ValueError("it is empty; say what you want to know")
+    if len(text) > MAX_QUESTION_CHARS:
+        raise ValueError(f"it has {len(text):,} characters; shorten it to {MAX_QUESTION_CHARS:,}")
+    return text
+
+
+Question = Annotated[str, StringConstraints(strip_whitespace=True), AfterValidator(_checked_question)]
+Label = Annotated[str, StringConstraints(strip_whitespace=True, max_length=300)]
+Title = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=300)]
+
+
+class Message(BaseModel, frozen=True, use_attribute_docstrings=True):
+    """Base of everything that crosses a transport."""

@@ -1,0 +1,88 @@
+"""What the service holds and offers, and how it is doing."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import StringConstraints
+
+from sempkg_agent.contract.fields import Message
+
+
+class BundleInfo(Message, frozen=True):
+    """One version of one package."""
+
+    name: str
+    version: str
+    digest: str
+    default: bool
+    """Whether this version answers when none is asked for."""
+    description: str | None
+    answers: list[str]
+    starters: list[str]
+    files: int
+    symbols: int
+    source_url: str | None
+    built_at: str
+
+
+class CorpusInfo(Message, frozen=True):
+    """Everything that is installed."""
+
+    digest: str
+    bundles: list[BundleInfo]
+    warnings: list[str] = []
+
+
+class Refreshed(Message, frozen=True):
+    """How the corpus now served differs from the one before. Bundles are named as `name@version`."""
+
+    digest: str
+    previous_digest: str
+    added: list[str]
+    changed: list[str]
+    removed: list[str]
+    unchanged: list[str]
+    failed: dict[str, str]
+    """Why each bundle that could not be synced was not. Its last good build is still served."""
+    warnings: list[str]
+
+
+class PoolStatus(Message, frozen=True):
+    """The connections to an outside MCP server."""
+
+    size: int
+    ready: int
+    busy: int
+    restarts: int
+    last_fault: str | None
+    last_fault_at: datetime | None
+
+
+class Health(Message, frozen=True):
+    """`degraded` while the database is down or a pool has no connection ready."""
+
+    status: Literal["ok", "degraded"]
+    model: str
+    corpus_digest: str
+    database: Literal["ok", "slow", "down"]
+    pool: PoolStatus | None = None
+    """To `MCP_COMMAND`."""
+    kb_pool: PoolStatus | None = None
+    """To `KB_MCP`."""
+
+
+class ModelInfo(Message, frozen=True):
+    """A model that a request may choose."""
+
+    id: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=300)]
+    label: str = ""
+    tier: str = "default"
+    """`cheap`, `medium`, `high` or `default`."""
+    note: str = ""
+
+
+class Catalog(Message, frozen=True):
+    """The models on offer. With none configured, `local` stands for the quoting answerer."""
+
+    default: str
+    models: list[ModelInfo]

@@ -1,0 +1,44 @@
+"""What was asked and answered."""
+
+import hashlib
+import json
+
+from sqlalchemy import Column, DateTime, Float, ForeignKey, Index, String, Table, Text
+
+from sempkg_agent.state.schema.common import SERIAL, metadata
+
+conversations = Table(
+    "conversations",
+    metadata,
+    Column("key", String(64), primary_key=True),
+    Column("owner", Text, nullable=False),
+    Column("session_id", Text, nullable=False),
+    Column("title", Text, nullable=False),
+    Column("created_at", DateTime(timezone=True), nullable=False),
+    Column("updated_at", DateTime(timezone=True), nullable=False),
+    Index("conversations_by_owner", "owner", "updated_at"),
+)
+
+turns = Table(
+    "turns",
+    metadata,
+    Column("id", SERIAL, primary_key=True),
+    Column("answer_id", String(64), nullable=False, unique=True),
+    Column("conversation", ForeignKey("conversations.key", ondelete="CASCADE"), nullable=False),
+    Column("created_at", DateTime(timezone=True), nullable=False),
+    Column("question", Text, nullable=False),
+    Column("status", String(32), nullable=False),
+    Column("model", Text, nullable=False),
+    Column("elapsed_ms", Float, nullable=False),
+    Column("content", Text, nullable=False),  # the whole `Turn`, as JSON
+    Column("rating", String(8)),
+    Column("comment", Text),
+    Column("rated_at", DateTime(timezone=True)),
+    Index("turns_by_conversation", "conversation", "id"),
+    Index("turns_by_time", "created_at"),
+)
+
+
+def conversation_key(owner: str, session_id: str) -> str:
+    """Clients may choose their session ids, so two callers may choose the same."""
+    return hashlib.sha256(json.dumps([owner, session_id]).encode()).hexdigest()

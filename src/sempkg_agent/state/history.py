@@ -38,8 +38,9 @@ def record_turn(connection: Connection, owner: str, turn: Turn) -> None:
     answer, question, now = turn.answer, storable(turn.request.prompt), datetime.now(UTC)
     key = conversation_key(owner, answer.session_id)
     names = {"key": key, "owner": owner, "session_id": storable(answer.session_id), "title": question[:TITLE_CHARS]}
-    insert_if_absent(connection, conversations, {**names, "created_at": now, "updated_at": now})
-    connection.execute(conversations.update().where(conversations.c.key == key).values(updated_at=now))
+    # The update comes first because it locks the row, which can then not be forgotten under the new turn.
+    if not connection.execute(conversations.update().where(conversations.c.key == key).values(updated_at=now)).rowcount:
+        insert_if_absent(connection, conversations, {**names, "created_at": now, "updated_at": now})
     connection.execute(
         turns.insert().values(
             answer_id=answer.answer_id,

@@ -49,7 +49,8 @@ CREATE INDEX edges_by_source ON edges (source);
 CREATE INDEX edges_by_target ON edges (target);
 """
 
-_COLUMNS = "kind, name, qualified_name, file_path, start_line, end_line, start_column, end_column, signature, docstring"
+_COLUMNS = """kind, name, qualified_name, file_path, start_line, end_line, start_column, end_column,
+    signature, docstring, visibility"""
 _fields = attrgetter(*Symbol.__slots__)
 _SURE = 0.8  # an edge of less confidence rests on a name alone
 _IS_SYMBOL = "kind NOT IN ('file', 'import')"
@@ -69,7 +70,7 @@ class GraphWriter:
             (path, hashlib.sha256(data).hexdigest(), document.language, len(data), len(nodes)),
         )
         self._connection.executemany(
-            f"INSERT OR IGNORE INTO nodes (id, language, {_COLUMNS}) VALUES ({', '.join('?' * 12)})",
+            f"INSERT OR IGNORE INTO nodes (id, language, {_COLUMNS}) VALUES ({', '.join('?' * 13)})",
             [(key, document.language, *_fields(node)) for key, node in zip(ids, nodes, strict=True)],
         )
         self.add_edges(self._edges.add(path, parsed, ids[1:]))

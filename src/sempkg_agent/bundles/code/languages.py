@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from sempkg_agent.bundles.code import modules
+from sempkg_agent.bundles.code.access import INTERNAL, PRIVATE, PUBLIC, USUAL_WORDS, Access
 
 
 @dataclass(frozen=True)
@@ -32,12 +33,21 @@ class Language:
     """`module:function` of its tree-sitter wheel."""
     queries: tuple[str, ...]
     family: Family
+    access: Access | None = None
 
+
+_ECMA_ACCESS = Access(words=USUAL_WORDS, names={"#": PRIVATE})
+_RUST_ACCESS = Access(PRIVATE, {"pub": PUBLIC, "pub crate": INTERNAL, "pub super": INTERNAL, "pub in": INTERNAL})
 
 LANGUAGES = (
     Language("python", (".py", ".pyi"), "tree_sitter_python:language", ("python",), PYTHON),
     Language(
-        "javascript", (".js", ".mjs", ".cjs", ".jsx"), "tree_sitter_javascript:language", ("ecma", "javascript"), ECMA
+        "javascript",
+        (".js", ".mjs", ".cjs", ".jsx"),
+        "tree_sitter_javascript:language",
+        ("ecma", "javascript"),
+        ECMA,
+        _ECMA_ACCESS,
     ),
     Language(
         "typescript",
@@ -45,9 +55,10 @@ LANGUAGES = (
         "tree_sitter_typescript:language_typescript",
         ("ecma", "typescript"),
         ECMA,
+        _ECMA_ACCESS,
     ),
-    Language("tsx", (".tsx",), "tree_sitter_typescript:language_tsx", ("ecma", "typescript"), ECMA),
-    Language("rust", (".rs",), "tree_sitter_rust:language", ("rust",), RUST),
+    Language("tsx", (".tsx",), "tree_sitter_typescript:language_tsx", ("ecma", "typescript"), ECMA, _ECMA_ACCESS),
+    Language("rust", (".rs",), "tree_sitter_rust:language", ("rust",), RUST, _RUST_ACCESS),
 )
 
 _BY_SUFFIX = {suffix: language for language in LANGUAGES for suffix in language.suffixes}

@@ -4,7 +4,7 @@ A query captures each definition as `@definition.<kind>`, with its `@name` and, 
 definition, its `@doc`. Where two patterns match one name, the earlier pattern wins. `@definition.extension` is a block
 of methods for a type, and no symbol itself. Uses are `@reference.calls`, `.extends` and `.implements`; `@local` is a
 name that hides outer ones; `@import.module`, `.name` and `.alias` are the parts of an import, and `@import.default`
-is what a module stands for when it is called.
+is what a module stands for when it is called. From a `@section.<visibility>` on, that is the default of its scope.
 """
 
 import inspect
@@ -17,6 +17,7 @@ from typing import NamedTuple
 import tree_sitter
 from tree_sitter import Node, Parser, Query, QueryCursor
 
+from sempkg_agent.bundles.code.access import USUAL_WORDS
 from sempkg_agent.bundles.code.languages import Language, language_of
 from sempkg_agent.bundles.code.symbols import (
     CALLABLE_KINDS,
@@ -47,6 +48,7 @@ class _Scope(NamedTuple):
     owner: Symbol | None
     """The innermost scope that is a node of the graph."""
     variables: set[str]
+    visibility: str | None
 
 
 class _Definition(NamedTuple):
@@ -65,12 +67,16 @@ def parse(document: Document) -> Parsed:
     tree = Parser(grammar).parse(document.text.encode())
     matches = [found for _, found in sorted(QueryCursor(query).matches(tree.root_node), key=lambda match: match[0])]
     symbols, references = [], []
-    scopes = [_Scope(tree.root_node.end_byte + 1, None, None, set())]
+    access = language.access
+    usual = access.default if access else None
+    scopes = [_Scope(tree.root_node.end_byte + 1, None, None, set(), usual)]
     for kind, node, name, doc in _in_source_order(matches):
         while scopes[-1].end_byte <= node.start_byte:
             scopes.pop()
-        _, parent, owner, variables = scopes[-1]
-        if kind == "local" or (kind in VALUE_KINDS and parent and parent.kind in CALLABLE_KINDS):
+        _, parent, owner, variables, visibility = scopes[-1]
+        if kind in USUAL_WORDS:
+            scopes[-1] = scopes[-1]._replace(visibility=kind)
+        elif kind == "local" or (kind in VALUE_KINDS and parent and parent.kind in CALLABLE_KINDS):
             if parent:
                 variables.add(text_of(name))
         elif kind in _REFERENCES:
@@ -78,10 +84,11 @@ def parse(document: Document) -> Parsed:
             row, column = node.end_point
             references.append(Reference(kind, owner, parent.qualified_name if parent else "", path, row + 1, column))
         else:
-            symbol = _symbol(_Definition(kind, node, name, doc), parent, document.path)
+            stated = access.stated(node, text_of(name)) if access else None
+            symbol = _symbol(_Definition(kind, node, name, doc), parent, document.path, stated or visibility)
             if kind != _EXTENSION:
                 symbols.append(symbol)
-            scopes.append(_Scope(node.end_byte, symbol, owner if kind == _EXTENSION else symbol, set(variables)))
+            scopes.append(_Scope(node.end_byte, symbol, owner if kind == _EXTENSION else symbol, set(variables), usual))
     return Parsed(symbols, references, list(imports_in(matches)))
 
 
@@ -102,12 +109,12 @@ def _in_source_order(matches: list[Captures]) -> list[_Definition]:
             if role == "definition":
                 name, doc = captures["name"][0], captures["doc"][0] if "doc" in captures else None
                 by_name.setdefault(name.start_byte, _Definition(kind, node, name, doc))
-            elif role in ("reference", "local"):
+            elif role in ("reference", "local", "section"):
                 uses.append(_Definition(kind or role, node, node, None))
     return sorted([*by_name.values(), *uses], key=lambda found: (found.node.start_byte, -found.node.end_byte))
 
 
-def _symbol(definition: _Definition, parent: Symbol | None, path: str) -> Symbol:
+def _symbol(definition: _Definition, parent: Symbol | None, path: str, visibility: str | None) -> Symbol:
     name, kind = text_of(definition.name), definition.kind
     if kind == "function" and parent and (parent.kind in TYPE_KINDS or parent.kind == _EXTENSION):
         kind = "method"
@@ -132,6 +139,7 @@ def _symbol(definition: _Definition, parent: Symbol | None, path: str) -> Symbol
         end_column=end_column,
         signature=_signature(definition.node),
         docstring=docstring[:MAX_DOCSTRING_CHARS] or None,
+        visibility=visibility,
     )
 
 

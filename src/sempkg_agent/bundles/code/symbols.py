@@ -25,6 +25,8 @@ class Symbol:
     end_column: int = 0
     signature: str | None = None
     docstring: str | None = None
+    visibility: str | None = None
+    """`public`, `protected`, `private` or `internal`; None where the language does not say."""
 
     @property
     def dotted_name(self) -> str:

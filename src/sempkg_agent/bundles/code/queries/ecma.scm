@@ -18,6 +18,8 @@
 (program (_ (variable_declarator name: (identifier) @name) @definition.variable))
 (export_statement (_ (variable_declarator name: (identifier) @name) @definition.variable))
 
+(class_body) @section.public
+
 (call_expression function: [(identifier) (member_expression)] @reference.calls)
 (new_expression constructor: [(identifier) (member_expression)] @reference.calls)
 

@@ -15,6 +15,11 @@
   type: [(type_identifier) @name (generic_type type: (type_identifier) @name)
     (scoped_type_identifier name: (_) @name) (reference_type type: (type_identifier) @name)]) @definition.extension
 
+(trait_item body: (_) @section.public)
+(impl_item trait: (_) body: (_) @section.public)
+(enum_item body: (_) @section.public)
+(enum_variant body: (_) @section.public)
+
 (call_expression function: [(identifier) (scoped_identifier) (field_expression)] @reference.calls)
 (generic_function function: (_) @reference.calls)
 (macro_invocation macro: (_) @reference.calls)

@@ -10,6 +10,7 @@
 (public_field_definition name: (_) @name value: [(arrow_function) (function_expression)]) @definition.method
 (public_field_definition name: (_) @name) @definition.field
 (interface_body (property_signature name: (_) @name) @definition.property)
+(interface_body) @section.public
 
 (extends_clause value: [(identifier) (member_expression)] @reference.extends)
 (extends_type_clause [(type_identifier) @reference.extends (generic_type name: (_) @reference.extends)])

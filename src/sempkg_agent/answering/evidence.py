@@ -5,8 +5,9 @@ Scores here are in the reranker's logits. docs/ranking.md shows what each rule i
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache, partial
 from itertools import islice
 
 from sempkg_agent.answering.doubt import Doubt, doubts
@@ -49,18 +50,19 @@ class Evidence:
 
 
 def select_evidence(query: Query, encoders: Encoders) -> Evidence:
+    coverage = cache(partial(_coverage, query))
     judged = [
-        (passage, _guessed_logit(query, passage) if logit is None else logit)
+        (passage, guessed_logit(coverage(passage)) if logit is None else logit)
         for passage, logit in judge(query, FOR_PASSAGES, encoders)
     ]
     ranked = sorted(((_merit(query, *each), each[0]) for each in judged), key=lambda pair: -pair[0])
     leaders = [passage for _, passage in ranked[:LEADERS]]
     doubted = doubts(query, leaders)
     warnings = [doubt.reason for doubt in doubted if doubt.reason]
-    if not leaders or not _convinces(query, leaders, max(logit for _, logit in judged), doubted):
+    if not leaders or not _convinces(query, leaders, coverage, max(logit for _, logit in judged), doubted):
         return Evidence([], warnings)
-    least_coverage = MIN_SHARE_OF_WHOLE if _coverage(query, leaders[0]) == 1 else 0
-    close = (p for merit, p in ranked if merit > ranked[0][0] - MARGIN and _coverage(query, p) >= least_coverage)
+    least_coverage = MIN_SHARE_OF_WHOLE if coverage(leaders[0]) == 1 else 0
+    close = (p for merit, p in ranked if merit > ranked[0][0] - MARGIN and coverage(p) >= least_coverage)
     chosen = islice(_without_repeats(close), len(ROOMS))
     return Evidence([trimmed(passage, query, room) for passage, room in zip(chosen, ROOMS, strict=False)], warnings)
 
@@ -79,8 +81,10 @@ def _merit(query: Query, passage: Passage, logit: float) -> float:
     )
 
 
-def _convinces(query: Query, leaders: list[Passage], best_logit: float, doubted: list[Doubt]) -> bool:
-    covered = max(_coverage(query, passage) for passage in leaders)
+def _convinces(
+    query: Query, leaders: list[Passage], coverage: Callable[[Passage], float], best_logit: float, doubted: list[Doubt]
+) -> bool:
+    covered = max(map(coverage, leaders))
     unheard_of = query.share(lambda term: not query.frequency(term))
     support = best_logit + COVERAGE_WEIGHT * (covered - 0.5 - unheard_of)
     is_prose = all(passage.kind == "docs" for passage in leaders) and not query.is_about_code
@@ -92,9 +96,9 @@ def _coverage(query: Query, passage: Passage) -> float:
     return query.share(set(terms(f"{passage.title} {passage.words or passage.text}")).__contains__)
 
 
-def _guessed_logit(query: Query, passage: Passage) -> float:
+def guessed_logit(coverage: float) -> float:
     """Without a reranker: from -10 for none of the question's terms to 5 for all of them."""
-    return 15 * _coverage(query, passage) - 10
+    return 15 * coverage - 10
 
 
 def _without_repeats(passages: Iterator[Passage]) -> Iterator[Passage]:

@@ -32,13 +32,19 @@ def picks_scope(prompt: str, scope: ScopeOf[Searchable]) -> bool:
 
 
 def continued(scope: ScopeOf[S_co], picked: list[str], packages: Packages[S_co]) -> ScopeOf[S_co]:
-    """The default `scope`, held to the bundles picked earlier. Naming another package brings that one in."""
-    kept = {i.bundle.name: i for versions in packages.values() for i in versions if i.bundle.label in picked}
+    """The default `scope`, held to the bundles picked earlier. Naming another package brings that one in.
+
+    Two versions that were compared stay by themselves.
+    """
+    installed = {index.bundle.label: index for versions in packages.values() for index in versions}
+    kept = tuple(installed[label] for label in picked if label in installed)
     if len(kept) < len(picked):
         gone = f"This conversation was about {', '.join(picked)}, which is no longer all installed."
         return ScopeOf(scope.indexes, scope.named, warnings=(gone,))
-    named = {index.bundle.name: index for index in scope.indexes if index.bundle.name in scope.named}
-    return ScopeOf(tuple((named | kept).values()), scope.named)
+    if (pair := ScopeOf(kept, scope.named)).is_comparing:
+        return pair
+    named = [index for index in scope.indexes if index.bundle.name in scope.named]
+    return ScopeOf(tuple({index.bundle.name: index for index in (*named, *kept)}.values()), scope.named)
 
 
 def _own_words(text: str) -> list[str]:

@@ -24,11 +24,12 @@ def fenced(text: str, language: str = "") -> str:
 
 
 def citation(excerpt: Excerpt) -> str:
-    """`package@version path:lines`, as a link where there is one."""
+    """`package@version path:lines`, as a link where there is one, after its side if it has one."""
     label = escaped(excerpt.citation + (f" ({excerpt.locator})" if excerpt.locator else ""))
+    side = f"{excerpt.side}: " if isinstance(excerpt, Finding) and excerpt.side else ""
     if isinstance(excerpt, Finding) and not excerpt.verified:
-        return f"unverified: {label}"
-    return f"[{label}](<{excerpt.url}>)" if excerpt.url else label
+        return f"{side}unverified: {label}"
+    return side + (f"[{label}](<{excerpt.url}>)" if excerpt.url else label)
 
 
 def without_references(answer: str) -> str:

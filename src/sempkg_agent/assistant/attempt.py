@@ -48,7 +48,7 @@ class Attempt:
             said = (provider and await self._explain(provider, emit)) or await self._quote()
         finally:
             await self.ledger.settle()
-        return Outcome(said, self.ledger.usage().model_copy(update={"model": self.model}))
+        return Outcome(self._sided(said), self.ledger.usage().model_copy(update={"model": self.model}))
 
     async def _admitted(self, provider: "Provider") -> "Provider | None":
         """Reserve the first request before the first event, so that a spent budget is a plain refusal."""
@@ -71,6 +71,12 @@ class Attempt:
             agent.withdraw_draft()
             self._give_up(error)
             return None
+
+    def _sided(self, said: Result | Clarification) -> Result | Clarification:
+        if isinstance(said, Clarification) or not (sides := self.library.scope.sides):
+            return said
+        findings = [f.model_copy(update={"side": sides.get(f"{f.package}@{f.version}")}) for f in said.findings]
+        return said.model_copy(update={"findings": findings})
 
     def _give_up(self, error: Exception) -> None:
         log.warning("%s", error)

@@ -1,11 +1,13 @@
 """One turn of a conversation: scope, cache, answer, record."""
 
+import asyncio
 import secrets
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from sempkg_agent.answering.built_in import ms_since
+from sempkg_agent.answering.elsewhere import defined_elsewhere
 from sempkg_agent.answering.follow_ups import continued, leans_on_earlier, picks_scope
 from sempkg_agent.answering.markdown import render, without_references
 from sempkg_agent.assistant.answer_cache import Emit, Outcome, normalised
@@ -14,7 +16,7 @@ from sempkg_agent.assistant.snapshot import Snapshot
 from sempkg_agent.contract.answers import Answer, AskRequest, Clarification, Result
 from sempkg_agent.contract.events import Event, Finished, Working
 from sempkg_agent.errors import StateError
-from sempkg_agent.retrieval.scope import settle
+from sempkg_agent.retrieval.pairs import settle_question
 from sempkg_agent.settings import Settings
 from sempkg_agent.state.database import Database
 from sempkg_agent.state.history import Turn, recent_turns, record_turn
@@ -53,20 +55,24 @@ class TurnRunner:
     async def _recall(self) -> None:
         """Settle the scope and the words to search by, in the light of the conversation."""
         request, installed = self.request, await self.snapshot.backend.installed()
-        scope = settle(installed.packages, request.package, request.version, request.prompt)
         if request.session_id and not self.ephemeral:
             try:
                 self._earlier = await self.database.transact(lambda c: recent_turns(c, self.caller, self._session_id))
             except StateError as error:
                 self._warnings.append(f"Earlier turns could not be read. {error}")
         last = self._earlier[-1] if self._earlier else None
-        self._picked = scope.labels if request.package or request.version or picks_scope(request.prompt, scope) else []
+        scope = settle_question(installed.packages, request, last.picked if last else [])
+        is_chosen = request.package or request.version or scope.is_comparing or picks_scope(request.prompt, scope)
+        self._picked = scope.labels if is_chosen else []
         if last and last.picked and not self._picked:
-            scope = continued(scope, last.picked, installed.packages)
-            self._picked = [] if scope.warnings else scope.labels
-        self._scope, self._wanted, self._subject = scope, request.prompt, scope.topic(request.prompt)
+            held = continued(scope, last.picked, installed.packages)
+            self._picked = [] if held.warnings else held.labels
+            scope = replace(held, warnings=scope.warnings + held.warnings)
+        self._wanted, self._subject = request.prompt, scope.topic(request.prompt)
         if last and (last.answer.clarification or leans_on_earlier(self._subject)):
             self._wanted, self._subject = f"{last.subject} {request.prompt}", last.subject
+        elsewhere = await asyncio.to_thread(defined_elsewhere, self._wanted, scope, installed.packages)
+        self._scope = replace(scope, warnings=(*scope.warnings, *elsewhere))
 
     async def _outcome(self, model: str, provider: "Provider | None") -> Outcome:
         settings, prompt = self.settings, self.request.prompt

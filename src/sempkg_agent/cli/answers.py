@@ -6,7 +6,7 @@ from rich.live import Live
 from rich.spinner import Spinner
 from rich.text import Text
 
-from sempkg_agent.cli.excerpts import print_excerpt
+from sempkg_agent.cli.excerpts import print_excerpt, side_of
 from sempkg_agent.cli.terminal import err, inert, out, warn
 from sempkg_agent.contract.answers import LOCAL, Answer
 from sempkg_agent.contract.events import AnswerDelta, AnswerReset, Event, Finished, ToolCall
@@ -47,7 +47,7 @@ def print_answer(answer: Answer) -> None:
         if finding.verified:
             print_excerpt(number, finding, None if is_quoted else CITED_LINES)
         else:
-            out.print(f"[{number}] unverified: {inert(finding.citation)}\n", style="red")
+            out.print(f"[{number}] {side_of(finding)}unverified: {inert(finding.citation)}\n", style="red")
     warn(result.warnings if result else [])
     if usage.requests:
         cost = "cost unknown" if usage.cost_usd is None else f"${usage.cost_usd:.4f}"

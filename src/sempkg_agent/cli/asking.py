@@ -32,6 +32,7 @@ def ask(
     sources: With = None,
     package: Package = None,
     version: Version = None,
+    compare_to: Annotated[str | None, typer.Option(metavar="V", help="Ask across this version and the other.")] = None,
     model: Annotated[str | None, typer.Option(metavar="M", help="A model from the catalog.")] = None,
     session: Annotated[str | None, typer.Option(metavar="ID", help="Begin or continue this conversation.")] = None,
     json: Json = False,
@@ -41,9 +42,12 @@ def ask(
     ```
     sempkg-agent ask --with pypi:flask==3.1.2 "How do I limit the size of uploads?"
     sempkg-agent ask "What does before_first_request do in Flask 2.2?"
+    sempkg-agent ask "What breaks if I upgrade?" --package flask@2.2.5 --compare-to 3.1.2
     ```
     """
-    request = AskRequest(prompt=question, model=model, session_id=session, package=package, version=version)
+    request = AskRequest(
+        prompt=question, model=model, session_id=session, package=package, version=version, compare_to=compare_to
+    )
     ensure_sources(context, sources)
     assistant = open_assistant(context)
     offered = assistant.models()

@@ -11,6 +11,8 @@ MAX_FINDINGS = 50
 LOCAL = "local"  # stands where a model's name would, for the quoting answerer
 Check = Literal["exact", "relocated", "seen", "failed"]
 Status = Literal["answered", "not_found", "incomplete"]
+Side = Literal["old", "new"]
+SIDES: tuple[Side, Side] = ("old", "new")
 
 
 class AskRequest(Message, frozen=True):
@@ -21,6 +23,8 @@ class AskRequest(Message, frozen=True):
     """`name` or `name@version`. Default: what the prompt names, else every package."""
     version: Label | None = None
     """Default: what the prompt names, else each package's newest stable version."""
+    compare_to: Label | None = None
+    """Another version of the same package, older or newer: the question is asked across the two."""
     session_id: Label | None = None
     """The conversation to continue, or to begin under this name. Default: a new one."""
     max_findings: int | None = Field(None, ge=1, le=MAX_FINDINGS)
@@ -36,6 +40,8 @@ class Finding(Excerpt, frozen=True):
     """Of the bundle, as it was when the lines were read."""
     check: Check
     verified: bool
+    side: Side | None = None
+    """In a question across two versions, which of them the lines are from."""
 
 
 class Result(Message, frozen=True):

@@ -14,6 +14,14 @@ _DOTTED = rf"\d+\.[\dx]{_REST}"
 _FLAGS = re.VERBOSE | re.IGNORECASE | re.ASCII  # Chinese and Japanese put no space around a Latin name
 
 _NAMELESS = re.compile(rf"(?:^|\b(?:in|for|on|with)\s+) {_MARK} (\d{_REST}) (?![\w.+-]*\s+of\b)", _FLAGS)
+# A number after any other word is that word's version, as in "Python 3.1", and one before a unit is an amount.
+_BARE = re.compile(
+    rf"""(?: ^ | (?: [(,→–] | [-=]+> | (?<=\s)- ) \s* | \bvs\.\s*
+          | \b (?:between|from|to|and|or|vs|versus|in|on|with|under|since|than|against|compare|comparing|did|does) \s+ )
+        (?:(?:{_MARK}|versions\s+|releases?\s+) (?P<marked>\d{_REST}) | (?P<dotted>{_DOTTED}))
+        (?! [\w.+-]*\w | \s*(?:%|(?:m?s|secs?|(?:milli)?seconds?|minutes?|hours?|days?|[kmg]i?b|times)\b) )""",
+    _FLAGS,
+)
 
 
 class Mention(NamedTuple):
@@ -36,6 +44,14 @@ def mentions(prompt: str, names: Iterable[str]) -> Iterator[Mention]:
         yield Mention(*match.span(), normal_name(match["name"]), release and normal_version(release), is_clear)
     for match in _NAMELESS.finditer(prompt):
         yield Mention(*match.span(), None, match[1], is_clear=False)
+
+
+def bare_releases(prompt: str) -> list[Mention]:
+    """Numbers that may be releases though no name stands before them, as both do in "from 2.2 to 3.1"."""
+    return [
+        Mention(*match.span(), None, match["marked"] or match["dotted"], is_clear=bool(match["marked"]))
+        for match in _BARE.finditer(prompt)
+    ]
 
 
 @lru_cache(maxsize=256)

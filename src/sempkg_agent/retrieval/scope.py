@@ -1,14 +1,19 @@
-"""Which bundles a request may see. It is settled here, before any search, and holds one version of each package."""
+"""Which bundles a request may see. It is settled before any search.
+
+A scope holds one version of each package, or else, to compare them, two versions of one: see `pairs`.
+"""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Generic, Protocol, TypeVar
 
 from sempkg_agent.bundles.names import LATEST, normal_name, normal_version, same_version, split_reference
+from sempkg_agent.contract.answers import SIDES, Side
 from sempkg_agent.errors import NotInstalledError, UsageError
 from sempkg_agent.retrieval.index import Index
-from sempkg_agent.retrieval.mentions import Mention, mentions
+from sempkg_agent.retrieval.mentions import Mention, bare_releases, mentions
 
 
 class Release(Protocol):
@@ -48,9 +53,28 @@ class ScopeOf(Generic[S_co]):
     def labels(self) -> list[str]:
         return [index.bundle.label for index in self.indexes]
 
+    @property
+    def is_comparing(self) -> bool:
+        """Whether `indexes` are two versions of one package, the older first."""
+        return len(self.indexes) == len(SIDES) and len(self.packages) == 1
+
+    @property
+    def packages(self) -> Packages[S_co]:
+        return {name: list(versions) for name, versions in groupby(self.indexes, lambda index: index.bundle.name)}
+
+    @property
+    def sides(self) -> dict[str, Side]:
+        """Which side each label is, if this compares."""
+        return dict(zip(self.labels, SIDES, strict=True)) if self.is_comparing else {}
+
+    def each_side(self) -> "list[ScopeOf[S_co]]":
+        return [ScopeOf((index,), self.named) for index in self.indexes]
+
     def topic(self, prompt: str) -> str:
         """What `prompt` is about: its words without the ones that only say where to look, such as `@flask@2.2`."""
-        _, choices = _read(prompt, {index.bundle.name: [index] for index in self.indexes})
+        _, choices = _read(prompt, self.packages)
+        if self.is_comparing:
+            choices += [each for each in bare_releases(prompt) if matching(self.indexes, each.release or "")]
         cut = {position for choice in choices for position in range(choice.start, choice.end)}
         topic = "".join(letter for position, letter in enumerate(prompt) if position not in cut).strip()
         return topic if re.search(r"\w", topic) else prompt
@@ -61,21 +85,16 @@ Scope = ScopeOf[Index]
 
 def settle(packages: Packages[S_co], package: str | None, version: str | None, prompt: str = "") -> ScopeOf[S_co]:
     """The request's fields decide; the prompt fills in what they leave open; the default is every package's newest."""
-    if package:
-        package, attached = split_reference(package)
-        if attached and version and not same_version(attached, version):
-            raise UsageError(f"The package says version {attached} but the version says {version}. Give only one.")
-        version = version or attached
-    candidates = _select(packages, package, version)
+    candidates = select(packages, *asked_for(package, version))
     named, choices = _read(prompt, candidates)
     indexes, absent, warnings = [], [], []
     for name in dict.fromkeys(choice.name for choice in choices if choice.name) or candidates:
         releases = list(dict.fromkeys(choice.release for choice in choices if choice.name == name and choice.release))
-        matches = [_matching(candidates[name], release) for release in releases]
+        matches = [matching(candidates[name], release) for release in releases]
         indexes.append(index := next(filter(None, matches), candidates[name][-1]))
         for release, match in zip(releases, matches, strict=True):
             if match is not index:
-                why = "was not searched" if _matching(packages[name], release) else "is not installed"
+                why = "was not searched" if matching(packages[name], release) else "is not installed"
                 warnings.append(f"{name} {release} {why}; this comes from {index.bundle.label}.")
                 absent += [] if match else [(name, release)]
     return ScopeOf(tuple(indexes), named, tuple(absent), tuple(warnings))
@@ -90,7 +109,15 @@ def inventory(packages: Packages[Searchable], most: int = 30) -> str:
     return f"Installed: {', '.join(listed[:most])}{more}."
 
 
-def _select(packages: Packages[S_co], package: str | None, version: str | None) -> Packages[S_co]:
+def asked_for(package: str | None, version: str | None) -> tuple[str | None, str | None]:
+    """The two fields, with a version that is attached to the package moved to its own."""
+    package, attached = split_reference(package) if package else (None, None)
+    if attached and version and not same_version(attached, version):
+        raise UsageError(f"The package says version {attached} but the version says {version}. Give only one.")
+    return package, version or attached
+
+
+def select(packages: Packages[S_co], package: str | None, version: str | None) -> Packages[S_co]:
     if package:
         if (name := normal_name(package)) not in packages:
             raise NotInstalledError(f"There is no package {package!r}. {inventory(packages)}")
@@ -114,7 +141,7 @@ def _choices(found: list[Mention], packages: Packages[Searchable]) -> Iterator[M
     """A number that may be a count, or another product's version, picks only what is installed."""
     for mention in found:
         for name in [mention.name] if mention.name else packages:
-            if mention.is_clear or (mention.release and _matching(packages[name], mention.release)):
+            if mention.is_clear or (mention.release and matching(packages[name], mention.release)):
                 yield mention._replace(name=name)
 
 
@@ -123,7 +150,7 @@ def _exactly(versions: Sequence[S_co], version: str) -> S_co | None:
     return max(alike, key=lambda index: index.bundle.version == normal_version(version), default=None)
 
 
-def _matching(versions: Sequence[S_co], release: str) -> S_co | None:
+def matching(versions: Sequence[S_co], release: str) -> S_co | None:
     """In a sentence, 2.2 and 2.2.x mean the newest 2.2.*, unless a version is labelled exactly so."""
     if release.lower() == LATEST:
         return versions[-1]

@@ -5,13 +5,13 @@ from contextlib import contextmanager
 from functools import wraps
 from importlib.metadata import version as installed_version
 from inspect import getdoc
-from typing import Any
+from typing import Annotated, Any
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, TextContent, ToolAnnotations
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from sempkg_agent.assistant import Assistant
 from sempkg_agent.contract.answers import AskRequest
@@ -25,6 +25,10 @@ _INSTRUCTIONS = (
     "read. Pass the `version` that the user's project uses: no other version will then be shown."
 )
 _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
+
+CompareTo = Annotated[
+    str | None, Field(description="Another version of the package, to ask what differs between them.")
+]
 
 
 def create_server(assistant: Assistant) -> MCPServer:
@@ -45,6 +49,7 @@ def create_server(assistant: Assistant) -> MCPServer:
         session_id: str | None = None,
         max_findings: int | None = None,
         model: str | None = None,
+        compare_to: CompareTo = None,
     ) -> CallToolResult:
         """Answer a question in Markdown, citing the lines that the answer rests on.
 
@@ -55,6 +60,7 @@ def create_server(assistant: Assistant) -> MCPServer:
                 prompt=prompt,
                 package=package,
                 version=version,
+                compare_to=compare_to,
                 session_id=session_id,
                 max_findings=max_findings,
                 model=model,

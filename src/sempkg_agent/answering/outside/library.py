@@ -84,7 +84,7 @@ class ScopedOutside:
 
     def _chosen(self, package: str | None, version: str | None) -> Sequence[Listed]:
         """Those in scope that a call's arguments pick."""
-        return settle({each.name: [each] for each in self.scope.indexes}, package, version).indexes
+        return settle(self.scope.packages, package, version).indexes
 
     async def _query(self, packages: Sequence[Listed], query: str, limit: int) -> list[Exhibit]:
         is_everything = len(packages) == len(self.cards) > 1

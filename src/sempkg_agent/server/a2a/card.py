@@ -25,7 +25,7 @@ _SKILL = AgentSkill(
     description=(
         "Answers a question from the code and documentation of an exact package version, with the lines that the "
         "answer rests on. Send the question as text. A data part may set `package`, `version`, `max_findings` and "
-        "`model`."
+        "`model`, and `compare_to` to ask across two versions."
     ),
     tags=["code-intelligence", "rag", "retrieval", "sempkg", "grounded"],
     examples=["How do I limit the size of uploads?", "Where is the retry delay computed?"],

@@ -1,0 +1,119 @@
+"""Settling a question's scope, which may be two versions of one package."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sempkg_agent.bundles.names import normal_name, parse_version, split_reference
+from sempkg_agent.contract.answers import AskRequest
+from sempkg_agent.errors import UsageError
+from sempkg_agent.retrieval.mentions import Mention, bare_releases, mentions
+from sempkg_agent.retrieval.scope import Packages, S_co, ScopeOf, asked_for, matching, select, settle
+
+# Without one of these, "from 1.0 to 2.0" is as likely about a setting's value.
+_ABOUT_RELEASES = re.compile(
+    r"\b(?:chang(?:ed|es|elog)|did\b.{0,80}\bchange|(?:up|down)grad\w+|migrat\w+|differ\w*|compar\w+|vs|versus|new"
+    r"|br(?:eak|oke)\w*|removed|added|deprecat\w+|renamed|worked|no longer|any ?more|versions?|releases?)\b",
+    re.IGNORECASE,
+)
+
+
+def settle_question(packages: Packages[S_co], request: AskRequest, held: Sequence[str] = ()) -> ScopeOf[S_co]:
+    """As `settle`, unless `compare_to` or the prompt asks for two versions.
+
+    `held` are the labels that the conversation is about. They decide what the request leaves open.
+    """
+    package, version = asked_for(request.package, request.version)
+    if request.compare_to:
+        return _by_fields(packages, package, version, request.compare_to, request.prompt, held)
+    scope = settle(packages, package, version, request.prompt)
+    return _by_prompt(select(packages, package, None), scope, request.prompt, held, is_pinned=bool(version))
+
+
+def _by_fields(
+    packages: Packages[S_co], package: str | None, version: str | None, other: str, prompt: str, held: Sequence[str]
+) -> ScopeOf[S_co]:
+    name, attached = split_reference(other)
+    if attached and package and normal_name(name) != normal_name(package):
+        raise UsageError(f"Only versions of one package can be compared, not {package} and {name}.")
+    package, other = (name, attached) if attached else (package, other)
+    found = list(mentions(prompt, packages))
+    package = package or next((mention.name for mention in found if mention.name and mention.is_clear), None)
+    having = select(packages, package, other)
+    candidates = select({name: packages[name] for name in having}, package, version)
+    name, *rivals = _likeliest({name: packages[name] for name in candidates}, found, held)
+    if rivals:
+        raise UsageError(f"{_listed([name, *rivals])} each have a version {other}. Say which package to compare.")
+    (second,), releases = having[name], _releases(name, found, prompt)
+    named = [matching(candidates[name], release) for release in releases]
+    kept = [index for index in reversed(candidates[name]) if index.bundle.label in held]
+    first = next((index for index in (*named, *kept) if index and index is not second), candidates[name][-1])
+    if first is second:
+        others = [index.bundle.version for index in packages[name] if index is not second]
+        fix = f"Name another: {', '.join(others)}." if others else "Add another version with `sempkg-agent add`."
+        raise UsageError(f"{second.bundle.label} cannot be compared with itself. {fix}")
+    clear = [mention.release for mention in found if mention.name == name and mention.is_clear and mention.release]
+    return _pair(packages[name], [first, second], clear)
+
+
+def _by_prompt(
+    packages: Packages[S_co], scope: ScopeOf[S_co], prompt: str, held: Sequence[str], *, is_pinned: bool
+) -> ScopeOf[S_co]:
+    """A prompt is never refused: where it names two releases that cannot be compared, `scope` says why."""
+    found = list(mentions(prompt, packages))
+    chosen = [mention.name for mention in found if mention.name and mention.is_clear]
+    asked = {name: releases for name in chosen or packages if len(releases := _releases(name, found, prompt)) > 1}
+    matched = {name: _installed(packages[name], releases) for name, releases in asked.items()}
+    pairs = {name: packages[name] for name in asked if len(matched[name]) > 1}
+    if not (pairs or (any(matched.values()) and _ABOUT_RELEASES.search(prompt))):
+        return scope
+    name, *rivals = _likeliest(pairs or {name: packages[name] for name in asked if matched[name]}, found, held)
+    if rivals:
+        why = f"Nothing was compared, since it could be {_listed([name, *rivals], 'or')}. Name one package."
+    elif not pairs:
+        absent = [release for release in asked[name] if not matching(packages[name], release)]
+        why = f"Nothing was compared, since {name} {_listed(absent, 'or')} is not installed."
+        why = why if absent else f"Nothing was compared, since both releases are {matched[name][0].bundle.label}."
+    elif is_pinned:
+        why = "Nothing was compared, since the request gives one version. Leave it out, or give `compare_to` too."
+    else:
+        return _pair(packages[name], matched[name], asked[name])
+    return replace(scope, warnings=(*scope.warnings, why))
+
+
+def _releases(name: str, found: list[Mention], prompt: str) -> list[str]:
+    """Those that `prompt` gives for this package, or for none."""
+    own = [mention for mention in found if mention.name == name and mention.is_clear and mention.release]
+    taken = [mention for mention in found if mention.name and mention.release]
+    bare = [each for each in bare_releases(prompt) if not any(m.start < each.end <= m.end for m in taken)]
+    if not _ABOUT_RELEASES.search(prompt):
+        joined = {mention.end + gap for mention in own for gap in (0, 1)}  # as in "Flask 2.2 and 3.1"
+        bare = [each for each in bare if each.is_clear or each.start in joined or str(each.release).count(".") > 1]
+    return [mention.release for mention in sorted(own + bare, key=lambda each: each.start) if mention.release]
+
+
+def _installed(versions: Sequence[S_co], releases: list[str]) -> list[S_co]:
+    return list(dict.fromkeys(filter(None, (matching(versions, release) for release in releases))))
+
+
+def _likeliest(packages: Packages[S_co], found: list[Mention], held: Sequence[str]) -> list[str]:
+    """The packages that the prompt names, else those of the conversation, else those with something to compare."""
+    named = [name for name in packages if any(mention.name == name for mention in found)]
+    kept = [name for name in packages if any(split_reference(label)[0] == name for label in held)]
+    return named or kept or [name for name in packages if len(packages[name]) > 1] or list(packages)
+
+
+def _pair(versions: Sequence[S_co], chosen: list[S_co], releases: list[str]) -> ScopeOf[S_co]:
+    """The oldest and the newest of `chosen`. A label such as `main` is newer than any number."""
+    numbers = {index: parse_version(index.bundle.version) for index in chosen}
+    old, *_, new = sorted(chosen, key=lambda index: (not numbers[index], numbers[index] or versions.index(index)))
+    name, warnings = old.bundle.name, []
+    for release in dict.fromkeys(releases):
+        if not matching([old, new], release):
+            why = "was not searched" if matching(versions, release) else "is not installed"
+            warnings.append(f"{name} {release} {why}; this compares {old.bundle.label} with {new.bundle.label}.")
+    return ScopeOf((old, new), frozenset({name}), warnings=tuple(warnings))
+
+
+def _listed(words: list[str], last: str = "and") -> str:
+    return f" {last} ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))

@@ -5,9 +5,12 @@ from collections import Counter
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
+from typing import NamedTuple
 
 from sempkg_agent.bundles.code.parsing import parse
+from sempkg_agent.bundles.code.symbols import Parsed
 from sempkg_agent.bundles.corpus_file import Entry
+from sempkg_agent.bundles.documents import Document
 from sempkg_agent.bundles.graph import writing_graph
 from sempkg_agent.bundles.manifest import GRAPH, MANIFEST, TEXT_METADATA, TEXTS, Manifest, TextMetadata, checksums_of
 from sempkg_agent.bundles.progress import Progress, tracked
@@ -15,7 +18,14 @@ from sempkg_agent.bundles.reading import UnreadableError, read_document
 from sempkg_agent.bundles.sources.fetched import Fetched
 from sempkg_agent.bundles.texts import writing_texts
 from sempkg_agent.bundles.walk import Skipped, Walk
+from sempkg_agent.bundles.workers import spread
 from sempkg_agent.errors import SourceError
+
+
+class _Read(NamedTuple):
+    skipped: list[Skipped]
+    document: Document | None = None
+    parsed: Parsed = Parsed()
 
 
 def build_bundle(fetched: Fetched, entry: Entry, folder: Path, progress: Progress) -> list[Skipped]:
@@ -24,23 +34,35 @@ def build_bundle(fetched: Fetched, entry: Entry, folder: Path, progress: Progres
     skipped = walk.skipped
     languages: Counter[str] = Counter()
     with writing_texts(folder / TEXTS) as add_text, writing_graph(folder / GRAPH) as graph:
-        for path, file in tracked(walk.files.items(), "Reading", progress):
-            try:
-                document = read_document(file, path)
-            except UnreadableError as error:
-                skipped.append(Skipped(path, str(error)))
-            except OSError as error:
-                skipped.append(Skipped(path, f"unreadable: {error.strerror}"))
-            else:
-                skipped += (Skipped(path, reason) for reason in document.omissions)
-                add_text(document)
-                graph.add(document, parse(document))
-                languages[document.language] += 1
+        for read in spread(_read, tracked(walk.files.items(), "Reading", progress), _size):
+            skipped += read.skipped
+            if read.document:
+                add_text(read.document)
+                graph.add(read.document, read.parsed)
+                languages[read.document.language] += 1
     if not languages:
         reasons = ", ".join(f"{count} {reason}" for reason, count in Counter(s.reason for s in skipped).items())
         raise SourceError(f"{entry.source} has no text to index ({reasons or 'it is empty'}). Check the source.")
     _write_descriptions(fetched, entry, folder, language=languages.most_common(1)[0][0])
     return sorted(skipped, key=lambda skip: skip.path)
+
+
+def _read(named: tuple[str, Path]) -> _Read:
+    path, file = named
+    try:
+        document = read_document(file, path)
+    except UnreadableError as error:
+        return _Read([Skipped(path, str(error))])
+    except OSError as error:
+        return _Read([Skipped(path, f"unreadable: {error.strerror}")])
+    return _Read([Skipped(path, reason) for reason in document.omissions], document, parse(document))
+
+
+def _size(named: tuple[str, Path]) -> int:
+    try:
+        return named[1].stat().st_size
+    except OSError:  # `_read` will tell of it
+        return 0
 
 
 def _write_descriptions(fetched: Fetched, entry: Entry, folder: Path, language: str) -> None:

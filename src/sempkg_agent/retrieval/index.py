@@ -1,23 +1,16 @@
 """One bundle's keyword index, on tantivy. Scope is hard because no index holds two bundles."""
 
-from collections.abc import Container, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Container, Mapping
+from dataclasses import dataclass
 from functools import lru_cache
-from itertools import count
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import NamedTuple, cast
 
 import tantivy
 from tantivy import Occur, Query
 
 from sempkg_agent.bundles.bundle import Bundle
-from sempkg_agent.bundles.documents import Document
-from sempkg_agent.bundles.progress import Progress, tracked
-from sempkg_agent.bundles.texts import held_spans
 from sempkg_agent.contract.excerpts import Kind
-from sempkg_agent.retrieval.chunking import Chunk, chunks_of
-from sempkg_agent.retrieval.roles import role_of
-from sempkg_agent.retrieval.terms import segments, term_text, tokens, whole
 
 VERSION = 1
 """Raise it with any change to terms, chunks or fields: indexes of another version are rebuilt."""
@@ -25,7 +18,6 @@ VERSION = 1
 BODY, TITLE, PATH, DEFINES = "body", "title", "path", "defines"
 
 REMEMBERED_TERMS = 1_024  # one search asks for each frequency several times
-_WRITER_BYTES = 100_000_000
 
 Weights = Mapping[tuple[str, str], float]
 """A query: the weight of each (field, term)."""
@@ -46,7 +38,7 @@ def _schema() -> tantivy.Schema:
     return builder.build()
 
 
-_SCHEMA = _schema()
+SCHEMA = _schema()
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,46 +71,6 @@ class Match(NamedTuple):
     role: int
 
 
-def write_index(bundle: Bundle, folder: Path, progress: Progress) -> None:
-    chunk_numbers = count()
-    # One thread gives one order of documents, so that ties fall the same way on every machine.
-    with tantivy.Index(_SCHEMA, str(folder)).writer(_WRITER_BYTES, num_threads=1) as writer:
-        for number, path in enumerate(tracked(bundle.texts.paths, "Indexing", progress)):
-            document = bundle.document(path)
-            path_terms = term_text(str(PurePosixPath(path).with_suffix("")))
-            for chunk in _held_chunks(bundle, document):
-                record = _record(document, chunk)
-                record.add_text(PATH, path_terms)
-                record.add_unsigned("file", number)
-                record.add_unsigned("chunk", next(chunk_numbers))
-                record.add_unsigned("role", role_of(path, document.kind))
-                writer.add_document(record)
-
-
-def _held_chunks(bundle: Bundle, document: Document) -> Iterator[Chunk]:
-    """No passage spans lines that a foreign bundle lacks."""
-    for chunk in chunks_of(document, bundle.graph.symbols_in(document.path)):
-        for start, end in held_spans(document, chunk.start, chunk.end):
-            yield replace(chunk, start=start, end=end)
-
-
-def _record(document: Document, chunk: Chunk) -> tantivy.Document:
-    text = document.excerpt(chunk.start, chunk.end)
-    record = tantivy.Document()
-    record.add_text(BODY, term_text(chunk.words or text))
-    record.add_text(TITLE, term_text(chunk.title))
-    record.add_text(
-        DEFINES, " ".join({whole(segments(t)[-1] if "." in t else t) for n in chunk.defines for t in tokens(n)})
-    )
-    record.add_text("kind", document.kind)
-    record.add_unsigned("start", chunk.start)
-    record.add_unsigned("end", chunk.end)
-    record.add_bytes("text", text.encode())
-    record.add_bytes("label", chunk.title.encode())
-    record.add_bytes("words", (chunk.words or "").encode())
-    return record
-
-
 class Index:
     """A read-only view that outlives the deletion of its folder."""
 
@@ -139,12 +91,12 @@ class Index:
         """The chunks with the highest weighted sum of BM25 scores, best first."""
         query = Query.boolean_query(
             [
-                (Occur.Should, Query.boost_query(Query.term_query(_SCHEMA, field, term, "freq"), weight))
+                (Occur.Should, Query.boost_query(Query.term_query(SCHEMA, field, term, "freq"), weight))
                 for (field, term), weight in weights.items()
             ]
         )
         if kind:
-            only = Query.const_score_query(Query.term_query(_SCHEMA, "kind", kind, "basic"), 0.0)
+            only = Query.const_score_query(Query.term_query(SCHEMA, "kind", kind, "basic"), 0.0)
             query = Query.boolean_query([(Occur.Must, query), (Occur.Must, only)])
         hits = self._searcher.search(query, limit, count=False).hits
         addresses = [address for _, address in hits]
@@ -159,7 +111,7 @@ class Index:
 
     def passage(self, chunk: int, score: float) -> Passage:
         """The passage of that number; they count from 0, in the order of files and lines."""
-        ((_, address),) = self._searcher.search(Query.term_query(_SCHEMA, "chunk", chunk, "basic"), 1, count=False).hits
+        ((_, address),) = self._searcher.search(Query.term_query(SCHEMA, "chunk", chunk, "basic"), 1, count=False).hits
         stored = {name: values[0] for name, values in self._searcher.doc(address).to_dict().items()}
         return Passage(
             bundle=self.bundle,

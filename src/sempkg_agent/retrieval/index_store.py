@@ -10,7 +10,8 @@ from filelock import FileLock
 from sempkg_agent.bundles.bundle import Bundle
 from sempkg_agent.bundles.progress import Progress, silent
 from sempkg_agent.errors import WorkspaceError
-from sempkg_agent.retrieval.index import VERSION, Index, write_index
+from sempkg_agent.retrieval.index import VERSION, Index
+from sempkg_agent.retrieval.indexing import write_index
 
 _SEAL = ".seal"  # written last; holds a checksum of the rest
 

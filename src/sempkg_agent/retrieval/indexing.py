@@ -1,0 +1,82 @@
+"""Writing a bundle's keyword index."""
+
+from itertools import chain
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+import tantivy
+
+from sempkg_agent.bundles.bundle import Bundle
+from sempkg_agent.bundles.code.symbols import Symbol
+from sempkg_agent.bundles.documents import Document
+from sempkg_agent.bundles.progress import Progress, tracked
+from sempkg_agent.bundles.texts import held_spans
+from sempkg_agent.bundles.workers import spread
+from sempkg_agent.retrieval.chunking import Chunk, chunks_of
+from sempkg_agent.retrieval.index import BODY, DEFINES, PATH, SCHEMA, TITLE
+from sempkg_agent.retrieval.roles import role_of
+from sempkg_agent.retrieval.terms import segments, term_text, tokens, whole
+
+_WRITER_BYTES = 100_000_000
+
+_Fields = dict[str, str | int | bytes]
+
+
+class _File(NamedTuple):
+    number: int
+    document: Document
+    symbols: list[Symbol]
+
+
+def write_index(bundle: Bundle, folder: Path, progress: Progress) -> None:
+    paths = tracked(bundle.texts.paths, "Indexing", progress)
+    files = (_File(number, bundle.document(path), bundle.graph.symbols_in(path)) for number, path in enumerate(paths))
+    passages = chain.from_iterable(spread(_passages, files, lambda file: len(file.document.text)))
+    # One thread gives one order of documents, so that ties fall the same way on every machine.
+    with tantivy.Index(SCHEMA, str(folder)).writer(_WRITER_BYTES, num_threads=1) as writer:
+        for number, fields in enumerate(passages):
+            writer.add_document(_record(fields | {"chunk": number}))
+
+
+def _record(fields: _Fields) -> tantivy.Document:
+    record = tantivy.Document()
+    for name, value in fields.items():
+        match value:
+            case str():
+                record.add_text(name, value)
+            case bytes():
+                record.add_bytes(name, value)
+            case int():
+                record.add_unsigned(name, value)
+    return record
+
+
+def _passages(file: _File) -> list[_Fields]:
+    """None spans lines that a foreign bundle lacks."""
+    number, document, symbols = file
+    of_file: _Fields = {
+        PATH: term_text(str(PurePosixPath(document.path).with_suffix(""))),
+        "file": number,
+        "kind": document.kind,
+        "role": int(role_of(document.path, document.kind)),
+    }
+    return [
+        of_file | _of_lines(document, chunk, start, end)
+        for chunk in chunks_of(document, symbols)
+        for start, end in held_spans(document, chunk.start, chunk.end)
+    ]
+
+
+def _of_lines(document: Document, chunk: Chunk, start: int, end: int) -> _Fields:
+    text = document.excerpt(start, end)
+    names = (segments(token)[-1] if "." in token else token for name in chunk.defines for token in tokens(name))
+    return {
+        BODY: term_text(chunk.words or text),
+        TITLE: term_text(chunk.title),
+        DEFINES: " ".join(set(map(whole, names))),
+        "start": start,
+        "end": end,
+        "text": text.encode(),
+        "label": chunk.title.encode(),
+        "words": (chunk.words or "").encode(),
+    }

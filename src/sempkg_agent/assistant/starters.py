@@ -20,13 +20,11 @@ from sempkg_agent.retrieval.scope import Scope
 STARTERS = 3
 MAX_CHECKS = 12  # each takes as long as a quoted answer
 TOPICS_SHOWN = 30
-PROMPT_TOKENS, REPLY_TOKENS = 1_000, 300
+REPLY_TOKENS = 300
 FORMAT = 1  # of the stored list; raise it when the way of choosing changes
 
-_PROMPT = """Write six short questions that a newcomer to {label} would ask, each about a different everyday task.
-One on each line, and nothing else. Its documentation covers these topics:
-
-{topics}"""
+_INSTRUCTIONS = """Write six short questions that a newcomer to a package would ask, each about a different everyday \
+task. One on each line, and nothing else."""
 _QUESTION = re.compile(r"^[-*\d. )]*(\w[^\n]{8,100}\?) *$", re.MULTILINE)
 _STORED = TypeAdapter(list[str])
 
@@ -51,7 +49,7 @@ class Starters:
             with suppress(OSError, ValidationError):
                 return _STORED.validate_json(stored.read_bytes())
             suggested = await asyncio.to_thread(lambda: list(islice(suggested_questions(index), TOPICS_SHOWN)))
-            written = await self._written(model, index, suggested) if suggested else []
+            written = await self._written(index, suggested) if suggested else []
             found = await asyncio.to_thread(self._answerable, [*written[: MAX_CHECKS // 2], *suggested], scope)
             with suppress(OSError):  # a read-only workspace only loses the saving
                 stored.write_bytes(_STORED.dump_json(found))
@@ -67,39 +65,19 @@ class Starters:
                 break
         return list(by_place.values())
 
-    async def _written(self, model: str, index: Index, topics: list[str]) -> list[str]:
+    async def _written(self, index: Index, topics: list[str]) -> list[str]:
         """The model's wording, from one request that counts against the day's budget. Nothing if that fails."""
+        assistant, bundle = self._assistant, index.bundle
         try:
-            reply = await self._reply(model, _PROMPT.format(label=index.bundle.label, topics="\n".join(topics)), index)
+            model, provider = await assistant._models.choose()
+            if not provider:
+                return []
+            from sempkg_agent.answering.model.asking import ask_once
+            from sempkg_agent.state.spend import Ledger
+
+            ledger = Ledger(assistant.database, assistant.settings, "", f"starters-{bundle.digest}", model)
+            brief = "\n".join([f"The documentation of {bundle.label} covers these topics:", *topics])
+            return _QUESTION.findall(await ask_once(provider, _INSTRUCTIONS, brief, REPLY_TOKENS, ledger))
         except Exception as error:  # noqa: BLE001 - clients raise anything at all, and their text may hold a key
-            log.warning("Starters for %s come from its headings: %s.", index.bundle.label, type(error).__name__)
+            log.warning("Starters for %s come from its headings: %s.", bundle.label, type(error).__name__)
             return []
-        return _QUESTION.findall(reply)
-
-    async def _reply(self, model: str, prompt: str, index: Index) -> str:
-        assistant = self._assistant
-        _, provider = await assistant._models.choose(model)
-        if not provider:
-            return ""
-        from pydantic_ai.direct import model_request_stream
-        from pydantic_ai.messages import ModelRequest
-
-        from sempkg_agent.state.spend import Ledger
-
-        ledger = Ledger(assistant.database, assistant.settings, "", f"starters-{index.bundle.digest}", model)
-        cost = provider.cost(PROMPT_TOKENS, REPLY_TOKENS)
-        await ledger.reserve(cost)
-        try:
-            asked = [ModelRequest.user_text_prompt(prompt)]
-            async with (
-                provider.connect() as client,
-                model_request_stream(client, asked, model_settings={"max_tokens": REPLY_TOKENS}) as stream,
-            ):
-                async for _ in stream:
-                    pass
-            response = stream.get()
-            if response.usage.output_tokens:
-                cost = provider.cost(response.usage.input_tokens, response.usage.output_tokens)
-            return response.text or ""
-        finally:
-            await ledger.settle(cost)

@@ -1,7 +1,8 @@
-"""How packages and versions are spelt, and which version is the newest."""
+"""How packages, versions and the entries of archives are spelt, and which version is the newest."""
 
 import re
 import unicodedata
+from pathlib import PureWindowsPath
 
 from packaging.version import Version
 
@@ -87,3 +88,9 @@ def preference(version: str, built_at: str) -> tuple[int, Version, str]:
     if parsed is None:
         return (3 if version == LATEST else 0), Version("0"), built_at
     return (1 if parsed.is_prerelease else 2), parsed, built_at
+
+
+def parts_inside(entry: str) -> tuple[str, ...] | None:
+    """The folders and name of an archive's entry, or None if it points outside the archive."""
+    path = PureWindowsPath(entry)  # which knows both separators, and drive letters
+    return None if path.anchor or ".." in path.parts else path.parts

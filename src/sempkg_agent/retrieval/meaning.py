@@ -9,7 +9,7 @@ from operator import itemgetter
 from sempkg_agent.retrieval.encoders import OFF, Encoders
 from sempkg_agent.retrieval.index import Passage
 from sempkg_agent.retrieval.query import Query
-from sempkg_agent.retrieval.ranking import prior
+from sempkg_agent.retrieval.ranking import decayed, prior
 from sempkg_agent.retrieval.roles import role_of
 from sempkg_agent.retrieval.wording import plain
 
@@ -45,6 +45,6 @@ def merged(by_keywords: list[Passage], similar: list[Passage], weight: float) ->
     for passage in similar:
         scores[replace(passage, score=0)] += weight * passage.score / similar[0].score
         of_files[passage.home].append(passage.score)
-    support = {file: sum(s * SUPPORT_DECAY**rank for rank, s in enumerate(each)) for file, each in of_files.items()}
+    support = {file: sum(decayed(each, SUPPORT_DECAY)) for file, each in of_files.items()}
     unit = FILE_WEIGHT / max(support.values(), default=1)
     return [replace(passage, score=score + unit * support.get(passage.home, 0)) for passage, score in scores.items()]

@@ -4,7 +4,7 @@ docs/ranking.md shows what each weight is worth.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from heapq import nlargest
 from operator import itemgetter
 
@@ -57,15 +57,20 @@ def prior(query: Query, package: str, role: Role) -> float:
     return weight * (NAMED_PACKAGE_WEIGHT if package in query.scope.named else 1)
 
 
+def decayed(scores: Iterable[float], decay: float) -> list[float]:
+    """The scores of one file's passages, best first, with each counting for less than the one before."""
+    return [score * decay**rank for rank, score in enumerate(scores)]
+
+
 def _scored(query: Query, index: Index, depth: int, kind: Kind | None, decay: float) -> Iterator[tuple[float, Match]]:
     by_file: defaultdict[int, list[Match]] = defaultdict(list)
     for match in index.matches(query.weights(index), depth, kind):
         by_file[match.file].append(match)
-    for best, *others in by_file.values():
-        support = sum(match.score * SUPPORT_DECAY**rank for rank, match in enumerate(others)) / best.score
+    for matches in by_file.values():
+        best, *others = matches
+        support = sum(decayed((match.score for match in others), SUPPORT_DECAY)) / best.score
         weight = prior(query, index.bundle.name, Role(best.role)) * (1 + SUPPORT_WEIGHT * support)
-        for rank, match in enumerate((best, *others)):
-            yield match.score * weight * decay**rank, match
+        yield from zip(decayed((match.score * weight for match in matches), decay), matches, strict=True)
 
 
 def _literal_matches(text: str, scope: Scope, limit: int) -> Iterator[Passage]:

@@ -25,7 +25,7 @@ class BackgroundEmbedding:
         if self._settings.embedding_model.lower() == OFF:
             return
         self._process = subprocess.Popen(
-            [sys.executable, "-m", "sempkg_agent", "-C", self._settings.mcp_workspace, "embed"],
+            [sys.executable, "-P", "-m", "sempkg_agent", "-C", self._settings.mcp_workspace, "embed"],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             creationflags=getattr(subprocess, "IDLE_PRIORITY_CLASS", 0),

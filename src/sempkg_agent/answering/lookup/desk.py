@@ -14,7 +14,7 @@ from sempkg_agent.answering.lookup.manuals import quote_line
 from sempkg_agent.answering.lookup.messages import MAX_LOOKUP_CHARS
 from sempkg_agent.answering.lookup.outcome import Outcome, failed, not_available, unknown
 from sempkg_agent.answering.lookup.picking import pick
-from sempkg_agent.answering.lookup.prompt import brief, claim_in
+from sempkg_agent.answering.lookup.prompt import INSTRUCTIONS, brief, claim_in
 from sempkg_agent.answering.lookup.question import names_of, read_question
 from sempkg_agent.answering.lookup.records import OPEN_CELLS, Knowledge, Shelf, bundle_name, from_bundle, from_reply
 from sempkg_agent.answering.model.catalog import ANTHROPIC, catalog, is_openrouter
@@ -24,8 +24,8 @@ from sempkg_agent.errors import NotInstalledError, SempkgAgentError
 from sempkg_agent.settings import Settings
 
 if TYPE_CHECKING:
-    from sempkg_agent.answering.lookup.asking import Asker
     from sempkg_agent.answering.mcp_client import Pool
+    from sempkg_agent.answering.model.provider import Provider
 
 MAX_TOKENS = 1_024
 BRIEF_TOKENS = 8_000  # a usual record takes under half; more would cost time that the deadline does not have
@@ -48,7 +48,7 @@ class Desk:
     def __init__(self, settings: Settings) -> None:
         self.model = lookup_model(settings)
         self._settings = settings
-        self._asker: Asker | None = None
+        self._provider: Provider | None = None
         self.pool: Pool | None = None
         """The connections to `KB_MCP`, once they have been wanted."""
         self._loading = threading.Lock()
@@ -73,7 +73,7 @@ class Desk:
 
     def load(self) -> None:
         """Load the libraries that these settings need. Nothing is started or sent."""
-        self._load_asker()
+        self._load_provider()
         self._load_pool()
 
     async def warm(self) -> None:
@@ -96,8 +96,8 @@ class Desk:
             attempt.if_cut_short = failed()
             if not 0 < len(attempt.question.strip()) <= MAX_LOOKUP_CHARS:
                 return unknown(f"ask a question of 1 to {MAX_LOOKUP_CHARS:,} characters")
-            if asker := await asyncio.to_thread(self._load_asker):
-                return await self._by_model(asker, attempt.question, knowledge, meter)
+            if provider := await asyncio.to_thread(self._load_provider):
+                return await self._by_model(provider, attempt.question, knowledge, meter)
             return await asyncio.to_thread(_by_rules, attempt.question, knowledge)
         except Exception as error:  # noqa: BLE001 (the caller's loop must go on)
             log.warning("The lookup in cell %r failed. %s", attempt.cell_id, cause_of(error))
@@ -116,22 +116,26 @@ class Desk:
             return await asyncio.to_thread(self._from_bundle, index, cell_id)
         raise NotInstalledError("It has no bundle. Add its record with `--name cell-<id>`, or set SEMPKG_AGENT_KB_MCP.")
 
-    async def _by_model(self, asker: "Asker", text: str, knowledge: Knowledge, meter: Meter | None) -> Outcome:
+    async def _by_model(self, provider: "Provider", text: str, knowledge: Knowledge, meter: Meter | None) -> Outcome:
+        from sempkg_agent.answering.model.asking import ask_once
+
         question = await asyncio.to_thread(read_question, text, knowledge.record)
         passages = await asyncio.to_thread(knowledge.manuals, text)
         room = min(BRIEF_TOKENS, self._settings.context_tokens - 2 * MAX_TOKENS)
-        reply = await asker.reply(await asyncio.to_thread(brief, question, knowledge.fields, passages, room), meter)
+        briefing = await asyncio.to_thread(brief, question, knowledge.fields, passages, room)
+        reply = await ask_once(provider, INSTRUCTIONS, briefing, MAX_TOKENS, meter)
         names = names_of(knowledge.record)
         return await asyncio.to_thread(lambda: checked(claim_in(reply), question, knowledge.fields, passages, names))
 
-    def _load_asker(self) -> "Asker | None":
+    def _load_provider(self) -> "Provider | None":
         with self._loading:
-            if self.model != LOCAL and not self._asker:
+            if self.model != LOCAL and not self._provider:
                 with IMPORTING:
-                    from sempkg_agent.answering.lookup.asking import Asker
+                    from sempkg_agent.answering.model import asking, provider  # noqa: F401 - too slow for the event loop
 
-                    self._asker = Asker(self._settings, self.model, MAX_TOKENS)
-            return self._asker
+                    self._provider = provider.Provider(self._settings.model_copy(update={"max_retries": 0}), self.model)
+                    self._provider.warm()
+            return self._provider
 
     def _load_pool(self) -> "Pool | None":
         with self._loading:

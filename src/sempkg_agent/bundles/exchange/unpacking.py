@@ -5,12 +5,13 @@ import gzip
 import shutil
 import tarfile
 import zlib
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from sempkg_agent.bundles.manifest import GRAPH, MANIFEST, METADATA, TEXT_METADATA, Manifest, TextMetadata, checksums_of
+from sempkg_agent.bundles.names import parts_inside
 from sempkg_agent.errors import SourceError, describe_invalid
 
 MAX_ENTRIES = 20_000
@@ -95,14 +96,13 @@ def _extract(archive: Path, folder: Path) -> None:
 
 
 def _checked_parts(member: tarfile.TarInfo) -> tuple[str, ...]:
-    path = PureWindowsPath(member.name)  # which knows both separators, and drive letters
-    if path.anchor or ".." in path.parts:
+    if (parts := parts_inside(member.name)) is None:
         raise RefusedError("PATH_TRAVERSAL", f"its entry {member.name!r} points outside it")
     if not (member.isfile() or member.isdir()):
         raise RefusedError("SYMLINK", f"its entry {member.name!r} is a link or a device")
-    if len(path.parts) > MAX_DEPTH:
+    if len(parts) > MAX_DEPTH:
         raise RefusedError("NOT_ARCHIVE", f"it is past the limit of {MAX_DEPTH} nested folders")
-    return path.parts
+    return parts
 
 
 def _check_files(folder: Path, manifest: Manifest) -> None:

@@ -9,9 +9,10 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import IO, NamedTuple
 
+from sempkg_agent.bundles.names import parts_inside
 from sempkg_agent.errors import SourceError
 
 MAX_ENTRIES = 250_000
@@ -35,11 +36,10 @@ def unpack(archive: Path, folder: Path) -> tuple[Path, list[str]]:
             if count > MAX_ENTRIES or total > MAX_UNPACKED_BYTES:
                 limits = f"{MAX_ENTRIES:,} files or {MAX_UNPACKED_BYTES // 10**9} GB"
                 raise SourceError(f"{archive.name} unpacks to over {limits}. Unpack it yourself and add a part.")
-            path = PureWindowsPath(member.name)  # which knows both separators, and drive letters
-            if path.anchor or ".." in path.parts:
+            if (parts := parts_inside(member.name)) is None:
                 raise SourceError(f"{archive.name} is unsafe: its entry {member.name!r} points outside it.")
             if member.open and (stream := member.open()):
-                target = folder.joinpath(*path.parts)
+                target = folder.joinpath(*parts)
                 target.parent.mkdir(parents=True, exist_ok=True)
                 with stream, target.open("wb") as output:
                     shutil.copyfileobj(stream, output)

@@ -18,7 +18,7 @@ GOOD = "It is 30 [1]."
 
 
 @pytest.fixture(autouse=True)
-def corpus(add, configure):
+def corpus(add, configure, state_db):
     configure(answer_cache=True, model_catalog='[{"id": "other"}]')
     for version in ("1.0", "2.0"):
         add({"config.py": "def timeout():\n    return 30\n"}, version=version)

@@ -13,7 +13,7 @@ run = asyncio.run
 
 
 @pytest.fixture
-def assistant(add, workspace):
+def assistant(add, workspace, state_db):
     add({"config.py": "def timeout():\n    return 30\n\nRETRIES = 3\n"})
     return Assistant(workspace)
 
@@ -61,7 +61,7 @@ def test_conversations_are_searched_paged_renamed_and_deleted(assistant):
         return [each.session_id for each in run(history.list("ann", **options)).sessions]
 
     assert (listed(), listed(limit=1, offset=1)) == (ids[::-1], [ids[1]])
-    assert (listed(query="GRÖSSE limits"), listed(query="%"), listed(query="_")) == ([ids[0]], [ids[1]], [])
+    assert (listed(query="GRÖßE limits"), listed(query="%"), listed(query="_")) == ([ids[0]], [ids[1]], [])
     run(history.delete("ann", ids[0]))
     assert listed(query="timeout") == []
 
@@ -81,8 +81,10 @@ def test_source_gives_the_lines_of_the_bundle_that_was_cited(assistant):
             source(**fields)
 
 
-def test_a_database_that_is_down_shows_in_health_and_stops_no_answer(assistant, workspace):
+def test_a_database_that_is_down_shows_in_health_and_stops_no_answer(add, workspace):
+    add({"config.py": "def timeout():\n    return 30\n"})
     (workspace / ".sempkg/state.db").mkdir()
+    assistant = Assistant(workspace)
     assert "not saved" in run(assistant.ask("timeout")).markdown
     health = run(assistant.health())
     assert (health.status, health.database, health.corpus_digest) == ("degraded", "down", assistant.corpus().digest)

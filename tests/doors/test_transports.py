@@ -123,6 +123,7 @@ def test_refusals_name_their_cause_on_every_transport(workspace):
             assert (status["state"], said.startswith("Retrieval failed: "), cause in said) == ("failed", True, True)
 
 
+@pytest.mark.usefixtures("state_db")
 def test_an_a2a_task_asks_back_resumes_and_is_cancelled(workspace):
     async def converse(rest):
         async with a2a_client(rest) as client:
@@ -144,6 +145,7 @@ def test_an_a2a_task_asks_back_resumes_and_is_cancelled(workspace):
         asyncio.run(converse(rest))
 
 
+@pytest.mark.usefixtures("state_db")
 def test_tasks_are_private_and_few(workspace, monkeypatch):
     monkeypatch.setattr(tasks, "MAX_TASKS", 3)
     with service(workspace) as ann, httpx2.Client(base_url=ann.base_url, timeout=60) as shared:

@@ -10,11 +10,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from sempkg_agent.answering.importing import QUIET_SECONDS
-from sempkg_agent.answering.model.prompts import persona
 from sempkg_agent.assistant.backends import Backends, status_of
 from sempkg_agent.assistant.models import Models
-from sempkg_agent.assistant.refreshing import synced_corpus
-from sempkg_agent.assistant.snapshot import Snapshot
+from sempkg_agent.assistant.refresher import Refresher
+from sempkg_agent.assistant.snapshot import Snapshot, Snapshots
 from sempkg_agent.assistant.sources import read_source
 from sempkg_agent.bundles.progress import Progress, silent
 from sempkg_agent.bundles.workspace import Workspace
@@ -23,7 +22,6 @@ from sempkg_agent.contract.events import Event, Finished, ToolCall, ToolFailure,
 from sempkg_agent.contract.excerpts import SearchRequest, SearchResponse, Source, SourceRequest
 from sempkg_agent.contract.service import Catalog, CorpusInfo, Health, Refreshed
 from sempkg_agent.errors import SempkgAgentError
-from sempkg_agent.retrieval.corpus import Corpus
 from sempkg_agent.retrieval.encoders import Encoders
 from sempkg_agent.retrieval.tools import Toolbox
 from sempkg_agent.settings import load_settings
@@ -50,10 +48,13 @@ class Assistant:
         self.encoders = Encoders(self.settings.rerank_model, self.settings.embedding_model)
         self._backends = Backends(self.settings, self.encoders)
         self._models = Models(self.settings)
-        voice, corpus = persona(self.settings), Corpus.load(self._workspace, progress)
-        self.snapshot = Snapshot(corpus, voice, self._backends.over(corpus))
+        snapshots = Snapshots(self.settings, self._backends, self.encoders, lambda: self.database)
+        self.refresher = Refresher(self._workspace, snapshots, self._restart_pools, progress)
         self._tasks: set[asyncio.Task[Any]] = set()
-        self._refreshing = asyncio.Lock()
+
+    @property
+    def snapshot(self) -> Snapshot:
+        return self.refresher.snapshot
 
     async def start(self) -> None:
         """Begin to load what the first question would otherwise wait for. Optional, and returns at once."""
@@ -71,8 +72,8 @@ class Assistant:
             await self.database.aclose()
 
     async def refresh(self) -> Refreshed:
-        """Sync the workspace and answer from the result. If that raises, the old corpus stays."""
-        return await asyncio.shield(self._spawn(self._refresh()))  # it goes on if its caller leaves
+        """Sync the workspace and answer from the result; replicas follow. If it raises, the old corpus stays."""
+        return await asyncio.shield(self._spawn(self.refresher.lead(self.database)))  # it goes on if its caller leaves
 
     async def health(self) -> Health:
         """Prompt even under load."""
@@ -83,6 +84,7 @@ class Assistant:
             model=self.models().default,
             corpus_digest=self.corpus().digest,
             database=database,
+            database_error=self.database.fault if database == "down" else None,
             pool=pool,
             kb_pool=kb_pool,
         )
@@ -119,7 +121,10 @@ class Assistant:
     async def search(self, request: SearchRequest | str) -> SearchResponse:
         """The passages that best match."""
         request = SearchRequest(query=request) if isinstance(request, str) else request
-        return await self.snapshot.backend.search(request)
+        found = await self.snapshot.backend.search(request)
+        if "database" in vars(self) and self.database.is_server and (fault := self.database.fault):
+            return found.model_copy(update={"warnings": [*found.warnings, f"A refresh may have been missed. {fault}"]})
+        return found
 
     async def lookup(self, request: "LookupRequest", *, caller: str = "") -> "LookupAnswer":
         """As `answer_kb_question`, but a model request counts against the budgets, as a conversation of its own."""
@@ -161,15 +166,10 @@ class Assistant:
         runner = TurnRunner(self.settings, self.snapshot, self.database, request, caller, emit, ephemeral)
         await runner.run(*await self._models.choose(request.model))
 
-    async def _refresh(self) -> Refreshed:
-        async with self._refreshing:
-            voice = await asyncio.to_thread(persona, self.settings)
-            corpus, report = await synced_corpus(self.snapshot.corpus, self._workspace)
-            if kb_pool := self._kb_pool:
-                await kb_pool.restart()
-            await self._backends.restart()
-            self.snapshot = Snapshot(corpus, voice, self._backends.over(corpus))
-            return report
+    async def _restart_pools(self) -> None:
+        if kb_pool := self._kb_pool:
+            await kb_pool.restart()
+        await self._backends.restart()
 
     @property
     def _kb_pool(self) -> "Pool | None":
@@ -193,7 +193,7 @@ class Assistant:
         from sempkg_agent.state.database import Database
 
         given = self.settings.state_db
-        return Database(given.get_secret_value() if given else str(self._workspace.data / "state.db"))
+        return Database(given.get_secret_value() if given else str(self._workspace.data / "state.db"), impatient=True)
 
     def _spawn(self, work: Coroutine[None, None, T]) -> asyncio.Task[T]:
         task = asyncio.create_task(work)

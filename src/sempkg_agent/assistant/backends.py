@@ -27,6 +27,10 @@ class Backends:
 
             self._pool = pool_for(settings, command)
 
+    @property
+    def is_outside(self) -> bool:
+        return self._pool is not None
+
     def over(self, corpus: Corpus) -> Backend[Any]:
         """A backend with empty caches."""
         if not self._pool:

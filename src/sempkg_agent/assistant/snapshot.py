@@ -1,11 +1,23 @@
 """All that a refresh replaces."""
 
-from dataclasses import dataclass, field
-from typing import Any
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
 from sempkg_agent.answering.library import Backend
 from sempkg_agent.assistant.answer_cache import AnswerCache
+from sempkg_agent.assistant.backends import Backends
 from sempkg_agent.retrieval.corpus import Corpus
+from sempkg_agent.retrieval.encoders import Encoders
+from sempkg_agent.settings import Settings
+
+if TYPE_CHECKING:
+    from sempkg_agent.state.database import Database
+
+# Replicas may differ in these, which shape no answer. A change of any other setting leaves the cached answers behind.
+_PER_REPLICA = {"mcp_workspace", "system_prompt_file", "host", "port", "log_level", "refresh_interval"}
 
 
 @dataclass(frozen=True)
@@ -15,4 +27,31 @@ class Snapshot:
     corpus: Corpus
     voice: str
     backend: Backend[Any]
-    answers: AnswerCache = field(default_factory=AnswerCache)
+    answers: AnswerCache
+
+
+@dataclass(frozen=True)
+class Snapshots:
+    """Makes them. Two share cached answers, across processes too, exactly if they would give the same ones."""
+
+    settings: Settings
+    backends: Backends
+    encoders: Encoders
+    database: "Callable[[], Database]"
+
+    def of(self, corpus: Corpus, voice: str) -> Snapshot:
+        # No digest covers what an outside server holds, so its answers are good for this snapshot alone.
+        content = secrets.token_hex(16) if self.backends.is_outside else corpus.info.digest
+        settings = self.settings.model_dump_json(exclude=_PER_REPLICA)
+
+        def circumstances() -> object:
+            return _release(), content, corpus.info.warnings, voice, settings, self.encoders.warnings
+
+        return Snapshot(corpus, voice, self.backends.over(corpus), AnswerCache(self.database, circumstances))
+
+
+@cache
+def _release() -> str:
+    from importlib.metadata import version
+
+    return version("sempkg-agent")

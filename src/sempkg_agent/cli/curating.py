@@ -75,21 +75,27 @@ def add(
 
 @app.command("list")
 def list_(context: typer.Context, json: Json = False) -> None:
-    """Show what is installed."""
+    """Show what is installed, when each bundle last matched its source, and why its last sync failed."""
     with curating(context) as curator:
-        corpus = curator.corpus()
+        corpus, statuses = curator.corpus(), curator.status()
     if json:
         print_json(corpus)
         return
     numbers = Column("Files", justify="right"), Column("Symbols", justify="right")
-    table = Table(Column("Package", no_wrap=True), Column("Version", no_wrap=True), *numbers, "Description", box=None)
+    names = Column("Package", no_wrap=True), Column("Version", no_wrap=True)
+    table = Table(*names, *numbers, "Synced (UTC)", "Description", box=None)
     for bundle in corpus.bundles:
         has_siblings = sum(other.name == bundle.name for other in corpus.bundles) > 1
         version = Text.assemble(bundle.version, (" (default)" * (bundle.default and has_siblings), "green"))
         description = Text(inert(bundle.description or ""))
-        table.add_row(Text(bundle.name, "bold"), version, f"{bundle.files:,}", f"{bundle.symbols:,}", description)
+        status = statuses.get(f"{bundle.name}@{bundle.version}")
+        synced = Text(_minute(status.synced_at), "red" if status.error else "") if status else ""
+        counts = f"{bundle.files:,}", f"{bundle.symbols:,}"
+        table.add_row(Text(bundle.name, "bold"), version, *counts, synced, description)
     out.print(table if corpus.bundles else NOTHING_INSTALLED)
     warn(corpus.warnings)
+    failed = {label: status for label, status in statuses.items() if status.error}
+    warn([f"{label} failed to sync at {_minute(each.checked_at)} UTC. {each.error}" for label, each in failed.items()])
 
 
 @app.command()
@@ -191,6 +197,10 @@ def ensure_sources(context: typer.Context, sources: list[str] | None) -> None:
         if added:
             _report(added, err)
             err.print()
+
+
+def _minute(time: str | None) -> str:
+    return inert(time.rpartition(":")[0].replace("T", " ")) if time else "never"
 
 
 def _report(added: "Added", console: Console) -> None:

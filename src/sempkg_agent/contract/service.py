@@ -47,6 +47,28 @@ class Refreshed(Message, frozen=True):
     warnings: list[str]
 
 
+class BundleSync(Message, frozen=True):
+    """How the syncs of one bundle have fared. Times are UTC."""
+
+    bundle: str
+    """As `name@version`."""
+    checked_at: str
+    synced_at: str | None
+    """When it last matched its source."""
+    error: str | None
+    """Why the last attempt failed, if it did."""
+
+
+class SyncInfo(Message, frozen=True):
+    """How up to date this replica is."""
+
+    refreshed_at: datetime | None
+    """When this process last finished a refresh."""
+    error: str | None
+    """Why its last refresh failed as a whole, if it did."""
+    bundles: list[BundleSync]
+
+
 class PoolStatus(Message, frozen=True):
     """The connections to an outside MCP server."""
 
@@ -65,6 +87,8 @@ class Health(Message, frozen=True):
     model: str
     corpus_digest: str
     database: Literal["ok", "slow", "down"]
+    database_error: str | None = None
+    """Why it is down, and what to do."""
     pool: PoolStatus | None = None
     """To `MCP_COMMAND`."""
     kb_pool: PoolStatus | None = None

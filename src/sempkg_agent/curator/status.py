@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 from pydantic import BaseModel, ValidationError
 
+from sempkg_agent.bundles.sources.web import without_credentials
 from sempkg_agent.bundles.workspace import Workspace
 from sempkg_agent.curator.reports import SyncStatus
 
@@ -27,7 +28,8 @@ def record_status(workspace: Workspace, errors: dict[str, str | None]) -> None:
     statuses, now = read_status(workspace), datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
     for label, error in errors.items():
         before = statuses[label].synced_at if label in statuses else None
-        statuses[label] = SyncStatus(checked_at=now, synced_at=before if error else now, error=error)
+        shown = error and without_credentials(error)
+        statuses[label] = SyncStatus(checked_at=now, synced_at=before if error else now, error=shown)
     listed = map("@".join, workspace.corpus_file().entries)
     file, draft = workspace.data / _FILE, workspace.data / f"{_FILE}.new"
     if kept := {label: statuses[label] for label in listed if label in statuses}:

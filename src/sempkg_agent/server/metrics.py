@@ -11,6 +11,7 @@ REQUEST_SECONDS = Histogram("sempkg_request_seconds", "Time until a reply's last
 IN_FLIGHT = Gauge("sempkg_requests_in_flight", "HTTP requests being worked on.")
 REFRESHES = Counter("sempkg_refreshes", "Refreshes of the corpus.", ["outcome"])
 BUNDLES = Gauge("sempkg_bundles", "Bundles being served.")
+DATABASE_UP = Gauge("sempkg_database_up", "1 if the state database answered when last asked, else 0.")
 _ANSWERS = Counter("sempkg_answers", "Answers given.", ["transport", "status", "cached"])
 _TOKENS = Counter("sempkg_tokens", "Tokens spent on the answers given.", ["model", "direction"])
 _COST = Counter("sempkg_cost_usd", "Known cost of the answers given.", ["model"])

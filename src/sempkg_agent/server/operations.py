@@ -1,22 +1,19 @@
 """The operator's routes, which are there whatever the transport."""
 
-import logging
-
 from fastapi import APIRouter
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from sempkg_agent.assistant import Assistant
-from sempkg_agent.contract.service import Health, Refreshed
-from sempkg_agent.errors import SempkgAgentError
+from sempkg_agent.contract.service import Health, Refreshed, SyncInfo
 from sempkg_agent.server import metrics
+from sempkg_agent.server.chores import Chores
 from sempkg_agent.server.embedding import BackgroundEmbedding
-
-log = logging.getLogger(__name__)
 
 
 def routes(assistant: Assistant, embedding: BackgroundEmbedding) -> APIRouter:
-    router = APIRouter()
+    chores = Chores(assistant, embedding)
+    router = APIRouter(lifespan=lambda _: chores.running())
 
     @router.head("/healthz", include_in_schema=False)
     @router.get("/healthz")
@@ -32,16 +29,12 @@ def routes(assistant: Assistant, embedding: BackgroundEmbedding) -> APIRouter:
 
     @router.post("/v1/admin/refresh")
     async def refresh() -> Refreshed:
-        """Sync the workspace and serve the result. Needs the admin token."""
-        try:
-            report = await assistant.refresh()
-        except SempkgAgentError as error:
-            metrics.REFRESHES.labels("failed").inc()
-            log.warning("The refresh failed. %s", error)
-            raise
-        metrics.REFRESHES.labels("partial" if report.failed else "ok").inc()
-        log.info("Refreshed: %s", report.model_dump_json(include={"digest", "added", "changed", "removed", "failed"}))
-        embedding.start()
-        return report
+        """Sync the workspace and serve the result. The other replicas follow. Needs the admin token."""
+        return await chores.refresh()
+
+    @router.get("/v1/admin/sync")
+    def sync() -> SyncInfo:
+        """Each bundle's last sync and last error. Needs the admin token."""
+        return assistant.refresher.status()
 
     return router

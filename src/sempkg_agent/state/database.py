@@ -1,44 +1,57 @@
-"""Opening the state database, and running transactions on it off the event loop."""
+"""Running transactions on the state database, off the event loop."""
 
 import asyncio
 import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from pathlib import Path
+from contextlib import suppress
 from secrets import token_hex
 from typing import Literal, TypeVar
 
-from filelock import FileLock
-from sqlalchemy import URL, Connection, Engine, StaticPool, Table, create_engine, event, inspect, make_url, select, text
+from sqlalchemy import Connection, Engine, Table, select
 from sqlalchemy.exc import SQLAlchemyError
 
 from sempkg_agent.errors import StateError
-from sempkg_agent.state.schema import REVISION
+from sempkg_agent.state.faults import SILENT, explained
+from sempkg_agent.state.postgres import CONNECTIONS, Server
 from sempkg_agent.state.schema.replicas import secrets
+from sempkg_agent.state.sqlite import open_sqlite
 
 T = TypeVar("T")
 
-BUSY_SECONDS = 30
-PROBE_SECONDS = 0.25
-SERVER_CONNECTIONS = 5
-_MIGRATION_LOCK = 0x53454D50  # any number on which all replicas agree
+PROBE_SECONDS = 0.25  # a wait beyond this is reason to ask whether the server is still there
 
 
 class Database:
     """Opens on first use. One that is down is tried again by the next transaction."""
 
-    def __init__(self, location: str) -> None:
-        """`location` is a file, a SQLAlchemy URL, or `off` for memory."""
+    def __init__(self, location: str, *, impatient: bool = False) -> None:
+        """`location` is a file, a PostgreSQL URL, or `off` for memory.
+
+        An `impatient` one is for those who keep a user waiting: it gives up on a server that has fallen silent.
+        Otherwise a transaction takes as long as it takes.
+        """
         self._location = location
+        self.is_server = "://" in location and not location.startswith("sqlite")
+        self._server = Server(location, impatient) if self.is_server else None
         self._engine: Engine | None = None
-        self._probe: Future[bool] | None = None
+        self._probe: Future[str | None] | None = None
+        self._fault: str | None = None
         self._opening = threading.Lock()
-        is_server = "://" in location and not location.startswith("sqlite")
-        self._threads = ThreadPoolExecutor(SERVER_CONNECTIONS if is_server else 1, "state")
+        self._threads = ThreadPoolExecutor(CONNECTIONS if self.is_server else 1, "state")
+
+    @property
+    def fault(self) -> str | None:
+        """Why the latest transaction failed, if it did. Safe to show anyone."""
+        return self._outage or self._fault
 
     async def transact(self, work: Callable[[Connection], T]) -> T:
-        """Run `work` and commit. A cancelled caller still waits for the outcome, so that nothing is left half known."""
-        outcome = asyncio.get_running_loop().run_in_executor(self._threads, self._transact, work)
+        """Run `work` and commit. A cancelled caller still waits for the outcome, so that nothing is left half known.
+
+        After a `StateError` nothing was written, unless the connection broke during the commit itself.
+        """
+        self._refuse_in_outage()
+        outcome = asyncio.ensure_future(self._awaited(self._threads.submit(self._transact, work, self._hang_ups)))
         try:
             return await asyncio.shield(outcome)
         except asyncio.CancelledError:
@@ -47,11 +60,13 @@ class Database:
 
     async def status(self) -> Literal["ok", "slow", "down"]:
         """Never waits long. However often it is asked, only one probe stands in the queue."""
+        if self._outage:
+            return "down"
         if not self._probe or self._probe.done():
-            self._probe = self._threads.submit(self._answers)
-        probe = asyncio.wrap_future(self._probe)
-        await asyncio.wait([probe], timeout=PROBE_SECONDS)
-        return "slow" if not probe.done() else "ok" if probe.result() else "down"
+            self._probe = self._threads.submit(self._probed)
+        if await self._is_prompt(probe := asyncio.wrap_future(self._probe)):
+            return "down" if probe.result() else "ok"
+        return "down" if self.fault else "slow"
 
     async def secret(self, name: str) -> str:
         """Random, made on first use, and the same for every process that shares the database."""
@@ -64,7 +79,37 @@ class Database:
 
     async def aclose(self) -> None:
         """Close the connections, after the transactions that wait."""
-        await asyncio.get_running_loop().run_in_executor(self._threads, self._close)
+        with suppress(StateError):
+            await self._awaited(self._threads.submit(self._close))
+        if self._server:
+            self._server.close()
+
+    @property
+    def _outage(self) -> str | None:
+        return self._server.outage if self._server else None
+
+    @property
+    def _hang_ups(self) -> int:
+        return self._server.hang_ups if self._server else 0
+
+    def _refuse_in_outage(self) -> None:
+        if outage := self._outage:
+            raise StateError(outage)
+
+    async def _awaited(self, job: Future[T]) -> T:
+        outcome = asyncio.wrap_future(job)
+        try:
+            while not await self._is_prompt(outcome):
+                self._refuse_in_outage()
+            return outcome.result()
+        finally:
+            outcome.cancel()  # if it has not begun, it never will
+
+    async def _is_prompt(self, outcome: asyncio.Future[T]) -> bool:
+        await asyncio.wait([outcome], timeout=PROBE_SECONDS)
+        if self._server and not outcome.done():
+            self._server.check()
+        return outcome.done()
 
     def _close(self) -> None:
         with self._opening:
@@ -72,24 +117,34 @@ class Database:
                 self._engine.dispose()
             self._engine = None
 
-    def _answers(self) -> bool:
+    def _probed(self) -> str | None:
         try:
-            self._transact(lambda connection: connection.scalar(select(secrets.c.name).limit(1)))
-        except StateError:
-            return False
-        return True
+            self._transact(lambda connection: connection.scalar(select(secrets.c.name).limit(1)), self._hang_ups)
+        except StateError as error:
+            return str(error)
+        return None
 
-    def _transact(self, work: Callable[[Connection], T]) -> T:
+    def _transact(self, work: Callable[[Connection], T], hang_ups: int) -> T:
         try:
-            with self._opening:
-                engine = self._engine = self._engine or _opened(self._location)
-            with engine.begin() as connection:
-                return work(connection)
-        except (SQLAlchemyError, OSError, ImportError) as error:  # their text may hold a password
-            raise StateError(
-                f"The state database cannot be used ({type(error).__name__}). "
-                "Check that SEMPKG_AGENT_STATE_DB names a writable database, or set it to off."
-            ) from None
+            with self._opened().begin() as connection:
+                if self._hang_ups != hang_ups:  # its caller may have been told by now that it failed
+                    raise StateError(SILENT)
+                result = work(connection)
+        except (SQLAlchemyError, OSError, ImportError) as error:
+            self._fault = fault = self._outage or explained(error)
+            raise StateError(fault) from None
+        self._fault = None
+        return result
+
+    def _opened(self) -> Engine:
+        with self._opening:
+            self._refuse_in_outage()
+            try:
+                self._engine = self._engine or (self._server.open() if self._server else open_sqlite(self._location))
+            except StateError as error:
+                self._fault = str(error)
+                raise
+            return self._engine
 
 
 def insert_if_absent(connection: Connection, table: Table, row: Mapping[str, object]) -> None:
@@ -97,41 +152,3 @@ def insert_if_absent(connection: Connection, table: Table, row: Mapping[str, obj
 
     insert = sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
     connection.execute(insert.on_conflict_do_nothing(), row)
-
-
-def _opened(location: str) -> Engine:
-    url = make_url(location) if "://" in location else URL.create("sqlite", database=location)
-    if url.get_backend_name() != "sqlite":
-        return _migrated(create_engine(url, pool_pre_ping=True), f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
-    if not url.database or url.database.lower() in ("off", ":memory:"):
-        return _migrated(_sqlite(":memory:"), "BEGIN IMMEDIATE")
-    file = Path(url.database).expanduser()
-    file.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(f"{file}.lock", timeout=BUSY_SECONDS):  # switching to WAL does not wait its turn as writes do
-        return _migrated(_sqlite(str(file)), "BEGIN IMMEDIATE")
-
-
-def _sqlite(file: str) -> Engine:
-    options = {"timeout": BUSY_SECONDS, "check_same_thread": False}
-    engine = create_engine(URL.create("sqlite", database=file), poolclass=StaticPool, connect_args=options)
-    pragmas = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON"
-    event.listen(engine, "connect", lambda connection, _: connection.executescript(pragmas))
-    # SQLite's own `lower` knows ASCII only.
-    event.listen(engine, "connect", lambda connection, _: connection.create_function("lower", 1, str.casefold))
-    return engine
-
-
-def _migrated(engine: Engine, lock: str) -> Engine:
-    with engine.begin() as connection:
-        connection.exec_driver_sql(lock)
-        is_known = inspect(connection).has_table("alembic_version")
-        revision = connection.scalar(text("SELECT version_num FROM alembic_version")) if is_known else ""
-        if revision > REVISION:
-            raise StateError("The state database was written by a later release. Upgrade sempkg-agent.")
-        if revision < REVISION:
-            from alembic import command, config
-
-            setup = config.Config(attributes={"connection": connection})
-            setup.set_main_option("script_location", "sempkg_agent.state:migrations")
-            command.upgrade(setup, REVISION)
-    return engine

@@ -1,5 +1,6 @@
 """The assistant as an A2A agent, in protocols 1.0 and 0.3."""
 
+import asyncio
 import json
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -18,11 +19,11 @@ from starlette.types import ASGIApp
 
 from sempkg_agent.assistant import Assistant
 from sempkg_agent.server.a2a.card import agent_card, card_json
-from sempkg_agent.server.a2a.executor import Executor
-from sempkg_agent.server.a2a.tasks import RecentTasks
+from sempkg_agent.server.a2a.relaying import NewTaskMarker, PolledEvents, WatchedExecutor
+from sempkg_agent.server.a2a.tasks import SharedTasks
 from sempkg_agent.server.streaming import PING_SECONDS
 
-PARKED_SECONDS = 10  # then a task that waits for a reply gives up its workers, and is resumed from the store
+PARKED_SECONDS = 0.1  # then a task that waits for a reply lives in the store alone, as any replica may resume it
 _PARSE_ERROR = -32700
 
 
@@ -36,8 +37,14 @@ class _WithCaller(DefaultServerCallContextBuilder):
 @asynccontextmanager
 async def transport(assistant: Assistant) -> AsyncIterator[ASGIApp]:
     """Answers GET with the card, and POST as JSON-RPC."""
+    tasks = SharedTasks(assistant.database)
     handler = DefaultRequestHandler(
-        Executor(assistant), RecentTasks(), agent_card(assistant.settings), interrupted_task_timeout=PARKED_SECONDS
+        WatchedExecutor(assistant, tasks),
+        tasks,
+        agent_card(assistant.settings),
+        request_context_builder=NewTaskMarker(),
+        event_stream=PolledEvents(tasks),
+        interrupted_task_timeout=PARKED_SECONDS,
     )
     dispatcher = JsonRpcDispatcher(handler, context_builder=_WithCaller(), enable_v0_3_compat=True)
 
@@ -57,9 +64,11 @@ async def transport(assistant: Assistant) -> AsyncIterator[ASGIApp]:
         response.ping_interval = PING_SECONDS
         return response
 
+    catching_up = asyncio.create_task(tasks.catch_up())
     try:
         yield request_response(respond)
     finally:
+        catching_up.cancel()
         await handler.aclose()
 
 

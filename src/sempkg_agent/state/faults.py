@@ -1,0 +1,32 @@
+"""Why the state database failed, in words of our own: a driver's may hold a password, a host or a question."""
+
+import re
+
+_CHECK_ADDRESS = "Check that it runs, and the host and port in SEMPKG_AGENT_STATE_DB."
+_CHECK_LOGIN = "Check the user and password in SEMPKG_AGENT_STATE_DB, and the server's pg_hba.conf."
+_CHECK_WRITABLE = "Check that SEMPKG_AGENT_STATE_DB names a writable database, or set it to off."
+
+# libpq gives no code for a connection that fails, only its text.
+_CAUSES = {
+    r"timeout expired": ("its server does not answer", _CHECK_ADDRESS),
+    r"Connection refused|Is the server running": ("its server refuses connections", _CHECK_ADDRESS),
+    r"resolve host|translate host": ("its host is not known", _CHECK_ADDRESS),
+    r"the database system is": ("its server is starting or stopping", "Try again shortly."),
+    r"closed the connection|terminating connection|connection is (lost|closed)": ("the connection broke", "Try again."),
+    r'authentication failed|no password|pg_hba|role ".*" does not exist': ("the login was refused", _CHECK_LOGIN),
+    r'database ".*" does not exist': ("its server has no such database", "Create it, with `createdb`."),
+    r"too many (clients|connections)|slots are reserved": ("its server is full", "Raise its max_connections."),
+    r"permission denied for": ("its user lacks a privilege", "Make that user the database's owner."),
+    r"read-only transaction": ("its server is read-only", "Name the primary in SEMPKG_AGENT_STATE_DB."),
+    r"lock timeout": ("another process holds a lock in it", "Try again."),
+}
+
+
+def explained(error: BaseException) -> str:
+    said = str(getattr(error, "orig", error))
+    known = (words for pattern, words in _CAUSES.items() if re.search(pattern, said))
+    cause, fix = next(known, (type(error).__name__, _CHECK_WRITABLE))
+    return f"The state database cannot be used ({cause}). {fix}"
+
+
+SILENT = explained(TimeoutError("timeout expired"))

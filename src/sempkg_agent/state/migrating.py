@@ -1,0 +1,31 @@
+"""Bringing a state database to today's tables."""
+
+import threading
+
+from sqlalchemy import Connection, Engine, inspect, text
+
+from sempkg_agent.errors import StateError
+from sempkg_agent.state.schema import REVISION
+
+_ALEMBIC = threading.Lock()  # it keeps the migration in progress in a global
+
+
+def is_current(connection: Connection) -> bool:
+    is_known = inspect(connection).has_table("alembic_version")
+    revision = (is_known and connection.scalar(text("SELECT version_num FROM alembic_version"))) or ""
+    if revision > REVISION:
+        raise StateError("The state database was written by a later release. Upgrade sempkg-agent.")
+    return revision == REVISION
+
+
+def migrate(engine: Engine, lock: str) -> None:
+    """In one transaction. Of the processes that wait for the statement `lock`, the first leaves nothing to do."""
+    with engine.begin() as connection:
+        connection.exec_driver_sql(lock)
+        if not is_current(connection):
+            from alembic import command, config
+
+            setup = config.Config(attributes={"connection": connection})
+            setup.set_main_option("script_location", "sempkg_agent.state:migrations")
+            with _ALEMBIC:
+                command.upgrade(setup, REVISION)

@@ -1,0 +1,31 @@
+"""The state database as a file, or in memory."""
+
+from pathlib import Path
+
+from filelock import FileLock
+from sqlalchemy import URL, Engine, StaticPool, create_engine, event, make_url
+
+from sempkg_agent.state.migrating import migrate
+
+BUSY_SECONDS = 30
+
+
+def open_sqlite(location: str) -> Engine:
+    name = make_url(location).database if "://" in location else location
+    if not name or name.lower() in ("off", ":memory:"):
+        return _migrated(":memory:")
+    file = Path(name).expanduser()
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{file}.lock", timeout=BUSY_SECONDS):  # switching to WAL does not wait its turn as writes do
+        return _migrated(str(file))
+
+
+def _migrated(file: str) -> Engine:
+    options = {"timeout": BUSY_SECONDS, "check_same_thread": False}
+    engine = create_engine(URL.create("sqlite", database=file), poolclass=StaticPool, connect_args=options)
+    pragmas = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON"
+    event.listen(engine, "connect", lambda connection, _: connection.executescript(pragmas))
+    # SQLite's own `lower` knows ASCII only.
+    event.listen(engine, "connect", lambda connection, _: connection.create_function("lower", 1, str.casefold))
+    migrate(engine, "BEGIN IMMEDIATE")
+    return engine

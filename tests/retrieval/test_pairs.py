@@ -26,6 +26,7 @@ def settled(prompt="Why?", held=(), **fields):
         "sessions in flask 2.2.x and 3.1.x",
         "It worked in Flask 2.2 but fails in 3.1 on Python 3.0.",
         "We upgraded flask from v2.2.5 to v3.1.2 and sessions fail",
+        "What changed between Flask 2 and 3?",
         "What differs between versions 2.2 and 3.1 of Flask?",
     ],
 )
@@ -40,6 +41,7 @@ def test_a_prompt_that_names_two_installed_versions_compares_them(prompt):
     [
         "How do I raise acme's backoff from 1.0 to 2.0?",
         "I changed acme's timeout from 1.0 to 2.0 seconds",
+        "Can I run acme 1 or 2 times?",
         "Does Flask 2.2 run on Python 3.1?",
         "What changed between Django 2.2 and 3.1?",
         "Does acme 1.0 work with brew 2.0?",

@@ -4,6 +4,8 @@ import asyncio
 import time
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 
+from sempkg_agent.answering.across import gathering
+from sempkg_agent.answering.across.telling import tell
 from sempkg_agent.answering.exhibits import Exhibit, exhibits_in
 from sempkg_agent.answering.library import Arguments, Output, ToolCache
 from sempkg_agent.answering.quoting import quote
@@ -91,10 +93,11 @@ class ScopedBuiltIn:
         return [*self.scope.warnings, *self._backend.encoders.warnings, *self._backend.corpus.info.warnings]
 
     async def evidence(self, question: str, count: int) -> list[Exhibit]:
-        found = await asyncio.to_thread(lambda: deep_search(Query(question, self.scope), count, self._backend.encoders))
-        return [
-            Exhibit(p.bundle.name, p.bundle.version, p.file, p.start, p.end, p.text, p.title, p.kind) for p in found
-        ]
+        encoders = self._backend.encoders
+        if self.scope.is_comparing:
+            return await asyncio.to_thread(gathering.exhibits, question, self.scope, count, encoders)
+        found = await asyncio.to_thread(lambda: deep_search(Query(question, self.scope), count, encoders))
+        return list(map(Exhibit.of, found))
 
     async def call(self, tool: str, arguments: Arguments) -> Output:
         return await self._backend.call_within(self.scope, self.edition, tool, arguments)
@@ -105,6 +108,9 @@ class ScopedBuiltIn:
 
     async def quote(self, question: str, max_findings: int) -> Result:
         backend = self._backend
+        if self.scope.is_comparing:
+            account = await asyncio.to_thread(gathering.account, question, self.scope, backend.encoders)
+            return tell(account, self.scope, backend.corpus.inventory(), self.warnings, max_findings)
         return await asyncio.to_thread(quote, question, backend.corpus, self.scope, backend.encoders, max_findings)
 
 

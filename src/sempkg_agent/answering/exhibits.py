@@ -2,9 +2,11 @@
 
 import re
 from dataclasses import dataclass, replace
+from typing import Self
 
 from sempkg_agent.contract.answers import Finding
 from sempkg_agent.contract.excerpts import Kind
+from sempkg_agent.retrieval.index import Passage
 
 _HEADING = re.compile(
     r" *(?P<package>[\w.-]+)@(?P<version>\S+) (?P<file>.+?):(?P<start>\d+)-\d+(?: \((?P<title>.*)\).*)?"
@@ -50,6 +52,13 @@ class Exhibit(Place):
     kind: Kind = "other"
     is_aligned: bool = True
     """Whether `text` is exactly those lines. The original `sempkg` shifts, merges and cuts its excerpts."""
+    note: str = ""
+    """What changed here, in a question across two versions."""
+
+    @classmethod
+    def of(cls, passage: Passage) -> Self:
+        place = passage.bundle.name, passage.bundle.version, passage.file, passage.start, passage.end
+        return cls(*place, passage.text, passage.title, passage.kind)
 
     def narrowed(self, start: int, end: int) -> "Exhibit":
         if not self.is_aligned:
@@ -57,12 +66,11 @@ class Exhibit(Place):
         lines = self.text.split("\n")[start - self.start : end - self.start + 1]
         return replace(self, start=start, end=end, text="\n".join(lines))
 
-    def rendered(self) -> str:
+    def rendered(self, side: str | None = None) -> str:
         lines = self.text.split("\n")
         numbered = [f"{number}|{line}" for number, line in enumerate(lines, self.start)]
-        return "\n".join(
-            [f"{self} ({self.title})" if self.title else str(self), *(numbered if self.is_aligned else lines)]
-        )
+        heading = [str(self), self.title and f"({self.title})", side and f"[{side} version]", *self.note.split()]
+        return "\n".join([" ".join(filter(None, heading)), *(numbered if self.is_aligned else lines)])
 
     def as_seen(self) -> Finding:
         about = {"kind": self.kind, "symbol": self.title or None, "explanation": self.title, "snippet": self.text}

@@ -14,6 +14,7 @@ from sempkg_agent.retrieval.scope import Packages, S_co, ScopeOf, Searchable
 from sempkg_agent.retrieval.tools import TOOL_NAMES, Toolbox, ToolError
 
 TOOL_CACHE_CHARS = 8_000_000  # some 500 of the largest results
+DIFF = "diff_versions"
 
 Arguments = Mapping[str, Any]
 S = TypeVar("S", bound=Searchable)

@@ -6,6 +6,7 @@ from sempkg_agent.contract.answers import Clarification, Finding, Result
 from sempkg_agent.contract.excerpts import Excerpt
 
 _SPECIAL = re.compile(r"[\\`*\[\]<>&|~]|(?<![^\W_])_|_(?![^\W_])")
+_SPAN_OR_SPECIAL = re.compile(f"(?P<span>(?<!`)`[^`]+`(?!`))|{_SPECIAL.pattern}")
 # Code comes first, so that `argv[1]` inside it is passed over.
 CODE = r"^ *(?P<fence>`{3,}|~{3,}).*?(?:^ *(?P=fence)[`~]* *$|\Z)|(?P<ticks>`+)[^\n]*?(?P=ticks)|\\."
 NUMBERS = r"(?<![\w\]])(?P<numbers>(?:\[\d{1,3}(?:, ?\d{1,3})*\])+)(?!\((?!unverified))"
@@ -15,6 +16,11 @@ _CODE_OR_REFERENCE = re.compile(f"{CODE}|{NUMBERS}", re.DOTALL | re.MULTILINE)
 def escaped(text: str) -> str:
     """`text` as one line in which nothing is markup."""
     return _SPECIAL.sub(r"\\\g<0>", " ".join(text.split()))
+
+
+def escaped_around_code(text: str) -> str:
+    """The same, but what stands between two backticks stays code."""
+    return _SPAN_OR_SPECIAL.sub(lambda match: match["span"] or f"\\{match[0]}", " ".join(text.split()))
 
 
 def fenced(text: str, language: str = "") -> str:

@@ -9,7 +9,6 @@ from sempkg_agent.retrieval.chunking import HEADING_SEPARATOR
 from sempkg_agent.retrieval.corpus import Corpus
 from sempkg_agent.retrieval.encoders import Encoders
 from sempkg_agent.retrieval.excerpts import as_finding
-from sempkg_agent.retrieval.index import Passage
 from sempkg_agent.retrieval.query import Query
 from sempkg_agent.retrieval.scope import Scope
 
@@ -21,17 +20,13 @@ def quote(question: str, corpus: Corpus, scope: Scope, encoders: Encoders, max_f
     passages = evidence.passages[:max_findings]
     warnings = [*scope.warnings, *evidence.warnings, *encoders.warnings, *corpus.info.warnings]
     if not passages:
-        summary = "I don't know: nothing in the packages searched answers this."
-        return Result(
-            status="not_found",
-            summary=summary,
-            answer=f"{summary}\n\n{escaped(corpus.inventory())}",
-            packages_searched=scope.labels,
-            warnings=warnings,
-        )
+        return refusal(scope.labels, corpus.inventory(), warnings)
     findings = [as_finding(passage, explanation=passage.title) for passage in passages]
     summary = f"From {', '.join(dict.fromkeys(passage.bundle.label for passage in passages))}:"
-    quotations = [_quotation(n, *pair) for n, pair in enumerate(zip(passages, findings, strict=True), 1)]
+    quotations = [
+        quotation(finding, f"[{n}]", passage.bundle.document(passage.file).language)
+        for n, (passage, finding) in enumerate(zip(passages, findings, strict=True), 1)
+    ]
     return Result(
         status="answered",
         summary=f"Quoted from {', '.join(finding.citation for finding in findings)}.",
@@ -42,10 +37,15 @@ def quote(question: str, corpus: Corpus, scope: Scope, encoders: Encoders, max_f
     )
 
 
-def _quotation(number: int, passage: Passage, finding: Finding) -> str:
+def refusal(searched: list[str], inventory: str, warnings: list[str]) -> Result:
+    summary = "I don't know: nothing in the packages searched answers this."
+    answer = f"{summary}\n\n{escaped(inventory)}"
+    return Result(status="not_found", summary=summary, answer=answer, packages_searched=searched, warnings=warnings)
+
+
+def quotation(finding: Finding, references: str, language: str = "") -> str:
     text = dedent(finding.snippet)
     if len(text) > MAX_SHOWN_CHARS:
         text = f"{text[:MAX_SHOWN_CHARS]} […]"
-    language = passage.bundle.document(passage.file).language
     title = HEADING_SEPARATOR.join((finding.symbol or finding.file).split(HEADING_SEPARATOR)[-2:])
-    return f"**{escaped(title)}** [{number}]\n\n{fenced(text, language)}"
+    return f"**{escaped(title)}** {references}\n\n{fenced(text, language)}"

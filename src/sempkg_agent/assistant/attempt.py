@@ -75,7 +75,7 @@ class Attempt:
     def _sided(self, said: Result | Clarification) -> Result | Clarification:
         if isinstance(said, Clarification) or not (sides := self.library.scope.sides):
             return said
-        findings = [f.model_copy(update={"side": sides.get(f"{f.package}@{f.version}")}) for f in said.findings]
+        findings = [f.model_copy(update={"side": sides.get(f.label)}) for f in said.findings]
         return said.model_copy(update={"findings": findings})
 
     def _give_up(self, error: Exception) -> None:

@@ -39,10 +39,14 @@ def _last_lines(draft: str) -> Text:
 def print_answer(answer: Answer) -> None:
     from rich.markdown import Markdown
 
+    from sempkg_agent.answering.across.telling import lead_of
+
     result, usage = answer.result, answer.usage
     is_quoted = usage.model == LOCAL
     if not (result and result.findings and is_quoted):
         out.print(Markdown(inert(result.answer if result else answer.markdown)), "")
+    elif result.findings[0].side:
+        out.print(Markdown(inert(lead_of(result.answer))), "")
     for number, finding in enumerate(result.findings if result else [], 1):
         if finding.verified:
             print_excerpt(number, finding, None if is_quoted else CITED_LINES)

@@ -43,6 +43,11 @@ class Finding(Excerpt, frozen=True):
     side: Side | None = None
     """In a question across two versions, which of them the lines are from."""
 
+    @property
+    def label(self) -> str:
+        """`package@version`."""
+        return f"{self.package}@{self.version}"
+
 
 class Result(Message, frozen=True):
     """An answer with its evidence."""

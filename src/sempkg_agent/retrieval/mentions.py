@@ -18,7 +18,7 @@ _NAMELESS = re.compile(rf"(?:^|\b(?:in|for|on|with)\s+) {_MARK} (\d{_REST}) (?![
 _BARE = re.compile(
     rf"""(?: ^ | (?: [(,→–] | [-=]+> | (?<=\s)- ) \s* | \bvs\.\s*
           | \b (?:between|from|to|and|or|vs|versus|in|on|with|under|since|than|against|compare|comparing|did|does) \s+ )
-        (?:(?:{_MARK}|versions\s+|releases?\s+) (?P<marked>\d{_REST}) | (?P<dotted>{_DOTTED}))
+        (?:(?:{_MARK}|versions\s+|releases?\s+) (?P<marked>\d{_REST}) | (?P<plain>{_DOTTED}|\d{{1,3}}))
         (?! [\w.+-]*\w | \s*(?:%|(?:m?s|secs?|(?:milli)?seconds?|minutes?|hours?|days?|[kmg]i?b|times)\b) )""",
     _FLAGS,
 )
@@ -49,7 +49,7 @@ def mentions(prompt: str, names: Iterable[str]) -> Iterator[Mention]:
 def bare_releases(prompt: str) -> list[Mention]:
     """Numbers that may be releases though no name stands before them, as both do in "from 2.2 to 3.1"."""
     return [
-        Mention(*match.span(), None, match["marked"] or match["dotted"], is_clear=bool(match["marked"]))
+        Mention(*match.span(), None, match["marked"] or match["plain"], is_clear=bool(match["marked"]))
         for match in _BARE.finditer(prompt)
     ]
 

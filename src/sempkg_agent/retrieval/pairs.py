@@ -12,7 +12,7 @@ from sempkg_agent.retrieval.scope import Packages, S_co, ScopeOf, asked_for, mat
 
 # Without one of these, "from 1.0 to 2.0" is as likely about a setting's value.
 _ABOUT_RELEASES = re.compile(
-    r"\b(?:chang(?:ed|es|elog)|did\b.{0,80}\bchange|(?:up|down)grad\w+|migrat\w+|differ\w*|compar\w+|vs|versus|new"
+    r"\b(?:chang(?:ed|es|elog)|did\b.{0,80}\bchange|(?:up|down)grad\w+|migrat\w+|happened|differ\w*|compar\w+|vs|versus|new"
     r"|br(?:eak|oke)\w*|removed|added|deprecat\w+|renamed|worked|no longer|any ?more|versions?|releases?)\b",
     re.IGNORECASE,
 )
@@ -83,13 +83,18 @@ def _by_prompt(
 
 def _releases(name: str, found: list[Mention], prompt: str) -> list[str]:
     """Those that `prompt` gives for this package, or for none."""
-    own = [mention for mention in found if mention.name == name and mention.is_clear and mention.release]
+    is_about_releases = bool(_ABOUT_RELEASES.search(prompt))
     taken = [mention for mention in found if mention.name and mention.release]
-    bare = [each for each in bare_releases(prompt) if not any(m.start < each.end <= m.end for m in taken)]
-    if not _ABOUT_RELEASES.search(prompt):
-        joined = {mention.end + gap for mention in own for gap in (0, 1)}  # as in "Flask 2.2 and 3.1"
-        bare = [each for each in bare if each.is_clear or each.start in joined or str(each.release).count(".") > 1]
-    return [mention.release for mention in sorted(own + bare, key=lambda each: each.start) if mention.release]
+    own = [mention for mention in taken if mention.name == name and (mention.is_clear or is_about_releases)]
+    joined = {mention.end + gap for mention in own for gap in (0, 1)}  # as in "Flask 2.2 and 3.1"
+
+    def is_release(number: Mention) -> bool:
+        """Each dot is a sign that it is no amount, as are its place and the subject. One sign is not enough."""
+        signs = str(number.release).count(".") + (number.start in joined) + is_about_releases
+        return (number.is_clear or signs > 1) and not any(each.start < number.end <= each.end for each in taken)
+
+    given = sorted([*own, *filter(is_release, bare_releases(prompt))], key=lambda mention: mention.start)
+    return [mention.release for mention in given if mention.release]
 
 
 def _installed(versions: Sequence[S_co], releases: list[str]) -> list[S_co]:

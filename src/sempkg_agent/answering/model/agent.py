@@ -60,6 +60,7 @@ class Agent:
         self._add(m.ModelRequest([m.SystemPromptPart(system)]), system)
         prompt = clipped(prompt, max(self._room // 2, MIN_ROOM_TOKENS))
         where = clipped(" ".join([*scope.warnings, ", ".join(scope.labels)]), MIN_ROOM_TOKENS)
+        where += prompts.across(*scope.labels) if scope.is_comparing else ""
         share = self._room // (6 * len(earlier) or 1)
         for asked, answered in ((clipped(q, share), clipped(a, share)) for q, a in earlier):
             self._say(asked)
@@ -67,7 +68,9 @@ class Agent:
         room = min(EVIDENCE_TOKENS, self._room - estimate(prompts.question(prompt, where, [])))
         blocks: list[str] = []
         for exhibit in await self.library.evidence(wanted, PASSAGES):
-            block = f"[{len(blocks) + 1}] {clipped(exhibit.rendered(), EVIDENCE_TOKENS // 2)}"
+            block = (
+                f"[{len(blocks) + 1}] {clipped(exhibit.rendered(scope.sides.get(exhibit.label)), EVIDENCE_TOKENS // 2)}"
+            )
             if estimate(*blocks, block) <= room:
                 blocks.append(block)
                 self._shown.evidence.append(exhibit)

@@ -68,6 +68,14 @@ def question(prompt: str, scope: str, evidence: list[str]) -> str:
     return f"Scope: {scope}\n\n{_as_data('evidence', found)}\n\nQuestion: {prompt}"
 
 
+def across(old: str, new: str) -> str:
+    return (
+        f"\nThe question is across two versions: {old} is the old one and {new} the new one. Say what differs, and of "
+        "which version each claim is true. Cite both sides where both bear on it, each under its own version. Give a "
+        "tool the `version` to read. The evidence is a selection: what it lacks may still have changed."
+    )
+
+
 def correction(failed: list[str]) -> str:
     return f"These citations do not hold: {'; '.join(failed)}. Write the whole answer again, citing only lines you saw."
 

@@ -8,7 +8,7 @@ from pydantic_ai import Tool
 from pydantic_ai.messages import ToolCallPart
 from pydantic_ai.tools import ToolDefinition
 
-from sempkg_agent.answering.library import Library, Output
+from sempkg_agent.answering.library import DIFF, Library, Output
 from sempkg_agent.contract.answers import Clarification
 from sempkg_agent.contract.events import Event, ToolCall, ToolFailure, ToolResult
 from sempkg_agent.errors import describe_invalid
@@ -18,7 +18,7 @@ from sempkg_agent.retrieval.tools import Toolbox, ToolError
 from sempkg_agent.settings import Settings
 
 SMALL_CONTEXT_TOKENS = 8_192  # below this, the schemas of all tools would crowd out the evidence
-ESSENTIAL_TOOLS = ("query", "read_docs", "read_symbol")
+ESSENTIAL_TOOLS = ("query", "read_docs", "read_symbol", DIFF)
 
 
 def ask_user(question: str, rationale: str = "") -> Clarification:
@@ -46,7 +46,8 @@ class Tools:
     def __init__(self, library: Library, settings: Settings, emit: Callable[[Event], None]) -> None:
         is_cramped = settings.context_tokens < SMALL_CONTEXT_TOKENS
         allowed = settings.mcp_allowed_tools or (ESSENTIAL_TOOLS if is_cramped else library.tool_names)
-        self._names = ["ask_user", *(name for name in library.tool_names if name in allowed)]
+        usable = (name for name in library.tool_names if name != DIFF or library.scope.is_comparing)
+        self._names = ["ask_user", *(name for name in usable if name in allowed)]
         self._library = library
         self._emit = emit
         self.definitions: list[ToolDefinition] = [signatures()[name].tool_def for name in self._names]

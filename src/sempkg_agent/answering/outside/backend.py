@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from sempkg_agent.answering.built_in import ms_since
 from sempkg_agent.answering.exhibits import exhibits_in
-from sempkg_agent.answering.library import Arguments, Output, ToolCache, normalised
+from sempkg_agent.answering.library import DIFF, Arguments, Output, ToolCache, normalised
 from sempkg_agent.answering.mcp_client import BackendError, Patience, Pool, Target
 from sempkg_agent.answering.outside.formats import FAILURES, Listed, excerpts_in, hits_in, packages_in
 from sempkg_agent.answering.outside.library import ScopedOutside
@@ -76,6 +76,8 @@ class Outside:
         given = normalised(tool, arguments)
         if tool == "list_packages":
             return Output((await self.installed()).listing)
+        if tool == DIFF:
+            return await self.diff(arguments)
         scope = settle((await self.installed()).packages, given["package"], given["version"], given.get("query", ""))
         return await (await self.library(scope)).call(tool, arguments)
 
@@ -98,6 +100,16 @@ class Outside:
             return Output(text, await asyncio.to_thread(hits_in, text))
 
         return await self._cache.call(tool, {**arguments, "package": None, "version": None}, package, run)
+
+    async def diff(self, arguments: Arguments) -> Output:
+        if DIFF not in (await self.installed()).parameters:
+            raise ToolError(f"The server behind this one has no {DIFF}. Use `query` on each version.")
+
+        async def run(given: Arguments) -> Output:
+            text = await self._text(DIFF, {name: value for name, value in given.items() if value is not None})
+            return Output(text, await asyncio.to_thread(exhibits_in, text))
+
+        return await self._cache.call(DIFF, arguments, None, run)
 
     async def installed(self) -> Offer:
         """Kept only once it is whole, so that a failure is tried again by the next call."""

@@ -6,16 +6,18 @@ from contextlib import suppress
 from itertools import chain, zip_longest
 from typing import TYPE_CHECKING
 
+from sempkg_agent.answering.across.subject import subject_of
+from sempkg_agent.answering.across.telling import Account, tell
 from sempkg_agent.answering.exhibits import Exhibit
-from sempkg_agent.answering.library import Arguments, Output
+from sempkg_agent.answering.library import DIFF, Arguments, Output
 from sempkg_agent.answering.mcp_client import BackendError
 from sempkg_agent.answering.outside.formats import UNSEARCHABLE, Listed
 from sempkg_agent.answering.outside.quoting import CANDIDATES, answering, quoted
 from sempkg_agent.bundles.documents import Document
 from sempkg_agent.bundles.texts import is_own_text
-from sempkg_agent.contract.answers import Finding, Result
+from sempkg_agent.contract.answers import SIDES, Finding, Result
 from sempkg_agent.errors import SempkgAgentError
-from sempkg_agent.retrieval.scope import ScopeOf, inventory, settle
+from sempkg_agent.retrieval.scope import ScopeOf, asked_for, inventory, settle
 from sempkg_agent.retrieval.tools import TOOL_NAMES, ToolError
 from sempkg_agent.retrieval.tools.rendering import capped
 
@@ -23,6 +25,10 @@ if TYPE_CHECKING:
     from sempkg_agent.answering.outside.backend import Offer, Outside
 
 MAX_SEPARATE_SEARCHES = 8  # beyond so many packages, one search is made and the hits from other versions are dropped
+NO_CHANGES = (
+    "Through an MCP server, a quoted answer can show what each version says on one subject, but cannot list the "
+    "changes. Run `sempkg-agent diff` on the server's workspace for those."
+)
 
 
 class ScopedOutside:
@@ -42,13 +48,16 @@ class ScopedOutside:
         return [*self.scope.warnings, *cut, *dict.fromkeys(self._unsearched)]
 
     async def evidence(self, question: str, count: int) -> list[Exhibit]:
+        subject = self.scope.is_comparing and subject_of(question, self.scope).text
         try:
-            return await self._query(self._chosen(None, None), self.scope.topic(question), count)
+            return await self._query(self.scope.indexes, subject or self.scope.topic(question), count)
         except ToolError:
             raise BackendError("The MCP server's search failed. Try again, or check its log.") from None
 
     async def call(self, tool: str, arguments: Arguments) -> Output:
         try:
+            if tool == DIFF:
+                return await self._diff(arguments)
             chosen = self._chosen(arguments.get("package"), arguments.get("version"))
             if tool == "list_packages":
                 return Output(capped("\n".join(f"{each.label} {each.description}" for each in chosen)))
@@ -57,6 +66,8 @@ class ScopedOutside:
                     chosen, arguments["query"], arguments.get("limit") or self._backend.query_limit
                 )
                 return Output(capped("\n\n".join(each.rendered() for each in found)) or "No results.", found)
+            if len(chosen) != 1 and self.scope.is_comparing:
+                raise ToolError(f"Give a `version`, one of: {', '.join(each.version for each in chosen)}.")
             if len(chosen) != 1:
                 raise ToolError(f"Give a `package`, one of: {', '.join(each.name for each in chosen)}.")
             output = await self._backend.call_on(chosen[0], tool, arguments)
@@ -68,7 +79,7 @@ class ScopedOutside:
         """Only our own server gives lines by their numbers."""
         start, end, lines = finding.start_line, finding.end_line, Document(finding.file, "", finding.snippet)
         if self._offer.is_ours and is_own_text(lines, 1, len(lines.lines)):
-            place = {"package": finding.package, "file": finding.file, "start_line": start, "end_line": end}
+            place = {"package": finding.label, "file": finding.file, "start_line": start, "end_line": end}
             with suppress(ToolError):
                 again = (await self.call("read_docs", place)).exhibits
                 if any((e.file, e.start, e.end, e.text) == (finding.file, start, end, finding.snippet) for e in again):
@@ -76,18 +87,36 @@ class ScopedOutside:
         return finding
 
     async def quote(self, question: str, max_findings: int) -> Result:
+        if self.scope.is_comparing:
+            return await self._quote_across(question, max_findings)
         found = await self.evidence(question, CANDIDATES)
         chosen = await asyncio.to_thread(answering, self.scope.topic(question), found, self._backend.encoders)
         findings = [await self.confirm(exhibit.as_seen()) for exhibit in chosen[:max_findings]]
         installed = inventory(self._offer.packages)
         return quoted(findings, self.scope.labels, installed, [*self.warnings, *self._backend.encoders.warnings])
 
+    async def _diff(self, arguments: Arguments) -> Output:
+        old, new = (settle(self.scope.packages, arguments["package"], arguments[side]).indexes[0] for side in SIDES)
+        return await self._backend.diff({**arguments, "package": old.spelling, "old": old.version, "new": new.version})
+
+    async def _quote_across(self, question: str, max_findings: int) -> Result:
+        """The changes are worked out from whole files, which are the server's. What each side says can be quoted."""
+        encoders, passages = self._backend.encoders, []
+        if subject := subject_of(question, self.scope).text:
+            found = await self.evidence(question, 2 * CANDIDATES)
+            for label in self.scope.labels:
+                chosen = await asyncio.to_thread(answering, subject, [e for e in found if e.label == label], encoders)
+                passages += [await self.confirm(exhibit.as_seen()) for exhibit in chosen]
+        warnings = [*self.warnings, *encoders.warnings, NO_CHANGES]
+        return tell(Account(passages=passages), self.scope, inventory(self._offer.packages), warnings, max_findings)
+
     def _chosen(self, package: str | None, version: str | None) -> Sequence[Listed]:
         """Those in scope that a call's arguments pick."""
-        return settle(self.scope.packages, package, version).indexes
+        chosen = settle(self.scope.packages, package, version).indexes
+        return self.scope.indexes if self.scope.is_comparing and not asked_for(package, version)[1] else chosen
 
     async def _query(self, packages: Sequence[Listed], query: str, limit: int) -> list[Exhibit]:
-        is_everything = len(packages) == len(self.cards) > 1
+        is_everything = len(packages) == len(self.cards) > 1 and not self.scope.is_comparing
         targets = [None] if is_everything or len(packages) > MAX_SEPARATE_SEARCHES else packages
         arguments, labels = {"query": query, "limit": limit}, {each.label for each in packages}
         outputs = await asyncio.gather(*(self._backend.call_on(each, "query", arguments) for each in targets))

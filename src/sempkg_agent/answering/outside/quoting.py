@@ -6,6 +6,7 @@ from textwrap import dedent
 from sempkg_agent.answering.evidence import COVERAGE_WEIGHT, EVERYDAY_BAR, MARGIN
 from sempkg_agent.answering.exhibits import Exhibit
 from sempkg_agent.answering.markdown import escaped, fenced
+from sempkg_agent.answering.quoting import refusal
 from sempkg_agent.contract.answers import Finding, Result
 from sempkg_agent.retrieval.encoders import Encoders
 from sempkg_agent.retrieval.terms import is_stop_word, terms, tokens
@@ -32,17 +33,14 @@ def answering(question: str, found: Sequence[Exhibit], encoders: Encoders) -> li
 
 
 def quoted(findings: list[Finding], searched: list[str], inventory: str, warnings: list[str]) -> Result:
-    if findings:
-        summary = f"Quoted from {', '.join(finding.citation for finding in findings)}."
-        parts = [
-            f"**{escaped(f.symbol or f.file)}** [{n}]\n\n{fenced(dedent(f.snippet))}" for n, f in enumerate(findings, 1)
-        ]
-    else:
-        summary = "I don't know: nothing in the packages searched answers this."
-        parts = [summary, escaped(inventory)]
+    if not findings:
+        return refusal(searched, inventory, warnings)
+    parts = [
+        f"**{escaped(f.symbol or f.file)}** [{n}]\n\n{fenced(dedent(f.snippet))}" for n, f in enumerate(findings, 1)
+    ]
     return Result(
-        status="answered" if findings else "not_found",
-        summary=summary,
+        status="answered",
+        summary=f"Quoted from {', '.join(finding.citation for finding in findings)}.",
         answer="\n\n".join(parts),
         packages_searched=searched,
         findings=findings,

@@ -39,6 +39,7 @@ def _html(tokens: list[Token]) -> str:
 def _chip(number: int, finding: Finding) -> str:
     kind = "cite" if finding.verified else "cite unverified"
     place = escape(f"{PurePosixPath(finding.file).name}:{finding.start_line}") if finding.verified else "unverified"
+    place = f"{finding.side} · {place}" if finding.side else place
     return (
         f'<button class="{kind}" data-n="{number}" title="{escape(finding.citation)}" '
         f'aria-label="Source {number} {place}"><span class="number">{number}</span> '

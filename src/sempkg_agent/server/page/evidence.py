@@ -8,6 +8,7 @@ from textwrap import dedent
 
 from pydantic import ValidationError
 
+from sempkg_agent.answering.across.telling import lead_of
 from sempkg_agent.assistant import Assistant
 from sempkg_agent.bundles.documents import MARKDOWN, RST
 from sempkg_agent.contract.answers import Finding
@@ -33,7 +34,8 @@ async def with_evidence(answer: AnswerText, assistant: Assistant) -> Rendered:
         for finding, card in zip(answer.findings, cards, strict=True)
         if finding.verified
     }
-    return Rendered(html=await asyncio.to_thread(answer_html, answer.text, answer.findings, quotations), cards=cards)
+    text = lead_of(answer.text) if answer.lead_only else answer.text
+    return Rendered(html=await asyncio.to_thread(answer_html, text, answer.findings, quotations), cards=cards)
 
 
 def whole_file(source: Source) -> Lines:

@@ -18,6 +18,8 @@ class Draft(Message, frozen=True):
 
 class AnswerText(Draft, frozen=True):
     findings: list[Finding] = Field(max_length=MAX_FINDINGS)
+    lead_only: bool = False
+    """Leave out the quotations of an answer across two versions."""
 
 
 class Lines(Message, frozen=True):

@@ -5,6 +5,12 @@ import { get } from "./api.js";
 /** Each package's bundles, the default version first. */
 export const packages = new Map();
 
+/** The fields of a request across these labels, if they are two versions of one package. */
+export function pairIn(labels) {
+  const [[name, version] = [], [otherName, other] = []] = labels.map((label) => label.split("@"));
+  return labels.length === 2 && name === otherName ? { package: name, version, compare_to: other } : null;
+}
+
 let loaded = null;
 
 /** Calls `onChange` with the corpus's warnings, unless all is as it was. */

@@ -1,10 +1,13 @@
 // The sources beside an answer. A chip leads to its card, and the card back to the chip.
 
+import { pairIn } from "./corpus.js";
 import { el } from "./dom.js";
 import { sourceCard } from "./source.js";
 
+const SIDES = { old: "Old", new: "New" };
+
 /** `views` are the server's renderings of `findings`. A quoted answer has shown the prose, so its cards show lines. */
-export function evidence(findings, views, prose, isQuoted) {
+export function evidence({ findings, packages_searched: searched }, views, prose, isQuoted) {
   const cards = findings.map((finding, n) => sourceCard(n + 1, finding, views[n], { asProse: !isQuoted }));
   cards.forEach((card, n) => link(card, [...prose.querySelectorAll(`.cite[data-n="${n + 1}"]`)]));
   const verified = findings.filter((finding) => finding.verified).length;
@@ -13,7 +16,21 @@ export function evidence(findings, views, prose, isQuoted) {
     {},
     `${verified} of ${findings.length} verified`,
   );
-  return el("div.evidence", {}, el("header", {}, el("h3.label", {}, "Sources"), tally), el("div.cards", {}, cards));
+  const shown = pairIn(searched) ? sideBySide(cards, findings, searched) : el("div.cards", {}, cards);
+  return el("div.evidence", {}, el("header", {}, el("h3.label", {}, "Sources"), tally), shown);
+}
+
+/** A column for each version. A citation of neither cannot have been verified, and stands under both. */
+function sideBySide(cards, findings, searched) {
+  const on = (side) => cards.filter((_, n) => (findings[n].side ?? null) === side);
+  const column = (side, n) =>
+    el(
+      `div.side.${side}`,
+      { role: "group", "aria-label": `${SIDES[side]} version, ${searched[n]}` },
+      el("h4", {}, el("span.side-tag", {}, SIDES[side]), " ", searched[n]),
+      on(side).length ? on(side) : el("p.muted", {}, "Nothing is cited from this version."),
+    );
+  return el("div.cards.sides", {}, Object.keys(SIDES).map(column), on(null));
 }
 
 function link(card, chips) {

@@ -1,15 +1,16 @@
-// Choosing the package, the version and the model.
+// Choosing the package, the version, a second version to compare it with, and the model.
 
-import { packages } from "./corpus.js";
+import { packages, pairIn } from "./corpus.js";
 import { byId, fill } from "./dom.js";
 import { listed } from "./format.js";
 
 const EVERYTHING = "*";
 
-const [packagePicker, versionPicker, modelPicker] = ["package", "version", "model"].map(byId);
+const [packagePicker, versionPicker, comparePicker, modelPicker] = ["package", "version", "compare", "model"].map(byId);
 let held = [];
 
 packagePicker.addEventListener("change", () => pick({ package: packagePicker.value }));
+versionPicker.addEventListener("change", () => pick(picked()));
 
 export function offerModels({ default: usual, models }) {
   fill(
@@ -21,7 +22,7 @@ export function offerModels({ default: usual, models }) {
 }
 
 /** Show the scope of a request, as far as it is installed. */
-export function pick({ package: name, version, model }) {
+export function pick({ package: name, version, compare_to: other, model }) {
   const open = held.length
     ? [new Option("All packages, in a new conversation", EVERYTHING), new Option(`As before: ${listed(held, 2)}`, "")]
     : [new Option("All packages", "")];
@@ -39,19 +40,30 @@ export function pick({ package: name, version, model }) {
   );
   choose(versionPicker, version);
   versionPicker.hidden = !versions.length;
+  const others = versions.filter((each) => each !== (versionPicker.value || versions[0]));
+  fill(
+    comparePicker,
+    new Option("Compare with…", ""),
+    others.map((each) => new Option(`vs ${each}`, each)),
+  );
+  choose(comparePicker, other);
+  comparePicker.hidden = !others.length;
   choose(modelPicker, model, modelPicker.value);
 }
 
 /** A conversation keeps the scope of its last answer until another is named, so "all" would not be true. */
 export function hold(searched) {
   const usual = [...packages].map(([name, [{ version }]]) => `${name}@${version}`);
-  held = usual.every((label) => searched.includes(label)) ? [] : searched;
-  pick(picked());
+  const pair = pairIn(searched);
+  held = !pair && usual.every((label) => searched.includes(label)) ? [] : searched;
+  // A picked package starts a new scope, so two versions that the question named have to be picked with it.
+  pick({ ...picked(), ...(pair?.package === packagePicker.value && !comparePicker.value && pair) });
 }
 
 export const picked = () => ({
   package: leavesConversation() ? null : packagePicker.value || null,
   version: versionPicker.value || null,
+  compare_to: comparePicker.value || null,
   model: modelPicker.value,
 });
 

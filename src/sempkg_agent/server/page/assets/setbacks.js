@@ -9,9 +9,9 @@ import { notice } from "./notices.js";
 const UNREACHED = [0, 502, 504];
 
 export function refusal({ request, result, prose, askAgain }) {
-  const searchedAll = new Set(result.packages_searched).size >= packages.size;
+  const searchedAll = new Set(result.packages_searched.map((label) => label.split("@")[0])).size >= packages.size;
   const plainly = `I don't know. Nothing in ${listed(result.packages_searched) || "this workspace"} answers this.`;
-  const widen = () => askAgain({ package: null, version: null, session_id: null });
+  const widen = () => askAgain({ package: null, version: null, compare_to: null, session_id: null });
   return notice({
     tone: "plain",
     symbol: "search",

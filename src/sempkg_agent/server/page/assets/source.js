@@ -18,10 +18,14 @@ const CHANGES = {
 };
 
 export function sourceCard(number, finding, view, { asProse }) {
-  const { package: name, version, file, start_line: start, end_line: end, locator, check } = finding;
+  const { package: name, version, file, start_line: start, end_line: end, locator, check, side } = finding;
   const [symbol, verdict] = CHECKS[check];
   const folder = file.slice(0, file.lastIndexOf("/") + 1);
-  const place = [`${name}@${version}`, start === end ? `line ${start}` : `lines ${start}–${end}`, locator];
+  const place = [
+    side ? `${side}: ${name}@${version}` : `${name}@${version}`,
+    start === end ? `line ${start}` : `lines ${start}–${end}`,
+    locator,
+  ];
   return el(
     `div.source.${check}`,
     { role: "group", tabindex: -1, "aria-label": `Source ${number}` },

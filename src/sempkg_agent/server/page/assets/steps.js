@@ -11,6 +11,7 @@ const DEEDS = {
   read_code: "Read",
   read_docs: "Read",
   read_symbol: "Read",
+  diff_versions: "Compare",
   ask_user: "Ask you",
 };
 

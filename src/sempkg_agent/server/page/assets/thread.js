@@ -42,8 +42,8 @@ export async function openConversation(id) {
       el("h1.unseen", {}, title),
       turns.map((turn) => turn.element),
     );
-    hold(past.findLast(({ answer }) => answer.result)?.answer.result.packages_searched ?? []);
     pick(past.at(-1)?.request ?? {});
+    hold(past.findLast(({ answer }) => answer.result)?.answer.result.packages_searched ?? []);
     turns.at(-1)?.element.scrollIntoView();
   } catch (error) {
     if (open === opening) fill(thread, unopened(error, id));

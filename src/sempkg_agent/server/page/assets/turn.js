@@ -1,6 +1,7 @@
 // One question with its answer and evidence.
 
 import { ApiError, frames, post } from "./api.js";
+import { pairIn } from "./corpus.js";
 import { el, fill, rendered } from "./dom.js";
 import { divider } from "./divider.js";
 import { Draft } from "./draft.js";
@@ -76,17 +77,23 @@ export class Turn {
 
   async #explained(result, isQuoted) {
     const { answer: text, findings } = result;
-    const { html, cards = [] } = await post("v1/page/answer", { text, findings }).catch(() => ({}));
+    const isAcross = Boolean(pairIn(result.packages_searched));
+    const asked = { text, findings, lead_only: isAcross && isQuoted }; // its quotations stand side by side below
+    const { html, cards = [] } = await post("v1/page/answer", asked).catch(() => ({}));
     const prose = html === undefined ? el("div.prose.plain", {}, text) : rendered("div.prose", html);
     if (result.status === "not_found") {
       const said = { request: this.#request, result, prose: isQuoted ? null : prose, askAgain: this.#askAgain };
       return refusal(said);
     }
-    if (findings.length) this.element.append(divider(), evidence(findings, cards, prose, isQuoted));
+    if (findings.length && !isAcross) this.element.append(divider());
+    if (findings.length) this.element.append(evidence(result, cards, prose, isQuoted && !isAcross));
     if (result.status === "answered") return [prose, ...result.warnings.map(warning)];
     const reasons = result.warnings.map((reason) => el("p", {}, reason));
     return [notice({ tone: "warning", symbol: "alert", title: "Incomplete answer", text: reasons }), prose];
   }
 }
 
-const scopeOf = (request) => [request.package ?? "the packages", request.version].filter(Boolean).join("@");
+function scopeOf({ package: name, version, compare_to: other }) {
+  const asked = [name ?? "the packages", version].filter(Boolean).join("@");
+  return other ? `${asked}${version ? "" : "@newest"} vs ${other}` : asked;
+}

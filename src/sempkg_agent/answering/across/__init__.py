@@ -1,0 +1,1 @@
+"""Answering across two versions of one package. docs/upgrading.md describes it."""

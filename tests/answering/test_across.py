@@ -1,0 +1,163 @@
+"""Questions across two versions, with and without a model."""
+
+import json
+import random
+import re
+
+import pytest
+from support.original_mcp import Original
+from support.releases import NEW, OLD
+
+from sempkg_agent import Curator, SempkgAgentError
+
+ACROSS = ("--package", "acme@1.0", "--compare-to", "2.0")
+GONE = "Why does before_dispatch no longer work?"
+ELSEWHERE = "before_dispatch is not defined in acme@2.0, but it is in acme@1.0."
+
+
+@pytest.fixture
+def releases(add):
+    add(OLD, version="1.0")
+    add(NEW, version="2.0")
+
+
+def places(result):
+    return [(finding["side"], finding["version"], finding["file"]) for finding in result["findings"]]
+
+
+def citing(*entries):
+    listed = "".join(f"[{n}] {place}\n> {quote}\n" for n, (place, quote) in enumerate(entries, 31))
+    return f"So {''.join(f'[{31 + n}]' for n in range(len(entries)))}.\n<citations>\n{listed}</citations>"
+
+
+@pytest.mark.usefixtures("releases")
+class TestQuoted:
+    def test_a_removed_symbol_is_cited_where_it_stood_and_where_its_removal_is_noted(self, cli):
+        answer = cli.json("ask", GONE, *ACROSS)
+        result = answer["result"]
+        assert places(result)[:2] == [("old", "1.0", "acme/courier.py"), ("new", "2.0", "CHANGELOG.md")]
+        assert result["findings"][1]["snippet"] == "  - `before_dispatch` is removed. Use `on_dispatch` instead."
+        assert (result["packages_searched"], result["warnings"]) == (["acme@1.0", "acme@2.0"], [])
+        assert "1. old: acme@1.0 acme/courier.py" in answer["markdown"]
+        shown = cli("ask", GONE, *ACROSS).out
+        assert all(text in shown for text in ("removed", "[1] old: acme@1.0", "[2] new: acme@2.0"))
+
+    def test_a_topic_is_quoted_from_each_side(self, cli):
+        result = cli.json("ask", "How often is a failed delivery retried in acme 1.0 vs 2.0?")["result"]
+        old, new = re.search(r"(?s)### Old: acme@1.0(.*)### New: acme@2.0(.*)", result["answer"]).groups()
+        assert ("three times" in old, "five times" in old, "five times" in new) == (True, False, True)
+
+    def test_a_passage_that_did_not_change_is_quoted_once(self, cli):
+        result = cli.json("ask", "Did the paper that labels are printed on change?", *ACROSS)["result"]
+        assert places(result) == [("old", "1.0", "docs/labels.md"), ("new", "2.0", "docs/labels.md")]
+        assert result["answer"].count("thermal") == 1
+        assert "read the same in both" in result["answer"]
+
+    @pytest.mark.parametrize(
+        ("question", "said", "unsaid"),
+        [
+            ("What changed?", ("before_dispatch", "track_parcel"), ()),
+            ("What breaks if I upgrade?", ("before_dispatch",), ("track_parcel",)),
+            ("What's new?", ("track_parcel",), ("before_dispatch",)),
+        ],
+    )
+    def test_a_general_question_gets_the_changes_of_the_kind_asked_for(self, cli, question, said, unsaid):
+        answer = cli.json("ask", question, *ACROSS)["result"]["answer"]
+        assert [name for name in (*said, *unsaid) if name in answer] == list(said)
+        assert "`sempkg-agent diff acme 1.0 2.0`" in answer
+
+    @pytest.mark.parametrize("question", ["Who painted the Sistine Chapel?", "What changed about kettle descaling?"])
+    def test_what_neither_side_has_is_not_known(self, cli, question):
+        result = cli.json("ask", question, *ACROSS)["result"]
+        assert (result["status"], result["findings"]) == ("not_found", [])
+
+    def test_every_finding_is_its_own_sides_text_and_is_referred_to(self, cli, configure):
+        chance = random.Random(1)
+        words = ["what", "changed", "before_dispatch", "retried", "labels", "Courier.send", "breaks", "track_parcel"]
+        for _ in range(12):
+            configure(max_findings=(most := chance.randint(1, 6)))
+            result = cli.json("ask", " ".join(chance.sample(words, 3)), *ACROSS)["result"]
+            for f in result["findings"]:
+                lines = {"old": OLD, "new": NEW}[f["side"]][f["file"]].split("\n")
+                assert f["snippet"] == "\n".join(lines[f["start_line"] - 1 : f["end_line"]])
+            numbers = {int(n) for n in re.findall(r"\[(\d+)\]", result["answer"])}
+            assert numbers == set(range(1, len(result["findings"]) + 1))
+            assert len(numbers) <= most
+
+    def test_a_follow_up_stays_across_the_two_until_one_is_named(self, cli):
+        prompts = ["What changed from acme 1.0 to 2.0?", "What about labels?", "And in acme 2.0?", "And retries?"]
+        searched = [cli.json("ask", each, "--session", "s")["result"]["packages_searched"] for each in prompts]
+        assert searched == [["acme@1.0", "acme@2.0"]] * 2 + [["acme@2.0"]] * 2
+
+
+def test_versions_that_do_not_differ_are_said_not_to(add, cli):
+    add(OLD, version="1.0")
+    add(OLD, version="2.0")
+    result = cli.json("ask", "What changed?", *ACROSS)["result"]
+    assert (result["status"], result["findings"]) == ("not_found", [])
+    assert "no difference" in result["warnings"][-1]
+
+
+@pytest.mark.usefixtures("releases")
+class TestExplained:
+    def test_a_citation_is_never_moved_into_the_other_version(self, cli, use_model):
+        claims = [(f"acme@{version} docs/retries.md:1", "retried three times") for version in ("1.0", "2.0")]
+        use_model(citing(*claims), unverified_policy="flag")
+        findings = cli.json("ask", "How often is a delivery retried?", *ACROSS)["result"]["findings"]
+        assert [(f["side"], f["check"]) for f in findings] == [("old", "relocated"), ("new", "failed")]
+
+    def test_one_version_gets_the_warning_but_neither_the_diff_nor_the_other_versions_lines(self, cli, use_model):
+        model = use_model(citing(("acme@1.0 acme/courier.py:4", "def before_dispatch")), unverified_policy="drop")
+        result = cli.json("ask", GONE)["result"]
+        assert (ELSEWHERE in result["warnings"], result["findings"]) == (True, [])
+        sent = json.dumps(model.requests[0])
+        assert (ELSEWHERE in sent, "diff_versions" in sent, "def before_dispatch" in sent) == (True, False, False)
+
+
+def test_the_original_as_a_backend_is_quoted_from_each_side_and_lists_no_changes(cli, configure, tmp_path):
+    listing = "".join(f"  • **acme** @ {version}  [indexed]\n" for version in ("1.0", "2.0"))
+    hits = (
+        f"### {n}. `timeout`\n\n| **Package** | `acme@{n}.0` |\n| **Source** | `a.py` |\n```\ntimeout = {n}\n```"
+        for n in (1, 2)
+    )
+    original = Original(tmp_path / "original", list_packages=listing, query="## Hits\n\n" + "\n\n---\n\n".join(hits))
+    configure(mcp_command=original.command, mcp_pool_size=1)
+    topic, whole = (cli.json("ask", each, *ACROSS)["result"] for each in ("Did timeout change?", "What changed?"))
+    assert [(f["side"], f["snippet"]) for f in topic["findings"]] == [("old", "timeout = 1"), ("new", "timeout = 2")]
+    assert {call["arguments"].get("package") for call in original.calls()} == {None, "acme@1.0", "acme@2.0"}
+    assert (whole["status"], "cannot list the changes" in whole["warnings"][-1]) == ("not_found", True)
+
+
+@pytest.mark.usefixtures("releases")
+def test_a_symbol_of_another_version_is_a_warning_and_no_finding(cli):
+    cancel = "cancel is not defined in acme@2.0, but it is in acme@1.0."
+    expected = {
+        GONE: [ELSEWHERE],
+        "'Courier' object has no attribute 'cancel'": [cancel],
+        "What is Courier.cancel?": [cancel],
+        "What is `cancel`?": [cancel],
+        "track_parcel in acme 1.0": ["track_parcel is not defined in acme@1.0, but it is in acme@2.0."],
+        "How do I cancel a delivery?": [],
+        "Is it like asyncio.cancel?": [],
+        "What are fake_parcel and inner_step?": [],
+        "What is Courier.send?": [],
+    }
+    results = {question: cli.json("ask", question)["result"] for question in expected}
+    assert {q: [w for w in result["warnings"] if "not defined" in w] for q, result in results.items()} == expected
+    for result in results.values():
+        (searched,) = result["packages_searched"]
+        assert all(f"acme@{finding['version']}" == searched for finding in result["findings"])
+
+
+def test_flasks_before_first_request_is_explained_from_both_sides(cli, workspace, use_model):
+    try:
+        for version in ("2.2.5", "3.1.2"):
+            Curator(workspace).add(f"pypi:flask=={version}")
+    except SempkgAgentError as error:
+        pytest.skip(str(error))
+    question = "ask", "Why does before_first_request no longer work?", "--compare-to", "2.2.5"
+    quoted = cli.json(*question)["result"]
+    use_model("It was a method of the app [1] until 2.3 removed it [2].")
+    for result in (quoted, cli.json(*question)["result"]):
+        assert places(result)[:2] == [("old", "2.2.5", "src/flask/app.py"), ("new", "3.1.2", "CHANGES.rst")]
+        assert all(f["check"] == "exact" and "before_first_request" in f["snippet"] for f in result["findings"])

@@ -155,3 +155,11 @@ def test_grouping_loses_nothing_and_does_bounded_work_for_each_question(monkeypa
     groups = grouping.group_alike(questions)
     assert sorted(position for group in groups for position in group) == list(range(len(questions)))
     assert len(comparisons) <= 50 * len(questions)
+
+
+def test_a_rewording_finds_its_group_however_many_groups_share_each_of_its_words():
+    chance = random.Random(3)
+    words = ["".join(chance.choices("bcdfgklmnprt", k=5)) for _ in range(200)]
+    questions = [" ".join(chance.sample(words, chance.randint(2, 8))) for _ in range(1_500)]
+    groups = grouping.group_alike(questions + [f"{each} {chance.choice(words)}" for each in questions])
+    assert sum(len(group) == 1 for group in groups) < 15  # a few lose their partner to another group

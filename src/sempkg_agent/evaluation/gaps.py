@@ -4,6 +4,7 @@ import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import UTC, date, datetime, time, timedelta
+from heapq import nlargest
 from typing import Any
 
 from sempkg_agent.answering.evidence import select_evidence
@@ -50,8 +51,8 @@ class Gaps:
         counts = await transact(lambda connection: reports.daily_turns(connection, since))
         spend = await transact(lambda connection: reports.daily_spend(connection, since))
         asked = await transact(lambda connection: reports.unhelpful_turns(connection, since, MAX_GROUPED + 1))
-        groups = await asyncio.to_thread(_ranked_groups, asked[:MAX_GROUPED], corpus)
-        shown = {_typical(group).id: group for group in groups[:limit]}
+        groups, total = await asyncio.to_thread(_largest_groups, asked[:MAX_GROUPED], corpus, limit)
+        shown = {_typical(group).id: group for group in groups}
         turns = await transact(lambda connection: reports.whole_turns(connection, list(shown)))
         gaps = await asyncio.to_thread(self._gaps, [(shown[key], turns[key]) for key in shown if key in turns], corpus)
         warnings = [f"Only the latest {MAX_GROUPED:,} such questions were grouped."] * (len(asked) > MAX_GROUPED)
@@ -63,7 +64,7 @@ class Gaps:
             totals=_totals(daily),
             days=daily,
             gaps=gaps,
-            total_gaps=len(groups),
+            total_gaps=total,
             warnings=warnings,
         )
 
@@ -89,10 +90,10 @@ class Gaps:
         return next((as_hit(each).citation for each in best if not any(_repeats(each, old) for old in rejected)), None)
 
 
-def _ranked_groups(asked: Sequence[Asked], corpus: Corpus) -> list[list[Asked]]:
-    """The largest first, then the most recent. Each has its newest question first."""
+def _largest_groups(asked: Sequence[Asked], corpus: Corpus, limit: int) -> tuple[list[list[Asked]], int]:
+    """The largest first, then the most recent, each with its newest question first. And how many there are in all."""
     groups = group_alike([each.question for each in asked], corpus.packages)
-    return [[asked[position] for position in group] for group in sorted(groups, key=lambda g: (-len(g), g[0]))]
+    return [[asked[position] for position in group] for group in nlargest(limit, groups, key=len)], len(groups)
 
 
 def _typical(group: Sequence[Asked]) -> Asked:

@@ -1,7 +1,9 @@
 """Grouping questions that ask the same in other words, in time proportional to their number."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from functools import cache, partial
+from itertools import chain, combinations
 
 from sempkg_agent.bundles.names import normal_name
 from sempkg_agent.retrieval.terms import is_stop_word, tokens, whole
@@ -9,39 +11,66 @@ from sempkg_agent.retrieval.terms import is_stop_word, tokens, whole
 # Of the words in either question, more than this share must stand in both. At exactly half,
 # "configure a Kafka consumer" would join "configure a Redis consumer".
 SHARED = 0.5
-LOOKED_UP_WORDS = 6  # a question's rarest words find the groups that it may join
-GROUPS_FOR_A_WORD = 8  # and each word remembers only the first that it stood in
+LOOKED_UP_WORDS = 6  # pairs of a question's rarest words find the groups that it may join
+GROUPS_FOR_A_PAIR = 8  # and each pair remembers only the first that it stood in
 
-Words = frozenset[str]
+# Each word is its rank, and the rarest comes first. Sets of texts would take ten times the memory, and the garbage
+# collector would visit them all again and again.
+Words = tuple[int, ...]
 
 
 def group_alike(questions: Sequence[str], packages: Collection[str] = ()) -> list[list[int]]:
-    """The positions of each group's questions. Naming one of `packages` does not make two questions alike."""
-    words = {question: _words(question, packages) for question in set(questions)}
-    positions: defaultdict[Words, list[int]] = defaultdict(list)
+    """Each group's positions, all in order. Naming one of `packages` does not make two questions alike."""
+    words, lone = _ranked_words(questions, packages)
+    leader_of = _leaders((each for each, _ in Counter(map(words.__getitem__, questions)).most_common()), lone)
+    groups: defaultdict[Words, list[int]] = defaultdict(list)
     for position, question in enumerate(questions):
-        positions[words[question]].append(position)
-    frequency = Counter(word for each in positions for word in each)
-    groups: dict[Words, list[int]] = {}
-    leaders: defaultdict[str, list[Words]] = defaultdict(list)
-    # Each is compared with a group's most asked question alone, so that a chain of near matches cannot drift.
-    for asked in sorted(positions, key=lambda each: -len(positions[each])):
-        rarest = sorted(asked, key=lambda word: (frequency[word] == 1, frequency[word], word))[:LOOKED_UP_WORDS]
-        likeness = {leader: _likeness(asked, leader) for word in rarest for leader in leaders[word]}
-        leader = max(likeness, key=likeness.__getitem__, default=asked)
-        if likeness.get(leader, 0) <= SHARED:
-            leader = asked
-            for word in (word for word in asked if len(leaders[word]) < GROUPS_FOR_A_WORD):
-                leaders[word].append(asked)
-        groups.setdefault(leader, []).extend(positions[asked])
-    return [sorted(group) for group in groups.values()]
+        groups[leader_of[words[question]]].append(position)
+    return list(groups.values())
 
 
-def _words(question: str, packages: Collection[str]) -> Words:
-    own = (word.lower() for word in tokens(question) if not is_stop_word(word) and normal_name(word) not in packages)
-    return frozenset(whole(word) or word for word in own) or frozenset([question.casefold()])
+def _ranked_words(questions: Iterable[str], packages: Collection[str]) -> tuple[dict[str, Words], int]:
+    """Each question's words, and how many words stand in only one question. Those have the lowest ranks."""
+    term = cache(partial(_term, packages))
+    terms = {each: tuple({*map(term, tokens(each))} - {""}) or (each.casefold(),) for each in set(questions)}
+    frequency = Counter(chain.from_iterable(terms.values()))
+    rank = {word: n for n, word in enumerate(sorted(sorted(frequency), key=frequency.__getitem__))}
+    words = {question: tuple(sorted(map(rank.__getitem__, each))) for question, each in terms.items()}
+    return words, sum(count == 1 for count in frequency.values())
 
 
-def _likeness(one: Words, other: Words) -> float:
-    shared = len(one & other)
+def _leaders(most_asked_first: Iterable[Words], lone: int) -> dict[Words, Words]:
+    """Each is compared with a group's most asked question alone, so that a chain of near matches cannot drift."""
+    leader_of: dict[Words, Words] = {}
+    by_pair: dict[int, tuple[Words, ...]] = {}
+    for asked in most_asked_first:
+        pairs, own = _telling_pairs(asked, lone), set(asked)
+        leader, best = asked, SHARED
+        for candidate in chain.from_iterable(filter(None, map(by_pair.get, pairs))):
+            if (likeness := _likeness(own, candidate)) > best:
+                leader, best = candidate, likeness
+        if leader is asked:
+            for pair in pairs:
+                by_pair[pair] = (*by_pair.get(pair, ()), asked)[:GROUPS_FOR_A_PAIR]
+        leader_of[asked] = leader
+    return leader_of
+
+
+def _telling_pairs(words: Words, lone: int) -> list[int]:
+    """A similar question has one of these among its own, as the two rarest words that both hold come this early.
+
+    Single words would not do: the more questions there are, the more groups each word leads to.
+    """
+    most_unshared = len(words) - int(SHARED * len(words)) - 1
+    early = [word for word in words[: most_unshared + 2] if word >= lone]
+    return list(map(hash, combinations(early[:LOOKED_UP_WORDS], 2)))
+
+
+def _term(packages: Collection[str], token: str) -> str:
+    """Empty for a word that tells nothing."""
+    return "" if is_stop_word(token) or normal_name(token) in packages else whole(token.lower()) or token.lower()
+
+
+def _likeness(one: set[int], other: Words) -> float:
+    shared = len(one.intersection(other))
     return shared / (len(one) + len(other) - shared)

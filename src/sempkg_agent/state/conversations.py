@@ -16,12 +16,15 @@ from sempkg_agent.contract.conversations import (
 )
 from sempkg_agent.errors import ForbiddenError, NotFoundError, UsageError
 from sempkg_agent.state.database import Database
-from sempkg_agent.state.history import Turn
+from sempkg_agent.state.history import Turn, searchable
 from sempkg_agent.state.schema.common import storable
 from sempkg_agent.state.schema.history import conversation_key, conversations, turns
+from sempkg_agent.state.times import utc
 
 MAX_OFFSET = 10**9
 MAX_QUERY_CHARS = 300
+
+_INFOS = select(*conversations.c["session_id", "title", "created_at", "updated_at"])
 
 
 class Conversations:
@@ -39,17 +42,18 @@ class Conversations:
                 f"Give a limit from 1 to {MAX_LISTED}, an offset from 0 to {MAX_OFFSET:,} "
                 f"and a query of at most {MAX_QUERY_CHARS} characters."
             )
-        matching = select(conversations).where(conversations.c.owner == caller)
+        matching = _INFOS.where(conversations.c.owner == caller)
         for word in storable(query).split():
-            asked = exists().where(
-                turns.c.conversation == conversations.c.key, turns.c.question.icontains(word, autoescape=True)
-            )
-            matching = matching.where(conversations.c.title.icontains(word, autoescape=True) | asked)
+            is_asked = conversations.c.words.contains(searchable(word), autoescape=True)
+            matching = matching.where(is_asked | conversations.c.title.icontains(word, autoescape=True))
         page = matching.order_by(conversations.c.updated_at.desc(), conversations.c.key).limit(limit).offset(offset)
 
         def read(connection: Connection) -> ConversationList:
+            sessions = [_info(row) for row in connection.execute(page)]
+            if len(sessions) < limit and not offset:  # that took a whole search, and another would find no more
+                return ConversationList(sessions=sessions, total=len(sessions))
             total = connection.execute(select(func.count()).select_from(matching.subquery())).scalar_one()
-            return ConversationList(sessions=[_info(row) for row in connection.execute(page)], total=total)
+            return ConversationList(sessions=sessions, total=total)
 
         return await self._database.transact(read)
 
@@ -97,22 +101,17 @@ class Conversations:
 
 
 def _found(connection: Connection, key: str) -> ConversationInfo:
-    if row := connection.execute(select(conversations).where(conversations.c.key == key)).first():
+    if row := connection.execute(_INFOS.where(conversations.c.key == key)).first():
         return _info(row)
     raise NotFoundError("You have no conversation with this id. Check it, or start a new one.")
 
 
 def _info(row: Row[Any]) -> ConversationInfo:
-    times = {"created_at": _utc(row.created_at), "updated_at": _utc(row.updated_at)}
+    times = {"created_at": utc(row.created_at), "updated_at": utc(row.updated_at)}
     return ConversationInfo(session_id=row.session_id, title=row.title, **times)
 
 
 def _past(row: Row[Any]) -> PastTurn:
     turn = Turn.model_validate_json(row.content)
     vote = {"rating": row.rating, "comment": row.comment}
-    return PastTurn(request=turn.request, answer=turn.answer, created_at=_utc(row.created_at), **vote)
-
-
-def _utc(time: datetime) -> datetime:
-    """SQLite keeps no zone."""
-    return time if time.tzinfo else time.replace(tzinfo=UTC)
+    return PastTurn(request=turn.request, answer=turn.answer, created_at=utc(row.created_at), **vote)

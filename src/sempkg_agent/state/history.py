@@ -34,13 +34,20 @@ def recent_turns(connection: Connection, owner: str, session_id: str) -> list[Tu
     return [Turn.model_validate_json(content) for content in reversed(latest.all())]
 
 
+def searchable(text: str) -> str:
+    """Its words, each once and in no case."""
+    return " ".join(dict.fromkeys(text.casefold().split()))
+
+
 def record_turn(connection: Connection, owner: str, turn: Turn) -> None:
     answer, question, now = turn.answer, storable(turn.request.prompt), datetime.now(UTC)
     key = conversation_key(owner, answer.session_id)
     names = {"key": key, "owner": owner, "session_id": storable(answer.session_id), "title": question[:TITLE_CHARS]}
+    touch = conversations.update().where(conversations.c.key == key).values(updated_at=now)
     # The update comes first because it locks the row, which can then not be forgotten under the new turn.
-    if not connection.execute(conversations.update().where(conversations.c.key == key).values(updated_at=now)).rowcount:
+    while (words := connection.scalar(touch.returning(conversations.c.words))) is None:
         insert_if_absent(connection, conversations, {**names, "created_at": now, "updated_at": now})
+    connection.execute(touch.values(words=searchable(f"{words} {question}")))
     connection.execute(
         turns.insert().values(
             answer_id=answer.answer_id,

@@ -1,7 +1,7 @@
 """Reading across all conversations, for the operator. Nothing here writes, or says who asked."""
 
 from collections.abc import Collection
-from datetime import UTC, date, datetime
+from datetime import date, datetime
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Date, and_, func, or_, select
@@ -10,6 +10,7 @@ from sempkg_agent.state.history import Turn
 from sempkg_agent.state.schema.callers import charges
 from sempkg_agent.state.schema.history import turns
 from sempkg_agent.state.spend import NANO
+from sempkg_agent.state.times import utc
 
 SHOWN_CHARS = 500  # of a question or a comment
 
@@ -39,7 +40,7 @@ def unhelpful_turns(connection: Connection, since: datetime, limit: int) -> list
         .order_by(turns.c.created_at.desc(), turns.c.id.desc())
         .limit(limit)
     )
-    return [Asked(key, _in_utc(at), *rest) for key, at, *rest in connection.execute(query)]
+    return [Asked(key, utc(at), *rest) for key, at, *rest in connection.execute(query)]
 
 
 def whole_turns(connection: Connection, ids: Collection[int]) -> dict[int, Turn]:
@@ -72,9 +73,5 @@ def daily_spend(connection: Connection, since: datetime) -> dict[date, float | N
 
 def _day(connection: Connection, time: ColumnElement[Any]) -> ColumnElement[date]:
     """SQLite holds UTC as it was given; PostgreSQL would count days in the zone of the connection."""
-    utc = time if connection.dialect.name == "sqlite" else func.timezone("UTC", time)
-    return func.date(utc, type_=Date).label("day")
-
-
-def _in_utc(time: datetime) -> datetime:
-    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    in_utc = time if connection.dialect.name == "sqlite" else func.timezone("UTC", time)
+    return func.date(in_utc, type_=Date).label("day")

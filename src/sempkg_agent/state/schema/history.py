@@ -3,7 +3,7 @@
 import hashlib
 import json
 
-from sqlalchemy import Column, DateTime, Float, ForeignKey, Index, String, Table, Text
+from sqlalchemy import Column, DateTime, Float, ForeignKey, Index, String, Table, Text, text
 
 from sempkg_agent.state.schema.common import SERIAL, metadata
 
@@ -16,6 +16,8 @@ conversations = Table(
     Column("title", Text, nullable=False),
     Column("created_at", DateTime(timezone=True), nullable=False),
     Column("updated_at", DateTime(timezone=True), nullable=False),
+    # Each word of its questions once, case-folded, so that a search reads no turn.
+    Column("words", Text, nullable=False, server_default=text("''")),
     Index("conversations_by_owner", "owner", "updated_at"),
 )
 
@@ -35,7 +37,7 @@ turns = Table(
     Column("comment", Text),
     Column("rated_at", DateTime(timezone=True)),
     Index("turns_by_conversation", "conversation", "id"),
-    Index("turns_by_time", "created_at"),
+    Index("turns_by_time", "created_at", "status", "rating"),  # the gap report counts from this alone
 )
 
 

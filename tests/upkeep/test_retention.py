@@ -59,3 +59,15 @@ def test_forgetting_resets_no_budget(state_db, workspace, use_model):
     assert run(retention.forget_old(assistant.database, 1)) == 1
     with pytest.raises(BudgetError):
         run(ask(assistant, "spent"))
+
+
+def test_prune_takes_its_period_from_the_flag_or_the_setting(cli, workspace, configure):
+    assert "no state database" in cli("state", "prune", "--days", 1).err
+    assistant = Assistant(workspace)
+    run(ask(assistant, "old"))
+    age(assistant, 10)
+    assert cli("state", "prune").status == 2
+    configure(retention_days=9)
+    assert "Deleted 0 conversations" in cli("state", "prune", "--days", 11).out
+    assert "Deleted 1 conversation " in cli("state", "prune").out
+    assert kept(assistant) == ([], 0)

@@ -5,13 +5,18 @@ import marshal
 from collections.abc import Iterator, Sequence
 from typing import IO, Any
 
+from sempkg_agent.bundles.code.access import PRIVATE
 from sempkg_agent.bundles.code.languages import Family, language_of
 from sempkg_agent.bundles.code.linking import Definition, Linker
-from sempkg_agent.bundles.code.symbols import SEPARATOR, TYPE_KINDS, Parsed
+from sempkg_agent.bundles.code.namespaces import NamespaceLinker
+from sempkg_agent.bundles.code.symbols import SEPARATOR, TYPE_KINDS, TYPED, Parsed, Symbol
 
 _CONFIDENCE = {"scope": 0.95, "self": 0.9, "import": 0.9, "unique-name": 0.5}  # ranks of trust, not measured rates
 _METADATA = {rule: json.dumps({"confidence": value, "resolvedBy": rule}) for rule, value in _CONFIDENCE.items()}
+_CONTRACTS = ("interface", "trait")
+_BASE_KINDS = TYPE_KINDS | {"module"}
 
+_AnyLinker = Linker | NamespaceLinker
 Edge = tuple[str, str, str, str | None, int | None, int | None]
 """Source, target, kind, metadata, line and column."""
 
@@ -19,17 +24,28 @@ Edge = tuple[str, str, str, str | None, int | None, int | None]
 class Edges:
     def __init__(self, spool: IO[bytes]) -> None:
         self._spool = spool
-        self._linkers: dict[Family, Linker] = {}
-        self._files: list[tuple[str, Linker, int]] = []
+        self._linkers: dict[Family, _AnyLinker] = {}
+        self._files: list[tuple[str, _AnyLinker, int]] = []
+        self._typed: list[tuple[NamespaceLinker, Definition, str, tuple[str, ...]]] = []
 
     def add(self, file: str, parsed: Parsed, ids: Sequence[str]) -> Iterator[Edge]:
         """Note a file, whose symbols have `ids`, and yield what contains what."""
         if not (language := language_of(file)):
             return
-        linker = self._linkers.setdefault(language.family, Linker(language.family))
+        family = language.family
+        linker = self._linkers.setdefault(
+            family, Linker(family, family.locate) if family.locate else NamespaceLinker(family)
+        )
         id_of = dict(zip(parsed.symbols, ids, strict=True))
-        linker.add(file, (Definition(i, s.kind, file, s.qualified_name) for s, i in id_of.items()), parsed.imports)
-        rows = [(r.kind, id_of[r.owner] if r.owner else f"file:{file}", *r[2:]) for r in parsed.references]
+        linker.add(file, (_definition(s, i) for s, i in id_of.items()), parsed.imports)
+        rows = [
+            (r.kind, id_of[r.owner] if r.owner else f"file:{file}", *r[2:])
+            for r in parsed.references
+            if r.kind != TYPED
+        ]
+        if isinstance(linker, NamespaceLinker):
+            typed = (r for r in parsed.references if r.kind == TYPED)
+            self._typed += ((linker, _definition(r.owner, id_of[r.owner]), r.scope, r.path) for r in typed if r.owner)
         self._files.append((file, linker, self._spool.write(marshal.dumps(rows))))
         latest: dict[str, str] = {}
         for symbol, node in id_of.items():
@@ -38,25 +54,33 @@ class Edges:
             yield parent, node, "contains", None, None, None
 
     def resolved(self) -> Iterator[Edge]:
-        """Inheritance comes first, since calls are looked up through it."""
+        """Inheritance and the types of fields come first, since calls are looked up through them."""
         for file, linker, _ in self._files:
             for entry, node in linker.imported(file):
                 yield f"file:{file}", node, "imports", _METADATA["import"], entry.line, 0
         for file, linker, (kind, _, scope, path, line, column) in self._references(calls=False):
             heir = linker.own_type(file, scope)
             base, rule = linker.resolve(file, scope.rpartition(SEPARATOR)[0], path) or (None, "")
-            if heir and base and base != heir and base.kind in TYPE_KINDS:
+            if heir and base and base != heir and base.kind in _BASE_KINDS:
                 linker.inherit(heir, base)
+                kind = "implements" if base.kind in _CONTRACTS and heir.kind not in _CONTRACTS else kind
                 yield heir.id, base.id, kind, _METADATA[rule], line, column
+        for linker, value, scope, path in self._typed:
+            linker.declare(value, scope, path)
         for file, linker, (kind, source, scope, path, line, column) in self._references(calls=True):
             if found := linker.resolve(file, scope, path):
                 target, rule = found
                 kind = "instantiates" if target.kind in TYPE_KINDS else kind
                 yield source, target.id, kind, _METADATA[rule], line, column
 
-    def _references(self, *, calls: bool) -> Iterator[tuple[str, Linker, Any]]:
+    def _references(self, *, calls: bool) -> Iterator[tuple[str, _AnyLinker, Any]]:
         self._spool.seek(0)
         for file, linker, size in self._files:
             yield from (
                 (file, linker, row) for row in marshal.loads(self._spool.read(size)) if (row[0] == "calls") == calls
             )
+
+
+def _definition(symbol: Symbol, node: str) -> Definition:
+    is_prototype = symbol.kind == "type_alias" or (symbol.signature or "").endswith(";")
+    return Definition(node, symbol.kind, symbol.file, symbol.qualified_name, symbol.visibility == PRIVATE, is_prototype)

@@ -11,6 +11,8 @@ from sempkg_agent.bundles.code.uses import text_of
 PUBLIC, PROTECTED, PRIVATE, INTERNAL = "public", "protected", "private", "internal"
 USUAL_WORDS = {word: word for word in (PUBLIC, PROTECTED, PRIVATE, INTERNAL)}
 
+_MODIFIER = re.compile(r"\w+(?![\w.]*\])|\[")  # `pub(crate)` is `pub crate`, and `private[any]` is `private [`
+
 
 @dataclass(frozen=True, eq=False)
 class Access:
@@ -20,9 +22,12 @@ class Access:
     """By modifier. Of several, the first here wins."""
     names: Mapping[str, str] = field(default_factory=dict)
     """By a pattern for the start of the name."""
+    members_have_words: bool = True
 
-    def stated(self, definition: Node, name: str) -> str | None:
-        said = set(_modifiers(definition)) if self.words else ()
+    def stated(self, definition: Node, name: str, is_member: bool) -> str | None:
+        if not (self.words or self.names):
+            return None
+        said = set(_modifiers(definition)) if self.members_have_words or not is_member else ()
         by_word = (visibility for word, visibility in self.words.items() if word in said)
         by_name = (visibility for pattern, visibility in self.names.items() if re.match(pattern, name))
         return next(by_word, None) or next(by_name, None)
@@ -32,5 +37,7 @@ def _modifiers(node: Node) -> Iterator[str]:
     for child in node.children:
         if child.type == "modifiers":
             yield from _modifiers(child)
-        elif not child.is_named or child.type.endswith(("modifier", "class_specifier")):
-            yield " ".join(re.findall(r"\w+", text_of(child))[:2])
+        elif child.type.endswith(("modifier", "class_specifier")):
+            yield " ".join(_MODIFIER.findall(text_of(child))[:2])
+        else:
+            yield child.type

@@ -1,28 +1,44 @@
 """The languages that are parsed. Each is one declaration here and its query files in `queries/`."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from sempkg_agent.bundles.code import modules
-from sempkg_agent.bundles.code.access import INTERNAL, PRIVATE, PUBLIC, USUAL_WORDS, Access
+from sempkg_agent.bundles.code.access import INTERNAL, PRIVATE, PROTECTED, PUBLIC, USUAL_WORDS, Access
+from sempkg_agent.bundles.code.macros import without_conditions, without_macros
+from sempkg_agent.bundles.code.symbols import TYPE_KINDS
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Family:
-    """Languages whose files can import each other, and how their names are looked up."""
+    """Languages whose files can use each other, and how their names are looked up."""
 
-    locate: modules.Locator
-    folder_files: tuple[str, ...]
-    """The stems of files that stand for their folder."""
     selves: tuple[str, ...]
     parent: str | None = None
     """The word for a class's base."""
+    locate: modules.Locator | None = None
+    """Given where each file is a module. Otherwise the files share their names, through namespaces."""
+    folder_files: tuple[str, ...] = ()
+    """The stems of files that stand for their folder."""
     paths_need_no_import: bool = False
+    implicit_self: bool = True
+    """Whether, in files that share their names, a bare name can mean a member."""
+    imports_folders: bool = False
+    types: frozenset[str] = TYPE_KINDS
+    """The kinds that have methods and can be inherited."""
 
 
-PYTHON = Family(modules.dotted, ("__init__",), ("self", "cls"), "super")
-ECMA = Family(modules.relative, ("index",), ("this",), "super")
-RUST = Family(modules.crate, ("lib", "main", "mod"), ("self", "Self"), paths_need_no_import=True)
+PYTHON = Family(("self", "cls"), "super", modules.dotted, ("__init__",))
+ECMA = Family(("this",), "super", modules.relative, ("index",))
+RUST = Family(("self", "Self"), None, modules.crate, ("lib", "main", "mod"), paths_need_no_import=True)
+GO = Family((), implicit_self=False, imports_folders=True)
+JVM = Family(("this",), "super")
+C = Family(("this",))
+DOTNET = Family(("this",), "base")
+RUBY = Family(("self",), types=TYPE_KINDS | {"module"})
+PHP = Family(("$this", "self", "static"), "parent", implicit_self=False)
+SWIFT = Family(("self", "Self"), "super")
 
 
 @dataclass(frozen=True)
@@ -33,11 +49,20 @@ class Language:
     """`module:function` of its tree-sitter wheel."""
     queries: tuple[str, ...]
     family: Family
-    access: Access | None = None
+    access: Access = field(default_factory=Access)
+    prepare: Callable[[bytes], bytes] | None = None
+    """Blanks what the grammar cannot read."""
 
 
 _ECMA_ACCESS = Access(words=USUAL_WORDS, names={"#": PRIVATE})
 _RUST_ACCESS = Access(PRIVATE, {"pub": PUBLIC, "pub crate": INTERNAL, "pub super": INTERNAL, "pub in": INTERNAL})
+_GO_ACCESS = Access(PUBLIC, names={"[_a-zß-ÿα-ωа-я]": PRIVATE})
+_C_ACCESS = Access(PUBLIC, {"static": PRIVATE}, members_have_words=False)
+_CSHARP_ACCESS = Access(INTERNAL, {word: word for word in (PUBLIC, PRIVATE, PROTECTED, INTERNAL)} | {"file": PRIVATE})
+_SCALA_ACCESS = Access(PUBLIC, USUAL_WORDS | {"private [": INTERNAL, "protected [": PROTECTED})
+_SWIFT_ACCESS = Access(INTERNAL, USUAL_WORDS | {"open": PUBLIC, "fileprivate": PRIVATE, "package": INTERNAL})
+_HEADERS = (".h", ".hh", ".hpp", ".hxx", ".h++", ".inl", ".ipp", ".tcc")
+_CPP = "tree_sitter_cpp:language"
 
 LANGUAGES = (
     Language("python", (".py", ".pyi"), "tree_sitter_python:language", ("python",), PYTHON),
@@ -59,6 +84,20 @@ LANGUAGES = (
     ),
     Language("tsx", (".tsx",), "tree_sitter_typescript:language_tsx", ("ecma", "typescript"), ECMA, _ECMA_ACCESS),
     Language("rust", (".rs",), "tree_sitter_rust:language", ("rust",), RUST, _RUST_ACCESS),
+    Language("go", (".go",), "tree_sitter_go:language", ("go",), GO, _GO_ACCESS),
+    Language("java", (".java",), "tree_sitter_java:language", ("java",), JVM, Access(INTERNAL, USUAL_WORDS)),
+    Language("kotlin", (".kt", ".kts"), "tree_sitter_kotlin:language", ("kotlin",), JVM, Access(PUBLIC, USUAL_WORDS)),
+    Language("scala", (".scala", ".sc"), "tree_sitter_scala:language", ("scala",), JVM, _SCALA_ACCESS),
+    Language("c", (".c",), "tree_sitter_c:language", ("c",), C, _C_ACCESS, without_macros),
+    Language("cpp", (".cc", ".cpp", ".cxx", ".c++"), _CPP, ("cpp", "c"), C, _C_ACCESS, without_macros),
+    # A header may hold either language, and what is `static` in it reaches every file that includes it.
+    Language("cpp", _HEADERS, _CPP, ("cpp", "c"), C, Access(PUBLIC), without_macros),
+    Language(
+        "csharp", (".cs",), "tree_sitter_c_sharp:language", ("csharp",), DOTNET, _CSHARP_ACCESS, without_conditions
+    ),
+    Language("ruby", (".rb", ".rake"), "tree_sitter_ruby:language", ("ruby",), RUBY, Access(PUBLIC, {"self": PUBLIC})),
+    Language("php", (".php",), "tree_sitter_php:language_php", ("php",), PHP, Access(PUBLIC, USUAL_WORDS)),
+    Language("swift", (".swift",), "tree_sitter_swift:language", ("swift",), SWIFT, _SWIFT_ACCESS, without_conditions),
 )
 
 _BY_SUFFIX = {suffix: language for language in LANGUAGES for suffix in language.suffixes}
@@ -66,7 +105,7 @@ _BY_SUFFIX = {suffix: language for language in LANGUAGES for suffix in language.
 
 def only_declares(path: str) -> bool:
     """Whether the file gives the types of code that stands elsewhere."""
-    return path.lower().endswith((".pyi", ".d.ts", ".d.mts", ".d.cts"))
+    return path.lower().endswith((".pyi", ".d.ts", ".d.mts", ".d.cts", *_HEADERS))
 
 
 def language_of(path: str) -> Language | None:

@@ -6,12 +6,12 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from sempkg_agent.bundles.code.languages import Family, only_declares
-from sempkg_agent.bundles.code.modules import within
+from sempkg_agent.bundles.code.modules import Locator, within
 from sempkg_agent.bundles.code.symbols import CALLABLE_KINDS, SEPARATOR, TYPE_KINDS, Import
 
 MAX_HOPS = 40  # through re-exports and base classes
 
-_COMPOUND = re.compile(r"[a-z0-9](_[a-z]|[A-Z])")  # a lone word such as `get` more often belongs to a built-in type
+_COMPOUND = re.compile(r"[a-z0-9](_[a-z]|[A-Z])")
 
 
 class Definition(NamedTuple):
@@ -19,17 +19,25 @@ class Definition(NamedTuple):
     kind: str
     file: str
     qualified_name: str
+    is_private: bool = False
+    is_prototype: bool = False
 
 
 Place = Definition | str
 """A symbol, or a module."""
 
 
+def is_telling(name: str) -> bool:
+    """Whether a guess may rest on the name. A lone word such as `get` more often belongs to a built-in type."""
+    return bool(_COMPOUND.search(name))
+
+
 class Linker:
     """The names of all files of one family of languages. Add every file before resolving anything."""
 
-    def __init__(self, family: Family) -> None:
+    def __init__(self, family: Family, locate: Locator) -> None:
         self._family = family
+        self._locate = locate
         self._known: set[str] = set()
         self._files: dict[str, str] = {}
         self._definitions: dict[tuple[str, str], Definition] = {}
@@ -119,7 +127,7 @@ class Linker:
         return next(filter(None, stars), None)
 
     def _follow(self, file: str, entry: Import, hops: int) -> Place | None:
-        start = self._family.locate(entry.module, file, self._known) if entry.module else (self._module(file), [])
+        start = self._locate(entry.module, file, self._known) if entry.module else (self._module(file), [])
         return start and self._walk(start[0], [*start[1], *filter(None, [entry.name])], hops)
 
     def _walk(self, place: Place | None, names: Iterable[str], hops: int) -> Place | None:
@@ -155,7 +163,7 @@ class Linker:
 
     def _guess(self, path: tuple[str, ...]) -> tuple[Definition, str] | None:
         found = self._unique.get(path[-1])
-        return (found, "unique-name") if found and found.kind in CALLABLE_KINDS and _COMPOUND.search(path[-1]) else None
+        return (found, "unique-name") if found and found.kind in CALLABLE_KINDS and is_telling(path[-1]) else None
 
     def _module(self, file: str) -> str:
         path = PurePosixPath(file)

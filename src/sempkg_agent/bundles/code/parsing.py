@@ -1,61 +1,53 @@
 """Finding a file's symbols with tree-sitter. A file with syntax errors gives what can be parsed.
 
-A query captures each definition as `@definition.<kind>`, with its `@name` and, where the language keeps it inside the
-definition, its `@doc`. Where two patterns match one name, the earlier pattern wins. `@definition.extension` is a block
-of methods for a type, and no symbol itself. Uses are `@reference.calls`, `.extends` and `.implements`; `@local` is a
-name that hides outer ones; `@import.module`, `.name` and `.alias` are the parts of an import, and `@import.default`
-is what a module stands for when it is called. From a `@section.<visibility>` on, that is the default of its scope.
+Nothing here knows a language: its query says what each node is, in the captures that docs/languages.md lists.
 """
 
-import inspect
 import pkgutil
-import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.resources import files
-from typing import NamedTuple
 
 import tree_sitter
 from tree_sitter import Node, Parser, Query, QueryCursor
 
-from sempkg_agent.bundles.code.access import USUAL_WORDS
+from sempkg_agent.bundles.code.definitions import Capture, Source, declared_name, names_of
 from sempkg_agent.bundles.code.languages import Language, language_of
 from sempkg_agent.bundles.code.symbols import (
     CALLABLE_KINDS,
+    CONSTRUCTOR,
     SEPARATOR,
-    TYPE_KINDS,
+    TYPED,
     VALUE_KINDS,
     Parsed,
     Reference,
     Symbol,
 )
-from sempkg_agent.bundles.code.uses import Captures, imports_in, path_of, text_of
+from sempkg_agent.bundles.code.uses import Captures, Variables, imports_in, path_of, plain_path, text_of
 from sempkg_agent.bundles.documents import Document
 
-MAX_SIGNATURE_CHARS = 1_000
-MAX_DOCSTRING_CHARS = 1_000
+MAX_NESTING = 60  # of definitions, whose qualified names grow with it
+MAX_DEPTH = 500  # of the syntax tree, past which a query slows down
 
 _EXTENSION = "extension"
-_REFERENCES = frozenset({"calls", "extends", "implements"})
-_WRAPPERS = frozenset(
-    {"decorated_definition", "export_statement", "expression_statement", "lexical_declaration", "variable_declaration"}
-)
-_COMMENT_MARKS = re.compile(r"^[ \t]*(?:/\*+|\*+/|\*|//[/!]?|#:?) ?|\*+/\s*$", re.MULTILINE)
+_ROLES = frozenset({"definition", "local", "reference", "scope", "section", "mark"})
 
 
-class _Scope(NamedTuple):
+@dataclass(slots=True)
+class _Scope:
+    node: Node
     end_byte: int
-    parent: Symbol | None
+    name: str
+    kind: str
     owner: Symbol | None
     """The innermost scope that is a node of the graph."""
-    variables: set[str]
+    variables: Variables
     visibility: str | None
-
-
-class _Definition(NamedTuple):
-    kind: str
-    node: Node
-    name: Node
-    doc: Node | None
+    """Of the members that state none."""
+    own_visibility: str | None = None
+    start_byte: int = 0
+    """A type defined before this, as in `struct a {} b`, is no member."""
 
 
 def parse(document: Document) -> Parsed:
@@ -64,32 +56,15 @@ def parse(document: Document) -> Parsed:
     if language is None:
         return Parsed()
     grammar, query = _load(language)
-    tree = Parser(grammar).parse(document.text.encode())
-    matches = [found for _, found in sorted(QueryCursor(query).matches(tree.root_node), key=lambda match: match[0])]
-    symbols, references = [], []
-    access = language.access
-    usual = access.default if access else None
-    scopes = [_Scope(tree.root_node.end_byte + 1, None, None, set(), usual)]
-    for kind, node, name, doc in _in_source_order(matches):
-        while scopes[-1].end_byte <= node.start_byte:
-            scopes.pop()
-        _, parent, owner, variables, visibility = scopes[-1]
-        if kind in USUAL_WORDS:
-            scopes[-1] = scopes[-1]._replace(visibility=kind)
-        elif kind == "local" or (kind in VALUE_KINDS and parent and parent.kind in CALLABLE_KINDS):
-            if parent:
-                variables.add(text_of(name))
-        elif kind in _REFERENCES:
-            path = path_of(node, variables, language.family.selves)
-            row, column = node.end_point
-            references.append(Reference(kind, owner, parent.qualified_name if parent else "", path, row + 1, column))
-        else:
-            stated = access.stated(node, text_of(name)) if access else None
-            symbol = _symbol(_Definition(kind, node, name, doc), parent, document.path, stated or visibility)
-            if kind != _EXTENSION:
-                symbols.append(symbol)
-            scopes.append(_Scope(node.end_byte, symbol, owner if kind == _EXTENSION else symbol, set(variables), usual))
-    return Parsed(symbols, references, list(imports_in(matches)))
+    data = document.text.encode()
+    readable = language.prepare(data) if language.prepare else data
+    root = Parser(grammar).parse(readable).root_node
+    cursor = QueryCursor(query)
+    cursor.set_max_start_depth(MAX_DEPTH)
+    matches = [found for _, found in sorted(cursor.matches(root), key=lambda match: match[0])]
+    walk = _Walk(language, Source(document.path, data, readable, root))
+    walk.through(sorted(_captured(matches), key=lambda found: (found.node.start_byte, -found.node.end_byte)))
+    return Parsed(walk.symbols, walk.references, list(imports_in(matches)))
 
 
 @cache
@@ -99,61 +74,113 @@ def _load(language: Language) -> tuple[tree_sitter.Language, Query]:
     return grammar, Query(grammar, "".join((folder / f"{name}.scm").read_text("utf-8") for name in language.queries))
 
 
-def _in_source_order(matches: list[Captures]) -> list[_Definition]:
-    """Definitions, and with them the references and local names, each of which is its own name."""
-    by_name: dict[int, _Definition] = {}
-    uses = []
+def _captured(matches: list[Captures]) -> Iterator[Capture]:
+    """Where two patterns declare one name, the earlier pattern wins."""
+    declared = set()
     for captures in matches:
-        for capture, (node, *_) in captures.items():
-            role, _dot, kind = capture.partition(".")
-            if role == "definition":
-                name, doc = captures["name"][0], captures["doc"][0] if "doc" in captures else None
-                by_name.setdefault(name.start_byte, _Definition(kind, node, name, doc))
-            elif role in ("reference", "local", "section"):
-                uses.append(_Definition(kind or role, node, node, None))
-    return sorted([*by_name.values(), *uses], key=lambda found: (found.node.start_byte, -found.node.end_byte))
+        for label, nodes in captures.items():
+            role, _, kind = label.partition(".")
+            if role not in _ROLES:
+                continue
+            name = captures.get("name", nodes)[0]
+            if role in ("definition", "local"):
+                name, is_function = declared_name(name)
+                if name.start_byte in declared or name.is_missing:
+                    continue
+                declared.add(name.start_byte)
+                kind = "function" if is_function and kind in VALUE_KINDS else kind
+            yield Capture(role, kind, nodes[0], name, captures)
 
 
-def _symbol(definition: _Definition, parent: Symbol | None, path: str, visibility: str | None) -> Symbol:
-    name, kind = text_of(definition.name), definition.kind
-    if kind == "function" and parent and (parent.kind in TYPE_KINDS or parent.kind == _EXTENSION):
-        kind = "method"
-    elif kind == "variable" and name.isupper():
-        kind = "constant"
-    whole = definition.node
-    while whole.parent and whole.parent.type in _WRAPPERS:
-        whole = whole.parent
-    end_row, end_column = whole.end_point
-    while (above := whole.prev_sibling) and above.type == "attribute_item":
-        whole = above
-    start_row, start_column = whole.start_point
-    docstring = inspect.cleandoc(text_of(definition.doc)) if definition.doc else _comment_above(whole)
-    return Symbol(
-        kind=kind,
-        name=name,
-        qualified_name=f"{parent.qualified_name}{SEPARATOR}{name}" if parent else name,
-        file=path,
-        start_line=start_row + 1,
-        end_line=max(start_row + 1, end_row + bool(end_column)),
-        start_column=start_column,
-        end_column=end_column,
-        signature=_signature(definition.node),
-        docstring=docstring[:MAX_DOCSTRING_CHARS] or None,
-        visibility=visibility,
-    )
+class _Walk:
+    """One pass over a file's captures, in source order."""
+
+    def __init__(self, language: Language, source: Source) -> None:
+        self.symbols: list[Symbol] = []
+        self.references: list[Reference] = []
+        self._family, self._access, self._source = language.family, language.access, source
+        self._scopes = [_Scope(source.root, len(source.data) + 1, "", "", None, {}, self._access.default)]
+        self._marks: dict[str, Capture] = {}
+
+    def through(self, captures: list[Capture]) -> None:
+        self._marks = {names_of(found.node)[-1]: found for found in captures if found.role == "mark"}
+        scopes = self._scopes
+        for found in captures:
+            start = found.node.start_byte
+            while scopes[-1].end_byte <= start:
+                scopes.pop()
+            scope = scopes[-1]
+            if found.role == "reference":
+                self._refer(found, scope)
+            elif found.role == "local":
+                self._hide(found, scope)
+            elif found.role == "section":
+                scope.visibility = scope.own_visibility if found.kind == "same" else found.kind
+            elif found.role == "definition" and len(scopes) <= MAX_NESTING:
+                self._define(found)
+            elif found.role == "scope" and len(scopes) <= MAX_NESTING:
+                self._open(found)
+
+    def _refer(self, found: Capture, scope: _Scope) -> None:
+        path = path_of(found.node, found.part("receiver"), scope.variables, self._family.selves)
+        if path[-1]:
+            row, column = found.node.end_point
+            self.references.append(Reference(found.kind, scope.owner, scope.name, path, row + 1, column))
+
+    def _hide(self, found: Capture, scope: _Scope) -> None:
+        if scope.name:
+            scope.variables[text_of(found.name)] = plain_path(found.part("type"))
+
+    def _open(self, found: Capture) -> None:
+        """A namespace, or a block with no name and its own sections."""
+        if found.kind == "file":
+            del self._scopes[1:]
+        around = self._scopes[-1]
+        end_byte = found.node.end_byte if found.kind == "block" else around.end_byte
+        scope = replace(around, node=found.node, end_byte=end_byte, visibility=self._access.default)
+        if found.part("name"):
+            scope.name, scope.kind = _within(around.name, names_of(found.name)), "namespace"
+        self._scopes.append(scope)
+
+    def _define(self, found: Capture) -> None:
+        scopes, node = self._scopes, found.node
+        if scopes[-1].node == node and len(scopes) > 1:  # `int a, b`
+            scopes.pop()
+        around = next(scope for scope in reversed(scopes) if scope.start_byte <= node.start_byte)
+        if found.part("hoisted") and len(scopes) > 1:
+            around = scopes[-2]
+        if around.kind in CALLABLE_KINDS and (found.kind in VALUE_KINDS or found.part("type")):
+            self._hide(found, around)
+            return
+        *owners, name = *plain_path(found.part("owner")), *names_of(found.name)
+        is_member = around.kind in self._family.types or around.kind == _EXTENSION
+        kind = _kind(found.kind, name, is_member or bool(owners))
+        owner = owners[-1] if owners else around.name.rpartition(SEPARATOR)[2] if is_member else None
+        if found.kind == CONSTRUCTOR or (found.part("constructs") and name == owner):
+            kind, name = "method", CONSTRUCTOR
+        visibility = self._access.stated(node, name, is_member) or self._marked(found, name, around)
+        if not visibility and (found.part("owner") or not owners or kind in self._family.types):
+            visibility = around.visibility  # `A::b() {}` has that of its declaration, which stands elsewhere
+        qualified = _within(around.name, [*owners, name])
+        symbol = None if kind == _EXTENSION else self._source.symbol(found, kind, name, qualified, visibility)
+        if symbol:
+            self.symbols.append(symbol)
+        if kind in VALUE_KINDS and (path := plain_path(found.part("type"))):
+            self.references.append(Reference(TYPED, symbol, around.name, path, node.start_point[0] + 1, 0))
+        start_byte = found.name.start_byte if kind in VALUE_KINDS or kind == "type_alias" else 0
+        members = dict(around.variables), self._access.default, visibility, start_byte
+        scopes.append(_Scope(node, node.end_byte, qualified, kind, symbol or around.owner, *members))
+
+    def _marked(self, found: Capture, name: str, around: _Scope) -> str | None:
+        mark = self._marks.get(name)
+        return mark.kind if mark and found.node.end_byte <= mark.node.start_byte < around.end_byte else None
 
 
-def _signature(node: Node) -> str:
-    """The definition up to its body, on one line."""
-    value = node.child_by_field_name("value") or node.child_by_field_name("right") or node
-    body = value.child_by_field_name("body")
-    head = (node.text or b"")[: body.start_byte - node.start_byte if body else None]
-    return " ".join(head[: 4 * MAX_SIGNATURE_CHARS].decode(errors="ignore").split())[:MAX_SIGNATURE_CHARS]
+def _kind(captured: str, name: str, is_member: bool) -> str:
+    if captured == "function" and is_member:
+        return "method"
+    return "constant" if captured == "variable" and name.isupper() else captured
 
 
-def _comment_above(node: Node) -> str:
-    comments: list[str] = []
-    while (above := node.prev_sibling) and "comment" in above.type and node.start_point[0] - above.end_point[0] <= 1:
-        comments.insert(0, text_of(above).rstrip())
-        node = above
-    return _COMMENT_MARKS.sub("", "\n".join(comments)).strip()
+def _within(scope: str, names: list[str]) -> str:
+    return SEPARATOR.join([scope, *names] if scope else names)

@@ -9,6 +9,8 @@ CALLABLE_KINDS = frozenset({"function", "method"})
 TYPE_KINDS = frozenset({"class", "struct", "interface", "trait", "enum"})
 VALUE_KINDS = frozenset({"variable", "constant", "field", "property", "enum_member"})
 KINDS = CALLABLE_KINDS | TYPE_KINDS | VALUE_KINDS | {"module", "namespace", "type_alias"}
+CONSTRUCTOR = "constructor"  # the name of one that is written as its class is, so that the class's name means the class
+TYPED = "typed"  # a reference that makes no edge: the declared type of its owner
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +53,7 @@ class Reference(NamedTuple):
 
 class Import(NamedTuple):
     alias: str
-    """The name that it binds, or `*`."""
+    """The name that it binds, or `*`. Empty where it includes a file."""
     module: str
     """As written. Empty for the file itself."""
     name: str | None

@@ -5,35 +5,84 @@ from collections.abc import Container, Iterator
 
 from tree_sitter import Node
 
-from sempkg_agent.bundles.code.symbols import Import
+from sempkg_agent.bundles.code.symbols import SEPARATOR, Import
 
 Captures = dict[str, list[Node]]
+Variables = dict[str, tuple[str, ...]]
+"""Local names, each with the path of its declared type, if it has one."""
 
 MAX_PATH_BYTES = 200  # a longer callee is a chain of calls, of which only the last name counts
 
 _WORD = re.compile(r"#?[\w$]+")
-_PLAIN_PATH = re.compile(r"(?:super\(\)|#?[\w$]+)(?:\s*(?:\??\.|::)\s*#?[\w$]+)*")
+_PLAIN_PATH = re.compile(r"(\\|::)?(?:super\(\)|#?[\w$]+)(?:\s*(?:(?:[?&]|!!?)?\.|::|\??->|\\)\s*#?[\w$]+)*")
+_TYPE_ARGUMENTS = re.compile(r"(?<=\w)<[^<>]*>")
+_IMPORT_PATH = re.compile(
+    r"(?:(?:import|static)\s+)*(?P<path>[^{]*?)(?:\s+as\s+(?P<alias>\w+))?\s*(?:[{;].*)?", re.DOTALL
+)
+_PACKAGE = re.compile(r"([^/]*?)(?:[./]v\d+)?$")
 _IMPORT_GROUP = "scoped_use_list"  # `a::{b, c::{d}}`
 
 
-def path_of(node: Node, variables: Container[str], selves: Container[str]) -> tuple[str, ...]:
-    """The words of `a.b.c`. A start that names no symbol, such as a local variable or a call's result, is empty."""
-    text = text_of(node) if node.end_byte - node.start_byte <= MAX_PATH_BYTES else ""
-    if not _PLAIN_PATH.fullmatch(text):
-        return "", text_of(node.named_children[-1])[:MAX_PATH_BYTES] if node.named_child_count else ""
-    first, *rest = _WORD.findall(text)
-    return "" if first in variables and first not in selves else first, *rest
+def path_of(node: Node, receiver: Node | None, variables: Variables, selves: Container[str]) -> tuple[str, ...]:
+    """The words of `a.b.c`. A local variable gives way to its type; a start of unknown type is empty."""
+    if receiver:
+        first, *rest = *(plain_path(receiver) or ("",)), text_of(node)[:MAX_PATH_BYTES]
+    elif path := plain_path(node):
+        first, *rest = path
+    elif node.named_child_count:
+        return "", text_of(node.named_children[-1])[:MAX_PATH_BYTES]
+    else:
+        return (text_of(node)[:MAX_PATH_BYTES],)
+    if first in variables and first not in selves:
+        return *((rest and variables[first]) or ("",)), *rest
+    return first, *rest
+
+
+def plain_path(node: Node | None) -> tuple[str, ...]:
+    """The words of a node that is only a path. One from the root, such as `::a`, starts with the separator."""
+    if node is None or node.end_byte - node.start_byte > MAX_PATH_BYTES:
+        return ()
+    text = text_of(node)
+    if text.isidentifier():
+        return (text,)
+    if not (plain := _PLAIN_PATH.fullmatch(text := without_type_arguments(text).lstrip("*").rstrip("?!"))):
+        return ()
+    return (SEPARATOR, *_WORD.findall(text)) if plain[1] else tuple(_WORD.findall(text))
+
+
+def without_type_arguments(text: str) -> str:
+    while "<" in text and (shorter := _TYPE_ARGUMENTS.sub("", text)) != text:
+        text = shorter
+    return text
 
 
 def imports_in(matches: list[Captures]) -> Iterator[Import]:
     for captures in matches:
         if parts := {name: nodes[0] for name, nodes in captures.items() if name.startswith("import.")}:
             said = {name.removeprefix("import."): text_of(node) for name, node in parts.items()}
-            node = next(iter(parts.values()))
-            module = "::".join(filter(None, [*_groups(node), said.get("module")]))
-            alias = said.get("alias") or said.get("name") or "default"
             line = min(part.start_point[0] for part in parts.values()) + 1
-            yield Import(alias, module, said.get("name") or said.get("default"), line)
+            if "file" in said:
+                yield Import("", said["file"].strip('"<>'), None, line)
+            elif "folder" in said:
+                package = said["folder"].strip('"`')
+                alias = said.get("alias") or _PACKAGE.findall(package[-MAX_PATH_BYTES:])[0]
+                yield Import("*" if alias == "." else alias, package, None, line)
+            elif "path" in said or "all" in said:
+                yield from _qualified_import(said, line)
+            else:
+                module = "::".join(filter(None, [*_groups(next(iter(parts.values()))), said.get("module")]))
+                alias = said.get("alias") or said.get("name") or "default"
+                yield Import(alias, module, said.get("name") or said.get("default"), line)
+
+
+def _qualified_import(said: dict[str, str], line: int) -> Iterator[Import]:
+    """`a.b.C`, `a.b.C as D` or `a.b.*`, whose last word may stand apart as the name."""
+    if written := _IMPORT_PATH.fullmatch((said.get("path") or f"{said.get('all')}.*")[:MAX_PATH_BYTES]):
+        *words, last = re.findall(r"[\w$]+|\*", f"{written['path']} {said.get('name', '')}") or ["*"]
+        if last in ("*", "_"):
+            yield Import("*", SEPARATOR.join(words), None, line)
+        else:
+            yield Import(said.get("alias") or written["alias"] or last, SEPARATOR.join([*words, last]), None, line)
 
 
 def _groups(node: Node) -> list[str]:

@@ -85,6 +85,11 @@ def test_what_the_fields_leave_open_is_filled_in_and_the_older_comes_first(asked
     assert settled(**asked).labels == labels
 
 
+def test_a_pasted_table_of_versions_is_read_only_at_its_beginning():
+    scope = settled("What changed? " + "acme 1.0, 2.0 " * 1_000 + "acme 7.0")
+    assert (scope.labels, scope.warnings) == (ACME, ())
+
+
 def test_of_three_versions_the_outer_two_are_compared():
     scope = settled("What changed in Flask 2.2, 3.0 and 3.1?")
     assert scope.labels == FLASK

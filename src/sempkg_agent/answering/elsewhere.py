@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator
+from itertools import groupby
+from operator import attrgetter
 from typing import NamedTuple
 
 from sempkg_agent.bundles.code.symbols import CALLABLE_KINDS, Symbol
@@ -45,18 +47,19 @@ def names_in(question: str) -> list[Name]:
 def defined_elsewhere(question: str, scope: ScopeOf[Searchable], packages: Packages[Searchable]) -> list[str]:
     """A warning for each. An outside backend's symbols are not known, so it gets none."""
     searched = [index for index in scope.indexes if isinstance(index, Index)]
-    rivals = {
-        name: [other for other in packages[name] if isinstance(other, Index) and other not in searched]
-        for name in dict.fromkeys(index.bundle.name for index in searched if index.bundle.graph.symbol_count)
-    }
+    known = dict.fromkeys(index.bundle.name for index in searched if index.bundle.graph.symbol_count)
+    others = [each for name in known for each in packages[name] if isinstance(each, Index) and each not in searched]
     warnings = []
-    for name in names_in(question) if any(rivals.values()) else ():
-        term = whole(name.own)
-        for package, others in rivals.items():
-            having = [other.bundle.label for other in others if other.frequency(term) and _offers(other, name)]
-            if having and not any(any(_definitions(index, name.own)) for index in searched):
-                lacking = " or ".join(index.bundle.label for index in scope.packages[package])
-                warnings.append(f"{name.own} is not defined in {lacking}, but it is in {', '.join(having)}.")
+    for name in names_in(question) if others else ():
+        term = whole(name.own)  # the keyword index rules out a bundle far faster than its graph can
+        suspects = [other for other in others if other.frequency(term)]
+        if not suspects or any(index.frequency(term) and any(_definitions(index, name.own)) for index in searched):
+            continue
+        for package, having in groupby((each.bundle for each in suspects if _offers(each, name)), attrgetter("name")):
+            lacking = " or ".join(index.bundle.label for index in scope.packages[package])
+            warnings.append(
+                f"{name.own} is not defined in {lacking}, but it is in {', '.join(b.label for b in having)}."
+            )
     return warnings[:MAX_WARNINGS]
 
 

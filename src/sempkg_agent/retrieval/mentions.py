@@ -4,9 +4,12 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 from sempkg_agent.bundles.names import normal_name, normal_version
+
+MAX_NUMBERS = 32  # any more are pasted data, and each would be tried against every package
 
 _REST = r"(?:[\w.+-]{0,100}\w)?"
 _MARK = r"(?:version\s+|v)"
@@ -50,7 +53,7 @@ def bare_releases(prompt: str) -> list[Mention]:
     """Numbers that may be releases though no name stands before them, as both do in "from 2.2 to 3.1"."""
     return [
         Mention(*match.span(), None, match["marked"] or match["plain"], is_clear=bool(match["marked"]))
-        for match in _BARE.finditer(prompt)
+        for match in islice(_BARE.finditer(prompt), MAX_NUMBERS)
     ]
 
 

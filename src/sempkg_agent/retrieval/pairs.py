@@ -1,13 +1,13 @@
 """Settling a question's scope, which may be two versions of one package."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from sempkg_agent.bundles.names import normal_name, parse_version, split_reference
 from sempkg_agent.contract.answers import AskRequest
 from sempkg_agent.errors import UsageError
-from sempkg_agent.retrieval.mentions import Mention, bare_releases, mentions
+from sempkg_agent.retrieval.mentions import MAX_NUMBERS, Mention, bare_releases, mentions
 from sempkg_agent.retrieval.scope import Packages, S_co, ScopeOf, asked_for, matching, select, settle
 
 # Without one of these, "from 1.0 to 2.0" is as likely about a setting's value.
@@ -44,7 +44,7 @@ def _by_fields(
     name, *rivals = _likeliest({name: packages[name] for name in candidates}, found, held)
     if rivals:
         raise UsageError(f"{_listed([name, *rivals])} each have a version {other}. Say which package to compare.")
-    (second,), releases = having[name], _releases(name, found, prompt)
+    (second,), releases = having[name], _releases([name], found, prompt)[name]
     named = [matching(candidates[name], release) for release in releases]
     kept = [index for index in reversed(candidates[name]) if index.bundle.label in held]
     first = next((index for index in (*named, *kept) if index and index is not second), candidates[name][-1])
@@ -61,8 +61,8 @@ def _by_prompt(
 ) -> ScopeOf[S_co]:
     """A prompt is never refused: where it names two releases that cannot be compared, `scope` says why."""
     found = list(mentions(prompt, packages))
-    chosen = [mention.name for mention in found if mention.name and mention.is_clear]
-    asked = {name: releases for name in chosen or packages if len(releases := _releases(name, found, prompt)) > 1}
+    chosen = dict.fromkeys(mention.name for mention in found if mention.name and mention.is_clear)
+    asked = {name: each for name, each in _releases(chosen or packages, found, prompt).items() if len(each) > 1}
     matched = {name: _installed(packages[name], releases) for name, releases in asked.items()}
     pairs = {name: packages[name] for name in asked if len(matched[name]) > 1}
     if not (pairs or (any(matched.values()) and _ABOUT_RELEASES.search(prompt))):
@@ -81,24 +81,26 @@ def _by_prompt(
     return replace(scope, warnings=(*scope.warnings, why))
 
 
-def _releases(name: str, found: list[Mention], prompt: str) -> list[str]:
-    """Those that `prompt` gives for this package, or for none."""
+def _releases(names: Iterable[str], found: list[Mention], prompt: str) -> dict[str, list[str]]:
+    """For each package, those that `prompt` gives with its name or with none."""
     is_about_releases = bool(_ABOUT_RELEASES.search(prompt))
-    taken = [mention for mention in found if mention.name and mention.release]
-    own = [mention for mention in taken if mention.name == name and (mention.is_clear or is_about_releases)]
-    joined = {mention.end + gap for mention in own for gap in (0, 1)}  # as in "Flask 2.2 and 3.1"
+    named = [mention for mention in found if mention.name and mention.release][:MAX_NUMBERS]
+    joined = {mention.end + gap for mention in named for gap in (0, 1)}  # as in "Flask 2.2 and 3.1"
 
     def is_release(number: Mention) -> bool:
         """Each dot is a sign that it is no amount, as are its place and the subject. One sign is not enough."""
         signs = str(number.release).count(".") + (number.start in joined) + is_about_releases
-        return (number.is_clear or signs > 1) and not any(each.start < number.end <= each.end for each in taken)
+        return (number.is_clear or signs > 1) and not any(each.start < number.end <= each.end for each in named)
 
-    given = sorted([*own, *filter(is_release, bare_releases(prompt))], key=lambda mention: mention.start)
-    return [mention.release for mention in given if mention.release]
+    given = [
+        *(each for each in named if each.is_clear or is_about_releases),
+        *filter(is_release, bare_releases(prompt)),
+    ]
+    return {name: [each.release for each in given if each.release and each.name in (name, None)] for name in names}
 
 
 def _installed(versions: Sequence[S_co], releases: list[str]) -> list[S_co]:
-    return list(dict.fromkeys(filter(None, (matching(versions, release) for release in releases))))
+    return list(dict.fromkeys(filter(None, (matching(versions, release) for release in dict.fromkeys(releases)))))
 
 
 def _likeliest(packages: Packages[S_co], found: list[Mention], held: Sequence[str]) -> list[str]:

@@ -38,12 +38,14 @@ def test_the_official_client_calls_every_tool_on_stdio(add, workspace):
             StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ))
         ) as client:
             offered = {tool.name for tool in (await client.list_tools()).tools}
-            assert offered - {"ask_kb_builder"} == set(CALLS) == {*TOOL_NAMES, "ask"}
+            assert offered - {"ask_kb_builder"} == {*CALLS, "diff_versions"} == {*TOOL_NAMES, "ask"}
             for name, (given, expected) in CALLS.items():
                 result = await client.call_tool(name, given | ({} if name == "list_packages" else {"version": "1.0"}))
                 assert not result.is_error
                 assert expected in result.content[0].text
                 assert "glycol" not in result.content[0].text
+            both = {"package": "acme", "old": "1.0", "new": "2.0"}
+            assert "from 1.0 to 2.0" in (await client.call_tool("diff_versions", both)).content[0].text
             for name in ("ask", "query"):
                 refused = await client.call_tool(name, CALLS[name][0] | {"version": "3"})
                 assert refused.is_error

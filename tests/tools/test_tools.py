@@ -3,7 +3,12 @@ import re
 
 import pytest
 
-from sempkg_agent.retrieval.tools import MAX_RESULT_CHARS, TOOL_NAMES, ToolError
+from sempkg_agent.answering.exhibits import exhibits_in
+from sempkg_agent.bundles.workspace import Workspace
+from sempkg_agent.retrieval.corpus import Corpus
+from sempkg_agent.retrieval.encoders import Encoders
+from sempkg_agent.retrieval.scope import Scope
+from sempkg_agent.retrieval.tools import MAX_RESULT_CHARS, TOOL_NAMES, Toolbox, ToolError
 
 PUMP = '''\
 LIMIT = 7
@@ -56,7 +61,7 @@ def test_no_argument_reaches_another_version(add, toolbox):
     add(release("glycol"), version="2.0")
     add(release("glycol"), name="other")
     free, held = toolbox().functions(), toolbox("acme@1.0").functions()
-    assert {"list_packages", *ARGUMENTS} == set(TOOL_NAMES)
+    assert {"list_packages", "diff_versions", *ARGUMENTS} == set(TOOL_NAMES)
     assert re.findall(r"\w+@\S+", held["list_packages"]()) == ["acme@1.0"]
     for name, arguments in ARGUMENTS.items():
         for text in (
@@ -70,6 +75,27 @@ def test_no_argument_reaches_another_version(add, toolbox):
             with pytest.raises(ToolError, match=r"acme@1\.0"):
                 held[name](**arguments, **outside)
     assert "glycol" not in held["query"]("prime in acme@2.0 or @other")
+
+
+def test_a_scope_of_two_versions_reads_either_side(add, workspace):
+    for version, word in (("1.0", "water"), ("2.0", "glycol"), ("3.0", "brine")):
+        add(release(word), version=version)
+    corpus = Corpus.load(Workspace(workspace))
+    held = Toolbox(corpus, Encoders("off"), scope=Scope(tuple(corpus.packages["acme"][:2])))
+    for name, arguments in ARGUMENTS.items():
+        for version in ("1.0", "2.0"):
+            text = held.functions()[name](**arguments, version=version)
+            assert set(re.findall(r"\w+@[\d.]+", text)) == {f"acme@{version}"}, name
+    for text in (held.read_symbol("Pump.start"), held.search_code("prime", package="acme")):
+        words = {(e.version, word) for e in exhibits_in(text) for word in re.findall("water|glycol|brine", e.text)}
+        assert words == {("1.0", "water"), ("2.0", "glycol")}
+    for name in ("read_code", "read_docs", "get_callers"):
+        with pytest.raises(ToolError, match=r"is in acme@1\.0 and in acme@2\.0\. Give the `version`"):
+            held.functions()[name](**ARGUMENTS[name])
+    assert "glycol" in held.read_symbol("acme@2.0 src/pump.py:5-7")
+    assert "from 1.0 to 2.0" in held.diff_versions("acme", "1.0", "2.0")
+    with pytest.raises(ToolError, match=r"reads only acme@1\.0, acme@2\.0\..*compare_to"):
+        held.diff_versions("acme", "1.0", "3.0")
 
 
 def test_packages_come_with_their_cards(tools):

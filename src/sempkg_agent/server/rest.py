@@ -8,10 +8,12 @@ from sse_starlette import EventSourceResponse
 
 from sempkg_agent.assistant import Assistant
 from sempkg_agent.contract.answers import Answer, AskRequest
+from sempkg_agent.contract.changes import Comparison, DiffRequest
 from sempkg_agent.contract.excerpts import SearchRequest, SearchResponse, Source, SourceRequest
 from sempkg_agent.contract.fields import Message
 from sempkg_agent.contract.service import Catalog, CorpusInfo
 from sempkg_agent.errors import SempkgAgentError
+from sempkg_agent.retrieval.comparing import choosing
 from sempkg_agent.server import metrics
 from sempkg_agent.server.access import Caller
 from sempkg_agent.server.streaming import respond
@@ -29,7 +31,12 @@ class Config(Message, frozen=True):
 
 def routes(assistant: Assistant) -> APIRouter:
     router = APIRouter()
+    _add_reading(router, assistant)
+    _add_asking(router, assistant)
+    return router
 
+
+def _add_reading(router: APIRouter, assistant: Assistant) -> None:
     @router.get("/v1/models")
     async def models() -> Catalog:
         """The models that a request may choose."""
@@ -67,6 +74,13 @@ def routes(assistant: Assistant) -> APIRouter:
         """The passages that best match a query."""
         return await assistant.search(request)
 
+    @router.post("/v1/diff")
+    async def diff(request: DiffRequest) -> Comparison:
+        """What changed between two versions of a package, breaking changes first."""
+        return await asyncio.to_thread(choosing.diff, assistant.snapshot.corpus.packages, request)
+
+
+def _add_asking(router: APIRouter, assistant: Assistant) -> None:
     @router.post("/v1/ask")
     async def ask(request: AskRequest, caller: Caller, client: Request) -> Answer:
         """A cited answer."""
@@ -86,5 +100,3 @@ def routes(assistant: Assistant) -> APIRouter:
     async def ask_stream(request: AskRequest, caller: Caller) -> EventSourceResponse:
         """A cited answer, as server-sent events."""
         return await respond(assistant.stream(request, caller=caller))
-
-    return router

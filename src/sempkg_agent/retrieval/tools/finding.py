@@ -19,7 +19,7 @@ MAX_NAME_PARTS = 20
 SYMBOL_POOL = 500  # of each bundle's matching names, this many of the shortest are ranked
 
 _INSTALLED_AT = re.compile(r"^(?:/|[A-Za-z]:/).*/(?:site|dist)-packages/")  # as a traceback gives it
-_PLACE = re.compile(r"(?:\S+@\S+ )?(?P<file>.+):(?P<line>\d{1,9})(?:-\d+)?")
+_PLACE = re.compile(r"(?:(?P<label>\S+@\S+) )?(?P<file>.+):(?P<line>\d{1,9})(?:-\d+)?")
 
 
 class Found(NamedTuple):
@@ -41,6 +41,7 @@ def find_file(bundles: Sequence[Bundle], file: str) -> tuple[Bundle, Document]:
         ((bundle, path),) = matches
         return bundle, bundle.document(path)
     if matches:
+        _check_one_side([bundle for bundle, _ in matches], file)
         choices = listing((f"{b.label} {path}" for b, path in matches[:MAX_CHOICES]), len(matches), "Use list_files.")
         raise ToolError(f"Several files match {file!r}. Give the package and the whole path:\n{choices}")
     by_name = {path.rpartition("/")[2]: path for _, path in files}
@@ -62,10 +63,19 @@ def find_definitions(bundles: Sequence[Bundle], name: str) -> list[Found]:
         raise ToolError(
             f"There is no symbol {name!r} in {labels(bundles)}. {_perhaps(close)}Try search_symbols or search_code."
         )
+    _check_one_side([found.bundle for found in matches], name)
     if len({(bundle, symbol.file, symbol.qualified_name) for bundle, symbol in matches}) > 1:
         choices = listing((mention(*found) for found in matches[:MAX_CHOICES]), len(matches), "Use search_symbols.")
         raise ToolError(f"{name!r} is ambiguous. Give `symbol` as Class.name or as path:line, from these:\n{choices}")
     return matches
+
+
+def find_on_each_side(bundles: Sequence[Bundle], name: str) -> list[Found]:
+    """As `find_definitions`, but where two versions of a package have the symbol, its definitions in both."""
+    having = dict.fromkeys(found.bundle for found in _by_name(bundles, name))
+    if len(having) > 1 and len({bundle.name for bundle in having}) == 1 and not _PLACE.fullmatch(name):
+        return [found for bundle in having for found in find_definitions([bundle], name)]
+    return find_definitions(bundles, name)
 
 
 def find_symbols(bundles: Sequence[Bundle], query: str, kind: str | None) -> list[Found]:
@@ -87,10 +97,17 @@ def find_symbols(bundles: Sequence[Bundle], query: str, kind: str | None) -> lis
     return sorted(found, key=rank)
 
 
+def _check_one_side(bundles: Sequence[Bundle], what: str) -> None:
+    """Lines and edges belong to one version."""
+    sides = list(dict.fromkeys(bundles))
+    if len(sides) > 1 and len({bundle.name for bundle in sides}) == 1:
+        raise ToolError(f"{what!r} is in {' and in '.join(side.label for side in sides)}. Give the `version` to read.")
+
+
 def _at_place(bundles: Sequence[Bundle], name: str) -> list[Found]:
     if not (place := _PLACE.fullmatch(name)):
         return []
-    bundle, document = find_file(bundles, place["file"])
+    bundle, document = find_file([b for b in bundles if b.label == place["label"]] or bundles, place["file"])
     line = int(place["line"])
     around = enclosing(bundle, document.path, line)
     starting = [symbol for symbol in around if symbol.start_line == line]

@@ -32,7 +32,7 @@ def excerpt(
     about = "; ".join(filter(None, (title[:MAX_SIGNATURE_CHARS], bundle.texts.locator(path, start))))
     about = f" ({about})" if about else ""
     room = max(max_chars - len(place(bundle, path, start, last) + about) - NOTE_CHARS // 2, 0)
-    shown = _fitting((f"{number}|{line}" for number, line in enumerate(lines, start)), "\n", room)
+    shown = fitting((f"{number}|{line}" for number, line in enumerate(lines, start)), "\n", room)
     shown = shown or [f"{start}|{lines[0][:room]}\n[Cut: line {start} is too long to show whole.]"]
     end = start + len(shown) - 1
     if end < last:
@@ -62,7 +62,7 @@ def listing(
     items: Iterable[str], total: int, advice: str, separator: str = "\n", max_chars: int = MAX_RESULT_CHARS
 ) -> str:
     """As many of `items` as fit, and how many of `total` are then left out."""
-    shown = _fitting(items, separator, max_chars - NOTE_CHARS)
+    shown = fitting(items, separator, max_chars - NOTE_CHARS)
     if len(shown) < total:
         shown.append(f"[Cut: {total - len(shown)} more not shown. {advice}]")
     return separator.join(shown)
@@ -77,7 +77,7 @@ def capped(text: str) -> str:
     return (kept.rpartition("\n")[0] or kept) + note
 
 
-def _fitting(items: Iterable[str], separator: str, room: int) -> list[str]:
+def fitting(items: Iterable[str], separator: str, room: int) -> list[str]:
     taken = []
     for item in items:
         room -= len(item) + len(separator)

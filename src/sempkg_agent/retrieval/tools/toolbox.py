@@ -1,4 +1,4 @@
-"""The fourteen tools, under sempkg's names and parameters. Their docstrings are what a model reads."""
+"""sempkg's fourteen tools, under its names and parameters, and one more. Their docstrings are what a model reads."""
 
 from collections.abc import Callable, Iterator
 from typing import Annotated
@@ -7,7 +7,12 @@ from pydantic import Field
 
 from sempkg_agent.bundles.bundle import Bundle
 from sempkg_agent.bundles.code.symbols import KINDS
+from sempkg_agent.bundles.names import split_reference
+from sempkg_agent.contract.changes import ChangeKind
 from sempkg_agent.contract.excerpts import MAX_HITS
+from sempkg_agent.errors import NotInstalledError
+from sempkg_agent.retrieval.comparing import compare
+from sempkg_agent.retrieval.comparing.choosing import sides
 from sempkg_agent.retrieval.corpus import Corpus
 from sempkg_agent.retrieval.encoders import Encoders
 from sempkg_agent.retrieval.index import Index, Passage
@@ -15,7 +20,7 @@ from sempkg_agent.retrieval.query import Query
 from sempkg_agent.retrieval.ranking import search
 from sempkg_agent.retrieval.reranking import deep_search
 from sempkg_agent.retrieval.scope import Scope, settle
-from sempkg_agent.retrieval.tools import browsing, relations
+from sempkg_agent.retrieval.tools import browsing, differences, relations
 from sempkg_agent.retrieval.tools.definition import (
     File,
     Package,
@@ -27,12 +32,20 @@ from sempkg_agent.retrieval.tools.definition import (
     filled,
     tool,
 )
-from sempkg_agent.retrieval.tools.finding import Found, find_definitions, find_file, find_symbols, labels
+from sempkg_agent.retrieval.tools.finding import (
+    Found,
+    find_definitions,
+    find_file,
+    find_on_each_side,
+    find_symbols,
+    labels,
+)
 from sempkg_agent.retrieval.tools.rendering import MAX_RESULT_CHARS, listing, mention, render_passages
 
 TOOL_NAMES = (
     *("list_packages", "query", "search_symbols", "search_code", "search_docs", "get_context", "docs_metadata"),
     *("list_files", "read_code", "read_docs", "read_symbol", "get_callers", "get_callees", "get_impact"),
+    "diff_versions",
 )
 
 MAX_FILES = 1_000
@@ -40,7 +53,10 @@ MAX_DEPTH = 10
 
 
 class Toolbox:
-    """The tools over one corpus. Given a `scope`, no argument reaches a bundle outside it."""
+    """The tools over one corpus. Given a `scope`, no argument reaches a bundle outside it.
+
+    A scope may hold two versions of a package. The tools then look in both, unless `version` picks one.
+    """
 
     def __init__(
         self, corpus: Corpus, encoders: Encoders, *, scope: Scope | None = None, default_query_limit: int = 10
@@ -152,7 +168,7 @@ class Toolbox:
     @tool
     def read_symbol(self, symbol: SymbolName, package: Package = None, version: Version = None) -> str:
         """Read the source of a function, method, class or other definition."""
-        return browsing.bodies(find_definitions(self._bundles(package, version), symbol))
+        return browsing.bodies(find_on_each_side(self._bundles(package, version), symbol))
 
     @tool
     def get_callers(self, symbol: SymbolName, package: Package = None, version: Version = None, limit: int = 20) -> str:
@@ -172,10 +188,39 @@ class Toolbox:
         definitions = find_definitions(self._bundles(package, version), symbol)
         return relations.impact(definitions, counted(depth, "depth", MAX_DEPTH))
 
+    @tool
+    def diff_versions(
+        self,
+        package: str,
+        old: str,
+        new: str,
+        symbol: Annotated[str | None, Field(description="Only this one, with its diff.")] = None,
+        path: Annotated[str | None, Field(description="Only these files: a folder or a glob.")] = None,
+        kind: ChangeKind | None = None,
+    ) -> str:
+        """List what changed between two versions of a package, breaking changes first, with its changelog."""
+        try:
+            was, now = sides(self._packages, filled(package, "package"), filled(old, "old"), filled(new, "new"))
+        except NotInstalledError:
+            if not self._fixed_scope:
+                raise
+            raise ToolError(
+                f"This question reads only {', '.join(self._fixed_scope.labels)}. To see two versions of a package, "
+                "the user must name both in the question, or set `compare_to`."
+            ) from None
+        comparison = compare(was, now, path=path, symbol=symbol)
+        changes = [change for change in comparison.changes if kind in (None, change.kind)]
+        return differences.report(comparison.model_copy(update={"changes": changes}), [was.bundle, now.bundle])
+
     def _scope(self, package: str | None, version: str | None, prompt: str = "") -> Scope:
-        if self._fixed_scope and not (package or version):
+        if not self._fixed_scope:
+            return settle(self._packages, package, version, prompt)
+        if not (package or version):
             return self._fixed_scope
-        return settle(self._packages, package, version, "" if self._fixed_scope else prompt)
+        chosen = settle(self._packages, package, version)
+        if version or split_reference(package or "")[1]:
+            return chosen
+        return Scope(tuple(self._packages[chosen.indexes[0].bundle.name]))
 
     def _bundles(self, package: str | None, version: str | None) -> list[Bundle]:
         return [index.bundle for index in self._scope(package, version).indexes]

@@ -45,7 +45,7 @@ def test_the_official_client_calls_every_tool_on_stdio(add, workspace):
                 assert expected in result.content[0].text
                 assert "glycol" not in result.content[0].text
             both = {"package": "acme", "old": "1.0", "new": "2.0"}
-            assert "from 1.0 to 2.0" in (await client.call_tool("diff_versions", both)).content[0].text
+            assert "acme@2.0 guide.md:1-1 (new" in (await client.call_tool("diff_versions", both)).content[0].text
             for name in ("ask", "query"):
                 refused = await client.call_tool(name, CALLS[name][0] | {"version": "3"})
                 assert refused.is_error

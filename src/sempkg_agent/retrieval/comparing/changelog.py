@@ -19,9 +19,11 @@ from sempkg_agent.retrieval.outline import Heading, outline_of
 from sempkg_agent.retrieval.roles import Role, role_of
 
 MAX_SUMMARY_CHARS = 240
+MAX_LEAD_CHARS = 100
 MAX_ENTRY_LINES = 60
 UNRELEASED = "Unreleased"
 
+_NOT_OURS = (Role.DERIVED, Role.TEST, Role.EXAMPLE)
 _NOTES = re.compile(
     r"(?:^|/)(?:(?:change[-_]?logs?|changes|history|news|release[-_ ]?notes|releases|whats[-_]?new)"
     r"(?:[-_.]v?\d[^/]*)?(?:\.(?:mdx?|markdown|rst|txt|rdoc|adoc))?$"
@@ -35,8 +37,11 @@ _DATE = re.compile(r"\b\d{1,2}\.\d{1,2}\.\d{4}\b")
 _BARE_TITLE = re.compile(
     rf"(?:[=*#]+ ?|[\w-]+ \(?|\d{{4}}-\d\d-\d\d\W+(?:\w+ )?)?\[?v?{_NUMBER}[\])*:]*(?: +\W.*| \w+;.*)?"
 )
-_BULLET = re.compile(r"( *)(?:[-*+•]|\d{1,2}[.)]) +(?=\S)")
+_BULLET = re.compile(r"\s*(?:[-*+•]|\d{1,2}[.)]) +(?=\S)")
 _MARKUP = re.compile(r"([=\-~^*#+_])\1{2,}\s*|\.\. (?:_.*|(?:current)?module::.*)|\[[^\]]+\]: .*|<!--.*-->|<a .*|")
+_NO_NEWS = re.compile(
+    r"[*_]*(?:(?:Released|Release date)\b.{0,30}|Unreleased|\w+ \d{1,2}, \d{4}|[\d-]{10})[*_]*|\*\*[^*]+\*\*:?"
+)
 _ROLE = re.compile(r":[\w:]+:`[~!.]*([^`<]+?)(?:\s*<[^>]+>)?`")
 _LINK = re.compile(r"\[([^\]]+)\]\([^)\s]+\)")
 
@@ -68,15 +73,14 @@ def entries_between(earlier: Bundle, later: Bundle) -> Iterator[Change]:
             is_ordered = bool(low and high and version)
             if low and high and version and not low < version <= high:
                 continue
-            for start, end in _entries(file.document, section):
+            for start, end, lead in _entries(file.document, section):
                 text = file.document.excerpt(start, end)
                 if (section.release, text) not in seen and (is_ordered or not before or text not in before.text):
                     seen.add((section.release, text))
                     cited = file.cite(start, min(end, start + MAX_ENTRY_LINES - 1), section.title)
-                    yield Change(kind="changelog", breaking=False, name=section.release, summary=_gist(text), new=cited)
-
-
-_NOT_OURS = (Role.DERIVED, Role.TEST, Role.EXAMPLE)
+                    yield Change(
+                        kind="changelog", breaking=False, name=section.release, summary=lead + _gist(text), new=cited
+                    )
 
 
 def _named_by(path: str) -> str:
@@ -123,8 +127,21 @@ def _below_title(document: Document, heading: Heading) -> int:
     return next((row + 1 for row in rows if not _MARKUP.fullmatch(document.lines[row - 1].strip())), heading.line)
 
 
-def _entries(document: Document, section: _Section) -> Iterator[tuple[int, int]]:
-    """Each outermost list item or paragraph, with what is indented or fenced under it."""
+def _entries(document: Document, section: _Section) -> Iterator[tuple[int, int, str]]:
+    """The lines of each entry. An item that has items under it is not one: it leads their summaries."""
+    blocks = list(_blocks(document, section))
+    leads: dict[int, str] = {}
+    for (start, end, margin), (_, _, next_margin) in pairwise([*blocks, (0, 0, 0)]):
+        leads = {depth: lead for depth, lead in leads.items() if depth < margin}
+        text = document.excerpt(start, end)
+        if next_margin > margin and len(text) <= MAX_LEAD_CHARS and _BULLET.match(text):
+            leads[margin] = _gist(text).rstrip(":.") + ": "
+        elif not _NO_NEWS.fullmatch(text.strip()):
+            yield start, end, "".join(leads.values())
+
+
+def _blocks(document: Document, section: _Section) -> Iterator[tuple[int, int, int]]:
+    """Each list item or paragraph with what is indented or fenced under it, as its lines and its margin."""
     start = end = margin = 0
     is_fenced = False
     for row in range(section.start, section.end + 1):
@@ -132,14 +149,14 @@ def _entries(document: Document, section: _Section) -> Iterator[tuple[int, int]]
         if not is_fenced and (line == ABSENT or _MARKUP.fullmatch(line.strip())):
             continue
         indent, is_fence = len(line) - len(line.lstrip()), line.lstrip().startswith("```")
-        begins = indent <= margin and (row > end + 1 or _BULLET.match(line)) and not (is_fenced or is_fence)
+        begins = (_BULLET.match(line) or (indent <= margin and row > end + 1)) and not (is_fenced or is_fence)
         if begins or not start:
             if start:
-                yield start, end
+                yield start, end, margin
             start, margin = row, indent
         end, is_fenced = row, is_fenced != is_fence
     if start:
-        yield start, end
+        yield start, end, margin
 
 
 def _gist(text: str) -> str:

@@ -1,0 +1,121 @@
+"""How the use of a definition differs between two versions: its parameters, its value or its bases."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from sempkg_agent.bundles.code.symbols import TYPE_KINDS
+from sempkg_agent.retrieval.comparing.definitions import ATTRIBUTE, Definition
+from sempkg_agent.retrieval.comparing.dialects import ECMA, PYTHON
+from sempkg_agent.retrieval.comparing.exports import VERSION
+from sempkg_agent.retrieval.comparing.parameters import MAX_QUOTED_CHARS, Difference, among_overloads, quoted, retyped
+from sempkg_agent.retrieval.comparing.signatures import Signature, read_signature, read_value
+from sempkg_agent.retrieval.comparing.surface import Surface
+from sempkg_agent.retrieval.comparing.tokens import shown
+
+_PROPERTY = "a property"
+_OVERLOAD = re.compile(r"^\s*@[\w.]*overload\b", re.MULTILINE)
+_TYPE_ALIAS = re.compile(
+    r"(?:(?:t|typing|cabc)\.\w+|Union|Optional|Callable|Literal|Tuple|List|Dict|tuple|list|dict)\["
+)
+_UNIVERSAL_BASES = frozenset({"object", "Generic", "Protocol", "Object", ""})
+
+
+def differences(was: Definition, now: Definition, old: Surface, new: Surface) -> list[Difference]:
+    if was.is_callable and now.is_callable:
+        return _of_calls(was, now)
+    if was.is_value and now.is_value:
+        return list(_of_values(was, now))
+    if was.symbol.kind in TYPE_KINDS and now.symbol.kind in TYPE_KINDS:
+        return [*_of_bases(was, now, old, new), *_of_constructors(was, now)]
+    if was.is_value and now.is_callable and was.owner and was.dialect is PYTHON and not _holds_callable(was):
+        is_property = _PROPERTY in _signatures(now)[0].words
+        return [] if is_property else [Difference("it is now a method", breaking=True)]
+    if was.symbol.kind == now.symbol.kind == "type_alias":
+        return [each._replace(breaking=False, is_annotation=True) for each in _of_values(was, now)]
+    if was.is_value or now.is_value or was.symbol.kind == now.symbol.kind:
+        return []  # a value may hold anything, such as the same function in a wrapper
+    return [
+        Difference(f"it is now a {now.symbol.kind}, and no longer a {was.symbol.kind}", was.symbol.kind in TYPE_KINDS)
+    ]
+
+
+def _of_calls(was: Definition, now: Definition) -> list[Difference]:
+    if was.dialect is not PYTHON:
+        return among_overloads(_signatures(was), _signatures(now), was.dialect)
+    # Python runs one definition. Overloads annotate it, and a setter goes with its getter.
+    (old_body, old_overloads), (new_body, new_overloads) = _body_and_overloads(was), _body_and_overloads(now)
+    if not (old_body and new_body):
+        return among_overloads(old_overloads or old_body, new_overloads or new_body, PYTHON)
+    found = among_overloads(old_body[:1], new_body[:1], PYTHON)
+    if set(old_overloads) != set(new_overloads):
+        found.append(Difference("its overloads changed", is_annotation=True))
+    setter = f"@{was.symbol.name}.setter"
+    if setter in was.code and setter not in now.code and re.search(r"@property\b", now.code):
+        found.append(Difference("it can no longer be set", breaking=True))
+    return found
+
+
+def _body_and_overloads(definition: Definition) -> tuple[list[Signature], list[Signature]]:
+    marked = [bool(_OVERLOAD.search(part.code.partition("def ")[0])) for part in definition.parts]
+    pairs = list(zip(_signatures(definition), marked, strict=True))
+    return [each for each, is_overload in pairs if not is_overload], [
+        each for each, is_overload in pairs if is_overload
+    ]
+
+
+def _signatures(definition: Definition) -> list[Signature]:
+    is_typed = not re.search(r"\.[cm]?jsx?$", definition.symbol.file)
+    return [
+        read_signature(part.code, part.symbol.name, definition.dialect, is_typed=is_typed) for part in definition.parts
+    ]
+
+
+def _of_values(was: Definition, now: Definition) -> Iterator[Difference]:
+    parts = was.parts[-1], now.parts[-1]
+    if was.name == VERSION or any(part.symbol.kind == ATTRIBUTE or not part.is_whole for part in parts):
+        return
+    (old_type, old_value), (new_type, new_value) = (read_value(p.code, p.symbol.name, was.dialect) for p in parts)
+    if old_value != new_value and old_value and new_value:
+        before, after = shown(old_value), shown(new_value)
+        is_short = max(len(before), len(after)) <= MAX_QUOTED_CHARS
+        clause = f"the value changed from {quoted(before)} to {quoted(after)}" if is_short else "the value changed"
+        yield Difference(clause, is_annotation=was.dialect is PYTHON and bool(_TYPE_ALIAS.match(before)))
+    if old_type != new_type and not (was.dialect.types_bind and not (old_type and new_type)):
+        yield retyped("the type", old_type, new_type, was.dialect)
+
+
+def _of_bases(was: Definition, now: Definition, old: Surface, new: Surface) -> Iterator[Difference]:
+    """What the class loses with a base is told member by member, but an exception's base decides what catches it."""
+    lost = {path[-1] for path in was.bases} - _ancestors(now, new) - _UNIVERSAL_BASES
+    for base in sorted(name for name in lost if not name.startswith("_")):
+        if old.bundle.manifest.has_texts == new.bundle.manifest.has_texts:
+            is_caught = base.endswith(("Error", "Warning")) or (base.endswith("Exception") and base != "Exception")
+            yield Difference(f"it no longer derives from `{base}`", is_caught or was.dialect.types_bind)
+
+
+def _ancestors(heir: Definition, surface: Surface) -> set[str]:
+    names, waiting = set[str](), [heir]
+    for each in waiting:
+        names.update(path[-1] for path in each.bases)
+        names.add(each.symbol.name)
+        waiting += [base for base in surface.bases(each) if base not in waiting]
+    return names
+
+
+def _of_constructors(was: Definition, now: Definition) -> list[Difference]:
+    """Parameters in the head of a type, as in `class Pump(val size: Int)`."""
+    heads = [each.symbol.signature or "" for each in (was, now)]
+    follows_name = rf"\b{re.escape(was.symbol.name)}\s*(?:<.*?>|\[.*?\])?\s*(?:constructor\s*)?\("
+    if was.dialect in (PYTHON, ECMA) or not all(re.search(follows_name, head) for head in heads):
+        return []
+    old, new = (replace(_signatures(each)[0], returns="") for each in (was, now))
+    return among_overloads([old], [new], was.dialect)
+
+
+def _holds_callable(definition: Definition) -> bool:
+    """Whether it may, for all that its text shows."""
+    if definition.symbol.kind == ATTRIBUTE:
+        return True
+    value = read_value(definition.parts[-1].code, definition.symbol.name, definition.dialect)[1]
+    return not value or (value[0].isidentifier() and value[0] not in ("True", "False"))

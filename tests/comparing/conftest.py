@@ -1,0 +1,24 @@
+from itertools import count
+from textwrap import dedent
+
+import pytest
+
+
+@pytest.fixture
+def diff(add, cli):
+    """Add two releases of a new package, each a dict of files, and give the changes between them."""
+    numbers = count(1)
+
+    def diff(old, new, *options, versions=("1.0", "2.0")):
+        name = f"acme{next(numbers)}"
+        for files, version in zip((old, new), versions, strict=True):
+            add({path: dedent(text) for path, text in files.items()}, name=name, version=version)
+        return cli.json("diff", name, *versions, *options)["changes"]
+
+    return diff
+
+
+@pytest.fixture
+def verdicts(diff):
+    """As `diff`, but each change is only its kind and name, with `!` before a breaking one."""
+    return lambda *arguments: {f"{'!' * c['breaking']}{c['kind']} {c['name']}" for c in diff(*arguments)}

@@ -20,10 +20,14 @@ class QuietFiles(SimpleHTTPRequestHandler):
         pass
 
 
+class RoomyServer(ThreadingHTTPServer):
+    request_queue_size = 256  # beyond the default of 5, a client waits a second and tries again
+
+
 @contextmanager
 def http_server(handler):
     """Yields the address of a server that answers with the `http.server` class `handler`."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+    with RoomyServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield f"http://127.0.0.1:{server.server_port}"
@@ -33,6 +37,12 @@ def http_server(handler):
 
 def file_server(folder):
     return http_server(partial(QuietFiles, directory=folder))
+
+
+def free_port():
+    """For a program that cannot pick its own."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
 
 
 @contextmanager
@@ -51,10 +61,10 @@ def serving(workspace, *arguments, **settings):
 
 
 @contextmanager
-def server_process(workspace, *arguments, **settings):
+def server_process(workspace, *arguments, log_name="serve.log", **settings):
     """As `serving`, but yields the process too."""
     environment = os.environ | _variables(settings)
-    log = workspace / "serve.log"
+    log = workspace / log_name
     command = [*COMMAND, "-C", workspace, "serve", "--port", "0", *arguments]
     with log.open("w") as output, subprocess.Popen(command, env=environment, stdout=output, stderr=output) as server:
         try:

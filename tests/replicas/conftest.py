@@ -1,0 +1,49 @@
+from contextlib import ExitStack, closing
+
+import pytest
+from support.databases import Line
+from support.servers import service
+
+from sempkg_agent import Curator
+from sempkg_agent.server import chores
+from sempkg_agent.state import postgres as server
+
+
+@pytest.fixture(autouse=True)
+def quick(monkeypatch):
+    monkeypatch.setattr(chores, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(chores, "FOLLOW_SECONDS", 0.05)
+
+
+@pytest.fixture(autouse=True)
+def publish(add, tmp_path):
+    """The workspace holds acme@1.0, whose source this changes."""
+    add({"config.py": "TIMEOUT = 5\n"})
+    return lambda seconds: (tmp_path / "sources/acme-1.0/config.py").write_text(f"TIMEOUT = {seconds}\n")
+
+
+@pytest.fixture
+def other_workspace(publish, tmp_path):
+    Curator(folder := tmp_path / "other").add(tmp_path / "sources/acme-1.0", name="acme", version="1.0")
+    return folder
+
+
+@pytest.fixture
+def line(postgres, monkeypatch):
+    monkeypatch.setattr(server, "SILENT_SECONDS", 1)
+    monkeypatch.setattr(server, "RETRY_SECONDS", 0.05)
+    with closing(Line(postgres)) as line:
+        yield line
+
+
+@pytest.fixture
+def replica(workspace, request):
+    """Start a service, and give its client. All are stopped before any database goes."""
+    for name in {"postgres", "state_db", "line", "use_model"} & set(request.fixturenames):
+        request.getfixturevalue(name)
+    with ExitStack() as stack:
+
+        def replica(transport="rest", folder=workspace, **settings):
+            return stack.enter_context(service(folder, transport, admin_token="operator", **settings))
+
+        yield replica

@@ -1,182 +1,41 @@
 """The service under load, on loopback: load.py [SCENARIO...] [--clients N] [--seconds S] [--refreshes N]
 
-Each scenario starts `serve` on a small made-up workspace, prints its figures, and says whether they pass.
+Each scenario starts what it needs, prints its figures, and says whether they pass.
 """
 
 import argparse
 import asyncio
-import itertools
 import os
-import re
-import statistics
+import signal
 import sys
 import tempfile
-import time
-from collections import Counter
-from contextlib import chdir, suppress
+from contextlib import chdir
 from pathlib import Path
 
-import httpx2
-import psutil
-
-from sempkg_agent import Curator
-
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
-from support.models import Reply, scripted_model
-from support.servers import server_process, using
+from loading import replicas, single
+from loading.common import make_workspace
+from loading.sizing import sizing
 
-ADMIN_TOKEN = "operator"
-FILES = 200
-MODEL_SECONDS = 2
-OVERLAP_SECONDS = 4  # how much longer the slow model's round may take than the instant one's
-PROMPT_SECONDS = 1  # the default timeout of a Kubernetes probe
-FLAT = 1.10  # the last third's memory, against the middle third's
-
-
-def publish(workspace, edition):
-    (workspace / "source/config.py").write_text(f"TIMEOUT = {edition}\n")
-
-
-def make_workspace(workspace):
-    (workspace / "source").mkdir()
-    for n in range(FILES):
-        functions = (
-            f'def step_{n}_{k}(job):\n    """Runs stage {k} of queue {n}."""\n    return job\n' for k in range(20)
-        )
-        (workspace / f"source/queue_{n}.py").write_text("\n\n".join(functions))
-    publish(workspace, 0)
-    Curator(workspace).add(workspace / "source", name="acme", version="1.0")
-
-
-def connect(address):
-    limits = httpx2.Limits(max_connections=None, max_keepalive_connections=None)
-    return httpx2.AsyncClient(base_url=address, timeout=120, limits=limits)
-
-
-async def post(client, path, **body):
-    return (await client.post(path, json=body)).raise_for_status()
-
-
-async def refresh(workspace, options):
-    """Clients ask, stream and search, while the one version is republished and refreshed again and again."""
-    outcomes, seconds, memory, edition = Counter(), [], [], 0
-    doors = [("/v1/ask", "prompt"), ("/v1/ask/stream", "prompt"), ("/v1/search", "query")]
-
-    async def keep_asking(client):
-        for path, field in itertools.cycle(doors):
-            due, started = edition, time.perf_counter()
-            try:
-                seen = re.search(r"TIMEOUT = (\d+)", (await post(client, path, **{field: "What is TIMEOUT?"})).text)
-            except httpx2.HTTPError:
-                seen = None
-            outcomes["failed" if not seen else "stale" if int(seen[1]) < due else "good"] += 1
-            seconds.append(time.perf_counter() - started)
-
-    async def watch_memory(process):
-        while True:
-            memory.append(process.memory_info().rss / 2**20)
-            await asyncio.sleep(0.25)
-
-    with server_process(workspace, admin_token=ADMIN_TOKEN, answer_cache=True) as (server, address):
-        async with connect(address) as client, asyncio.TaskGroup() as group:
-            await post(client, "/v1/ask", prompt="Is it ready?")
-            tasks = [group.create_task(keep_asking(client)) for _ in range(options.clients)]
-            tasks.append(group.create_task(watch_memory(psutil.Process(server.pid))))
-            started, pause = time.perf_counter(), options.seconds / (options.refreshes + 1)
-            for n in range(1, options.refreshes + 1):
-                await asyncio.sleep(started + n * pause - time.perf_counter())
-                publish(workspace, n)
-                reply = await client.post("/v1/admin/refresh", headers={"Authorization": f"Bearer {ADMIN_TOKEN}"})
-                reply.raise_for_status()
-                edition = n
-            await asyncio.sleep(pause)
-            elapsed = time.perf_counter() - started
-            for task in tasks:
-                task.cancel()
-
-    third = len(memory) // 3
-    first, middle, last = (statistics.median(memory[n * third : (n + 1) * third]) for n in range(3))
-    cuts = statistics.quantiles(seconds, n=100)
-    print(f"{len(seconds):,} requests in {elapsed:.0f} s: {outcomes['failed']} failed, {outcomes['stale']} stale")
-    print(f"latency: median {1000 * cuts[49]:.0f} ms, 99th percentile {1000 * cuts[98]:.0f} ms")
-    print(f"memory, by thirds of the run: {first:.0f}, {middle:.0f}, {last:.0f} MiB")
-    return outcomes["good"] == len(seconds) and last <= FLAT * middle
-
-
-async def overlap(workspace, options):
-    """Every client asks at once, first of an instant model and then of a slow one, while /healthz is polled."""
-    probes, numbers = [], itertools.count()
-
-    async def keep_probing(client):
-        while True:
-            started = time.perf_counter()
-            (await client.get("/healthz")).raise_for_status()
-            probes.append(time.perf_counter() - started)
-            await asyncio.sleep(0.05)
-
-    async def one_round(client, delay):
-        model.replies, started = [Reply("It runs a stage [1].", delay=delay)], time.perf_counter()
-        questions = [f"What does step_{next(numbers) % FILES}_1 do?" for _ in range(options.clients)]
-        replies = await asyncio.gather(*(post(client, "/v1/ask", prompt=question) for question in questions))
-        if any(reply.json()["usage"]["model"] != "scripted" for reply in replies):
-            sys.exit("Some answers did not come from the model.")
-        return time.perf_counter() - started
-
-    with scripted_model("") as model, server_process(workspace, **using(model)) as (_, address):
-        async with connect(address) as client, asyncio.TaskGroup() as group:
-            await one_round(client, 0)  # warms up
-            probing = group.create_task(keep_probing(client))
-            instant, slow = await one_round(client, 0), await one_round(client, MODEL_SECONDS)
-            probing.cancel()
-
-    print(
-        f"{options.clients} at once: {instant:.1f} s with an instant model, {slow:.1f} s with one of {MODEL_SECONDS} s"
-    )
-    print(f"/healthz meanwhile: median {1000 * statistics.median(probes):.0f} ms, slowest {1000 * max(probes):.0f} ms")
-    return slow - instant <= OVERLAP_SECONDS and max(probes) <= PROMPT_SECONDS
-
-
-async def kill(workspace, options):
-    """Clients ask and vote until the server is killed. A new one must hold all that was acknowledged."""
-    answers, votes = [], set()
-
-    async def ask_and_vote(client):
-        with suppress(httpx2.TransportError):
-            while True:
-                answer = (await post(client, "/v1/ask", prompt="What is TIMEOUT?")).json()
-                answers.append(answer)
-                await post(client, "/v1/feedback", answer_id=answer["answer_id"], rating="up")
-                votes.add(answer["answer_id"])
-
-    with server_process(workspace) as (server, address):
-        async with connect(address) as client, asyncio.TaskGroup() as group:
-            await post(client, "/v1/ask", prompt="Is it ready?")
-            for _ in range(options.clients):
-                group.create_task(ask_and_vote(client))
-            await asyncio.sleep(min(options.seconds, 10))
-            server.kill()
-
-    lost_answers = lost_votes = 0
-    with server_process(workspace) as (_, address):
-        async with connect(address) as client:
-            for answer in answers:
-                [turn] = (await client.get(f"/v1/sessions/{answer['session_id']}")).json().get("turns", [{}])
-                lost_answers += turn.get("answer") != answer
-                lost_votes += answer["answer_id"] in votes and turn.get("rating") != "up"
-    print(f"{len(answers):,} answers and {len(votes):,} votes acknowledged: {lost_answers} and {lost_votes} lost")
-    return bool(votes) and not (lost_answers or lost_votes)
+GROUPS = {
+    "single": [single.refresh, single.overlap, single.kill],
+    "replicas": [replicas.streaming, replicas.failover, replicas.restart, replicas.budget, sizing],
+}
+CHOICES = GROUPS | {scenario.__name__: [scenario] for group in GROUPS.values() for scenario in group}
 
 
 def main():
-    scenarios = {scenario.__name__: scenario for scenario in (refresh, overlap, kill)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("scenarios", nargs="*", metavar="SCENARIO", help=f"{', '.join(scenarios)}; by default all")
+    parser.add_argument("scenarios", nargs="*", metavar="SCENARIO", help=f"{', '.join(CHOICES)}; by default single")
     parser.add_argument("--clients", type=int, default=32)
     parser.add_argument("--seconds", type=float, default=120)
     parser.add_argument("--refreshes", type=int, default=10)
     parser.add_argument("--encoders", action="store_true", help="rerank and embed, as the service does by default")
+    parser.add_argument(
+        "--sabotage", action="store_true", help="break what each check of replicas guards: it must fail"
+    )
     options = parser.parse_args()
-    if unknown := set(options.scenarios) - set(scenarios):
+    if unknown := set(options.scenarios) - set(CHOICES):
         parser.error(f"there is no scenario {min(unknown)!r}")
 
     for name in list(os.environ):  # no key or database of the operator's may be used
@@ -184,12 +43,13 @@ def main():
             del os.environ[name]
     if not options.encoders:
         os.environ |= {"SEMPKG_AGENT_RERANK_MODEL": "off", "SEMPKG_AGENT_EMBEDDING_MODEL": "off"}
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the servers are stopped then too
     passed = []
-    for name in options.scenarios or scenarios:
+    for scenario in (each for name in options.scenarios or ["single"] for each in CHOICES[name]):
         with tempfile.TemporaryDirectory() as folder, chdir(folder):  # away from any .env
-            print(f"== {name}", flush=True)
+            print(f"== {scenario.__name__}", flush=True)
             make_workspace(Path(folder))
-            passed.append(asyncio.run(scenarios[name](Path(folder), options)))
+            passed.append(asyncio.run(scenario(Path(folder), options)))
             print("pass" if passed[-1] else "FAIL", flush=True)
     return 0 if all(passed) else 1
 

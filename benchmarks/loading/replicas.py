@@ -30,7 +30,9 @@ async def streaming(workspace, options):
     """The model writes a few words and then stalls. They must reach the client while its reply is still open."""
 
     def edit(site):
-        return site.replace("proxy_buffering off;", BUFFERING) if options.sabotage else site
+        """Over HTTP/1.1 nginx passes each chunk on even while it buffers."""
+        buffering = site.replace("proxy_buffering off;", BUFFERING).replace("proxy_http_version 1.1;", "")
+        return buffering if options.sabotage else site
 
     async def first_words(client):
         async with client.stream("POST", "/v1/ask/stream", json={"prompt": QUESTION}) as reply:

@@ -12,7 +12,7 @@ from sqlalchemy import func, select
 from support.models import Reply
 from support.replicas import QUESTION, ask, eventually, rpc, send, state
 
-from sempkg_agent import Assistant
+from sempkg_agent import AskRequest, Assistant
 from sempkg_agent.errors import BudgetError
 from sempkg_agent.server.a2a.tasks import SharedTasks
 from sempkg_agent.state import answers, expiry, tasks
@@ -48,14 +48,24 @@ def test_a_cookie_a_conversation_and_a_vote_hold_on_another_replica(replica):
 
 
 def test_a_budget_is_passed_by_one_request_at_most(use_model, workspace):
-    model = use_model(Reply(GOOD, usage=(6_000, 1_000)), wire="anthropic", max_tokens=1_000, daily_budget_usd=0.05)
+    costs_its_reservation = Reply(GOOD, usage=(6_000, 1_000))
+    model = use_model(costs_its_reservation, wire="openrouter", max_tokens=1_000, daily_budget_usd=0.05)
 
     async def story(*replicas):
         return await asyncio.gather(*(each.ask(QUESTION) for each in replicas * 8), return_exceptions=True)
 
     outcomes = asyncio.run(story(Assistant(workspace), Assistant(workspace)))
-    assert [each.usage.cost_usd for each in outcomes if not isinstance(each, BudgetError)] == [0.022] * 3
-    assert len(model.requests) == 3
+    costs = [each.usage.cost_usd for each in outcomes if not isinstance(each, BudgetError)]
+    assert sum(costs) - costs[0] < 0.05 <= sum(costs)
+    assert len(model.requests) == len(costs)
+
+
+def test_a_conversations_budget_follows_it_to_another_replica(use_model, workspace):
+    use_model(GOOD, session_budget_tokens=120)
+    first = asyncio.run(Assistant(workspace).ask(QUESTION))
+    with pytest.raises(BudgetError, match="SESSION_BUDGET_TOKENS"):
+        asyncio.run(Assistant(workspace).ask(AskRequest(prompt="And then?", session_id=first.session_id)))
+    assert asyncio.run(Assistant(workspace).ask(QUESTION)).result.answer == GOOD
 
 
 def test_a_cached_answer_serves_only_a_replica_that_would_give_the_same(workspace, other_workspace, configure, add):

@@ -13,6 +13,7 @@ from sempkg_agent import Assistant
 from sempkg_agent.contract.conversations import FeedbackRequest
 from sempkg_agent.evaluation import gaps, grouping
 from sempkg_agent.server.app import create_app
+from sempkg_agent.state import reports
 from sempkg_agent.state.schema.history import turns
 
 TIMEOUTS = "# Timeouts\n\nThe request timeout is 30 seconds by default.\n"
@@ -103,6 +104,15 @@ def test_checks_are_bounded_remembered_and_free(ask, add, admin, script, monkeyp
     assert "not checked" in first["warnings"][0]
     assert ([gap["answered_now"] for gap in second["gaps"]], second["warnings"]) == ([True, False, False], [])
     assert model.requests == []
+
+
+def test_past_its_limit_the_report_says_what_it_covers_and_still_counts_all(ask, cli, state_db, monkeypatch):
+    monkeypatch.setattr(gaps, "MAX_GROUPED", 2)
+    monkeypatch.setattr(reports, "IDS_AT_ONCE", 1)
+    ask("Who wrote Hamlet?", "Who painted Guernica?", "Who painted Guernica?")
+    report = cli.json("gaps")
+    assert ([gap["count"] for gap in report["gaps"]], report["totals"]["refused"]) == ([2], 3)
+    assert report["warnings"] == ["Only the latest 2 such questions were grouped."]
 
 
 def test_days_bound_the_period(ask, cli, workspace):

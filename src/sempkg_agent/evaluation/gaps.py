@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from heapq import nlargest
+from itertools import chain
 from typing import Any
 
 from sempkg_agent.answering.evidence import select_evidence
@@ -50,9 +51,11 @@ class Gaps:
         # Each read is a transaction of its own, so that users' turns are saved in between.
         counts = await transact(lambda connection: reports.daily_turns(connection, since))
         spend = await transact(lambda connection: reports.daily_spend(connection, since))
-        asked = await transact(lambda connection: reports.unhelpful_turns(connection, since, MAX_GROUPED + 1))
-        groups, total = await asyncio.to_thread(_largest_groups, asked[:MAX_GROUPED], corpus, limit)
-        shown = {_typical(group).id: group for group in groups}
+        asked = await transact(lambda connection: reports.unhelpful_questions(connection, since, MAX_GROUPED + 1))
+        largest, total = await asyncio.to_thread(_largest_groups, asked, corpus, limit)
+        details = await transact(lambda connection: reports.unhelpful_turns(connection, list(chain(*largest))))
+        groups = ([details[key] for key in ids if key in details] for ids in largest)
+        shown = {_typical(group).id: group for group in groups if group}
         turns = await transact(lambda connection: reports.whole_turns(connection, list(shown)))
         gaps = await asyncio.to_thread(self._gaps, [(shown[key], turns[key]) for key in shown if key in turns], corpus)
         warnings = [f"Only the latest {MAX_GROUPED:,} such questions were grouped."] * (len(asked) > MAX_GROUPED)
@@ -90,10 +93,10 @@ class Gaps:
         return next((as_hit(each).citation for each in best if not any(_repeats(each, old) for old in rejected)), None)
 
 
-def _largest_groups(asked: Sequence[Asked], corpus: Corpus, limit: int) -> tuple[list[list[Asked]], int]:
-    """The largest first, then the most recent, each with its newest question first. And how many there are in all."""
-    groups = group_alike([each.question for each in asked], corpus.packages)
-    return [[asked[position] for position in group] for group in nlargest(limit, groups, key=len)], len(groups)
+def _largest_groups(questions: dict[int, str], corpus: Corpus, limit: int) -> tuple[list[list[int]], int]:
+    """Their turns' ids, newest first: the largest group first, then the most recent. And how many there are in all."""
+    ids, groups = list(questions), group_alike(list(questions.values())[:MAX_GROUPED], corpus.packages)
+    return [[ids[position] for position in group] for group in nlargest(limit, groups, key=len)], len(groups)
 
 
 def _typical(group: Sequence[Asked]) -> Asked:

@@ -1,6 +1,6 @@
 """Reading across all conversations, for the operator. Nothing here writes, or says who asked."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import date, datetime
 from typing import Any, NamedTuple
 
@@ -13,6 +13,9 @@ from sempkg_agent.state.spend import NANO
 from sempkg_agent.state.times import utc
 
 SHOWN_CHARS = 500  # of a question or a comment
+IDS_AT_ONCE = 5_000  # SQLite takes 32,766 parameters
+
+_IS_UNHELPFUL = or_(and_(turns.c.status == "not_found", turns.c.rating.is_(None)), turns.c.rating == "down")
 
 
 class Asked(NamedTuple):
@@ -30,17 +33,22 @@ class Voted(NamedTuple):
     comment: str | None
 
 
-def unhelpful_turns(connection: Connection, since: datetime, limit: int) -> list[Asked]:
-    """Those voted down, and those refused unless the refusal was voted up. Newest first."""
-    refused = and_(turns.c.status == "not_found", turns.c.rating.is_(None))
-    question, comment = (func.substr(column, 1, SHOWN_CHARS) for column in (turns.c.question, turns.c.comment))
-    query = (
-        select(turns.c.id, turns.c.created_at, question, turns.c.status, turns.c.rating, comment)
-        .where(turns.c.created_at >= since, or_(refused, turns.c.rating == "down"))
-        .order_by(turns.c.created_at.desc(), turns.c.id.desc())
-        .limit(limit)
-    )
-    return [Asked(key, utc(at), *rest) for key, at, *rest in connection.execute(query)]
+def unhelpful_questions(connection: Connection, since: datetime, limit: int) -> dict[int, str]:
+    """Those voted down, and those refused unless the refusal was voted up. By their turn's id, newest first."""
+    query = select(turns.c.id, _shown(turns.c.question)).where(turns.c.created_at >= since, _IS_UNHELPFUL)
+    rows = connection.execute(query.order_by(turns.c.created_at.desc(), turns.c.id.desc()).limit(limit))
+    return {key: question for key, question in rows}  # noqa: C416 - `dict` would take the result for a mapping
+
+
+def unhelpful_turns(connection: Connection, ids: Sequence[int]) -> dict[int, Asked]:
+    """Those of `ids` that are still there, and still unhelpful."""
+    columns = turns.c.created_at, _shown(turns.c.question), turns.c.status, turns.c.rating, _shown(turns.c.comment)
+    query = select(turns.c.id, *columns).where(_IS_UNHELPFUL)
+    return {
+        key: Asked(key, utc(at), *rest)
+        for start in range(0, len(ids), IDS_AT_ONCE)
+        for key, at, *rest in connection.execute(query.where(turns.c.id.in_(ids[start : start + IDS_AT_ONCE])))
+    }
 
 
 def whole_turns(connection: Connection, ids: Collection[int]) -> dict[int, Turn]:
@@ -69,6 +77,10 @@ def daily_spend(connection: Connection, since: datetime) -> dict[date, float | N
     sums = select(day, func.sum(charges.c.nano_usd), func.count() - func.count(charges.c.nano_usd))
     rows = connection.execute(sums.where(charges.c.created_at >= since).group_by(day))
     return {when: None if unpriced else int(nanos or 0) / NANO for when, nanos, unpriced in rows}
+
+
+def _shown(text: ColumnElement[Any]) -> ColumnElement[str]:
+    return func.substr(text, 1, SHOWN_CHARS)
 
 
 def _day(connection: Connection, time: ColumnElement[Any]) -> ColumnElement[date]:

@@ -3,10 +3,13 @@
 import json
 import random
 import re
+import shlex
 
 import pytest
+from support.models import Reply
 from support.original_mcp import Original
 from support.releases import NEW, OLD
+from support.servers import COMMAND
 
 from sempkg_agent import Curator, SempkgAgentError
 
@@ -51,7 +54,12 @@ class TestQuoted:
         result = cli.json("ask", "Did the paper that labels are printed on change?", *ACROSS)["result"]
         assert places(result) == [("old", "1.0", "docs/labels.md"), ("new", "2.0", "docs/labels.md")]
         assert result["answer"].count("thermal") == 1
-        assert "read the same in both" in result["answer"]
+        assert all(said in result["answer"] for said in ("read the same in both", "No changed symbol"))
+
+    def test_a_changed_default_is_cited_on_both_sides(self, cli):
+        result = cli.json("ask", "What changed in Courier.send?", *ACROSS)["result"]
+        assert re.search(r"- .*`timeout`.*5.*30.* \[1\]\[2\]", result["answer"])
+        assert [finding["side"] for finding in result["findings"][:2]] == ["old", "new"]
 
     @pytest.mark.parametrize(
         ("question", "said", "unsaid"),
@@ -100,6 +108,16 @@ def test_versions_that_do_not_differ_are_said_not_to(add, cli):
 
 @pytest.mark.usefixtures("releases")
 class TestExplained:
+    def test_the_model_gets_both_sides_labelled_and_can_diff_them(self, cli, use_model):
+        diff = ("diff_versions", {"package": "acme", "old": "1.0", "new": "2.0"})
+        model = use_model(Reply(calls=[diff]), "It was there [1], and was removed [2].")
+        result = cli.json("ask", GONE, *ACROSS)["result"]
+        assert places(result) == [("old", "1.0", "acme/courier.py"), ("new", "2.0", "CHANGELOG.md")]
+        brief, listed = (request["messages"][-1]["content"] for request in model.requests)
+        assert re.search(r"\[1\] acme@1.0 .*\[old version\].* removed", brief)
+        assert re.search(r"\[2\] acme@2.0 .*\[new version\]", brief)
+        assert "track_parcel" in listed
+
     def test_a_citation_is_never_moved_into_the_other_version(self, cli, use_model):
         claims = [(f"acme@{version} docs/retries.md:1", "retried three times") for version in ("1.0", "2.0")]
         use_model(citing(*claims), unverified_policy="flag")
@@ -112,6 +130,15 @@ class TestExplained:
         assert (ELSEWHERE in result["warnings"], result["findings"]) == (True, [])
         sent = json.dumps(model.requests[0])
         assert (ELSEWHERE in sent, "diff_versions" in sent, "def before_dispatch" in sent) == (True, False, False)
+
+    def test_our_own_server_as_a_backend_gives_both_sides(self, cli, use_model, configure, workspace):
+        configure(mcp_command=shlex.join([*COMMAND, "mcp", "-C", str(workspace)]), mcp_pool_size=1)
+        calls = [("diff_versions", {"package": "acme", "old": "1.0", "new": new}) for new in ("2.0", "3.0")]
+        claims = [("acme@1.0 acme/courier.py:4", "def before_dispatch"), ("acme@2.0 docs/retries.md:3", "five times")]
+        model = use_model(Reply(calls=calls), citing(*claims))
+        findings = cli.json("ask", "How often is a failed delivery retried?", *ACROSS)["result"]["findings"]
+        assert [(f["side"], f["check"]) for f in findings] == [("old", "exact"), ("new", "exact")]
+        assert "no version '3.0'" in model.requests[1]["messages"][-1]["content"]
 
 
 def test_the_original_as_a_backend_is_quoted_from_each_side_and_lists_no_changes(cli, configure, tmp_path):

@@ -24,12 +24,13 @@ class Name(NamedTuple):
 
     own: str
     owner: str | None
-    """Set if only this makes it code, as `Flask` does in `Flask.env`."""
+    needs_owner: bool
+    """Whether only that makes it code, as `Flask` does in `Flask.env`."""
 
     def fits(self, qualified: str) -> bool:
         """Whether it can mean the symbol of that dotted name, which begins with its package or module."""
         *owners, own = segments(qualified)
-        return own == self.own and (not self.owner or normal_name(self.owner) in map(normal_name, owners))
+        return own == self.own and (not self.needs_owner or normal_name(self.owner or "") in map(normal_name, owners))
 
 
 def names_in(question: str) -> list[Name]:
@@ -37,11 +38,9 @@ def names_in(question: str) -> list[Name]:
     names = []
     for word in dict.fromkeys(tokens(question)):
         *owners, own = segments(word)
-        if word in marked or looks_like_code(own):
-            names.append(Name(own, None))
-        elif owners and looks_like_code(word):
-            names.append(Name(own, owners[-1]))
-    return list(dict.fromkeys(names))[-MAX_NAMES:]
+        if word in marked or looks_like_code(word):
+            names.append(Name(own, owners[-1] if owners else None, not (word in marked or looks_like_code(own))))
+    return names[-MAX_NAMES:]
 
 
 def defined_elsewhere(question: str, scope: ScopeOf[Searchable], packages: Packages[Searchable]) -> list[str]:
@@ -60,7 +59,7 @@ def defined_elsewhere(question: str, scope: ScopeOf[Searchable], packages: Packa
             warnings.append(
                 f"{name.own} is not defined in {lacking}, but it is in {', '.join(b.label for b in having)}."
             )
-    return warnings[:MAX_WARNINGS]
+    return list(dict.fromkeys(warnings))[:MAX_WARNINGS]
 
 
 def _offers(index: Index, name: Name) -> bool:

@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import chain, pairwise, zip_longest
+from itertools import chain, zip_longest
 
-from sempkg_agent.answering.elsewhere import names_in
+from sempkg_agent.answering.elsewhere import Name, names_in
 from sempkg_agent.answering.evidence import guessed_logit
 from sempkg_agent.contract.changes import Change
-from sempkg_agent.contract.excerpts import Excerpt
 from sempkg_agent.retrieval.comparing import compare
 from sempkg_agent.retrieval.encoders import Encoders
 from sempkg_agent.retrieval.query import Query
+from sempkg_agent.retrieval.scope import Scope
 from sempkg_agent.retrieval.terms import terms
 from sempkg_agent.retrieval.wording import plain
 
@@ -23,34 +23,31 @@ MARGIN = 5.0  # in its logits: a change this far behind the best is about someth
 BREAKING_BONUS = 2.0
 
 _MINOR = ("annotation", "docs", "file")
-_ITEM = re.compile(r" *(?:[-*+•]|\d{1,2}[.)]) +(?=\S)")
-# How a changelog says each aspect.
-_WORDING = {
-    "breaking": r"breaking|incompatib|remov|drop|no longer|renam",
-    "removed": r"remov|drop",
-    "deprecated": r"deprecat",
-    "added": r"add|new\b",
-}
+_NEWS = ("deprecated", "added", "changelog")
+# What a changelog entry is about, going by which of these it says first.
+_WORDING = re.compile(
+    r"\b(?:(?P<removed>remov|drop)|(?P<breaking>breaking|incompatib|no longer|renam)"
+    r"|(?P<deprecated>(?<!the )deprecat)|(?P<added>add(?:s|ed)?\b|new\b))",
+    re.IGNORECASE,
+)
 
 
 def outstanding(changes: Sequence[Change], aspects: Sequence[str]) -> list[Change]:
     """For a question about the whole package."""
-    asked = [change for change in changes if any(_is_of(change, aspect) for aspect in aspects)]
-    chosen = asked if aspects else [change for change in changes if change.kind not in _MINOR] or changes
-    return _in_turn(sorted(chosen, key=lambda change: not _is_of(change, "breaking")))
+    if aspects:
+        return _in_turn(change for change in changes if any(_is_of(change, aspect) for aspect in aspects))
+    notable = [change for change in changes if change.breaking or change.kind in _NEWS] or changes
+    return _in_turn(sorted(notable, key=lambda change: not _is_of(change, "breaking")))
 
 
 def of_named_symbols(query: Query) -> list[Change]:
-    old, new = query.scope.indexes
-    names = [name.own for name in names_in(query.text)][-MAX_SYMBOLS:]
-    own = [change for name in names for change in compare(old, new, symbol=name).changes]
-    return _in_turn(_narrowed(change, query) for change in dict.fromkeys(own) if change.kind not in ("docs", "file"))
+    named = (change for name in names_in(query.text)[-MAX_SYMBOLS:] for change in _of_symbol(name, query.scope))
+    return _in_turn(sorted(dict.fromkeys(named), key=lambda c: (c.kind in _MINOR, -_coverage(query, c))))
 
 
 def on_the_subject(query: Query, least_coverage: float, encoders: Encoders) -> list[Change]:
     changes = (change for change in compare(*query.scope.indexes).changes if change.kind not in _MINOR)
-    items = (_narrowed(change, query) for change in changes if _coverage(query, _said(change)) >= least_coverage)
-    covering = {item: share for item in items if (share := _coverage(query, _said(item))) >= least_coverage}
+    covering = {change: share for change in changes if (share := _coverage(query, change)) >= least_coverage}
     leaders = _in_turn(sorted(covering, key=lambda change: -covering[change]))[:CANDIDATES]
     logits: Sequence[float] = [guessed_logit(covering[change]) for change in leaders]
     if leaders and (reranker := encoders.reranker()):
@@ -58,6 +55,17 @@ def on_the_subject(query: Query, least_coverage: float, encoders: Encoders) -> l
     merits = {c: logit + BREAKING_BONUS * _is_of(c, "breaking") for c, logit in zip(leaders, logits, strict=True)}
     close = (change for change in merits if merits[change] > max(merits.values()) - MARGIN)
     return _in_turn(sorted(close, key=lambda change: -merits[change]))
+
+
+def _of_symbol(name: Name, scope: Scope) -> list[Change]:
+    """An owner may be the user's own variable, so a name that can stand alone is also tried without it."""
+    is_common = name.needs_owner or name.own.startswith("__")
+    owned = compare(*scope.indexes, symbol=f"{name.owner}.{name.own}").changes if name.owner else []
+    if is_common and name.owner:
+        written = f"{name.owner}.{name.own}".lower()
+        return [change for change in owned if change.kind != "changelog" or written in _said(change).lower()]
+    is_found = any(change.kind != "changelog" for change in owned)
+    return owned if is_found else compare(*scope.indexes, symbol=name.own).changes
 
 
 def _in_turn(changes: Iterable[Change]) -> list[Change]:
@@ -68,29 +76,10 @@ def _in_turn(changes: Iterable[Change]) -> list[Change]:
     return list(filter(None, chain(*zip_longest(*kinds.values()))))
 
 
-def _narrowed(change: Change, query: Query) -> Change:
-    """Of a changelog entry that is a list in itself, the item that holds most of the question."""
-    entry = change.new or change.old
-    if change.kind != "changelog" or not entry:
-        return change
-    lines = entry.snippet.split("\n")
-    starts = sorted({0, len(lines), *(row for row, line in enumerate(lines) if _ITEM.match(line))})
-    items = [_part(entry, lines, start, stop) for start, stop in pairwise(starts)]
-    best = max(items, key=lambda item: _coverage(query, item.snippet))
-    if best is items[0]:
-        return change
-    summary = _ITEM.sub("", best.snippet, count=1).replace("``", "`")
-    return change.model_copy(update={"new" if change.new else "old": best, "summary": summary})
-
-
-def _part(entry: Excerpt, lines: list[str], start: int, stop: int) -> Excerpt:
-    text, first = "\n".join(lines[start:stop]).rstrip("\n"), entry.start_line + start
-    return entry.model_copy(update={"start_line": first, "end_line": first + text.count("\n"), "snippet": text})
-
-
 def _is_of(change: Change, aspect: str) -> bool:
     if change.kind == "changelog" and (entry := change.new or change.old):
-        return bool(re.search(rf"(?i)\b(?:{_WORDING[aspect]})", f"{entry.symbol} {change.summary}"))
+        said = _WORDING.search(f"{entry.symbol} {change.summary}")
+        return bool(said and (said[aspect] or (aspect == "breaking" and said["removed"])))
     return change.breaking if aspect == "breaking" else change.kind == aspect
 
 
@@ -99,5 +88,5 @@ def _said(change: Change) -> str:
     return entry.snippet if entry and change.kind == "changelog" else change.summary
 
 
-def _coverage(query: Query, text: str) -> float:
-    return query.share(set(terms(text)).__contains__) if query.rarity else 0.0
+def _coverage(query: Query, change: Change) -> float:
+    return query.share(set(terms(_said(change))).__contains__) if query.rarity else 0.0

@@ -60,7 +60,7 @@ def account(question: str, scope: Scope, encoders: Encoders) -> Account:
     points = [_point(change, scope) for change in changes[:CHANGES_ON_A_SUBJECT]]
     passages = [as_finding(each, each.title) for each in found]
     doubts = [warning for warning in old.warnings if warning in new.warnings]
-    return Account(points, passages, warnings=[*comparison.warnings, *doubts])
+    return Account(points, passages, is_unchanged=not changes, warnings=[*comparison.warnings, *doubts])
 
 
 def exhibits(question: str, scope: Scope, count: int, encoders: Encoders) -> list[Exhibit]:

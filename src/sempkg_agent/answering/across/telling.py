@@ -30,6 +30,8 @@ class Account:
     """Each side's best first."""
     tally: str = ""
     """All changes in a few words, if the question is about the whole package. Nothing is quoted then."""
+    is_unchanged: bool = False
+    """Whether changes on the subject were looked for, and none was found."""
     warnings: Sequence[str] = ()
 
 
@@ -46,6 +48,7 @@ def tell(account: Account, scope: ScopeOf[Searchable], inventory: str, warnings:
         return refusal(scope.labels, inventory, [*warnings, *none_such])
     old, new = scope.labels
     lead = [escaped(f"From {old} (old) to {new} (new):"), "\n".join(lines), escaped_around_code(account.tally)]
+    lead += ["No changed symbol or changelog entry was found on this."] if account.is_unchanged else []
     return Result(
         status="answered",
         summary=f"Quoted from {', '.join(finding.citation for finding in cited.findings)}.",
@@ -83,7 +86,7 @@ class _Cited:
 
 def _to_quote(account: Account, versions: list[str]) -> Iterator[Finding]:
     """The lines of the first change and the best passages, a side at a time so that both find room."""
-    first = [finding for point in account.points[:1] if not point.is_quotation for finding in point.findings]
+    first = next((point.findings for point in account.points if not point.is_quotation), ())
     sides: dict[str, list[Finding]] = {version: [] for version in versions}
     for finding in (*first, *account.passages):
         if not any(_overlap(finding, other) for other in sides[finding.version]):

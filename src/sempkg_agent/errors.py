@@ -13,7 +13,7 @@ class UsageError(SempkgAgentError):
 
 
 class NotFoundError(SempkgAgentError):
-    """The caller has no such conversation or answer."""
+    """There is no such conversation, answer, link or token, or it is another caller's."""
 
 
 class NotInstalledError(SempkgAgentError):
@@ -37,7 +37,7 @@ class WorkspaceError(SempkgAgentError):
 
 
 class BudgetError(SempkgAgentError):
-    """A conversation's or the day's budget is spent."""
+    """A conversation's, a caller's or the day's budget is spent."""
 
 
 class ModelError(SempkgAgentError):

@@ -2,12 +2,14 @@
 
 import logging
 import os
+import re
 from difflib import get_close_matches
 from functools import cache
+from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, HttpUrl, Json, SecretStr, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, HttpUrl, Json, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, DotEnvSettingsSource, NoDecode, SettingsConfigDict
 
 from sempkg_agent.contract.answers import MAX_FINDINGS
@@ -35,12 +37,33 @@ def _checked_key(key: SecretStr) -> SecretStr:
     return SecretStr(text)
 
 
+def _checked_header(name: str) -> str:
+    if not re.fullmatch(r"[\w-]+", name.strip(), re.ASCII):
+        raise ValueError("give the name of one header, such as X-Forwarded-Email")
+    return name.strip()
+
+
+def _network(text: str) -> IPv4Network | IPv6Network:
+    try:
+        network = ip_network(text)
+    except ValueError:
+        raise ValueError("give addresses or networks, such as 127.0.0.1,10.0.0.0/24, and no host names") from None
+    if isinstance(network, IPv6Network) and (mapped := network.network_address.ipv4_mapped):
+        network = IPv4Network((mapped, 32 - (128 - network.prefixlen)))
+    if network.prefixlen == 0:
+        raise ValueError("this would let anyone claim to be any user; give the proxy's own address")
+    return network
+
+
 LogLevel = Annotated[Literal["DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL"], BeforeValidator(str.upper)]
 Mode = Annotated[Literal["human", "agent"], BeforeValidator(str.lower)]
 Policy = Annotated[Literal["flag", "drop", "retry"], BeforeValidator(str.lower)]
 Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_names)]
 Key = Annotated[SecretStr, AfterValidator(_checked_key)]
 Dollars = Annotated[float, Field(ge=0, le=1e9)]
+Header = Annotated[str, AfterValidator(_checked_header)]
+Network = Annotated[IPv4Network | IPv6Network, BeforeValidator(_network)]
+Networks = Annotated[tuple[Network, ...], NoDecode, BeforeValidator(_names)]
 
 
 class Settings(BaseSettings):
@@ -100,6 +123,8 @@ class Settings(BaseSettings):
     session_budget_tokens: int | None = Field(None, ge=0, le=10**15)
     session_budget_usd: Dollars | None = None
     daily_budget_usd: Dollars | None = None
+    caller_daily_budget_usd: Dollars | None = None
+    caller_requests_per_minute: int | None = Field(None, ge=1, le=1_000_000)
 
     ui_title: str = "sempkg knowledge agent"
     ui_subtitle: str = "Cited answers from the exact version of your packages."
@@ -110,7 +135,20 @@ class Settings(BaseSettings):
     allowed_hosts: Names = ()
     auth_token: Key | None = None
     admin_token: Key | None = None
+    user_header: Header | None = None
+    trusted_proxies: Networks = ()
+    locked: bool | None = None
     max_concurrent_requests: int = Field(128, ge=1)
+
+    @model_validator(mode="after")
+    def _whole_lock(self) -> Self:
+        if self.user_header and not self.trusted_proxies:
+            raise ValueError(f"{PREFIX}USER_HEADER needs {PREFIX}TRUSTED_PROXIES: set it to the proxy's address")
+        if self.trusted_proxies and not self.user_header:
+            raise ValueError(f"{PREFIX}TRUSTED_PROXIES needs {PREFIX}USER_HEADER: set it to X-Forwarded-Email, say")
+        if self.locked is False and (self.auth_token or self.user_header):
+            raise ValueError(f"{PREFIX}LOCKED is off, but AUTH_TOKEN or USER_HEADER locks the service: unset one")
+        return self
 
 
 def load_settings(workspace: Path | str | None = None) -> Settings:
@@ -121,7 +159,7 @@ def load_settings(workspace: Path | str | None = None) -> Settings:
     try:
         return Settings(_env_file_encoding=encoding, **given)
     except ValidationError as error:
-        problems = [{**problem, "loc": [_variable(*problem["loc"])]} for problem in error.errors()]
+        problems = [{**problem, "loc": problem["loc"] and [_variable(*problem["loc"])]} for problem in error.errors()]
         raise UsageError(f"Fix this setting in the environment or in .env. {describe_invalid(problems)}") from None
 
 

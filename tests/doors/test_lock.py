@@ -25,7 +25,7 @@ def every_route(app):
 
 
 def test_every_route_is_locked_but_the_few_named_here(workspace):
-    allowed = {("GET", path) for path in ["/", "/healthz", *CARDS]} | {("POST", "/v1/login")}
+    allowed = {("GET", path) for path in ["/", "/healthz", "/v1/me", *CARDS]} | {("POST", "/v1/login")}
     with service(workspace, auth_token="sesame", admin_token="operator") as client:
         routes = set(every_route(client.app))
         assert {("POST", "/mcp"), ("POST", "/"), ("GET", "/metrics"), ("DELETE", "/v1/sessions/x")} <= routes
@@ -34,7 +34,7 @@ def test_every_route_is_locked_but_the_few_named_here(workspace):
                 wrong = TOKEN if path.startswith("/v1/admin/") else ADMIN
                 for headers in ({}, wrong, {"Authorization": "Bearer"}, {"Authorization": "Basic sesame"}):
                     assert client.request(method, path, headers=headers).status_code == 401, (method, path, headers)
-        for path in ["/healthz", *CARDS]:
+        for path in ["/healthz", "/v1/me", *CARDS]:
             reply = client.get(path)
             assert (reply.status_code, "acme" in reply.text) == (200, False)
         assert client.get("/v1/corpus", headers={"Authorization": "bearer sesame"}).status_code == 200

@@ -1,5 +1,102 @@
 """`token`."""
 
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import aclosing
+from datetime import datetime
+from typing import TYPE_CHECKING, Annotated, TypeVar
+
 import typer
+from rich.table import Column, Table
+
+from sempkg_agent.cli.asking import open_assistant
+from sempkg_agent.cli.terminal import err, out, print_json, warn
+from sempkg_agent.contract.callers import NewToken
+from sempkg_agent.errors import UsageError
+
+if TYPE_CHECKING:
+    from sempkg_agent.state.tokens import Tokens
+
+T = TypeVar("T")
+Name = Annotated[str, typer.Argument(help="Who or what uses the token, such as ann or ci.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 app = typer.Typer()
+commands = typer.Typer(no_args_is_help=True)
+app.add_typer(commands, name="token", help="Give each person or program an access token of its own.")
+
+
+@commands.command()
+def add(context: typer.Context, name: Name, json: Json = False) -> None:
+    """Make a token and show it, once. The first one locks the service.
+
+    ```
+    sempkg-agent token add ann
+    ```
+    """
+    _show(_with_tokens(context, lambda tokens: tokens.add(name), locks=True), json)
+
+
+@commands.command()
+def rotate(context: typer.Context, name: Name, json: Json = False) -> None:
+    """Give a token a new secret, and end the old one. Its history stays."""
+    _show(_with_tokens(context, lambda tokens: tokens.rotate(name), locks=True), json)
+
+
+@commands.command()
+def revoke(context: typer.Context, name: Name, json: Json = False) -> None:
+    """End a token, and every browser login made with it. The service stays locked."""
+    revoked = _with_tokens(context, lambda tokens: tokens.revoke(name))
+    if json:
+        print_json(revoked)
+    else:
+        out.print(f"Revoked {revoked.name}. Every replica refuses it within 5 s.")
+
+
+@commands.command("list")
+def list_(context: typer.Context, json: Json = False) -> None:
+    """Show the tokens' names and dates."""
+    listed = _with_tokens(context, lambda tokens: tokens.list())
+    if json:
+        print_json(listed)
+        return
+    table = Table(Column("Name", overflow="fold"), "Created (UTC)", "Rotated", "Revoked", box=None)
+    for token in listed.tokens:
+        table.add_row(token.name, *map(_minute, (token.created_at, token.rotated_at, token.revoked_at)))
+    out.print(table if listed.tokens else "There are no named tokens. Make one with `sempkg-agent token add NAME`.")
+
+
+def _with_tokens(context: typer.Context, work: Callable[["Tokens"], Awaitable[T]], *, locks: bool = False) -> T:
+    from sempkg_agent.state.lock_mark import LockMark
+    from sempkg_agent.state.tokens import Tokens
+
+    assistant = open_assistant(context)
+    settings = assistant.settings
+    location = settings.state_db.get_secret_value().lower() if settings.state_db else ""
+    if location in ("off", "sqlite://") or location.endswith(":memory:"):
+        raise UsageError("Tokens are kept in the state database, which is off. Unset SEMPKG_AGENT_STATE_DB.")
+
+    async def then_close() -> T:
+        async with aclosing(assistant):
+            return await work(Tokens(assistant.database))
+
+    result = asyncio.run(then_close())
+    if locks:
+        is_marked = LockMark(settings).set()
+        if settings.locked is False:
+            warn(["The service stays open to everyone, as SEMPKG_AGENT_LOCKED is off."])
+        elif not (settings.locked or settings.auth_token or settings.user_header) and (location or not is_marked):
+            warn(["Set SEMPKG_AGENT_LOCKED=true, so that a new replica is locked even before it reaches the database."])
+    return result
+
+
+def _show(new: NewToken, json: bool) -> None:
+    if json:
+        print_json(new)
+    else:
+        err.print(f"The token of {new.name}. Copy it now: it cannot be shown again.")
+        print(new.token)
+
+
+def _minute(time: datetime | None) -> str:
+    return f"{time:%Y-%m-%d %H:%M}" if time else ""

@@ -1,60 +1,55 @@
 """The one lock, in front of every transport. A route is shut unless it is named here."""
 
-import hmac
-import secrets
-from hashlib import sha256
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, HTTPException, Request, Response
-from pydantic import SecretStr
+from fastapi import Depends, HTTPException, Request
 from starlette.types import ASGIApp
 
-from sempkg_agent.contract.fields import Message
-from sempkg_agent.server.cookies import Cookies, Visitor
+from sempkg_agent.server.identities import ANYONE, Identities
 from sempkg_agent.server.middleware import Guard
-from sempkg_agent.settings import Settings
+from sempkg_agent.server.proxies import is_from_proxy, peer
 
 ADMIN = "/v1/admin/"
 CARDS = ("/.well-known/agent-card.json", "/.well-known/agent.json")
-SHARED = ""  # the caller of every client that has no cookie
-
-
-class Login(Message, frozen=True):
-    token: str | None = None
-    """`AUTH_TOKEN`. Not needed where none is set, or while the cookie still holds."""
+SHARED = ANYONE.caller  # of every client that has no name and no cookie
 
 
 def is_open(method: str, path: str) -> bool:
     if method in ("GET", "HEAD"):
-        return path in ("/", "/healthz", *CARDS) or path.startswith("/assets/")
+        return path in ("/", "/healthz", "/v1/me", *CARDS) or path.startswith("/assets/")
     return (method, path) == ("POST", "/v1/login")
 
 
 class Lock(Guard):
-    """Leaves `caller` and `admitted` in the request's state."""
+    """Leaves `peer` in the request's state, and behind the lock also `identity` and its `caller`."""
 
-    def __init__(self, app: ASGIApp, settings: Settings, cookies: Cookies) -> None:
+    def __init__(self, app: ASGIApp, identities: Identities) -> None:
         super().__init__(app)
-        self._settings, self._cookies = settings, cookies
+        self._identities, self._settings = identities, identities.settings
 
     async def check(self, request: Request) -> None:
-        path, token = request.scope["path"], self._settings.auth_token
-        scheme, _, given = request.headers.get("authorization", "").partition(" ")
-        bearer = given if scheme.lower() == "bearer" else ""
-        visitor = await self._cookies.read(request)
-        admitted = not token or _matches(bearer, token) or bool(visitor and visitor.admitted)
-        request.state.admitted = admitted
-        request.state.caller = visitor.caller if visitor and admitted else SHARED
+        path = request.scope["path"]
+        request.state.peer = peer(request)
         if path.startswith(ADMIN):
-            self._check_admin(bearer)
-        elif not (admitted or is_open(request.method, path)):
-            raise _unauthorised("This needs the access token. Send `Authorization: Bearer <token>`.")
+            self._check_admin(request)
+        elif not is_open(request.method, path):
+            if not (identity := await self._identities.of(request)):
+                raise unauthorised(self._what_is_missing(request))
+            request.state.identity, request.state.caller = identity, identity.caller
 
-    def _check_admin(self, bearer: str) -> None:
+    def _check_admin(self, request: Request) -> None:
         if not self._settings.admin_token:
             raise HTTPException(403, "The admin routes are off. Set SEMPKG_AGENT_ADMIN_TOKEN to use them.")
-        if not _matches(bearer, self._settings.admin_token):
-            raise _unauthorised("This needs the admin token. Send `Authorization: Bearer <admin token>`.")
+        if not self._identities.is_admin(request):
+            raise unauthorised("This needs the admin token. Send `Authorization: Bearer <admin token>`.")
+
+    def _what_is_missing(self, request: Request) -> str:
+        header, detail = self._settings.user_header, "This needs an access token. Send `Authorization: Bearer <token>`."
+        if not header:
+            return detail
+        if header in request.headers and not is_from_proxy(request, self._settings):
+            return f"{detail} {header} is ignored, as {request.state.peer} is not in SEMPKG_AGENT_TRUSTED_PROXIES."
+        return f"{detail} Or come through the sign-on proxy, which names the user in {header}."
 
 
 async def _caller(request: Request) -> str:
@@ -65,35 +60,5 @@ Caller = Annotated[str, Depends(_caller)]
 """A route's parameter for whose conversations the request may touch."""
 
 
-def routes(settings: Settings, cookies: Cookies) -> APIRouter:
-    router = APIRouter()
-
-    @router.post("/v1/login", status_code=204)
-    async def login(request: Request, response: Response, body: Login | None = None) -> None:
-        """Give a browser its cookie. One that has been here before keeps its conversations."""
-        given, token = body and body.token, settings.auth_token
-        if token and given and not _matches(given, token):
-            raise _unauthorised("That is not the access token. Ask whoever runs this service for it.")
-        if not (given or request.state.admitted):
-            raise _unauthorised("This service needs an access token.")
-        known = await cookies.read(request)
-        caller = known.caller if known else f"browser-{secrets.token_hex(16)}"
-        await cookies.write(Visitor(caller, admitted=True), request, response)
-
-    @router.post("/v1/logout", status_code=204)
-    async def logout(request: Request, response: Response, caller: Caller) -> None:
-        """End this browser's access. Its conversations wait for the next login."""
-        if caller != SHARED:
-            await cookies.write(Visitor(caller, admitted=False), request, response)
-
-    return router
-
-
-def _matches(given: str, token: SecretStr) -> bool:
-    """Digests are compared, so that the time taken does not even tell the length."""
-    ours, theirs = token.get_secret_value().encode(), given.strip().encode(errors="replace")
-    return bool(theirs) and hmac.compare_digest(sha256(ours).digest(), sha256(theirs).digest())
-
-
-def _unauthorised(detail: str) -> HTTPException:
+def unauthorised(detail: str) -> HTTPException:
     return HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})

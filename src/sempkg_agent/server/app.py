@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from importlib.metadata import version
 from typing import Literal
 
@@ -12,34 +12,52 @@ from starlette.middleware import Middleware
 from starlette.routing import Route
 
 from sempkg_agent.assistant import Assistant
-from sempkg_agent.errors import SempkgAgentError
-from sempkg_agent.server import access, failures, gaps, lookup, operations, page, reference, rest, sessions
-from sempkg_agent.server.cookies import Cookies
+from sempkg_agent.errors import SempkgAgentError, StateError
+from sempkg_agent.server import (
+    access,
+    failures,
+    gaps,
+    login,
+    lookup,
+    operations,
+    page,
+    reference,
+    rest,
+    sessions,
+    shares,
+)
 from sempkg_agent.server.deferred import Deferred
 from sempkg_agent.server.embedding import BackgroundEmbedding
 from sempkg_agent.server.exposed import exposed_tools
+from sempkg_agent.server.identities import Identities
+from sempkg_agent.server.keyring import Keyring
 from sempkg_agent.server.limits import Limits
 from sempkg_agent.server.origins import KnownOrigins
+from sempkg_agent.server.rates import Rates
 from sempkg_agent.server.watching import Watch
+from sempkg_agent.state.spend import settle_overdue
 
 Transport = Literal["a2a", "rest", "chat", "mcp", "all"]
+SETTLE_SECONDS = 2
 
 log = logging.getLogger(__name__)
 
 
 def create_app(assistant: Assistant, transport: Transport = "all") -> FastAPI:
     """The routes of `transport` and the operator's. A request passes the layers in the order listed."""
-    settings, cookies, embedding = assistant.settings, Cookies(assistant), BackgroundEmbedding(assistant.settings)
+    settings, keyring, embedding = assistant.settings, Keyring(assistant), BackgroundEmbedding(assistant.settings)
+    identities = Identities(settings, keyring)
     app = FastAPI(
         title="sempkg-agent",
         version=version("sempkg-agent"),
         middleware=[
             Middleware(Watch),
             Middleware(KnownOrigins, settings),
-            Middleware(access.Lock, settings, cookies),
+            Middleware(access.Lock, identities),
             Middleware(Limits, settings.max_concurrent_requests),
+            Middleware(Rates, assistant, keyring),
         ],
-        lifespan=lambda _: _running(assistant, embedding, deferred),
+        lifespan=lambda _: _running(assistant, keyring, embedding, deferred),
         responses=failures.DOCUMENTED,
         docs_url=None,
         redoc_url=None,
@@ -54,7 +72,8 @@ def create_app(assistant: Assistant, transport: Transport = "all") -> FastAPI:
         app.include_router(rest.routes(assistant))
         app.include_router(lookup.routes(assistant))
         app.include_router(sessions.routes(assistant))
-        app.include_router(access.routes(settings, cookies))
+        app.include_router(shares.routes(assistant))
+        app.include_router(login.routes(identities, keyring))
         app.include_router(reference.routes())
         app.include_router(page.routes(assistant))
     if transport in ("mcp", "all"):
@@ -70,11 +89,12 @@ def create_app(assistant: Assistant, transport: Transport = "all") -> FastAPI:
 
 @asynccontextmanager
 async def _running(
-    assistant: Assistant, embedding: BackgroundEmbedding, deferred: list[Deferred]
+    assistant: Assistant, keyring: Keyring, embedding: BackgroundEmbedding, deferred: list[Deferred]
 ) -> AsyncIterator[None]:
     await assistant.start()
     embedding.start()
-    tasks = [asyncio.create_task(work) for work in (_check_models(assistant), *(each.run() for each in deferred))]
+    chores = _check_models(assistant), keyring.watch(), _settle_overdue(assistant), *(each.run() for each in deferred)
+    tasks = [asyncio.create_task(chore) for chore in chores]
     try:
         yield
     finally:
@@ -83,6 +103,14 @@ async def _running(
             task.cancel()
         await asyncio.wait(tasks)
         await assistant.aclose()
+
+
+async def _settle_overdue(assistant: Assistant) -> None:
+    """Other replicas should learn what was spent during an outage, even if this one is asked nothing more."""
+    while True:
+        await asyncio.sleep(SETTLE_SECONDS)
+        with suppress(StateError):
+            await settle_overdue(assistant.database)
 
 
 async def _check_models(assistant: Assistant) -> None:

@@ -16,7 +16,7 @@ TOO_BUSY = "The service is too busy. Try again in a moment, or raise SEMPKG_AGEN
 
 
 class Limits:
-    """The body is read here, so that every transport refuses alike and a slow sender holds no place."""
+    """Reads `body` into the request's state, so that every transport refuses alike and a slow sender holds no place."""
 
     def __init__(self, app: ASGIApp, most_at_once: int) -> None:
         self._app = app
@@ -25,12 +25,14 @@ class Limits:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
+        request = Request(scope, receive)
         try:
-            receive = _replaying(await _body(Request(scope, receive)), receive)
+            request.state.body = await _body(request)
         except HTTPException as error:
             return await refusal(error.status_code, error.detail)(scope, receive, send)
         except ClientDisconnect:
             return None
+        receive = _replaying(request.state.body, receive)
         if _never_waits(scope["method"], scope["path"]):
             return await self._app(scope, receive, send)
         if self._places.locked():

@@ -9,6 +9,7 @@ from contextvars import ContextVar
 from pydantic import SecretStr
 
 from sempkg_agent.settings import Settings
+from sempkg_agent.state.tokens import SHAPE
 
 MIN_SECRET_CHARS = 6  # hiding a shorter one would blot out ordinary words
 _USABLE_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
@@ -42,7 +43,7 @@ class Discreet(logging.Formatter):
             text += f"\n{''.join(traceback.format_tb(error.__traceback__))}  {type(error).__name__}"
         for secret in self._secrets:
             text = text.replace(secret, "***")
-        return text
+        return SHAPE.sub("***", text)
 
 
 def configure(settings: Settings) -> None:

@@ -25,7 +25,7 @@ class Guard:
         app = self._app
         if scope["type"] != "lifespan":
             try:
-                await self.check(Request(scope))
+                await self.check(Request(scope, receive))
             except HTTPException as error:
                 app = refusal(error.status_code, error.detail, error.headers)
         await app(scope, receive, send)

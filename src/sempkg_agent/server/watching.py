@@ -13,6 +13,7 @@ from sempkg_agent.server.deferred import Deferred
 from sempkg_agent.server.middleware import refusal
 
 _POLLED = ("/healthz", "/metrics")
+_KEY = re.compile(r"(?si)(/(?:sessions|shares)/).+")  # whoever has such an id may read what it names
 MAX_PATH_CHARS = 200
 CLIENT_LEFT = 499  # as nginx has it
 
@@ -63,5 +64,5 @@ def _record(scope: Scope, status: int, seconds: float) -> None:
     metrics.REQUEST_SECONDS.labels(route).observe(seconds)
     level = logging.DEBUG if route in _POLLED and status == 200 else logging.INFO
     client, _ = scope.get("client") or ("-", 0)
-    path = quote(re.sub(r"(?s)(?<=/sessions/).+", "ID", scope["path"])[:MAX_PATH_CHARS])  # an id can be a key
+    path = quote(_KEY.sub(r"\1ID", scope["path"])[:MAX_PATH_CHARS])
     log.log(level, "%s %s %s %d %.0f ms", client, scope["method"], path, status, 1000 * seconds)

@@ -1,23 +1,41 @@
 """Budgets, kept by reservations in the database so that they hold across tasks and processes.
 
 A request is admitted while its accounts are under their limits, and at once counts for the most that it can cost.
-A budget is thus passed by at most one request. If the process dies, the reservation stands.
+A budget is thus passed by at most one request. If the process dies, the reservation stands. If the database is down,
+it stands until the true cost can be written, and this process makes no other before that.
 """
 
 import secrets
+from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
+from hashlib import sha256
+from weakref import WeakKeyDictionary
 
 from sqlalchemy import Connection
 
 from sempkg_agent.answering.model.metering import Cost
 from sempkg_agent.contract.answers import Usage
-from sempkg_agent.errors import BudgetError
+from sempkg_agent.errors import BudgetError, StateError
 from sempkg_agent.settings import PREFIX, Settings
 from sempkg_agent.state.database import Database, insert_if_absent
 from sempkg_agent.state.schema.callers import accounts, charges
 from sempkg_agent.state.schema.history import conversation_key
 
 NANO = 10**9
+BROWSER = "browser-"  # begins the id of a caller who is known by a cookie alone
+_TOMORROW, _ANEW = "Try again after midnight UTC", "Start a new conversation"
+
+
+@dataclass(frozen=True)
+class _Reservation:
+    charge: str
+    accounts: tuple[str, str, str]
+    """The day's, the caller's and the conversation's: always in this order, so that transactions cannot deadlock."""
+    most: Cost
+
+
+_overdue: WeakKeyDictionary[Database, dict[_Reservation, Cost | None]] = WeakKeyDictionary()
 
 
 class Ledger:
@@ -27,20 +45,30 @@ class Ledger:
         self._database = database
         self._settings = settings
         self._about = {"conversation": conversation_key(owner, session_id), "owner": owner, "model": model}
-        self._held: tuple[str, datetime, Cost] | None = None
+        self._payer = "" if owner.startswith(BROWSER) else owner  # or a new cookie would bring a new budget
+        self._held: _Reservation | None = None
         self._costs: list[Cost] = []
 
     async def reserve(self, most: Cost) -> None:
         """Raises `BudgetError` if a budget is spent. Does nothing while a reservation is held."""
-        if not self._held:
+        if self._held:
+            return
+        await settle_overdue(self._database)
+        try:
             await self._database.transact(lambda connection: self._reserve(connection, most))
+        except StateError:
+            await self.settle()  # the commit may have arrived, and only its reply been lost
+            raise
 
     async def settle(self, cost: Cost | None = None) -> None:
-        """Replace the reservation by the true cost. None means that no request was made."""
+        """Replace the reservation by the true cost, now or when the database is back. None: no request was made."""
         if held := self._held:
             self._held = None
             self._costs += [cost] if cost else []
-            await self._database.transact(lambda connection: self._settle(connection, *held, cost))
+            try:
+                await self._database.transact(partial(_settle, held, cost))
+            except StateError:
+                _overdue.setdefault(self._database, {})[held] = cost
 
     def usage(self) -> Usage:
         costs = self._costs
@@ -52,39 +80,50 @@ class Ledger:
         )
 
     def _reserve(self, connection: Connection, most: Cost) -> None:
-        charge, now, settings = secrets.token_hex(16), datetime.now(UTC), self._settings
-        (_, day_usd), (tokens, usd) = (self._add(connection, name, most) for name in self._accounts(now))
-        for used, limit, setting, advice in (
-            (day_usd / NANO, settings.daily_budget_usd, "DAILY_BUDGET_USD", "Try again after midnight UTC"),
-            (usd / NANO, settings.session_budget_usd, "SESSION_BUDGET_USD", "Start a new conversation"),
-            (tokens, settings.session_budget_tokens, "SESSION_BUDGET_TOKENS", "Start a new conversation"),
+        now, settings, payer = datetime.now(UTC), self._settings, sha256(self._payer.encode()).hexdigest()
+        names = f"day:{now.date()}", f"caller:{now.date()}:{payer}", f"conversation:{self._about['conversation']}"
+        (_, day_usd), (_, own_usd), (tokens, usd) = (_add(connection, name, most) for name in names)
+        own = "Your daily budget" if self._payer else "The daily budget that callers without a name share"
+        for budget, used, limit, setting, advice in (
+            ("The budget", day_usd / NANO, settings.daily_budget_usd, "DAILY_BUDGET_USD", _TOMORROW),
+            (own, own_usd / NANO, settings.caller_daily_budget_usd, "CALLER_DAILY_BUDGET_USD", _TOMORROW),
+            ("The budget", usd / NANO, settings.session_budget_usd, "SESSION_BUDGET_USD", _ANEW),
+            ("The budget", tokens, settings.session_budget_tokens, "SESSION_BUDGET_TOKENS", _ANEW),
         ):
             if limit is not None and used >= limit:  # raising rolls the additions back
                 raise BudgetError(
-                    f"The budget is spent, or held by answers in progress. {advice}, or raise {PREFIX}{setting}."
+                    f"{budget} is spent, or held by answers in progress. {advice}, or raise {PREFIX}{setting}."
                 )
-        connection.execute(charges.insert().values(id=charge, created_at=now, **self._about, **_amounts(most)))
-        self._held = charge, now, most
+        held = _Reservation(secrets.token_hex(16), names, most)
+        connection.execute(charges.insert().values(id=held.charge, created_at=now, **self._about, **_amounts(most)))
+        self._held = held
 
-    def _settle(self, connection: Connection, charge: str, began: datetime, reserved: Cost, cost: Cost | None) -> None:
-        for name in self._accounts(began):
-            self._add(connection, name, cost or Cost(), less=reserved)
-        change = charges.update().values(settled_at=datetime.now(UTC), **_amounts(cost)) if cost else charges.delete()
-        connection.execute(change.where(charges.c.id == charge))
 
-    def _accounts(self, time: datetime) -> tuple[str, str]:
-        """Always in this order, so that transactions cannot deadlock."""
-        return f"day:{time.date()}", f"conversation:{self._about['conversation']}"
+async def settle_overdue(database: Database) -> None:
+    """Write the costs that an outage kept out. Raises `StateError` while it lasts."""
+    overdue = _overdue.get(database, {})
+    while overdue:
+        held, cost = next(iter(overdue.items()))
+        await database.transact(partial(_settle, held, cost))
+        overdue.pop(held, None)
 
-    @staticmethod
-    def _add(connection: Connection, name: str, cost: Cost, less: Cost | None = None) -> tuple[int, int]:
-        """Add to an account, which locks it. Returns the tokens and nanodollars that it held before."""
-        less = less or Cost()
-        tokens, nanos = cost.tokens - less.tokens, round(cost.usd * NANO) - round(less.usd * NANO)
-        insert_if_absent(connection, accounts, {"name": name, "tokens": 0, "nano_usd": 0})
-        added = accounts.update().values(tokens=accounts.c.tokens + tokens, nano_usd=accounts.c.nano_usd + nanos)
-        after = connection.execute(added.where(accounts.c.name == name).returning(accounts)).one()
-        return after.tokens - tokens, after.nano_usd - nanos
+
+def _settle(held: _Reservation, cost: Cost | None, connection: Connection) -> None:
+    """Counts once, however often it is tried."""
+    change = charges.update().values(settled_at=datetime.now(UTC), **_amounts(cost)) if cost else charges.delete()
+    if connection.execute(change.where(charges.c.id == held.charge, charges.c.settled_at.is_(None))).rowcount:
+        for name in held.accounts:
+            _add(connection, name, cost or Cost(), less=held.most)
+
+
+def _add(connection: Connection, name: str, cost: Cost, less: Cost | None = None) -> tuple[int, int]:
+    """Add to an account, which locks it. Returns the tokens and nanodollars that it held before."""
+    less = less or Cost()
+    tokens, nanos = cost.tokens - less.tokens, round(cost.usd * NANO) - round(less.usd * NANO)
+    insert_if_absent(connection, accounts, {"name": name, "tokens": 0, "nano_usd": 0})
+    added = accounts.update().values(tokens=accounts.c.tokens + tokens, nano_usd=accounts.c.nano_usd + nanos)
+    after = connection.execute(added.where(accounts.c.name == name).returning(accounts)).one()
+    return after.tokens - tokens, after.nano_usd - nanos
 
 
 def _amounts(cost: Cost) -> dict[str, int | None]:

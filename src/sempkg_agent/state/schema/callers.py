@@ -1,8 +1,35 @@
-"""Who may ask, and what they have spent."""
+"""Who may ask, what they have spent, and what they share."""
 
-from sqlalchemy import BigInteger, Column, DateTime, Index, String, Table, Text
+from sqlalchemy import BigInteger, Column, DateTime, ForeignKey, Index, String, Table, Text
 
 from sempkg_agent.state.schema.common import metadata
+
+# A revoked token keeps its row, which holds its name and keeps the service locked.
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("name", String(64), primary_key=True),
+    Column("digest", String(64), nullable=False),
+    Column("created_at", DateTime(timezone=True), nullable=False),
+    Column("rotated_at", DateTime(timezone=True)),
+    Column("revoked_at", DateTime(timezone=True)),
+)
+
+shares = Table(
+    "shares",
+    metadata,
+    Column("id", String(64), primary_key=True),
+    Column("answer_id", ForeignKey("turns.answer_id", ondelete="CASCADE"), nullable=False, unique=True),
+    Column("created_at", DateTime(timezone=True), nullable=False),
+)
+
+# One row for each caller who has asked lately.
+rates = Table(
+    "rates",
+    metadata,
+    Column("name", String(64), primary_key=True),
+    Column("rested_at", BigInteger, nullable=False),  # microseconds since 1970: then the allowance is whole again
+)
 
 # One row for each model request. Spend outlives its conversation, hence no foreign key.
 charges = Table(

@@ -67,13 +67,13 @@ def list_(context: typer.Context, json: Json = False) -> None:
 
 
 def _with_tokens(context: typer.Context, work: Callable[["Tokens"], Awaitable[T]], *, locks: bool = False) -> T:
+    from sempkg_agent.state.inspecting import configured, file_of, is_server
     from sempkg_agent.state.lock_mark import LockMark
     from sempkg_agent.state.tokens import Tokens
 
     assistant = open_assistant(context)
     settings = assistant.settings
-    location = settings.state_db.get_secret_value().lower() if settings.state_db else ""
-    if location in ("off", "sqlite://") or location.endswith(":memory:"):
+    if not (is_server(location := configured(settings)) or file_of(location)):
         raise UsageError("Tokens are kept in the state database, which is off. Unset SEMPKG_AGENT_STATE_DB.")
 
     async def then_close() -> T:
@@ -82,10 +82,10 @@ def _with_tokens(context: typer.Context, work: Callable[["Tokens"], Awaitable[T]
 
     result = asyncio.run(then_close())
     if locks:
-        is_marked = LockMark(settings).set()
+        is_known_everywhere = LockMark(settings).set() and not settings.state_db
         if settings.locked is False:
             warn(["The service stays open to everyone, as SEMPKG_AGENT_LOCKED is off."])
-        elif not (settings.locked or settings.auth_token or settings.user_header) and (location or not is_marked):
+        elif not (is_known_everywhere or settings.locked or settings.auth_token or settings.user_header):
             warn(["Set SEMPKG_AGENT_LOCKED=true, so that a new replica is locked even before it reaches the database."])
     return result
 

@@ -1,7 +1,5 @@
 """A file that remembers that there are named tokens, for a process that starts while the database is down."""
 
-from pathlib import Path
-
 from sempkg_agent.bundles.workspace import Workspace
 from sempkg_agent.settings import Settings
 
@@ -9,7 +7,7 @@ from sempkg_agent.settings import Settings
 class LockMark:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._file: Path = Workspace(settings.mcp_workspace).data / "locked"
+        self._file = Workspace(settings.mcp_workspace).data / "locked"
         self._is_set = False
 
     def set(self) -> bool:

@@ -119,8 +119,8 @@ def test_a_broken_corpus_file_and_a_broken_database_are_both_named(doctor, works
     assert_each(doctor(), "workspace: There is no bundle")
     (workspace / "corpus.toml").write_text("[[bundle")
     Path("state.db").write_bytes(RELEASED.read_bytes()[:30_000])
-    configure(state_db="state.db")
-    assert_each(doctor(), "workspace: …corpus.toml", "database: …damaged")
+    configure(state_db="state.db", user_header="X-User")
+    assert_each(doctor(), "settings: …TRUSTED_PROXIES", "workspace: …corpus.toml", "database: …damaged")
 
 
 def test_an_earlier_database_is_left_as_it_is(doctor, configure):

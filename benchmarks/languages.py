@@ -150,7 +150,8 @@ def show_edges(documents: dict[str, Document], count: int, chance: random.Random
             ).fetchall()
     print(f"{len(edges)} edges: {dict(Counter(edge[-1] for edge in edges))}")
     for file, line, caller, callee, home, start, rule in chance.sample(edges, min(count, len(edges))):
-        print(f"{file}:{line} {caller} | {line_of(documents, file, line)}\n  {rule}: {callee} {home}:{start}")
+        print(f"{file}:{line} {caller} | {line_of(documents, file, line)}")
+        print(f"  {rule}: {callee} {home}:{start} | {line_of(documents, home, start)}")
 
 
 def line_of(documents: dict[str, Document], file: str, line: int) -> str:

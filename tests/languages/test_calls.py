@@ -27,6 +27,7 @@ PROJECTS = {
         "class Pump : public Base { void start(); Valve<int>* valve; };\n}\n",
         "prime.cc": "namespace a { void prime() {} }\n",
         "decoy.cc": "namespace b { void prime() {} struct Decoy { void check() {} }; }\n",
+        "a_decoy_test.cc": "namespace a { struct Base {}; }\n",
         "pump.cc": '#include "base.h"\nnamespace a {\nvoid Pump::start() {\n prime();\n check();\n new Valve<int>();\n'
         " valve->open();\n find().spinUp();\n}\n}\n",
     },
@@ -120,3 +121,15 @@ def test_names_from_outside_the_bundle_make_no_edge(tools_for):
 def test_cycles_of_bases_come_to_an_end(tools_for):
     tools = tools_for({"A.java": "class A extends B { void f() { g(); } }\nclass B extends A {}"})
     assert "(class B) extends A" in tools.get_impact("A", depth=10)
+
+
+def test_the_number_of_arguments_picks_the_overload(tools_for):
+    source = "class A {\n void f() {}\n @B(a = 1, b = 2) void f(Map<K, V> m) {}\n void f(int a, int b) {}\n"
+    tools = tools_for({"A.java": source + " void one() { f(null /* m */); }\n void two() { f(1, 2); }\n}"})
+    assert [named(tools.get_callers(f"A.java:{line}")) for line in (2, 3, 4)] == [[], ["one"], ["two"]]
+    assert named(tools.get_callers("A.f")) == ["one", "two"]
+
+
+def test_a_mark_is_part_of_a_ruby_name(tools_for):
+    tools = tools_for({"a.rb": "class A\n def save; end\n def save!; end\n def run\n save!(1)\n end\nend\n"})
+    assert named(tools.get_callees("run")) == ["save!"]

@@ -23,14 +23,17 @@ CASES = {
         "method a.b.P.go, class a.b.P.R, property a.b.P.R.z",
     ),
     "a.c": (
-        "#define MAX 1\n#define MIN(a) a\ntypedef struct s { int (*cb)(int); } S, *PS;\ntypedef struct { int x; } T;\n"
+        "#define MAX 1\n#define MIN(a) a\ntypedef struct s { int (*cb)(int); } S, *PS;\n"
+        "typedef struct {\n A_FIELDS\n B_FIELDS\n int x;\n C_FIELDS\n} T;\n"
+        "\n"
         "API int CALL old OF((int a));\n/* Runs it. */\nAPI char **run(void) {\n#if A\n if (a) {\n#else\n if (b) {\n"
         "#endif\n int v; } }\nint last(a)\n char *a;\n{ }\n#if 0\nint never;\n#endif\n",
         "constant MAX, function MIN, type_alias S, type_alias PS, struct s, field s.cb, struct T, field T.x, "
         "function old, function run, function last",
     ),
     "a.h": (
-        "namespace a::b {\nclass API P final : Q {\n P(); ~P(); bool operator==(P&) const NOEXCEPT;\n"
+        "namespace a::b {\nclass API P final : Q {\n P();\n ~P() NOEXCEPT override;\n"
+        " bool operator==(P&) const NOEXCEPT;\n"
         " int x GUARDED_BY(m);\n friend void f();\n};\n/// Runs it.\ntemplate <class T>\nT& R<T>::run() { T v(w); }\n"
         "P::P() {}\n}\n",
         "class a.b.P, method a.b.P.constructor, method a.b.P.~P, method a.b.P.operator==, field a.b.P.x, "

@@ -2,18 +2,20 @@
 
 import json
 import marshal
+import re
 from collections.abc import Iterator, Sequence
 from typing import IO, Any
 
 from sempkg_agent.bundles.code.access import PRIVATE
-from sempkg_agent.bundles.code.languages import Family, language_of
+from sempkg_agent.bundles.code.languages import Family, language_of, only_declares
 from sempkg_agent.bundles.code.linking import Definition, Linker
 from sempkg_agent.bundles.code.namespaces import NamespaceLinker
-from sempkg_agent.bundles.code.symbols import SEPARATOR, TYPE_KINDS, TYPED, Parsed, Symbol
+from sempkg_agent.bundles.code.symbols import CALLABLE_KINDS, SEPARATOR, TYPE_KINDS, TYPED, Parsed, Symbol
 
 _CONFIDENCE = {"scope": 0.95, "self": 0.9, "import": 0.9, "unique-name": 0.5}  # ranks of trust, not measured rates
 _METADATA = {rule: json.dumps({"confidence": value, "resolvedBy": rule}) for rule, value in _CONFIDENCE.items()}
 _CONTRACTS = ("interface", "trait")
+_NOT_PARAMETERS = re.compile(r'"[^"]*"|@[\w.]+\([^()]*\)|<[^<>]*>|\[[^][]*\]')
 _BASE_KINDS = TYPE_KINDS | {"module"}
 
 _AnyLinker = Linker | NamespaceLinker
@@ -27,6 +29,7 @@ class Edges:
         self._linkers: dict[Family, _AnyLinker] = {}
         self._files: list[tuple[str, _AnyLinker, int]] = []
         self._typed: list[tuple[NamespaceLinker, Definition, str, tuple[str, ...]]] = []
+        self._overloads: dict[tuple[str, str, int], str] = {}
 
     def add(self, file: str, parsed: Parsed, ids: Sequence[str]) -> Iterator[Edge]:
         """Note a file, whose symbols have `ids`, and yield what contains what."""
@@ -37,7 +40,7 @@ class Edges:
             family, Linker(family, family.locate) if family.locate else NamespaceLinker(family)
         )
         id_of = dict(zip(parsed.symbols, ids, strict=True))
-        linker.add(file, (_definition(s, i) for s, i in id_of.items()), parsed.imports)
+        linker.add(file, (_definition(s, i, family) for s, i in id_of.items()), parsed.imports)
         rows = [
             (r.kind, id_of[r.owner] if r.owner else f"file:{file}", *r[2:])
             for r in parsed.references
@@ -45,7 +48,12 @@ class Edges:
         ]
         if isinstance(linker, NamespaceLinker):
             typed = (r for r in parsed.references if r.kind == TYPED)
-            self._typed += ((linker, _definition(r.owner, id_of[r.owner]), r.scope, r.path) for r in typed if r.owner)
+            self._typed += (
+                (linker, _definition(r.owner, id_of[r.owner], family), r.scope, r.path) for r in typed if r.owner
+            )
+            for symbol, node in sorted(id_of.items(), key=lambda item: _is_prototype(item[0])):
+                if symbol.kind in CALLABLE_KINDS:
+                    self._overloads.setdefault((file, symbol.qualified_name, _parameter_count(symbol)), node)
         self._files.append((file, linker, self._spool.write(marshal.dumps(rows))))
         latest: dict[str, str] = {}
         for symbol, node in id_of.items():
@@ -58,7 +66,7 @@ class Edges:
         for file, linker, _ in self._files:
             for entry, node in linker.imported(file):
                 yield f"file:{file}", node, "imports", _METADATA["import"], entry.line, 0
-        for file, linker, (kind, _, scope, path, line, column) in self._references(calls=False):
+        for file, linker, (kind, _, scope, path, line, column, _) in self._references(calls=False):
             heir = linker.own_type(file, scope)
             base, rule = linker.resolve(file, scope.rpartition(SEPARATOR)[0], path) or (None, "")
             if heir and base and base != heir and base.kind in _BASE_KINDS:
@@ -67,11 +75,12 @@ class Edges:
                 yield heir.id, base.id, kind, _METADATA[rule], line, column
         for linker, value, scope, path in self._typed:
             linker.declare(value, scope, path)
-        for file, linker, (kind, source, scope, path, line, column) in self._references(calls=True):
+        for file, linker, (kind, source, scope, path, line, column, arguments) in self._references(calls=True):
             if found := linker.resolve(file, scope, path):
                 target, rule = found
                 kind = "instantiates" if target.kind in TYPE_KINDS else kind
-                yield source, target.id, kind, _METADATA[rule], line, column
+                overload = self._overloads.get((target.file, target.qualified_name, arguments), target.id)
+                yield source, overload, kind, _METADATA[rule], line, column
 
     def _references(self, *, calls: bool) -> Iterator[tuple[str, _AnyLinker, Any]]:
         self._spool.seek(0)
@@ -81,6 +90,24 @@ class Edges:
             )
 
 
-def _definition(symbol: Symbol, node: str) -> Definition:
-    is_prototype = symbol.kind == "type_alias" or (symbol.signature or "").endswith(";")
-    return Definition(node, symbol.kind, symbol.file, symbol.qualified_name, symbol.visibility == PRIVATE, is_prototype)
+def _definition(symbol: Symbol, node: str, family: Family) -> Definition:
+    stays = _stays_in_file(symbol, family)
+    return Definition(node, symbol.kind, symbol.file, symbol.qualified_name, stays, _is_prototype(symbol))
+
+
+def _stays_in_file(symbol: Symbol, family: Family) -> bool:
+    if family.has_headers and (symbol.kind not in CALLABLE_KINDS or (symbol.signature or "").startswith("#")):
+        return not only_declares(symbol.file)
+    return symbol.kind == "function" and symbol.visibility == PRIVATE and not family.imports_folders
+
+
+def _is_prototype(symbol: Symbol) -> bool:
+    return symbol.kind == "type_alias" or (symbol.signature or "").endswith(";")
+
+
+def _parameter_count(symbol: Symbol) -> int:
+    signature, removed = symbol.signature or "", 1
+    while removed:
+        signature, removed = _NOT_PARAMETERS.subn("", signature)
+    parameters = signature.partition("(")[2].partition(")")[0].strip()
+    return parameters.count(",") + 1 if parameters else 0

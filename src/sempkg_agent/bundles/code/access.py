@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from tree_sitter import Node
 
-from sempkg_agent.bundles.code.uses import text_of
+from sempkg_agent.bundles.code.uses import first_children, text_of
 
 PUBLIC, PROTECTED, PRIVATE, INTERNAL = "public", "protected", "private", "internal"
 USUAL_WORDS = {word: word for word in (PUBLIC, PROTECTED, PRIVATE, INTERNAL)}
@@ -34,7 +34,7 @@ class Access:
 
 
 def _modifiers(node: Node) -> Iterator[str]:
-    for child in node.children:
+    for child in first_children(node):
         if child.type == "modifiers":
             yield from _modifiers(child)
         elif child.type.endswith(("modifier", "class_specifier")):

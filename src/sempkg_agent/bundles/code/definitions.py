@@ -7,7 +7,7 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from sempkg_agent.bundles.code.symbols import Symbol
-from sempkg_agent.bundles.code.uses import MAX_PATH_BYTES, Captures, text_of, without_type_arguments
+from sempkg_agent.bundles.code.uses import MAX_PATH_BYTES, Captures, first_children, text_of, without_type_arguments
 
 MAX_SIGNATURE_CHARS = 1_000
 MAX_DOCSTRING_CHARS = 1_000
@@ -55,7 +55,7 @@ def names_of(node: Node) -> list[str]:
         return [text]
     text, operator = text[:MAX_PATH_BYTES], []
     if not node.child_count or text.startswith("`"):
-        return [re.sub(r"^:(?=\w)|`", "", text)]
+        return [text.removeprefix(":") if node.type == "simple_symbol" else text.strip("`")]
     if found := _OPERATOR.search(text):
         rest = " ".join(text[found.end() :].split())
         rest = f" {rest.partition('(')[0].strip()}" if rest[:1].isalpha() else rest
@@ -106,7 +106,7 @@ class Source(NamedTuple):
         body = found.part("body") or value.child_by_field_name("body")
         end = min(body.start_byte if body else node.end_byte, node.start_byte + 4 * MAX_SIGNATURE_CHARS)
         if "doc" not in found.match and found.kind != "variable":
-            later = (child.start_byte for child in node.children if child.type in _BODIES)
+            later = (child.start_byte for child in first_children(node) if child.type in _BODIES)
             end = min(end, next((start for start in later if start > found.name.start_byte), end))
         return " ".join(self.data[node.start_byte : end].decode(errors="ignore").split())[:MAX_SIGNATURE_CHARS]
 

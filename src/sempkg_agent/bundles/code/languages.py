@@ -25,6 +25,8 @@ class Family:
     implicit_self: bool = True
     """Whether, in files that share their names, a bare name can mean a member."""
     imports_folders: bool = False
+    has_headers: bool = False
+    """Whether only a header can share a type or a macro."""
     types: frozenset[str] = TYPE_KINDS
     """The kinds that have methods and can be inherited."""
 
@@ -34,7 +36,7 @@ ECMA = Family(("this",), "super", modules.relative, ("index",))
 RUST = Family(("self", "Self"), None, modules.crate, ("lib", "main", "mod"), paths_need_no_import=True)
 GO = Family((), implicit_self=False, imports_folders=True)
 JVM = Family(("this",), "super")
-C = Family(("this",))
+C = Family(("this",), has_headers=True)
 DOTNET = Family(("this",), "base")
 RUBY = Family(("self",), types=TYPE_KINDS | {"module"})
 PHP = Family(("$this", "self", "static"), "parent", implicit_self=False)

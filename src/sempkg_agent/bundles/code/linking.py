@@ -19,7 +19,7 @@ class Definition(NamedTuple):
     kind: str
     file: str
     qualified_name: str
-    is_private: bool = False
+    stays_in_file: bool = False
     is_prototype: bool = False
 
 

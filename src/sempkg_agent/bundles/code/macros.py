@@ -30,6 +30,9 @@ _DECORATIONS = [
         rb"\b(?:class|struct) +(%s(?:%s)?)(?= +(?!final\b)\w+(?: +final)?\s*[:{])" % (_MACRO, _ARGUMENTS),
         # BEGIN_NAMESPACE, alone on a line after a declaration
         rb"(?:[;{}/] ?|^#.*|\A)\n\s{0,80}?^[ \t]*(%s)(?=[ \t]*\n\s{0,80}[^\s},=(|])(?!\s*\w+\s*\()" % _MACRO,
+        # BASE_FIELDS, alone on a line beside another, or last in a struct
+        rb"^((?:[ \t]*%s ?\n){2,20})(?!\s{0,80}\w+\s*\()" % _MACRO,
+        rb"; ?\n\s{0,80}(%s)(?=\s{1,80}\})" % _MACRO,
         # API int name(
         rb"^[ \t]*(?:%s +)*(%s)(?=\s{1,80}(?:%s +)*(?!%s)[\w:]+(?:<[^;(){}\n]{0,200}>)?%s[\w(;])"
         % (_SPECIFIER, _MACRO, _SPECIFIER, _SPECIFIER, _NAME_AFTER),
@@ -37,7 +40,7 @@ _DECORATIONS = [
         rb"^[ \t]*(?:%s +)*(?!%s|%s)(?:\w+[ *]+){1,3}(%s)(?=%s[(\[=;])"
         % (_SPECIFIER, _SPECIFIER, _STATEMENT, _MACRO, _NAME_AFTER),
         # void name() const NOEXCEPT;
-        rb"^[ \t]*(?!%s)\w[^=;{}#\n]{0,200}?\)(?: const)?\s{1,80}(%s(?:%s)?)(?=\s*(?:[;{:]|override|= ))"
+        rb"^[ \t]*(?!%s)[\w~][^=;{}#\n]{0,200}?\)(?: const)?\s{1,80}(%s(?:%s)?)(?=\s*(?:[;{:]|override|= ))"
         % (_STATEMENT, _MACRO, _ARGUMENTS),
         # int name GUARDED_BY(lock);
         rb"^[ \t]*(?:%s +)*(?!%s|%s)[\w:]+(?:<.{0,200}>)?[ *&]+(?!const\b)[a-z]\w* +(%s%s)(?= *[;=])"

@@ -11,6 +11,8 @@ from sempkg_agent.bundles.code.languages import Family
 from sempkg_agent.bundles.code.linking import MAX_HOPS, Definition, is_telling
 from sempkg_agent.bundles.code.symbols import CALLABLE_KINDS, CONSTRUCTOR, SEPARATOR, VALUE_KINDS, Import
 
+MAX_OPEN_IMPORTS = 60  # such as `a.*`, in one file; each is tried for every name from outside the bundle
+
 _ANYWHERE = ""
 _MAJOR_VERSION = re.compile(r"[./]v\d+$")
 
@@ -39,8 +41,7 @@ class NamespaceLinker:
         for definition in definitions:
             qualified = definition.qualified_name
             places = self._definitions.setdefault((qualified, definition.kind in VALUE_KINDS), {})
-            is_kept_in = definition.is_private and definition.kind == "function" and not self._family.imports_folders
-            for place in (file,) if is_kept_in else _surroundings(file):
+            for place in (file,) if definition.stays_in_file else _surroundings(file):
                 if place not in places or places[place].is_prototype > definition.is_prototype:
                     places[place] = definition
             if definition.kind in CALLABLE_KINDS:
@@ -113,7 +114,7 @@ class NamespaceLinker:
             return
         for around in (*namespaces, ""):
             yield (_join(around, name), file), "scope"
-        for star in imports.get("*", ()):
+        for star in imports.get("*", [])[:MAX_OPEN_IMPORTS]:
             if place := self._follow(file, star):
                 yield from (((_join(around, place[0], name), place[1]), "import") for around in ("", *namespaces))
 

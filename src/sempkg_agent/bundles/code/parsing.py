@@ -125,7 +125,9 @@ class _Walk:
         path = path_of(found.node, found.part("receiver"), scope.variables, self._family.selves)
         if path[-1]:
             row, column = found.node.end_point
-            self.references.append(Reference(found.kind, scope.owner, scope.name, path, row + 1, column))
+            passed = found.part("arguments")
+            count = sum(not child.is_extra for child in passed.named_children) if passed else None
+            self.references.append(Reference(found.kind, scope.owner, scope.name, path, row + 1, column, count))
 
     def _hide(self, found: Capture, scope: _Scope) -> None:
         if scope.name:

@@ -49,6 +49,8 @@ class Reference(NamedTuple):
     """Its words. The first is empty where the name is reached through a value of unknown type."""
     line: int
     column: int
+    arguments: int | None = None
+    """How many the call passes, where that tells overloads apart."""
 
 
 class Import(NamedTuple):

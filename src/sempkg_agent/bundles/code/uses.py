@@ -12,6 +12,7 @@ Variables = dict[str, tuple[str, ...]]
 """Local names, each with the path of its declared type, if it has one."""
 
 MAX_PATH_BYTES = 200  # a longer callee is a chain of calls, of which only the last name counts
+MAX_CHILDREN = 30  # modifiers and the body come within these
 
 _WORD = re.compile(r"#?[\w$]+")
 _PLAIN_PATH = re.compile(r"(\\|::)?(?:super\(\)|#?[\w$]+)(?:\s*(?:(?:[?&]|!!?)?\.|::|\??->|\\)\s*#?[\w$]+)*")
@@ -27,12 +28,12 @@ def path_of(node: Node, receiver: Node | None, variables: Variables, selves: Con
     """The words of `a.b.c`. A local variable gives way to its type; a start of unknown type is empty."""
     if receiver:
         first, *rest = *(plain_path(receiver) or ("",)), text_of(node)[:MAX_PATH_BYTES]
+    elif not node.child_count:
+        first, rest = text_of(node)[:MAX_PATH_BYTES], []
     elif path := plain_path(node):
         first, *rest = path
-    elif node.named_child_count:
-        return "", text_of(node.named_children[-1])[:MAX_PATH_BYTES]
     else:
-        return (text_of(node)[:MAX_PATH_BYTES],)
+        return "", text_of(node.named_children[-1])[:MAX_PATH_BYTES] if node.named_child_count else ""
     if first in variables and first not in selves:
         return *((rest and variables[first]) or ("",)), *rest
     return first, *rest
@@ -93,6 +94,13 @@ def _groups(node: Node) -> list[str]:
         if node.type == _IMPORT_GROUP and (path := node.child_by_field_name("path")):
             paths.insert(0, text_of(path))
     return paths
+
+
+def first_children(node: Node) -> list[Node]:
+    """One declaration may hold thousands of names, each of which asks."""
+    if node.child_count <= MAX_CHILDREN:
+        return node.children
+    return list(filter(None, map(node.child, range(MAX_CHILDREN))))
 
 
 def text_of(node: Node) -> str:

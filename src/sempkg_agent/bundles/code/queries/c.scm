@@ -18,7 +18,7 @@
 (field_declaration type: (_) @type declarator: (_) @name) @definition.field
 (declaration type: (_) @type declarator: (_) @name) @definition.variable
 
-(call_expression function: (identifier) @reference.calls)
+(call_expression function: (identifier) @reference.calls arguments: (_) @arguments)
 
 (parameter_declaration type: (_) @type declarator: (_) @local)
 

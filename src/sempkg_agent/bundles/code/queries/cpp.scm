@@ -14,10 +14,11 @@
 (field_declaration_list (access_specifier "protected") @section.protected)
 (field_declaration_list (access_specifier "private") @section.private)
 
-(call_expression function: [(qualified_identifier) (template_function)] @reference.calls)
+(call_expression function: [(qualified_identifier) (template_function)] @reference.calls arguments: (_) @arguments)
 (call_expression
   function: (field_expression
-    argument: (_) @receiver field: [(field_identifier) @reference.calls (template_method name: (_) @reference.calls)]))
+    argument: (_) @receiver field: [(field_identifier) @reference.calls (template_method name: (_) @reference.calls)])
+  arguments: (_) @arguments)
 (new_expression type: (_) @reference.calls)
 (compound_literal_expression type: [(type_identifier) (qualified_identifier) (template_type)] @reference.calls)
 (declaration

@@ -28,11 +28,12 @@
 (interface_declaration body: (_) @section.public)
 (enum_declaration body: (_) @section.public)
 
-(invocation_expression function: [(identifier) (generic_name) (member_access_expression)] @reference.calls)
+(invocation_expression
+  function: [(identifier) (generic_name) (member_access_expression)] @reference.calls arguments: (_) @arguments)
 (conditional_access_expression
   condition: (_) @receiver (invocation_expression function: (member_binding_expression name: (_) @reference.calls)))
 (object_creation_expression type: (_) @reference.calls)
-(constructor_initializer ["base" "this"] @reference.calls)
+(constructor_initializer ["base" "this"] @reference.calls (argument_list) @arguments)
 (base_list [(identifier) @reference.extends (generic_name) @reference.extends (qualified_name) @reference.extends
   (primary_constructor_base_type type: (_) @reference.extends)])
 

@@ -20,7 +20,8 @@
 (type_spec type: (struct_type (field_declaration_list (field_declaration !name type: (_) @reference.extends))))
 (interface_type (type_elem . [(type_identifier) (qualified_type)] @reference.extends .))
 
-(parameter_declaration name: (_) @local type: [(generic_type type: (_) @type) (pointer_type (generic_type type: (_) @type))])
+(parameter_declaration
+  name: (_) @local type: [(generic_type type: (_) @type) (pointer_type (generic_type type: (_) @type))])
 (parameter_declaration name: (_) @local type: (_) @type)
 (short_var_declaration
   left: (expression_list . (identifier) @local .)

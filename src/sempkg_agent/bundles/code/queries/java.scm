@@ -19,10 +19,10 @@
 (enum_body_declarations) @section.internal
 (record_declaration parameters: (_) @section.public body: (_) @section.internal)
 
-(method_invocation !object name: (_) @reference.calls)
-(method_invocation object: (_) @receiver name: (_) @reference.calls)
+(method_invocation !object name: (_) @reference.calls arguments: (_) @arguments)
+(method_invocation object: (_) @receiver name: (_) @reference.calls arguments: (_) @arguments)
 (object_creation_expression type: (_) @reference.calls)
-(explicit_constructor_invocation constructor: (_) @reference.calls)
+(explicit_constructor_invocation constructor: (_) @reference.calls arguments: (_) @arguments)
 (superclass (_) @reference.extends)
 (extends_interfaces (type_list (_) @reference.extends))
 (super_interfaces (type_list (_) @reference.implements))

@@ -24,7 +24,7 @@
 ] @definition.property)
 (compilation_unit (val_definition pattern: (identifier) @name type: (_)? @type) @definition.variable)
 
-(call_expression function: [(identifier) (field_expression)] @reference.calls)
+(call_expression function: [(identifier) (field_expression)] @reference.calls arguments: (_) @arguments)
 (generic_function function: [(identifier) (field_expression)] @reference.calls)
 (instance_expression [(type_identifier) @reference.calls (stable_type_identifier) @reference.calls
   (generic_type type: (_) @reference.calls)])

@@ -76,6 +76,17 @@ def test_in_java_types_bind_and_names_do_not(diff):
     ]
 
 
+def test_constructors_and_bodies_outside_their_class(diff):
+    java = "public class Pump { public Pump(int a%s) {} }"
+    header = "class Fan {\npublic:\n  void spin(ns::Env%s);\nprivate:\n  void hum(int a%s);\n};\n"
+    header += "inline void Fan::hum(int a%s) {}\nnamespace detail { void f(int a%s); }\n"
+    old, new = ({"Pump.java": java % more, "fan.hpp": header.replace("%s", more)} for more in ("", ", int b"))
+    assert [change["summary"] for change in diff(old, new)] == [
+        "`Fan.spin`: the required parameter `b` was added.",
+        "`Pump.constructor`: the required parameter `b` was added.",
+    ]
+
+
 def test_a_java_method_may_move_to_a_base_in_another_file(verdicts):
     old = {"Pump.java": "public class Pump extends Base { public void stop() {} }", "Base.java": "public class Base {}"}
     new = {"Pump.java": "public class Pump extends Base {}", "Base.java": "public class Base { public void stop() {} }"}

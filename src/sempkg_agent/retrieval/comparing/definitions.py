@@ -6,7 +6,15 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from sempkg_agent.bundles.code.parsing import parse
-from sempkg_agent.bundles.code.symbols import CALLABLE_KINDS, SEPARATOR, VALUE_KINDS, Parsed, Reference, Symbol
+from sempkg_agent.bundles.code.symbols import (
+    CALLABLE_KINDS,
+    CONSTRUCTOR,
+    SEPARATOR,
+    VALUE_KINDS,
+    Parsed,
+    Reference,
+    Symbol,
+)
 from sempkg_agent.bundles.texts import ABSENT, is_own_text
 from sempkg_agent.retrieval.comparing.dialects import ECMA, PYTHON, Dialect
 from sempkg_agent.retrieval.comparing.files import File
@@ -21,7 +29,7 @@ MAX_COMMENT_LINES = 40
 
 _OWN_ATTRIBUTE = re.compile(r"\s+(?:self|this)\.([A-Za-z]\w*)\s*(?::[^=]+)?=(?!=)")
 _ASSIGNED = re.compile(r"(?:module\.)?([\w$]+)(?:\.prototype)?\.([\w$]+)\s*=(?!=)")
-_CONSTRUCTORS = ("__init__", "constructor")
+_CONSTRUCTORS = ("__init__", CONSTRUCTOR)
 
 
 @dataclass(frozen=True)
@@ -34,6 +42,15 @@ class Part:
     @cached_property
     def is_whole(self) -> bool:
         return is_own_text(self.file.document, self.symbol.start_line, self.symbol.end_line)
+
+    @property
+    def written_name(self) -> str:
+        """A constructor may be written as its class is, or as `this`."""
+        *owners, name = self.symbol.qualified_name.split(SEPARATOR)
+        spellings = (name, *owners[-1:], "this") if name == CONSTRUCTOR else ()
+        return next(
+            (each for each in spellings if re.search(rf"\b{re.escape(each)}\s*[(<{{]", self.code)), self.symbol.name
+        )
 
     @cached_property
     def code(self) -> str:

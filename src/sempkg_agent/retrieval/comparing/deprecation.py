@@ -8,6 +8,7 @@ from textwrap import shorten
 from typing import NamedTuple
 
 from sempkg_agent.retrieval.comparing.definitions import Definition, Part
+from sempkg_agent.retrieval.comparing.dialects import PYTHON, C
 from sempkg_agent.retrieval.comparing.tokens import enclosed, shown, split, tokens_of
 
 MAX_REASON_CHARS = 160
@@ -48,7 +49,7 @@ def new_notice(old: Definition | None, new: Definition) -> Notice | None:
 
 def notices(definition: Definition) -> Iterator[Notice]:
     for part in definition.parts:
-        is_alone = len(definition.parts) == 1 or definition.dialect.name == "python"
+        is_alone = len(definition.parts) == 1 or definition.dialect is PYTHON
         for notice in _marks(part, definition):
             yield notice if is_alone else notice._replace(is_total=False)
         if definition.is_callable or definition.is_value:
@@ -77,13 +78,13 @@ def warnings(part: Part, definition: Definition) -> Iterator[Notice]:
 
 def _marks(part: Part, definition: Definition) -> Iterator[Notice]:
     """Decorators and annotations before its name, and tags in its documentation."""
-    symbol = part.symbol
+    symbol, name = part.symbol, part.written_name
     if not (_ANY.search(part.code) or _ANY.search(symbol.docstring or "")):
         return
-    named = re.search(rf"^[^@#\[\n\"']*?(?<![\w.]){re.escape(symbol.name)}(?!\w)", part.code, re.MULTILINE)
-    head = part.code[: named.end() - len(symbol.name)] if named else part.code.partition(symbol.name)[0]
-    if definition.dialect.name == "cpp":
-        head = part.code.partition("{")[0].replace(symbol.name, "")  # attributes may follow the parameters
+    named = re.search(rf"^[^@#\[\n\"']*?(?<![\w.]){re.escape(name)}(?!\w)", part.code, re.MULTILINE)
+    head = part.code[: named.end() - len(name)] if named else part.code.partition(name)[0]
+    if definition.dialect is C:
+        head = part.code.partition("{")[0].replace(name, "")  # attributes may follow the parameters
     if mark := _MARK.search(head):
         reason = re.search(r"""["'](.+?)["']\s*[,)]""", head[mark.end() :], re.DOTALL)
         yield Notice(part, symbol.start_line, _short(re.sub(r'"\s+"', "", reason[1]) if reason else ""), True)
@@ -95,7 +96,7 @@ def _marks(part: Part, definition: Definition) -> Iterator[Notice]:
 def _documentation(part: Part, definition: Definition) -> str:
     """Whole, though the graph keeps only its beginning."""
     kept = part.symbol.docstring or ""
-    if kept and definition.dialect.name == "python":
+    if kept and definition.dialect is PYTHON:
         return next(
             (
                 cleandoc(t.written.strip().strip("r\"'"))

@@ -6,10 +6,10 @@ from collections.abc import Container, Iterator, Sequence
 from pathlib import PurePosixPath
 
 from sempkg_agent.bundles.code.languages import only_declares
-from sempkg_agent.bundles.code.symbols import Import
+from sempkg_agent.bundles.code.symbols import SEPARATOR, Import
 from sempkg_agent.bundles.documents import Document
 from sempkg_agent.retrieval.comparing.definitions import Definition
-from sempkg_agent.retrieval.comparing.dialects import ECMA, PYTHON
+from sempkg_agent.retrieval.comparing.dialects import ECMA, PYTHON, C
 from sempkg_agent.retrieval.comparing.tokens import enclosed, split, tokens_of
 
 VERSION = "__version__"
@@ -25,6 +25,7 @@ _BESIDE_THE_PACKAGE = re.compile(
     re.IGNORECASE,
 )
 _NAMESPACE_ROOTS = ("com", "org", "net", "java", "kotlin", "scala", "include")
+_HIDDEN_NAMESPACES = frozenset({"detail", "details", "internal"})
 _HIDDEN = re.compile(r"(?:^|/)(?:_(?!_init__\.)[^/]*|internal|detail)(?:/|$)")
 
 _ALL = re.compile(r"^[ \t]*__all__\b(?:[^=(\n]*=|\.\w+\()\s*((?:\[[^\]]*\]|\([^)]*\))?.*)", re.MULTILINE)
@@ -61,6 +62,8 @@ def is_visible(definition: Definition) -> bool:
     """Going by its own name and modifiers. Special methods such as `__init__` are public, but `__slots__` is not."""
     name = definition.symbol.name
     if all(part.symbol.visibility in ("private", "internal") for part in definition.parts):
+        return False
+    if definition.dialect is C and _HIDDEN_NAMESPACES.intersection(definition.name.split(SEPARATOR)[:-1]):
         return False
     if name == VERSION:
         return True

@@ -8,7 +8,7 @@ from sempkg_agent.bundles.code.languages import language_of
 from sempkg_agent.bundles.code.symbols import SEPARATOR, Import, Parsed
 from sempkg_agent.retrieval.comparing import exports
 from sempkg_agent.retrieval.comparing.definitions import ATTRIBUTE, INHERITS, SCOPES, Definition, Part, reachable
-from sempkg_agent.retrieval.comparing.dialects import ECMA, PYTHON, RUST, Dialect
+from sempkg_agent.retrieval.comparing.dialects import ECMA, PYTHON, RUST, C, Dialect
 from sempkg_agent.retrieval.comparing.files import File
 
 
@@ -28,6 +28,8 @@ class Module:
                 if reference.kind in INHERITS and (heir := self.definitions.get(reference.scope)):
                     heir.bases.append(reference.path)
         for name, definition in self.definitions.items():
+            if dialect is C:
+                definition.parts = [part for part in definition.parts if not _repeats(part)] or definition.parts
             parent, _, own_name = name.rpartition(SEPARATOR)
             if owner := self.definitions.get(parent):
                 definition.owner, owner.members[own_name] = owner, definition
@@ -79,6 +81,11 @@ class Module:
             self.definitions[name] = Definition(name, self.key, self.dialect, [part])
         elif part.symbol.kind != ATTRIBUTE:
             self.definitions[name].parts.append(part)
+
+
+def _repeats(part: Part) -> bool:
+    """`int Pump::start() {…}` only gives a body to what its class declares."""
+    return bool(re.match(rf"[^({{]*::\s*{re.escape(part.written_name)}\s*\(", part.code))
 
 
 def module_key(path: str, dialect: Dialect) -> str:

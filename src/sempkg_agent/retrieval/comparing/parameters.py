@@ -31,7 +31,11 @@ def among_overloads(old: Sequence[Signature], new: Sequence[Signature], dialect:
     for was in gone[:MAX_OVERLOADS]:
         tried = [(list(between(was, now, dialect)), now) for now in [*come, *new][:MAX_OVERLOADS]]
         found, now = min(tried, key=lambda trial: (any(each.breaking for each in trial[0]), len(trial[0])))
-        if not any(each.breaking for each in found) or (len(gone) == 1 and come == [now]):
+        if (
+            not any(each.breaking for each in found)
+            or now.parameters == was.parameters
+            or (gone, come) == ([was], [now])
+        ):
             differences += found
             come = [each for each in come if each is not now]
         else:

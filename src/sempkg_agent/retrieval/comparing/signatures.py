@@ -12,6 +12,8 @@ REST, KEYWORDS = "*", "**"
 
 _WORD = re.compile(r"[\w$]+")
 _RECEIVERS = ("self", "__self", "cls", "this")
+_NOT_TYPES = frozenset({"public", "protected", "explicit", "inline", "constexpr"})
+_BEFORE_A_TYPE = frozenset({"::", "struct", "enum", "union"})
 _MODIFIERS = frozenset({"final", "val", "var", "mut", "public", "private", "protected", "readonly", "override"})
 
 
@@ -44,6 +46,8 @@ def read_signature(code: str, name: str, dialect: Dialect, *, is_typed: bool = T
     last_row = max(token.row for token in (named, *listed))
     after = list(takewhile(lambda token: _is_in_head(token, dialect), _skipping_brackets(tokens, dialect)))
     returns = _type_before(before) if dialect.type_comes_first else after
+    if returns and set(returns) <= _NOT_TYPES:  # a constructor has only modifiers before its name
+        returns = []
     parameters = _parameters(listed, dialect)
     return Signature(
         tuple(parameters if is_typed else (replace(each, is_required=False) for each in parameters)),
@@ -188,7 +192,7 @@ def _name_and_type(head: list[Token], dialect: Dialect) -> tuple[str, list[Token
         pointed = [at + 2 for at in range(len(head) - 2) if head[at : at + 2] == ["(", "*"]]
         words = [at for at, token in enumerate(head[:outside]) if _WORD.fullmatch(token)]
         at = (pointed or words[::-1] or [0])[0]
-        is_named = at > 0 and (at >= outside - 1 or bool(pointed))
+        is_named = at > 0 and head[at - 1] not in _BEFORE_A_TYPE and (at >= outside - 1 or bool(pointed))
         return (str(head[at]), head[:at] + head[at + 1 :]) if is_named else (shown(head), head)
     pattern, *annotation = split(head, ":", 1)
     words_ = [str(token) for token in pattern if _WORD.fullmatch(token) and (token != "_" or len(pattern) == 1)]

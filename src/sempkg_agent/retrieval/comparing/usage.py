@@ -67,7 +67,7 @@ def _body_and_overloads(definition: Definition) -> tuple[list[Signature], list[S
 def _signatures(definition: Definition) -> list[Signature]:
     is_typed = not re.search(r"\.[cm]?jsx?$", definition.symbol.file)
     return [
-        read_signature(part.code, part.symbol.name, definition.dialect, is_typed=is_typed) for part in definition.parts
+        read_signature(part.code, part.written_name, definition.dialect, is_typed=is_typed) for part in definition.parts
     ]
 
 

@@ -22,7 +22,8 @@ def test_a_folder_of_release_notes_is_a_changelog(diff):
     page = "{rule}\nAcme {v} release notes\n{rule}\n\n.. _gone:\n\nFeatures deprecated in 0.5\n{rule}\n\n"
     page += "* Note of {v}, continued.\n"
     notes = {f"docs/releases/{v}.txt": page.format(v=v, rule="=" * 30) for v in RELEASES}
-    changes = diff({"a.py": "x = 1"}, {"a.py": "x = 1", "docs/releases/index.txt": "All releases.", **notes})
+    notes["docs/releases/index.txt"] = "2.0 release\n-----------\n.. toctree::\n\n   2.0.0\n"
+    changes = diff({"a.py": "x = 1"}, {"a.py": "x = 1", **notes})
     assert [(change["name"], change["summary"]) for change in changes] == BETWEEN
 
 

@@ -136,7 +136,7 @@ def _entries(document: Document, section: _Section) -> Iterator[tuple[int, int, 
         text = document.excerpt(start, end)
         if next_margin > margin and len(text) <= MAX_LEAD_CHARS and _BULLET.match(text):
             leads[margin] = _gist(text).rstrip(":.") + ": "
-        elif not _NO_NEWS.fullmatch(text.strip()):
+        elif not (_NO_NEWS.fullmatch(text.strip()) or text.startswith(".. toctree::")):
             yield start, end, "".join(leads.values())
 
 

@@ -63,7 +63,7 @@ class Voters:
     async def none_lost(self, client):
         lost_answers = lost_votes = 0
         for answer in self.answers:
-            [turn] = (await client.get(f"/v1/sessions/{answer['session_id']}")).json().get("turns", [{}])
+            [turn] = (await client.get(f"/v1/sessions/{answer['session_id']}")).json().get("turns") or [{}]
             lost_answers += turn.get("answer") != answer
             lost_votes += answer["answer_id"] in self.votes and turn.get("rating") != "up"
         acknowledged = f"{len(self.answers):,} answers and {len(self.votes):,} votes acknowledged"

@@ -24,6 +24,12 @@ GROUPS = {
 CHOICES = GROUPS | {scenario.__name__: [scenario] for group in GROUPS.values() for scenario in group}
 
 
+async def stoppable(scenario):
+    """So that SIGTERM, too, leaves no server running."""
+    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, asyncio.current_task().cancel)
+    return await scenario
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scenarios", nargs="*", metavar="SCENARIO", help=f"{', '.join(CHOICES)}; by default single")
@@ -43,13 +49,12 @@ def main():
             del os.environ[name]
     if not options.encoders:
         os.environ |= {"SEMPKG_AGENT_RERANK_MODEL": "off", "SEMPKG_AGENT_EMBEDDING_MODEL": "off"}
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the servers are stopped then too
     passed = []
     for scenario in (each for name in options.scenarios or ["single"] for each in CHOICES[name]):
         with tempfile.TemporaryDirectory() as folder, chdir(folder):  # away from any .env
             print(f"== {scenario.__name__}", flush=True)
             make_workspace(Path(folder))
-            passed.append(asyncio.run(scenario(Path(folder), options)))
+            passed.append(asyncio.run(stoppable(scenario(Path(folder), options))))
             print("pass" if passed[-1] else "FAIL", flush=True)
     return 0 if all(passed) else 1
 

@@ -54,11 +54,15 @@ class Voters:
             self._is_over = True
 
     async def more(self, answers):
-        """Whether so many further answers are soon acknowledged."""
-        wanted, deadline = len(self.answers) + answers, time.monotonic() + PATIENCE_SECONDS
-        while len(self.answers) < wanted and time.monotonic() < deadline:  # noqa: ASYNC110 - many tasks add to it
-            await asyncio.sleep(0.01)
-        return len(self.answers) >= wanted
+        """Whether so many further answers are acknowledged, with no long pause between two."""
+        wanted = len(self.answers) + answers
+        while (count := len(self.answers)) < wanted:
+            deadline = time.monotonic() + PATIENCE_SECONDS
+            while len(self.answers) == count:
+                if time.monotonic() > deadline:
+                    return False
+                await asyncio.sleep(0.01)
+        return True
 
     async def none_lost(self, client):
         lost_answers = lost_votes = 0

@@ -49,22 +49,26 @@ async def sizing(workspace, options):
 async def _round(running, name, answerer, questions, clients, seconds):
     async def keep_asking():
         while (began := time.perf_counter()) < started + seconds or len(times) < MIN_REQUESTS:
-            genuine.append(await _request(running, answerer, next(questions)))
+            faults.update(await _request(running, answerer, next(questions)))
             times.append(1000 * (time.perf_counter() - began))
 
-    process, times, genuine = psutil.Process(running.replicas[0].process.pid), [], []
+    process, times, faults = psutil.Process(running.replicas[0].process.pid), [], set()
     started, used = time.perf_counter(), sum(process.cpu_times()[:2])
     await asyncio.gather(*(keep_asking() for _ in range(clients)))
     rate = len(times) / (time.perf_counter() - started)
     cpu, memory = 1000 * (sum(process.cpu_times()[:2]) - used) / len(times), process.memory_info().rss / 2**20
     median, slow = statistics.median(times), sorted(times)[int(0.95 * len(times))]
     print(f"| {name} | {clients} | {rate:.1f} | {median:.0f} | {slow:.0f} | {cpu:.0f} | {memory:.0f} |", flush=True)
-    return all(genuine)
+    for fault in faults:
+        print(fault)
+    return not faults
 
 
 async def _request(running, answerer, question):
-    """Whether `answerer` answered, with no warning. None stands for a search."""
+    """What is wrong with the reply, if anything. With no `answerer` it is a search."""
     if not answerer:
-        return bool((await post(running.client, "/v1/search", query=question, package=PACKAGE)).json()["hits"])
+        found = (await post(running.client, "/v1/search", query=question, package=PACKAGE)).json()
+        return found["warnings"] if found["hits"] else ["A search found nothing."]
     answer = (await post(running.client, "/v1/ask", prompt=question, package=PACKAGE)).json()
-    return answer["usage"]["model"] == answerer and not answer["result"]["warnings"]
+    model = answer["usage"]["model"]
+    return answer["result"]["warnings"] if model == answerer else [f"{model} answered."]

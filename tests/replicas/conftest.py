@@ -30,7 +30,7 @@ def other_workspace(publish, tmp_path):
 
 @pytest.fixture
 def line(postgres, monkeypatch):
-    monkeypatch.setattr(server, "SILENT_SECONDS", 1)
+    monkeypatch.setattr(server, "SILENT_SECONDS", 2)
     monkeypatch.setattr(server, "RETRY_SECONDS", 0.05)
     with closing(Line(postgres)) as line:
         yield line

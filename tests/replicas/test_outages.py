@@ -72,7 +72,7 @@ def test_a_task_made_in_an_outage_is_shared_after_it(postgres, line, replica):
     eventually(lambda: rpc(near, "GetTask", id=task["id"]) == task)
 
 
-def test_a_reservation_that_cannot_be_settled_still_counts(line, use_model, workspace):
+def test_an_answer_paid_for_as_the_outage_begins_is_delivered_and_charged_after_it(line, use_model, workspace):
     model = use_model(Reply(GOOD, gate=(gate := threading.Event())), state_db=line.url)
 
     async def story(assistant):
@@ -81,16 +81,17 @@ def test_a_reservation_that_cannot_be_settled_still_counts(line, use_model, work
         line.refuse()
         gate.set()
         answer = await asking
-        assert ("TIMEOUT = 5" in answer.markdown, "not saved" in answer.markdown) == (True, True)
-        assert (answer.usage.requests, answer.usage.output_tokens) == (1, 20)
+        assert (answer.result.answer, "not saved" in answer.markdown) == (GOOD, True)
         line.mend()
-        assert await assistant.database.transact(lambda c: c.scalar(select(func.sum(charges.c.output_tokens)))) >= 20
+        await assistant.ask(QUESTION)
+        written = await assistant.database.transact(lambda c: c.scalars(select(charges.c.output_tokens)).all())
+        assert written == [20, 20]
 
     asyncio.run(story(Assistant(workspace)))
 
 
 def test_a_slow_transaction_is_not_taken_for_an_outage(line):
-    sleep = select(func.pg_sleep(2), 7)
+    sleep = select(func.pg_sleep(3), 7)
     assert asyncio.run(Database(line.url, impatient=True).transact(lambda c: c.execute(sleep).one()))[1] == 7
 
 

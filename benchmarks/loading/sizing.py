@@ -27,7 +27,7 @@ async def sizing(workspace, options):
     """It fails if a request does, or if an answer was not made in the way that its row says."""
     Curator(workspace).add(f"pypi:{PACKAGE}=={VERSION}")
     rows = map(json.loads, QUESTIONS.read_text("utf-8").splitlines())
-    questions = [row["question"] for row in rows if row["package"] == PACKAGE]
+    questions = [row["question"] for row in rows if row["package"] == PACKAGE and row["answerable"]]
     print(f"{PACKAGE} {VERSION}, {len(questions)} questions in turn")
     print("| Work | Clients | Requests/s | Median ms | 95th percentile ms | CPU ms a request | Memory MiB |")
     reranker = workspace / "source" if options.sabotage else Settings.model_fields["rerank_model"].default

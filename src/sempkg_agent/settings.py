@@ -153,7 +153,7 @@ class Settings(BaseSettings):
 
 def load_settings(workspace: Path | str | None = None) -> Settings:
     """The settings in force. A given `workspace` beats `MCP_WORKSPACE`."""
-    encoding = _env_file_encoding()
+    encoding = env_file_encoding()
     _warn_of_unknown(frozenset([*os.environ, *DotEnvSettingsSource(Settings, env_file_encoding=encoding).env_vars]))
     given: dict[str, Any] = {} if workspace is None else {"mcp_workspace": Path(workspace)}
     try:
@@ -163,7 +163,7 @@ def load_settings(workspace: Path | str | None = None) -> Settings:
         raise UsageError(f"Fix this setting in the environment or in .env. {describe_invalid(problems)}") from None
 
 
-def _env_file_encoding() -> str:
+def env_file_encoding() -> str:
     """PowerShell writes UTF-16, and Notepad has written the system's code page."""
     if not ENV_FILE.is_file():
         return "utf-8"

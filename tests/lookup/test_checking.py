@@ -73,3 +73,9 @@ def test_the_source_becomes_the_pointer_of_the_very_field(cell, look, model, sou
     cell()
     model(("110 °C", source))
     assert look(TRIP)["source"] == f"{LIMITS}/trip"
+
+
+def test_a_private_record_is_read_by_the_rules(cell, look, model):
+    cell(local_only=True)
+    scripted = model(("1", "/cell_id"))
+    assert (look("Who is the manufacturer?")["answer"], scripted.requests) == ("manufacturer: Tessmark Air", [])

@@ -129,3 +129,9 @@ def test_every_line_is_findable_and_reads_back_exactly(text):
     assert all(hit.snippet == "\n".join(lines[hit.start_line - 1 : hit.end_line]) for hit in hits)
     found = {(hit.file, line) for hit in hits for line in range(hit.start_line, hit.end_line + 1)}
     assert found >= {(path, n) for path in paths for n, line in enumerate(lines, 1) if "needle" in line}
+
+
+def test_a_block_comment_without_stars_stays_with_its_function(cli, add):
+    add({"pump.js": "function stop() {}\n\n/**\n Fills the casing\n with water.\n */\nfunction prime() {}\n"})
+    (hit,) = cli.json("search", "casing")["hits"]
+    assert (hit["symbol"], hit["start_line"], hit["end_line"]) == ("prime", 3, 7)

@@ -2,7 +2,7 @@
 
 import logging
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from sempkg_agent.answering.library import Library
 from sempkg_agent.assistant.answer_cache import Emit, Outcome
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from sempkg_agent.answering.model.provider import Provider
 
 FIRST_REQUEST_TOKENS = 6_000  # reserved before the evidence is known, with as much again for each earlier turn
+
+Said = TypeVar("Said", bound=Result | Clarification)
 
 log = logging.getLogger(__name__)
 log.addHandler(logging.NullHandler())  # where no log is kept, the answer's own warning says it once
@@ -45,10 +47,10 @@ class Attempt:
         try:
             provider = self.provider and await self._admitted(self.provider)
             emit(Working(model=self.model, session_id=""))
-            said = (provider and await self._explain(provider, emit)) or await self._quote()
+            said = (provider and await self._explain(provider, emit)) or await self.quote()
         finally:
             await self.ledger.settle()
-        return Outcome(self._sided(said), self.ledger.usage().model_copy(update={"model": self.model}))
+        return Outcome(said, self.ledger.usage().model_copy(update={"model": self.model}))
 
     async def _admitted(self, provider: "Provider") -> "Provider | None":
         """Reserve the first request before the first event, so that a spent budget is a plain refusal."""
@@ -66,14 +68,14 @@ class Attempt:
         agent, question = Agent(self.settings, provider, self.library, self.ledger, emit), self.question
         await agent.brief(self.voice, question.earlier, question.prompt, question.wanted)
         try:
-            return noting(await agent.answer(question.max_findings), self.library.warnings)
+            return noting(self._sided(await agent.answer(question.max_findings)), self.library.warnings)
         except (ModelError, BudgetError, StateError) as error:
             agent.withdraw_draft()
             self._give_up(error)
             return None
 
-    def _sided(self, said: Result | Clarification) -> Result | Clarification:
-        if isinstance(said, Clarification) or not (sides := self.library.scope.sides):
+    def _sided(self, said: Said) -> Said:
+        if not isinstance(said, Result) or not (sides := self.library.scope.sides):
             return said
         findings = [f.model_copy(update={"side": sides.get(f.label)}) for f in said.findings]
         return said.model_copy(update={"findings": findings})
@@ -83,10 +85,10 @@ class Attempt:
         self._setbacks.append(f"{error} The answer is quoted instead.")
         self.model = LOCAL
 
-    async def _quote(self) -> Result | Clarification:
-        result = await self.library.quote(self.question.wanted, self.question.max_findings)
+    async def quote(self) -> Result:
+        result = self._sided(await self.library.quote(self.question.wanted, self.question.max_findings))
         return noting(result.model_copy(update={"status": "incomplete"}), self._setbacks) if self._setbacks else result
 
 
-def noting(said: Result | Clarification, warnings: list[str]) -> Result | Clarification:
+def noting(said: Said, warnings: list[str]) -> Said:
     return said.model_copy(update={"warnings": [*said.warnings, *warnings]}) if isinstance(said, Result) else said

@@ -10,6 +10,7 @@ from itertools import islice
 from pydantic import TypeAdapter, ValidationError
 
 from sempkg_agent.answering.evidence import select_evidence
+from sempkg_agent.answering.privacy import is_withheld
 from sempkg_agent.answering.topics import suggested_questions
 from sempkg_agent.assistant import Assistant
 from sempkg_agent.contract.answers import LOCAL
@@ -39,17 +40,18 @@ class Starters:
     async def of(self, package: str, version: str | None) -> list[str]:
         """They are kept beside the bundle's index, and so are dropped with it."""
         scope = self._assistant.snapshot.corpus.scope(package, version)
-        index, model = scope.indexes[0], self._assistant.models().default
+        index = scope.indexes[0]
         if index.bundle.card.starters:
             return index.bundle.card.starters
-        stored = index.folder.parent / f"starters-{FORMAT}-{'headings' if model == LOCAL else 'model'}.json"
+        by_model = self._assistant.models().default != LOCAL and not is_withheld(index.bundle, self._assistant.settings)
+        stored = index.folder.parent / f"starters-{FORMAT}-{'model' if by_model else 'headings'}.json"
         with suppress(OSError, ValidationError):
             return _STORED.validate_json(stored.read_bytes())
         async with self._one_at_a_time:
             with suppress(OSError, ValidationError):
                 return _STORED.validate_json(stored.read_bytes())
             suggested = await asyncio.to_thread(lambda: list(islice(suggested_questions(index), TOPICS_SHOWN)))
-            written = await self._written(index, suggested) if suggested else []
+            written = await self._written(index, suggested) if by_model and suggested else []
             found = await asyncio.to_thread(self._answerable, [*written[: MAX_CHECKS // 2], *suggested], scope)
             with suppress(OSError):  # a read-only workspace only loses the saving
                 stored.write_bytes(_STORED.dump_json(found))

@@ -10,10 +10,12 @@ from sempkg_agent.answering.built_in import ms_since
 from sempkg_agent.answering.elsewhere import defined_elsewhere
 from sempkg_agent.answering.follow_ups import continued, leans_on_earlier, picks_scope
 from sempkg_agent.answering.markdown import render, without_references
+from sempkg_agent.answering.privacy import model_is_hosted
 from sempkg_agent.assistant.answer_cache import Emit, Outcome, normalised
 from sempkg_agent.assistant.attempt import Attempt, Question, noting
+from sempkg_agent.assistant.screening import Screened, drew_on, private_labels
 from sempkg_agent.assistant.snapshot import Snapshot
-from sempkg_agent.contract.answers import Answer, AskRequest, Clarification, Result
+from sempkg_agent.contract.answers import LOCAL, Answer, AskRequest, Clarification, Result
 from sempkg_agent.contract.events import Event, Finished, Working
 from sempkg_agent.errors import StateError
 from sempkg_agent.retrieval.pairs import settle_question
@@ -41,6 +43,7 @@ class TurnRunner:
         self._session_id = self.request.session_id or f"rest-{secrets.token_hex(16)}"
         self._earlier: list[Turn] = []
         self._warnings: list[str] = []
+        self._private = private_labels(self.snapshot.corpus)
 
     async def run(self, model: str, provider: "Provider | None") -> None:
         await self._recall()
@@ -77,12 +80,15 @@ class TurnRunner:
     async def _outcome(self, model: str, provider: "Provider | None") -> Outcome:
         settings, prompt = self.settings, self.request.prompt
         library = await self.snapshot.backend.library(self._scope)
-        earlier = [(turn.request.prompt, _said(turn.answer)) for turn in self._earlier]
+        is_screened = bool(provider) and model_is_hosted(settings)
+        shown = [turn for turn in self._earlier if not (is_screened and drew_on(turn, self._private))]
+        earlier = [(turn.request.prompt, _said(turn.answer)) for turn in shown]
         question = Question(prompt, self._wanted, earlier, self.request.max_findings or settings.max_findings)
         ledger = Ledger(self.database, settings, self.caller, self._session_id, model)
         attempt = Attempt(settings, library, self.snapshot.voice, question, model, provider, ledger)
-        if not settings.answer_cache or self.ephemeral or earlier:
-            return await attempt.run(self._relay)
+        work = Screened(attempt, self.snapshot.backend, self._private) if is_screened and self._private else attempt
+        if not settings.answer_cache or self.ephemeral or self._earlier:
+            return await work.run(self._relay)
         key = (
             normalised(prompt),
             tuple(self._scope.labels),
@@ -91,7 +97,7 @@ class TurnRunner:
             model,
             question.max_findings,
         )
-        return await self.snapshot.answers.answer(key, attempt.run, self._relay)
+        return await self.snapshot.answers.answer(key, work.run, self._relay)
 
     def _relay(self, event: Event) -> None:
         """A run may serve several conversations, so it knows the id of none."""
@@ -115,8 +121,15 @@ class TurnRunner:
             turn = Turn(
                 request=self.request, answer=answer, corpus_digest=digest, picked=self._picked, subject=self._subject
             )
+            turn = turn.model_copy(update={"is_private": self._is_private(turn)})
             await self.database.transact(lambda connection: record_turn(connection, self.caller, turn))
         return answer
+
+    def _is_private(self, turn: Turn) -> bool:
+        """A local model may repeat anything that it was shown: a card, or an earlier turn."""
+        if turn.answer.usage.model != LOCAL and not model_is_hosted(self.settings):
+            return bool(self._private) or any(earlier.is_private for earlier in self._earlier)
+        return drew_on(turn, self._private)
 
 
 def _said(answer: Answer) -> str:

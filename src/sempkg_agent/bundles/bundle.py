@@ -103,7 +103,7 @@ def describe(bundles: Iterable[Bundle], warnings: Iterable[str] = ()) -> CorpusI
             files=len(bundle.texts.paths),
             symbols=bundle.graph.symbol_count,
             built_at=bundle.manifest.created_at,
-            **bundle.card.model_dump(),
+            **bundle.card.model_dump() | {"local_only": bool(bundle.card.local_only)},
         )
         for bundle in bundles
     ]

@@ -71,10 +71,13 @@ class Card(BaseModel, frozen=True):
     """The kinds of question that it is for."""
     starters: Texts = []
     source_url: Annotated[str, AfterValidator(_checked_template)] | None = None
+    local_only: bool | None = None
+    """Whether it is kept from hosted models."""
 
     def overridden_by(self, other: "Card") -> Self:
         """This card with whatever `other` says instead."""
-        return self.model_copy(update={name: said for name in Card.model_fields if (said := getattr(other, name))})
+        said = {name: getattr(other, name) for name in Card.model_fields}
+        return self.model_copy(update={name: value for name, value in said.items() if value or value is False})
 
     def link(self, version: str, path: str, start: int, end: int) -> str | None:
         """The address of those lines upstream."""

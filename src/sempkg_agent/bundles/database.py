@@ -10,6 +10,8 @@ from typing import Any
 
 from sempkg_agent.errors import WorkspaceError
 
+_CACHE_KIB = 32_000  # ids are hashes, so every insert lands on another page
+
 
 class DamagedError(WorkspaceError):
     """A bundle's files cannot be read. The cure depends on who installed it, so `problem` leaves it out."""
@@ -24,7 +26,7 @@ def new_database(path: Path, schema: str) -> Iterator[sqlite3.Connection]:
     """Create `path` for filling. It needs no journal, since a bundle that fails to build is thrown away whole."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with closing(sqlite3.connect(path)) as connection:
-        connection.executescript(f"PRAGMA journal_mode = OFF; {schema}")
+        connection.executescript(f"PRAGMA journal_mode = OFF; PRAGMA cache_size = -{_CACHE_KIB}; {schema}")
         yield connection
         connection.commit()
 

@@ -48,7 +48,7 @@ _UNPARSED = {
     **_each(MDX, ".mdx"),
     **_each(RST, ".rst .rest"),
     **_each(PLAIN, ".txt .text .adoc .asciidoc .org .tex .pod"),
-    **_each("source", ".c .h .cc .cpp .hpp .cs .go .java .kt .php .rb .rs .scala .swift .pyx .sh .ps1 .sql .lua .vue"),
+    **_each("source", ".pyx .sh .ps1 .sql .lua .vue"),
 }
 _REFUSED = {
     **_each("binary", ".png .jpg .jpeg .gif .ico .webp .mo .pyc .so .dll .exe .woff .woff2 .ttf .eot"),

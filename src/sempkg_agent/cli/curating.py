@@ -46,6 +46,9 @@ def add(
     verify_key: Annotated[
         Path | None, typer.Option(metavar="PEM", help="The key that a sembundle must be signed with.")
     ] = None,
+    local_only: Annotated[
+        bool | None, typer.Option(help="Keep it from hosted models. Default: as the package's other versions.")
+    ] = None,
     json: Json = False,
 ) -> None:
     """Add a package to the corpus and index it.
@@ -66,6 +69,7 @@ def add(
             include=include or (),
             exclude=exclude or (),
             verify_key=verify_key,
+            local_only=local_only,
         )
     if json:
         print_json(RootModel(added))
@@ -87,7 +91,7 @@ def list_(context: typer.Context, json: Json = False) -> None:
     for bundle in corpus.bundles:
         has_siblings = sum(other.name == bundle.name for other in corpus.bundles) > 1
         version = Text.assemble(bundle.version, (" (default)" * (bundle.default and has_siblings), "green"))
-        description = Text(inert(bundle.description or ""))
+        description = Text.assemble(("local_only " * bundle.local_only, "yellow"), inert(bundle.description or ""))
         status = statuses.get(f"{bundle.name}@{bundle.version}")
         synced = Text(_minute(status.synced_at), "red" if status.error else "") if status else ""
         counts = f"{bundle.files:,}", f"{bundle.symbols:,}"
@@ -207,6 +211,8 @@ def _report(added: "Added", console: Console) -> None:
     bundle = added.bundle
     counts = f": {counted(bundle.files, 'file')}, {counted(bundle.symbols, 'symbol')}."
     console.print(Text.assemble(("Added ", "green"), (f"{bundle.name}@{bundle.version}", "bold"), counts))
+    if bundle.local_only:
+        console.print("  It is local_only, so no hosted model is sent any of it.", style="yellow", soft_wrap=True)
     _report_skips(added.skipped, console)
     for note in added.notes:
         console.print(inert(f"  {note}"), style="dim", soft_wrap=True)

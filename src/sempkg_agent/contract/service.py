@@ -23,6 +23,8 @@ class BundleInfo(Message, frozen=True):
     symbols: int
     source_url: str | None
     built_at: str
+    local_only: bool = False
+    """Whether it is kept from hosted models."""
 
 
 class CorpusInfo(Message, frozen=True):

@@ -48,8 +48,12 @@ class Curator:
         include: Sequence[str] = (),
         exclude: Sequence[str] = (),
         verify_key: Path | str | None = None,
+        local_only: bool | None = None,
     ) -> Added:
-        """Build and index a bundle from `source`, replacing one of the same name and version."""
+        """Build and index a bundle from `source`, replacing one of the same name and version.
+
+        A new version of a `local_only` package is `local_only` too, unless that is given as false.
+        """
         recipe = self._recipe(
             source,
             name=name,
@@ -58,6 +62,7 @@ class Curator:
             source_url=source_url,
             include=include,
             exclude=exclude,
+            local_only=local_only,
             verify_key=None if verify_key is None else sources.local.portable(str(verify_key), self._workspace.root),
         )
         self._workspace.corpus_file()  # if it is broken, say so before any slow work
@@ -146,13 +151,16 @@ class Curator:
         name, version = checked_name(recipe.name or fetched.name), checked_version(recipe.version or fetched.version)
         if (name, version) in self._workspace.adopted():
             raise UsageError(f"sempkg installed {name}@{version} here. Give another --name or --version to keep both.")
-        listed = self._workspace.corpus_file().entries.get((name, version))
+        entries = self._workspace.corpus_file().entries
+        listed = entries.get((name, version))
         if listed and not (recipe.name or sources.provides(fetched.source, listed.source)):
             raise UsageError(
                 f"{name}@{version} already comes from {without_credentials(listed.source)}. "
                 f"Give --name {name} to replace it, or another --name or --version to keep both."
             )
         said = (listed.model_dump(exclude_defaults=True) if listed else {}) | recipe.model_dump(exclude_defaults=True)
+        if not listed and any(other.local_only for other in entries.values() if other.name == name):
+            said.setdefault("local_only", True)
         exact = {"name": name, "version": version, "source": fetched.source, "sha256": fetched.sha256}
         return Entry.model_validate(said | exact)
 

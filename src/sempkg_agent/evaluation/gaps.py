@@ -12,12 +12,13 @@ from sempkg_agent.answering.evidence import select_evidence
 from sempkg_agent.answering.follow_ups import continued, leans_on_earlier
 from sempkg_agent.assistant import Assistant
 from sempkg_agent.contract.answers import Finding
-from sempkg_agent.errors import NotInstalledError
+from sempkg_agent.errors import NotInstalledError, UsageError
 from sempkg_agent.evaluation.gap_report import DEFAULT_DAYS, DEFAULT_GAPS, Activity, Day, Gap, GapReport
 from sempkg_agent.evaluation.grouping import group_alike
 from sempkg_agent.retrieval.corpus import Corpus
 from sempkg_agent.retrieval.excerpts import as_hit
 from sempkg_agent.retrieval.index import Passage
+from sempkg_agent.retrieval.pairs import settle_question
 from sempkg_agent.retrieval.query import Query
 from sempkg_agent.retrieval.ranking import search
 from sempkg_agent.state import reports
@@ -109,8 +110,8 @@ def _query(turn: Turn, corpus: Corpus) -> Query | None:
     """As it would be searched today, or None if the package or version that it asked for is gone."""
     request = turn.request
     try:
-        scope = corpus.scope(request.package, request.version, request.prompt)
-    except NotInstalledError:
+        scope = settle_question(corpus.packages, request, turn.picked)
+    except (NotInstalledError, UsageError):
         return None
     if not leans_on_earlier(request.prompt) or turn.subject in request.prompt:
         return Query(request.prompt, scope)

@@ -16,6 +16,7 @@ from sempkg_agent.retrieval.web_page import WebPage
 TARGET_CHARS = 900
 WHOLE_CHARS = 1_400  # a symbol, section or paragraph up to this size is worth more in one piece
 FENCE_CHARS = 6_000  # and so is a fenced example, up to this size
+MAX_COMMENT_LINES = 200
 
 HEADING_SEPARATOR = " > "
 
@@ -167,11 +168,21 @@ def _definitions(symbols: Sequence[Symbol], cutter: _Cutter) -> Iterator[tuple[S
             continue
         if cutter.size(start, end) <= WHOLE_CHARS:
             whole_until = end
-        while start > 1 and _COMMENT.match(cutter.lines[start - 2]):
-            start -= 1
+        start = _comment_start(cutter.lines, start)
         owners[start - 1 : end] = [symbol.dotted_name] * (end - start + 1)
     start = 1
     for owner, run in groupby(owners):
         length = len(list(run))
         yield (start, start + length - 1), owner
         start += length
+
+
+def _comment_start(lines: list[str], line: int) -> int:
+    """The first line of the comment above `line`, or `line` itself. Inside `/* */` a line need bear no mark."""
+    if line > 1 and lines[line - 2].rstrip().endswith("*/"):
+        above = range(line - 1, max(line - 1 - MAX_COMMENT_LINES, 0), -1)
+        opening = next((number for number in above if "/*" in lines[number - 1]), line)
+        line = opening if lines[opening - 1].lstrip().startswith("/*") else line
+    while line > 1 and _COMMENT.match(lines[line - 2]):
+        line -= 1
+    return line

@@ -25,6 +25,8 @@ class Turn(BaseModel, frozen=True):
     """The `package@version` labels to which the conversation is held, if any."""
     subject: str
     """The question that a follow-up leans on."""
+    is_private: bool = False
+    """Whether it may hold text of a `local_only` bundle. That outlasts the bundle."""
 
 
 def recent_turns(connection: Connection, owner: str, session_id: str) -> list[Turn]:

@@ -19,6 +19,7 @@ from sempkg_agent.answering.lookup.question import names_of, read_question
 from sempkg_agent.answering.lookup.records import OPEN_CELLS, Knowledge, Shelf, bundle_name, from_bundle, from_reply
 from sempkg_agent.answering.model.catalog import ANTHROPIC, catalog, is_openrouter
 from sempkg_agent.answering.model.metering import Meter
+from sempkg_agent.answering.privacy import is_withheld
 from sempkg_agent.contract.answers import LOCAL
 from sempkg_agent.errors import NotInstalledError, SempkgAgentError
 from sempkg_agent.settings import Settings
@@ -96,7 +97,8 @@ class Desk:
             attempt.if_cut_short = failed()
             if not 0 < len(attempt.question.strip()) <= MAX_LOOKUP_CHARS:
                 return unknown(f"ask a question of 1 to {MAX_LOOKUP_CHARS:,} characters")
-            if provider := await asyncio.to_thread(self._load_provider):
+            is_private = knowledge.index and is_withheld(knowledge.index.bundle, self._settings)
+            if not is_private and (provider := await asyncio.to_thread(self._load_provider)):
                 return await self._by_model(provider, attempt.question, knowledge, meter)
             return await asyncio.to_thread(_by_rules, attempt.question, knowledge)
         except Exception as error:  # noqa: BLE001 (the caller's loop must go on)

@@ -41,6 +41,8 @@ class Provider:
         )
         if is_direct and not (key or self._base):
             raise UsageError(f"The model {model} needs a key. Set ANTHROPIC_API_KEY.")
+        if self._kind == "openrouter" and "/" not in model:
+            raise UsageError(f"OpenRouter has no model {model!r}. Name it as MAKER/MODEL in SEMPKG_AGENT_MODEL.")
         self._key = key.get_secret_value() if key else "none"  # given no key, a client would look for another
 
     @asynccontextmanager

@@ -46,7 +46,6 @@ async def _check_provider(settings: Settings, model: str) -> list[Finding]:
 async def _check_key(provider: "Provider", path: str) -> Finding:
     import anthropic
     import openai
-    from pydantic_ai.exceptions import UserError
 
     from sempkg_agent.answering.model.provider import CHECK_SECONDS
 
@@ -54,9 +53,6 @@ async def _check_key(provider: "Provider", path: str) -> Finding:
         async with provider.connect() as model:
             client: Any = getattr(model, "client")  # noqa: B009 - each of our kinds has one, but their base has none
             await client.with_options(timeout=CHECK_SECONDS, max_retries=0).get(path, cast_to=bytes)
-    except UserError:
-        fix = f"Name it as its provider does, in {PREFIX}MODEL or {PREFIX}MODEL_CATALOG: at OpenRouter, MAKER/MODEL."
-        return Finding("fault", f"{provider.name} cannot be the name of a model.", fix)
     except (openai.APIConnectionError, anthropic.APIConnectionError):
         return Finding("fault", "The provider cannot be reached.", _CHECK_ADDRESS)
     except (openai.APIStatusError, anthropic.APIStatusError) as error:

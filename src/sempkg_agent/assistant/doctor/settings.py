@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from sempkg_agent.answering.model.prompts import persona
 from sempkg_agent.assistant.doctor.report import Finding, fault_from
 from sempkg_agent.errors import UsageError, describe_invalid
-from sempkg_agent.settings import PREFIX, Settings, _env_file_encoding, load_settings
+from sempkg_agent.settings import PREFIX, Settings, env_file_encoding, load_settings
 
 _FIX = "Correct it in the environment or in .env."
 _MAX_WARNINGS = 10_000
@@ -44,7 +44,7 @@ def _salvaged(workspace: Path | None) -> tuple[Settings, set[str], list[Finding]
     invalid, findings = set[str](), list[Finding]()
     while True:
         try:
-            return Settings(_env_file_encoding=_env_file_encoding(), **given), invalid, findings
+            return Settings(_env_file_encoding=env_file_encoding(), **given), invalid, findings
         except ValidationError as error:
             blamed = set()
             for problem in error.errors():

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from sempkg_agent.answering.lookup.function import answer_kb_question
     from sempkg_agent.assistant import Assistant
     from sempkg_agent.contract.answers import Answer, AskRequest, Finding
+    from sempkg_agent.contract.changes import DiffRequest
     from sempkg_agent.contract.conversations import FeedbackRequest, RenameRequest
     from sempkg_agent.contract.excerpts import SearchRequest, SourceRequest
     from sempkg_agent.curator import Curator
@@ -23,6 +24,7 @@ __all__ = [
     "BudgetError",
     "BundleChangedError",
     "Curator",
+    "DiffRequest",
     "FeedbackRequest",
     "Finding",
     "NotFoundError",
@@ -41,6 +43,7 @@ _HOMES = {
     "BudgetError": "errors",
     "BundleChangedError": "errors",
     "Curator": "curator",
+    "DiffRequest": "contract.changes",
     "FeedbackRequest": "contract.conversations",
     "Finding": "contract.answers",
     "NotFoundError": "errors",

@@ -18,7 +18,8 @@ from support.servers import dead_address
 
 from sempkg_agent import AskRequest, Assistant
 from sempkg_agent.state.database import Database
-from sempkg_agent.state.inspecting import reading, revision_of
+from sempkg_agent.state.inspecting import reading
+from sempkg_agent.state.migrating import revision_of
 from sempkg_agent.state.schema import metadata
 from sempkg_agent.state.times import utc
 

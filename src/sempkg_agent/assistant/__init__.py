@@ -18,10 +18,12 @@ from sempkg_agent.assistant.sources import read_source
 from sempkg_agent.bundles.progress import Progress, silent
 from sempkg_agent.bundles.workspace import Workspace
 from sempkg_agent.contract.answers import Answer, AskRequest
+from sempkg_agent.contract.changes import Comparison, DiffRequest
 from sempkg_agent.contract.events import Event, Finished, ToolCall, ToolFailure, ToolResult
 from sempkg_agent.contract.excerpts import SearchRequest, SearchResponse, Source, SourceRequest
 from sempkg_agent.contract.service import Catalog, CorpusInfo, Health, Refreshed
 from sempkg_agent.errors import SempkgAgentError
+from sempkg_agent.retrieval.comparing import choosing
 from sempkg_agent.retrieval.encoders import Encoders
 from sempkg_agent.retrieval.tools import Toolbox
 from sempkg_agent.settings import load_settings
@@ -47,7 +49,7 @@ class Assistant:
         self._workspace = Workspace(self.settings.mcp_workspace)
         self.encoders = Encoders(self.settings.rerank_model, self.settings.embedding_model)
         self._backends = Backends(self.settings, self.encoders)
-        self._models = Models(self.settings)
+        self.providers = Models(self.settings)
         snapshots = Snapshots(self.settings, self._backends, self.encoders, lambda: self.database)
         self.refresher = Refresher(self._workspace, snapshots, self._restart_pools, progress)
         self._tasks: set[asyncio.Task[Any]] = set()
@@ -99,11 +101,11 @@ class Assistant:
 
     def models(self) -> Catalog:
         """The models that a request may choose."""
-        return self._models.catalog
+        return self.providers.catalog
 
     async def check_models(self) -> list[str]:
         """Warnings about models on offer that the provider lacks, or that take no tools."""
-        _, provider = await self._models.choose()
+        _, provider = await self.providers.choose()
         return await provider.check_catalog() if provider else []
 
     def corpus(self) -> CorpusInfo:
@@ -125,6 +127,10 @@ class Assistant:
         if "database" in vars(self) and self.database.is_server and (fault := self.database.fault):
             return found.model_copy(update={"warnings": [*found.warnings, f"A refresh may have been missed. {fault}"]})
         return found
+
+    async def diff(self, request: DiffRequest) -> Comparison:
+        """What changed between two installed versions of a package, breaking changes first."""
+        return await asyncio.to_thread(choosing.diff, self.snapshot.corpus.packages, request)
 
     async def lookup(self, request: "LookupRequest", *, caller: str = "") -> "LookupAnswer":
         """As `answer_kb_question`, but a model request counts against the budgets, as a conversation of its own."""
@@ -164,7 +170,7 @@ class Assistant:
         from sempkg_agent.assistant.turn import TurnRunner
 
         runner = TurnRunner(self.settings, self.snapshot, self.database, request, caller, emit, ephemeral)
-        await runner.run(*await self._models.choose(request.model))
+        await runner.run(*await self.providers.choose(request.model))
 
     async def _restart_pools(self) -> None:
         if kb_pool := self._kb_pool:
@@ -191,9 +197,9 @@ class Assistant:
     @cached_property
     def database(self) -> "Database":
         from sempkg_agent.state.database import Database
+        from sempkg_agent.state.locations import configured
 
-        given = self.settings.state_db
-        return Database(given.get_secret_value() if given else str(self._workspace.data / "state.db"), impatient=True)
+        return Database(configured(self.settings), impatient=True)
 
     def _spawn(self, work: Coroutine[None, None, T]) -> asyncio.Task[T]:
         task = asyncio.create_task(work)
@@ -207,4 +213,4 @@ class Assistant:
         await self.database.status()
         await asyncio.to_thread(lambda: (self.encoders.reranker(), self.encoders.embedder()))
         with suppress(SempkgAgentError):  # the first question will tell of it
-            await self._models.choose()
+            await self.providers.choose()

@@ -71,7 +71,7 @@ class Starters:
         """The model's wording, from one request that counts against the day's budget. Nothing if that fails."""
         assistant, bundle = self._assistant, index.bundle
         try:
-            model, provider = await assistant._models.choose()
+            model, provider = await assistant.providers.choose()
             if not provider:
                 return []
             from sempkg_agent.answering.model.asking import ask_once

@@ -107,5 +107,5 @@ def describe(bundles: Iterable[Bundle], warnings: Iterable[str] = ()) -> CorpusI
         )
         for bundle in bundles
     ]
-    identity = "\n".join(info.model_dump_json(exclude={"built_at"}) for info in described)
+    identity = "\n".join(info.model_dump_json(exclude={"built_at"}, exclude_defaults=True) for info in described)
     return CorpusInfo(digest=hashlib.sha256(identity.encode()).hexdigest(), bundles=described, warnings=list(warnings))

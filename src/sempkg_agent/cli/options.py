@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-Json = Annotated[bool, typer.Option("--json", help="Print JSON, as the REST API returns it.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON, as any matching route returns it.")]
 Package = Annotated[str | None, typer.Option(metavar="NAME[@V]", help="Look only in this package.")]
 Version = Annotated[str | None, typer.Option(metavar="V", help="Look in this version, not the newest.")]
 With = Annotated[

@@ -15,7 +15,7 @@ from sempkg_agent.errors import SempkgAgentError, UsageError
 
 _UNLOCKED = (
     "WARNING: this service listens beyond this machine, with no token. Anyone who reaches it can read the corpus and "
-    "spend the model's budget. Set SEMPKG_AGENT_AUTH_TOKEN."
+    "spend the model's budget. Set SEMPKG_AGENT_AUTH_TOKEN, or run `sempkg-agent token add NAME`."
 )
 
 app = typer.Typer()
@@ -44,6 +44,7 @@ def serve(
     """
     from sempkg_agent.server import logs, running
     from sempkg_agent.server.app import create_app
+    from sempkg_agent.state.lock_mark import LockMark
 
     if _syncs_on_start():
         _sync(context)
@@ -56,7 +57,7 @@ def serve(
     listeners = [running.listen(host or settings.host, each) for each in ports]
 
     warn(corpus.warnings)
-    if not (settings.auth_token or running.is_local(listeners[0])):
+    if not (LockMark(settings).is_locked or running.is_local(listeners[0])):
         err.print(_UNLOCKED, style="bold red", soft_wrap=True)
     addresses = ", ".join(map(running.address, listeners))
     err.print(f"Serving {counted(len(corpus.bundles), 'bundle')} at {addresses}", soft_wrap=True)

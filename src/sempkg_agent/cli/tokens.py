@@ -10,6 +10,7 @@ import typer
 from rich.table import Column, Table
 
 from sempkg_agent.cli.asking import open_assistant
+from sempkg_agent.cli.options import Json
 from sempkg_agent.cli.terminal import err, out, print_json, warn
 from sempkg_agent.contract.callers import NewToken
 from sempkg_agent.errors import UsageError
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Name = Annotated[str, typer.Argument(help="Who or what uses the token, such as ann or ci.")]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 app = typer.Typer()
 commands = typer.Typer(no_args_is_help=True)
@@ -67,7 +67,7 @@ def list_(context: typer.Context, json: Json = False) -> None:
 
 
 def _with_tokens(context: typer.Context, work: Callable[["Tokens"], Awaitable[T]], *, locks: bool = False) -> T:
-    from sempkg_agent.state.inspecting import configured, file_of, is_server
+    from sempkg_agent.state.locations import configured, file_of, is_server
     from sempkg_agent.state.lock_mark import LockMark
     from sempkg_agent.state.tokens import Tokens
 

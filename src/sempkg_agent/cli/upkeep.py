@@ -10,13 +10,13 @@ import typer
 from rich.table import Column, Table
 from rich.text import Text
 
+from sempkg_agent.cli.options import Json
 from sempkg_agent.cli.terminal import counted, inert, out, print_json, showing_progress, warn
 from sempkg_agent.errors import UsageError
 
 if TYPE_CHECKING:
     from sempkg_agent.state.copying import Copied
 
-Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 _STYLES = {"ok": "green", "note": "yellow", "fault": "bold red"}
 _RESTART = "Restart any replica that already runs on this database, so that it takes up the cookies' secret."
@@ -134,7 +134,7 @@ def prune(
 
 def _configured(context: typer.Context) -> str:
     from sempkg_agent.settings import load_settings
-    from sempkg_agent.state.inspecting import configured
+    from sempkg_agent.state.locations import configured
 
     return configured(load_settings(context.obj))
 

@@ -13,7 +13,6 @@ from sempkg_agent.contract.excerpts import SearchRequest, SearchResponse, Source
 from sempkg_agent.contract.fields import Message
 from sempkg_agent.contract.service import Catalog, CorpusInfo
 from sempkg_agent.errors import SempkgAgentError
-from sempkg_agent.retrieval.comparing import choosing
 from sempkg_agent.server import metrics
 from sempkg_agent.server.access import Caller
 from sempkg_agent.server.streaming import respond
@@ -77,7 +76,7 @@ def _add_reading(router: APIRouter, assistant: Assistant) -> None:
     @router.post("/v1/diff")
     async def diff(request: DiffRequest) -> Comparison:
         """What changed between two versions of a package, breaking changes first."""
-        return await asyncio.to_thread(choosing.diff, assistant.snapshot.corpus.packages, request)
+        return await assistant.diff(request)
 
 
 def _add_asking(router: APIRouter, assistant: Assistant) -> None:

@@ -17,7 +17,9 @@ from sqlalchemy.exc import DataError, IntegrityError
 
 from sempkg_agent.errors import StateError, UsageError
 from sempkg_agent.state.database import Database
-from sempkg_agent.state.inspecting import damaged, file_of, is_server, reading, revision_of
+from sempkg_agent.state.inspecting import damaged, reading
+from sempkg_agent.state.locations import file_of, is_server
+from sempkg_agent.state.migrating import revision_of
 from sempkg_agent.state.schema import metadata
 from sempkg_agent.state.times import utc
 

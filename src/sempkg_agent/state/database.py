@@ -13,6 +13,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from sempkg_agent.errors import StateError
 from sempkg_agent.state.faults import SILENT, explained
+from sempkg_agent.state.locations import is_server
 from sempkg_agent.state.postgres import CONNECTIONS, Server
 from sempkg_agent.state.schema.replicas import secrets
 from sempkg_agent.state.sqlite import open_sqlite
@@ -32,7 +33,7 @@ class Database:
         Otherwise a transaction takes as long as it takes.
         """
         self._location = location
-        self.is_server = "://" in location and not location.startswith("sqlite")
+        self.is_server = is_server(location)
         self._server = Server(location, impatient) if self.is_server else None
         self._engine: Engine | None = None
         self._probe: Future[str | None] | None = None

@@ -10,12 +10,17 @@ from sempkg_agent.state.schema import REVISION
 _ALEMBIC = threading.Lock()  # it keeps the migration in progress in a global
 
 
-def is_current(connection: Connection) -> bool:
+def revision_of(connection: Connection) -> str | None:
+    """None if no release has written to it."""
     is_known = inspect(connection).has_table("alembic_version")
-    revision = (is_known and connection.scalar(text("SELECT version_num FROM alembic_version"))) or ""
-    if revision > REVISION:
+    revision: str | None = connection.scalar(text("SELECT version_num FROM alembic_version")) if is_known else None
+    if revision and revision > REVISION:
         raise StateError("The state database was written by a later release. Upgrade sempkg-agent.")
-    return revision == REVISION
+    return revision
+
+
+def is_current(connection: Connection) -> bool:
+    return revision_of(connection) == REVISION
 
 
 def migrate(engine: Engine, lock: str) -> None:

@@ -22,7 +22,7 @@ SILENT_SECONDS = 3.0  # far beyond what a busy server needs for `SELECT 1`, and 
 RETRY_SECONDS = 0.5
 _MIGRATION_LOCK = "SELECT pg_advisory_xact_lock(1397050704)"  # any number on which all replicas agree
 _SCHEME = re.compile(r"postgres(ql)?(\+\w+)?://", re.IGNORECASE)
-_DEFAULTS = {
+_DEFAULTS: dict[str, Any] = {
     "application_name": "sempkg-agent",
     "client_encoding": "utf8",
     "connect_timeout": 5,
@@ -104,7 +104,7 @@ class Server:
                 held.shutdown(socket.SHUT_RDWR)
 
     def _engine(self, impatient: bool, **pooling: Any) -> Engine:
-        engine = create_engine("postgresql+psycopg://", connect_args=_DEFAULTS | _parameters(self._url), **pooling)
+        engine = create_engine("postgresql+psycopg://", connect_args=connection_parameters(self._url), **pooling)
 
         @event.listens_for(engine, "connect", insert=True)
         def begin_session(connection: Any, _: object) -> None:
@@ -125,15 +125,15 @@ class Server:
         return engine
 
 
-def _parameters(url: str) -> dict[str, Any]:
+def connection_parameters(url: str) -> dict[str, Any]:
     """Read by libpq, so that whatever `psql` takes works here."""
     from psycopg import ProgrammingError
     from psycopg.conninfo import conninfo_to_dict
 
     if scheme := _SCHEME.match(url := url.strip()):
         with suppress(ProgrammingError, UnicodeError):
-            return conninfo_to_dict(f"postgresql://{url[scheme.end() :]}")
+            return _DEFAULTS | conninfo_to_dict(f"postgresql://{url[scheme.end() :]}")
     raise StateError(
-        "SEMPKG_AGENT_STATE_DB is neither a file nor a PostgreSQL URL. Write postgresql://USER:PASSWORD@HOST/DATABASE, "
-        "with any @ / % or space in the password percent-encoded."
+        "The state database is neither a file nor a PostgreSQL URL. In SEMPKG_AGENT_STATE_DB, write "
+        "postgresql://USER:PASSWORD@HOST/DATABASE, with any @ / % or space in the password percent-encoded."
     )

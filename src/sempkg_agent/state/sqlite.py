@@ -1,20 +1,17 @@
 """The state database as a file, or in memory."""
 
-from pathlib import Path
-
 from filelock import FileLock
-from sqlalchemy import URL, Engine, StaticPool, create_engine, event, make_url
+from sqlalchemy import URL, Engine, StaticPool, create_engine, event
 
+from sempkg_agent.state.locations import file_of
 from sempkg_agent.state.migrating import migrate
 
 BUSY_SECONDS = 30
 
 
 def open_sqlite(location: str) -> Engine:
-    name = make_url(location).database if "://" in location else location
-    if not name or name.lower() in ("off", ":memory:"):
+    if not (file := file_of(location)):
         return _migrated(":memory:")
-    file = Path(name).expanduser()
     file.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{file}.lock", timeout=BUSY_SECONDS):  # switching to WAL does not wait its turn as writes do
         return _migrated(str(file))

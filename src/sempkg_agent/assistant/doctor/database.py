@@ -8,7 +8,9 @@ from sqlalchemy import Connection, func, inspect, select
 
 from sempkg_agent.assistant.doctor.report import Finding
 from sempkg_agent.settings import PREFIX, Settings
-from sempkg_agent.state.inspecting import configured, file_of, is_server, reading, revision_of
+from sempkg_agent.state.inspecting import reading
+from sempkg_agent.state.locations import configured, file_of, is_server
+from sempkg_agent.state.migrating import revision_of
 from sempkg_agent.state.schema import REVISION, metadata
 
 _RESTORE = "Move it aside, and run `sempkg-agent state restore` with a backup."

@@ -1,0 +1,24 @@
+"""Where a state database is: in a file, on a PostgreSQL server, or with `off` in memory."""
+
+from pathlib import Path
+
+from sqlalchemy import make_url
+
+from sempkg_agent.bundles.workspace import Workspace
+from sempkg_agent.settings import Settings
+
+
+def configured(settings: Settings) -> str:
+    """Where the service keeps its state."""
+    given = settings.state_db
+    return given.get_secret_value() if given else str(Workspace(settings.mcp_workspace).data / "state.db")
+
+
+def is_server(location: str) -> bool:
+    return "://" in location and not location.startswith("sqlite")
+
+
+def file_of(location: str) -> Path | None:
+    """None for a server, and for a database in memory."""
+    name = None if is_server(location) else make_url(location).database if "://" in location else location
+    return Path(name).expanduser() if name and name.lower() not in ("off", ":memory:") else None

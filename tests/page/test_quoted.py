@@ -168,7 +168,7 @@ def test_behind_a_proxy_a_login_a_conversation_and_its_vote_outlive_a_restart(ac
             chat = visit(address)
             chat.expected.add("401")
             chat.page.keyboard.type("wrong\n")
-            expect(chat("#gate")).to_contain_text("not the access token")
+            expect(chat("#gate")).to_contain_text("not an access token")
             chat.page.keyboard.type("sesame\n")
             chat.ask(TIMEOUT)
             with chat.page.expect_response(lambda reply: "Too terse" in (reply.request.post_data or "")):

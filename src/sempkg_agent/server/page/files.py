@@ -26,7 +26,6 @@ def page(settings: Settings, request: Request) -> Response:
         title=escape(settings.ui_title),
         subtitle=escape(settings.ui_subtitle),
         unless_admin="" if settings.admin_token else "hidden",
-        unless_locked="" if settings.auth_token else "hidden",
     )
     return _unless_held(html.encode(errors="replace"), "text/html", request)
 

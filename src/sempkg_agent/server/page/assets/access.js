@@ -1,33 +1,59 @@
-// Getting the cookie. The token itself is never stored.
+// Getting the cookie, and saying whose it is. The token itself is never stored.
 
-import { request } from "./api.js";
+import { get, request } from "./api.js";
 import { byId, el, fill } from "./dom.js";
 
 const login = (token) => request("v1/login", { method: "POST", body: { token } });
 
-let asking = null;
+let caller = null;
+let returning = null;
 
 export async function enter() {
-  try {
-    await login();
-  } catch (error) {
-    if (error.status !== 401) throw error;
-    await askForToken();
-  }
+  caller = await get("v1/me");
+  if (caller.login_needed) await askForToken("Enter your access token once. This browser will stay signed in.");
+  else await login(); // gives the cookie, or prolongs it
+  showCaller();
 }
 
-/** Resolves once the right token is given, with the gate still up. Requests that fail together share one form. */
-export function askForToken() {
-  asking ??= new Promise((resolve) => {
+/** Resolves once the same caller is back. Requests that fail together share one form. */
+export function enterAgain() {
+  returning ??= (async () => {
+    const [before, focused] = [caller, document.activeElement];
+    await askForToken("Your sign-in has ended. Enter an access token to go on. What you typed is kept.");
+    if (caller.kind !== before.kind || caller.name !== before.name) await startAfresh();
+    returning = null;
+    showCaller();
+    showGate(null);
+    focused?.focus();
+  })();
+  return returning;
+}
+
+/** Resolves once a right token is given, with the gate still up. */
+function askForToken(reason) {
+  return new Promise((resolve) => {
     const form = tokenForm("Access token", "Continue", async (token) => {
       await login(token);
-      asking = null;
+      caller = await get("v1/me");
       resolve();
     });
-    showGate(el("p", {}, "Enter the access token once. This browser will stay signed in."), form);
+    showGate(el("p", {}, reason), form);
     form.elements.token.focus();
   });
-  return asking;
+}
+
+/** Never resolves: what one caller left waiting must not be sent in the name of the next. */
+function startAfresh() {
+  if (location.hash.startsWith("#/c/")) history.replaceState(null, "", "#/");
+  location.reload();
+  return new Promise(() => {});
+}
+
+/** A proxy's user signs out at the proxy, and an open service would let a browser straight back in. */
+function showCaller() {
+  const { locked, kind, name } = caller;
+  fill(byId("caller"), "Signed in as ", el("b", { dir: "auto" }, name)).hidden = !name;
+  byId("sign-out").hidden = !(kind === "token" || (kind === "browser" && locked));
 }
 
 /** Put `content` in place of the whole app; null brings the app back. */

@@ -2,11 +2,12 @@
 
 const SILENCE_MS = 30_000; // the server sends a comment every 5 s, so this much silence is a dead connection
 
-/** `status` is 0 when the server could not be reached. */
+/** `status` is 0 when the server could not be reached. `waitSeconds` is 0 unless it named a wait. */
 export class ApiError extends Error {
-  constructor(status, message = "The server could not be reached.") {
+  constructor(status, message = "The server could not be reached.", waitSeconds = 0) {
     super(message);
     this.status = status;
+    this.waitSeconds = waitSeconds;
   }
 }
 
@@ -29,7 +30,8 @@ export async function request(path, options = {}) {
     return request(path, options);
   }
   const { detail } = await response.json().catch(() => ({}));
-  throw new ApiError(response.status, detail ?? `The server answered with status ${response.status}.`);
+  const waitSeconds = Number(response.headers.get("Retry-After")) || 0;
+  throw new ApiError(response.status, detail ?? `The server answered with status ${response.status}.`, waitSeconds);
 }
 
 export const get = async (path, query) => (await request(path, { query })).json();

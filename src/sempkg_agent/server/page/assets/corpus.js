@@ -11,6 +11,13 @@ export function pairIn(labels) {
   return labels.length === 2 && name === otherName ? { package: name, version, compare_to: other } : null;
 }
 
+/** "local only", naming the versions unless it holds for all of `bundles`. Null if it holds for none. */
+export function localOnly(bundles) {
+  const versions = bundles.filter((bundle) => bundle.local_only).map((bundle) => bundle.version);
+  if (!versions.length) return null;
+  return versions.length === bundles.length ? "local only" : `local only: ${versions.join(", ")}`;
+}
+
 let loaded = null;
 
 /** Calls `onChange` with the corpus's warnings, unless all is as it was. */

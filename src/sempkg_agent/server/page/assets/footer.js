@@ -1,55 +1,45 @@
 // Under an answer: how it was made, and what the reader can do with it.
 
+import { copy } from "./clipboard.js";
 import { el, iconButton } from "./dom.js";
 import { feedback } from "./feedback.js";
 import { counted, dollars, duration, listed } from "./format.js";
-import { toast } from "./notices.js";
+import { sharing } from "./sharing.js";
 
-export function footer(answer, vote, askAgain) {
-  const { thumbs, commentBox } = feedback(answer.answer_id, vote);
-  const tools = [
-    iconButton("copy", "Copy as Markdown", () => copy(answer.markdown)),
-    iconButton("retry", "Ask again", askAgain),
-  ];
-  return el("footer", {}, el("div.footer-row", {}, facts(answer), el("div.tools", {}, tools, thumbs)), commentBox);
+export function footer({ answer, rating, comment, shareId }, askAgain) {
+  const { thumbs, commentBox } = feedback(answer.answer_id, { rating, comment });
+  const { shareButton, linkBox } = sharing(answer.answer_id, shareId);
+  const facts = [origin(answer.usage.model, answer.result), expense(answer.usage)];
+  const tools = [copyButton(answer), shareButton, iconButton("retry", "Ask again", askAgain), thumbs];
+  return el("footer", {}, row(facts, tools), commentBox, linkBox);
 }
 
-function facts({ usage, result }) {
+/** A link tells neither what the answer cost nor how it was rated. */
+export const sharedFooter = (shared) =>
+  el("footer", {}, row(origin(shared.model, shared.result), [copyButton(shared)]));
+
+const row = (facts, tools) => el("div.footer-row", {}, el("ul.facts", {}, ...facts), el("div.tools", {}, ...tools));
+
+const copyButton = ({ markdown }) =>
+  iconButton("copy", "Copy as Markdown", () => copy(markdown, "Copied as Markdown."));
+
+const fact = (text, title) => el("li", { title }, text);
+
+function origin(model, result) {
   const searched = result?.packages_searched ?? [];
-  const isQuoted = usage.model === "local";
-  const tokens = usage.input_tokens + usage.output_tokens;
-  const fact = (text, title) => el("li", { title }, text);
-  return el(
-    "ul.facts",
-    {},
-    fact(isQuoted ? "Quoted, no model" : usage.model),
+  return [
+    fact(model === "local" ? "Quoted, no model" : model),
     searched.length > 0 && fact(`Searched ${listed(searched, 3)}`, searched.join(", ")),
+  ];
+}
+
+function expense(usage) {
+  const tokens = usage.input_tokens + usage.output_tokens;
+  const isSpent = tokens > 0 || usage.model !== "local";
+  return [
     fact(duration(usage.elapsed_ms)),
-    (tokens > 0 || !isQuoted) && [
-      fact(counted(tokens, "token"), `${usage.input_tokens} in, ${usage.output_tokens} out`),
-      fact(usage.cost_usd === null ? "cost unknown" : dollars(usage.cost_usd)),
-    ],
+    isSpent && fact(counted(tokens, "token"), `${usage.input_tokens} in, ${usage.output_tokens} out`),
+    isSpent && fact(usage.cost_usd === null ? "cost unknown" : dollars(usage.cost_usd)),
     usage.cached && fact("cached"),
-  );
-}
-
-async function copy(markdown) {
-  try {
-    await (navigator.clipboard ? navigator.clipboard.writeText(markdown) : copyWithoutHttps(markdown));
-    toast("Copied as Markdown.");
-  } catch {
-    toast("The browser did not allow copying.");
-  }
-}
-
-/** A page on plain HTTP, as many on an intranet are, has no clipboard API. */
-function copyWithoutHttps(text) {
-  function write(event) {
-    event.clipboardData.setData("text/plain", text);
-    event.preventDefault();
-  }
-  document.addEventListener("copy", write, { once: true });
-  const isCopied = document.execCommand("copy");
-  document.removeEventListener("copy", write);
-  if (!isCopied) throw new Error("Copying is not allowed.");
+  ];
 }

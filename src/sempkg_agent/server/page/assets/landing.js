@@ -2,8 +2,8 @@
 
 import { get } from "./api.js";
 import { suggest } from "./composer.js";
-import { packages } from "./corpus.js";
-import { button, byId, el, fill } from "./dom.js";
+import { localOnly, packages } from "./corpus.js";
+import { button, byId, el, fill, icon } from "./dom.js";
 import { counted } from "./format.js";
 import { warning } from "./notices.js";
 import { pick } from "./pickers.js";
@@ -61,10 +61,12 @@ function card(bundles) {
     }
     return el("button.version", { onclick, "aria-label": `Ask about ${name} ${bundle.version}` }, bundle.version);
   });
+  const mark = localOnly(bundles);
+  const meaning = "Never sent to a hosted model";
   const element = el(
     "article.package",
     {},
-    el("header", {}, el("h3", {}, name), versions),
+    el("header", {}, el("h3", {}, name), mark && el("span.local", { title: meaning }, icon("lock"), mark), versions),
     el("p.description", {}, description ?? (answers.join("; ") || null)),
     starters,
     el("p.size", {}, counted(files, "file"), symbols > 0 && ` · ${counted(symbols, "symbol")}`),

@@ -1,6 +1,6 @@
 // Starting the page, and following its address.
 
-import { askForToken, enter, showGate, signOut } from "./access.js";
+import { enter, enterAgain, showGate, signOut } from "./access.js";
 import { get, whenSignedOut } from "./api.js";
 import { focusQuestion, startComposer } from "./composer.js";
 import { loadCorpus } from "./corpus.js";
@@ -10,18 +10,19 @@ import { refreshHistory } from "./history.js";
 import { showPackages } from "./landing.js";
 import { toast } from "./notices.js";
 import { offerModels, pick, picked } from "./pickers.js";
+import { showShared } from "./shared.js";
 import { toggleTheme } from "./theme.js";
 import { ask, closeConversation, openConversation, stop } from "./thread.js";
 import { showDrawer, showView } from "./views.js";
 
 async function start() {
-  whenSignedOut(() => askForToken().then(() => showGate(null)));
+  whenSignedOut(enterAgain);
   await enter();
   await Promise.all([get("v1/models").then(offerModels), loadCorpus(showCorpus)]);
   showGate(null);
-  startComposer({ onSend: ask, onStop: stop });
   listen();
   follow();
+  startComposer({ onSend: ask, onStop: stop }); // last: a kept question is measured at the width of its view
 }
 
 function showCorpus(warnings) {
@@ -52,6 +53,7 @@ function follow() {
   pick({});
   refreshHistory();
   if (view === "gaps") return showGaps();
+  if (view === "s") return showShared(id);
   if (view === "c" && id) openConversation(new URLSearchParams(`id=${id}`).get("id"));
   else showView("landing");
   if (matchMedia("(hover: hover)").matches) focusQuestion(); // on a phone, the keyboard would cover the page

@@ -1,6 +1,6 @@
 // Completing `@package` and `@package@version` in the question.
 
-import { packages } from "./corpus.js";
+import { localOnly, packages } from "./corpus.js";
 import { byId, el, fill } from "./dom.js";
 import { pick } from "./pickers.js";
 
@@ -34,9 +34,13 @@ function matches() {
   if (start === undefined) return [];
   return [...packages]
     .flatMap(([name, bundles]) => [
-      { text: name, note: bundles[0].description ?? bundles[0].version },
-      ...(bundles.length > 1 || start.includes("@") ? bundles : []).map(({ version }) => ({
-        text: `${name}@${version}`,
+      {
+        text: name,
+        note: [localOnly(bundles), bundles[0].description ?? bundles[0].version].filter(Boolean).join(" · "),
+      },
+      ...(bundles.length > 1 || start.includes("@") ? bundles : []).map((bundle) => ({
+        text: `${name}@${bundle.version}`,
+        note: localOnly([bundle]),
       })),
     ])
     .filter(({ text }) => text.toLowerCase().startsWith(start))

@@ -1,6 +1,6 @@
 // Choosing the package, the version, a second version to compare it with, and the model.
 
-import { packages, pairIn } from "./corpus.js";
+import { localOnly, packages, pairIn } from "./corpus.js";
 import { byId, fill } from "./dom.js";
 import { listed } from "./format.js";
 
@@ -30,7 +30,7 @@ export function pick({ package: name, version, compare_to: other, model }) {
   fill(
     packagePicker,
     open,
-    [...packages.keys()].map((each) => new Option(each)),
+    [...packages].map(([each, bundles]) => new Option([each, localOnly(bundles)].filter(Boolean).join(" · "), each)),
   );
   choose(packagePicker, name);
   fill(

@@ -8,6 +8,7 @@ import { notice } from "./notices.js";
 
 const UNREACHED = [0, 502, 504];
 
+/** Without `askAgain` it is only read, and offers nothing. */
 export function refusal({ request, result, prose, askAgain }) {
   const searchedAll = new Set(result.packages_searched.map((label) => label.split("@")[0])).size >= packages.size;
   const plainly = `I don't know. Nothing in ${listed(result.packages_searched) || "this workspace"} answers this.`;
@@ -17,7 +18,7 @@ export function refusal({ request, result, prose, askAgain }) {
     symbol: "search",
     title: "No answer in these packages",
     text: [prose ?? el("p", {}, plainly), ...result.warnings.map((reason) => el("p.muted", {}, reason))],
-    actions: [
+    actions: askAgain && [
       request.package && !searchedAll && button("Search all packages", widen),
       button("Rephrase", () => suggest(request.prompt)),
       el("a.button", { href: "#/" }, "See what is covered"),
@@ -25,13 +26,13 @@ export function refusal({ request, result, prose, askAgain }) {
   });
 }
 
-export function clarification({ question, rationale }) {
+export function clarification({ question, rationale }, canReply) {
   return notice({
     tone: "asking",
     symbol: "question",
     title: question,
     text: rationale,
-    actions: [button("Reply", focusQuestion)],
+    actions: [canReply && button("Reply", focusQuestion)],
   });
 }
 
@@ -45,10 +46,26 @@ export function failure(error, { request, retry, askAgain }) {
     const actions = [anew ? button("Ask in a new conversation", () => askAgain({ session_id: null })) : again];
     return notice({ tone: "warning", symbol: "alert", title: "Budget spent", text: error.message, actions });
   }
+  if (error.status === 429) return pause(error, again);
   if (UNREACHED.includes(error.status)) {
     const text = "The answer did not arrive. Check your connection; your question is kept.";
     return notice({ tone: "fault", symbol: "alert", title: "Connection lost", text, actions: [again] });
   }
   const actions = [again, button("Edit the question", () => suggest(request.prompt))];
   return notice({ tone: "fault", symbol: "alert", title: "That did not work", text: error.message, actions });
+}
+
+/** Counts the wait down, and then frees `again`. */
+function pause({ message, waitSeconds }, again) {
+  const [cause] = message.split(/(?<=\.) /); // the rest is a wait that would go stale, and advice for the operator
+  const [countdown, until] = [el("p"), Date.now() + waitSeconds * 1000];
+  function tick() {
+    const left = Math.ceil((until - Date.now()) / 1000);
+    countdown.textContent = `Your question is kept. You can send it again ${left > 0 ? `in ${left} s` : "now"}.`;
+    again.disabled = left > 0;
+    if (left > 0) setTimeout(tick, 1000);
+  }
+  tick();
+  const text = [el("p", {}, cause), countdown];
+  return notice({ tone: "warning", symbol: "info", title: "Please wait a moment", text, actions: [again] });
 }

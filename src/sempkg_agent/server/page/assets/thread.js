@@ -6,6 +6,7 @@ import { button, byId, el, fill } from "./dom.js";
 import { addressOf, refreshHistory } from "./history.js";
 import { announce, notice } from "./notices.js";
 import { hold, leavesConversation, pick, picked } from "./pickers.js";
+import { sharesIn } from "./sharing.js";
 import { Turn } from "./turn.js";
 import { showView } from "./views.js";
 
@@ -32,8 +33,9 @@ export async function openConversation(id) {
   showView("thread");
   try {
     const { title, turns: past } = await get(`v1/sessions/${encodeURIComponent(id)}`);
+    const shares = await sharesIn(id);
     const turns = past.map(({ request }) => newTurn(request));
-    await Promise.all(turns.map((turn, n) => turn.show(past[n])));
+    await Promise.all(turns.map((turn, n) => turn.show({ ...past[n], shareId: shares.get(past[n].answer.answer_id) })));
     if (open !== opening) return;
     open.id = id;
     showView("thread", title);
@@ -92,7 +94,7 @@ function unopened(error, id) {
     tone: isGone ? "plain" : "fault",
     symbol: "info",
     title: isGone ? "No such conversation" : "The conversation could not be opened",
-    text: isGone ? "It was deleted, or it belongs to another browser." : error.message,
+    text: isGone ? "It was deleted, or it belongs to someone else or to another browser." : error.message,
     actions: [isGone ? el("a.button", { href: "#/" }, "Start a new one") : button("Retry", () => openConversation(id))],
   });
   return el("div.turn", {}, el("h1.unseen", {}, "Conversation"), said);

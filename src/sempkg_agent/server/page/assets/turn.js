@@ -6,7 +6,7 @@ import { el, fill, rendered } from "./dom.js";
 import { divider } from "./divider.js";
 import { Draft } from "./draft.js";
 import { evidence } from "./evidence.js";
-import { footer } from "./footer.js";
+import { footer, sharedFooter } from "./footer.js";
 import { notice, warning } from "./notices.js";
 import { clarification, failure, refusal } from "./setbacks.js";
 import { Steps } from "./steps.js";
@@ -18,7 +18,7 @@ export class Turn {
   #request;
   #askAgain;
 
-  /** `askAgain(changes)` asks the same question with those changes to the request. */
+  /** `askAgain(changes)` asks the same question with those changes to the request. A shared turn has none. */
   constructor(request, askAgain) {
     this.#request = request;
     this.#askAgain = askAgain;
@@ -62,17 +62,23 @@ export class Turn {
     }
   }
 
-  async show({ answer, rating, comment }) {
-    const { result, usage } = answer;
-    const content = result
-      ? await this.#explained(result, usage.model === "local")
-      : clarification(answer.clarification);
+  /** `saved` is the answer, with its vote and the id of its link if it has them. */
+  async show(saved) {
+    const { answer } = saved;
     fill(
       this.#body,
-      content,
-      footer(answer, { rating, comment }, () => this.#askAgain({})),
+      await this.#outcome(answer, answer.usage.model),
+      footer(saved, () => this.#askAgain({})),
     );
     return answer;
+  }
+
+  async showShared(shared) {
+    fill(this.#body, await this.#outcome(shared, shared.model), sharedFooter(shared));
+  }
+
+  #outcome({ result, clarification: asked }, model) {
+    return result ? this.#explained(result, model === "local") : clarification(asked, Boolean(this.#askAgain));
   }
 
   async #explained(result, isQuoted) {

@@ -4,7 +4,7 @@ import { byId } from "./dom.js";
 
 const TITLE = document.title;
 
-/** `name` is "landing", "thread" or "gaps". */
+/** `name` is "landing", "thread", "shared" or "gaps". */
 export function showView(name, title) {
   for (const part of document.querySelectorAll("[data-view]")) part.hidden = !part.dataset.view.includes(name);
   byId("main").className = name;

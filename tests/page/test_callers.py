@@ -1,0 +1,144 @@
+"""Signing in, limits and shared answers in the page."""
+
+import json
+import re
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from playwright.sync_api import expect
+from support.page import PHONE
+from support.releases import NEW, OLD
+from support.replicas import eventually
+
+RETRIES = "How often is a failed delivery retried?"
+LABELS = "What are labels printed on?"
+PLAIN_HTTP = "delete Navigator.prototype.clipboard"  # loopback counts as secure, and an intranet host does not
+
+
+@pytest.fixture
+def token(add, cli):
+    """Run a `token` command on a workspace with two releases, and return what it prints."""
+    add(OLD, version="1.0")
+    add(NEW, version="2.0")
+    with ThreadPoolExecutor(1) as thread:  # Playwright holds this thread's event loop
+        yield lambda *arguments: thread.submit(cli, "token", *arguments).result().out.strip()
+
+
+def sign_in(chat, secret):
+    chat.page.get_by_label("Access token").fill(secret)
+    chat.button("Continue").click()
+    return chat
+
+
+def pasted(chat):
+    chat.question.press("ControlOrMeta+v")
+    return chat.question.input_value()
+
+
+def test_a_link_leads_a_colleague_through_the_login_to_one_answer_until_it_is_taken_back(token, serve, visit):
+    secrets = {name: token("add", name) for name in ("ann", "bob")}
+    ann = sign_in(visit(serve().base_url), secrets["ann"])
+    expect(ann("#caller")).to_have_text("Signed in as ann")
+    ann.ask(LABELS)
+    ann.page.get_by_label("Package", exact=True).select_option("acme")
+    ann.page.get_by_label("Compare with").select_option("1.0")
+    ann.ask(RETRIES)
+    ann.page.evaluate(PLAIN_HTTP)
+    ann.button("Share").click()
+    expect(ann("#toast")).to_have_text("Link copied.")
+    link = pasted(ann)
+    assert re.fullmatch(r"http://[^#?]+/#/s/\w{32}", link)
+    ann.page.reload()
+    expect(ann.turn.get_by_label("Link to this answer")).to_have_value(link)
+    expect(ann(".share:visible")).to_have_count(1)
+    assert ann.faults() == []
+
+    bob = sign_in(visit(link, **PHONE), secrets["bob"])
+    expect(bob(".turn h2")).to_have_text([RETRIES])
+    expect(bob(".side.old")).to_contain_text("three times")
+    expect(bob(".side.new")).to_contain_text("five times")
+    expect(bob(".tools button")).to_have_accessible_name("Copy as Markdown")
+    expect(bob.question).to_be_hidden()
+    assert bob.faults() == []
+
+    ann.button("Stop sharing").click()
+    expect(ann(".share:visible")).to_have_count(0)
+    bob.expected.add("404")
+    bob.page.reload()
+    expect(bob("#thread")).to_contain_text("Nothing is shared under this link")
+
+
+def test_a_shared_refusal_offers_nothing_and_an_open_service_has_no_sign_out(chat):
+    chat.ask("Who painted the Sistine Chapel?")
+    chat.button("Share").click()
+    chat.page.goto(chat.page.get_by_label("Link to this answer").input_value())
+    expect(chat(".banner")).to_be_visible()
+    expect(chat.turn).to_contain_text("No answer in these packages")
+    expect(chat(".actions, #caller:visible, #sign-out:visible")).to_have_count(0)
+    chat.page.get_by_role("link", name="Ask your own question").click()
+    expect(chat.question).to_be_visible()
+
+
+def test_an_ended_token_keeps_the_question_and_sends_it_only_for_the_same_caller(token, serve, visit):
+    first, bob = token("add", "ann"), token("add", "bob")
+    chat = sign_in(visit(serve().base_url), first)
+    chat.ask(LABELS)
+    chat.expected.add("401")
+
+    def ask_after(command, question):
+        printed = token(command, "ann")
+        eventually(lambda: chat.page.request.get(f"{chat.address}/v1/me").json()["login_needed"])
+        chat.send(question)
+        expect(chat("#gate")).to_contain_text("Your sign-in has ended")
+        return printed
+
+    sign_in(chat, ask_after("rotate", RETRIES))
+    expect(chat.answered()).to_contain_text("five times")
+    expect(chat(".turn")).to_have_count(2)
+
+    ask_after("revoke", "And parcels?")
+    sign_in(chat, bob)
+    expect(chat("#caller")).to_have_text("Signed in as bob")
+    expect(chat.question).to_have_value("And parcels?")
+    expect(chat("#history")).to_have_text("No conversations yet.")
+    expect(chat(".turn")).to_have_count(0)
+    chat.button("Sign out").click()
+    expect(chat.page.get_by_label("Access token")).to_be_visible()
+
+
+def test_the_agent_card_asks_for_a_token_once_a_named_one_locks_the_service(token, cli):
+    assert "securitySchemes" not in json.loads(cli("card").out)
+    token("add", "ann")
+    assert "bearer" in json.loads(cli("card").out)["securitySchemes"]
+
+
+def test_a_proxys_user_is_named_and_is_told_how_long_to_wait(acme, serve, visit):
+    client = serve(user_header="X-User", trusted_proxies="127.0.0.1", caller_requests_per_minute=1)
+    chat = visit(client.base_url, extra_http_headers={"X-User": "<b>ann@example.com"})
+    expect(chat("#caller")).to_have_text("Signed in as <b>ann@example.com")
+    expect(chat("#sign-out")).to_be_hidden()
+    chat.page.clock.install()
+    chat.expected.add("429")
+    chat.ask(RETRIES)
+    chat.send(LABELS)
+    expect(chat.turn).to_contain_text(re.compile(r"limit of 1 a minute.*send it again in \d+ s"))
+    expect(chat.question).to_have_value(LABELS)
+    expect(chat.button("Retry")).to_be_disabled()
+    chat.page.clock.fast_forward("01:00")
+    expect(chat.turn).to_contain_text("send it again now")
+    expect(chat.button("Retry")).to_be_enabled()
+
+
+def test_a_local_only_package_is_marked_wherever_packages_are_listed(chat):
+    corpus = chat.page.request.get(f"{chat.address}/v1/corpus").json()
+    for bundle in corpus["bundles"]:
+        bundle["local_only"] = bundle["version"] != "2.0"
+    expect(chat(".local")).to_have_count(0)
+    chat.page.route("**/v1/corpus", lambda route: route.fulfill(json=corpus))
+    chat.page.reload()
+    expect(chat(".local")).to_have_text(["local only: 1.0", "local only"])
+    chat("#package").select_option(label="brew · local only")
+    expect(chat("#package")).to_have_value("brew")
+    chat.question.press_sequentially("@br")
+    expect(chat("#mentions")).to_contain_text("local only")
+    assert chat.faults() == []

@@ -19,19 +19,24 @@ def quote(question: str, corpus: Corpus, scope: Scope, encoders: Encoders, max_f
     evidence = select_evidence(Query(question, scope), encoders)
     passages = evidence.passages[:max_findings]
     warnings = [*scope.warnings, *evidence.warnings, *encoders.warnings, *corpus.info.warnings]
-    if not passages:
-        return refusal(scope.labels, corpus.inventory(), warnings)
     findings = [as_finding(passage, explanation=passage.title) for passage in passages]
-    summary = f"From {', '.join(dict.fromkeys(passage.bundle.label for passage in passages))}:"
-    quotations = [
-        quotation(finding, f"[{n}]", passage.bundle.document(passage.file).language)
-        for n, (passage, finding) in enumerate(zip(passages, findings, strict=True), 1)
-    ]
+    languages = [passage.bundle.document(passage.file).language for passage in passages]
+    return quoted(findings, languages, scope.labels, corpus.inventory(), warnings)
+
+
+def quoted(
+    findings: list[Finding], languages: list[str], searched: list[str], inventory: str, warnings: list[str]
+) -> Result:
+    """The answer that consists of `findings`. With none, it is a refusal."""
+    if not findings:
+        return refusal(searched, inventory, warnings)
+    lead = f"From {', '.join(dict.fromkeys(finding.label for finding in findings))}:"
+    numbered = enumerate(zip(findings, languages, strict=True), 1)
     return Result(
         status="answered",
         summary=f"Quoted from {', '.join(finding.citation for finding in findings)}.",
-        answer="\n\n".join([escaped(summary), *quotations]),
-        packages_searched=scope.labels,
+        answer="\n\n".join([escaped(lead), *(quotation(each, f"[{n}]", language) for n, (each, language) in numbered)]),
+        packages_searched=searched,
         findings=findings,
         warnings=warnings,
     )

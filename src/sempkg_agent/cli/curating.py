@@ -1,6 +1,5 @@
-"""`add`, `list`, `remove`, `sync` and `pack`."""
+"""`add`, `list`, `remove`, `sync`, `embed` and `pack`."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,19 +7,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 from pydantic import RootModel
-from rich.console import Console
-from rich.table import Column, Table
 from rich.text import Text
 
+from sempkg_agent.cli.corpus import NOTHING_INSTALLED, print_added, print_corpus, print_synced
 from sempkg_agent.cli.options import Json
-from sempkg_agent.cli.terminal import complain, counted, err, inert, out, print_json, showing_progress, warn
+from sempkg_agent.cli.terminal import counted, err, inert, out, print_json, showing_progress, warn
 
 if TYPE_CHECKING:
-    from sempkg_agent.bundles.walk import Skipped
-    from sempkg_agent.curator import Added, Curator, SyncReport
+    from sempkg_agent.curator import Curator
 
-SKIPS_NAMED = 3  # for each reason; --json names them all
-NOTHING_INSTALLED = "Nothing is installed yet. Try: sempkg-agent add pypi:flask==3.1.2"
 
 app = typer.Typer()
 
@@ -74,7 +69,7 @@ def add(
     if json:
         print_json(RootModel(added))
     else:
-        _report(added, out)
+        print_added(added, out)
 
 
 @app.command("list")
@@ -84,22 +79,8 @@ def list_(context: typer.Context, json: Json = False) -> None:
         corpus, statuses = curator.corpus(), curator.status()
     if json:
         print_json(corpus)
-        return
-    numbers = Column("Files", justify="right"), Column("Symbols", justify="right")
-    names = Column("Package", no_wrap=True), Column("Version", no_wrap=True)
-    table = Table(*names, *numbers, "Synced (UTC)", "Description", box=None)
-    for bundle in corpus.bundles:
-        has_siblings = sum(other.name == bundle.name for other in corpus.bundles) > 1
-        version = Text.assemble(bundle.version, (" (default)" * (bundle.default and has_siblings), "green"))
-        description = Text.assemble(("local_only " * bundle.local_only, "yellow"), inert(bundle.description or ""))
-        status = statuses.get(f"{bundle.name}@{bundle.version}")
-        synced = Text(_minute(status.synced_at), "red" if status.error else "") if status else ""
-        counts = f"{bundle.files:,}", f"{bundle.symbols:,}"
-        table.add_row(Text(bundle.name, "bold"), version, *counts, synced, description)
-    out.print(table if corpus.bundles else NOTHING_INSTALLED)
-    warn(corpus.warnings)
-    failed = {label: status for label, status in statuses.items() if status.error}
-    warn([f"{label} failed to sync at {_minute(each.checked_at)} UTC. {each.error}" for label, each in failed.items()])
+    else:
+        print_corpus(corpus, statuses)
 
 
 @app.command()
@@ -133,7 +114,7 @@ def sync(context: typer.Context, json: Json = False) -> None:
     if json:
         print_json(report)
     else:
-        _report_sync(report)
+        print_synced(report)
     if report.failed:
         raise typer.Exit(1)
 
@@ -199,42 +180,5 @@ def ensure_sources(context: typer.Context, sources: list[str] | None) -> None:
         with curating(context) as curator:
             added = curator.ensure(source)
         if added:
-            _report(added, err)
+            print_added(added, err)
             err.print()
-
-
-def _minute(time: str | None) -> str:
-    return inert(time.rpartition(":")[0].replace("T", " ")) if time else "never"
-
-
-def _report(added: "Added", console: Console) -> None:
-    bundle = added.bundle
-    counts = f": {counted(bundle.files, 'file')}, {counted(bundle.symbols, 'symbol')}."
-    console.print(Text.assemble(("Added ", "green"), (f"{bundle.name}@{bundle.version}", "bold"), counts))
-    if bundle.local_only:
-        console.print("  It is local_only, so no hosted model is sent any of it.", style="yellow", soft_wrap=True)
-    _report_skips(added.skipped, console)
-    for note in added.notes:
-        console.print(inert(f"  {note}"), style="dim", soft_wrap=True)
-
-
-def _report_sync(report: "SyncReport") -> None:
-    for verb, labels in (("Added", report.added), ("Rebuilt", report.rebuilt), ("Removed", report.removed)):
-        for label in labels:
-            out.print(Text.assemble((f"{verb} ", "green"), (inert(label), "bold"), "."))
-            _report_skips(report.skipped.get(label, []), out)
-    warn(report.warnings)
-    for failure in report.failed:
-        complain(f"{failure.bundle}: {failure.reason}{' Its last good build stays.' * failure.kept}")
-    out.print(f"{counted(len(report.unchanged), 'bundle')} unchanged.")
-
-
-def _report_skips(skipped: list["Skipped"], console: Console) -> None:
-    by_reason = defaultdict(list)
-    for skip in skipped:
-        by_reason[skip.reason].append(skip.path)
-    for reason, paths in sorted(by_reason.items()):
-        more = f" and {len(paths) - SKIPS_NAMED:,} more" if len(paths) > SKIPS_NAMED else ""
-        console.print(
-            inert(f"  Skipped ({reason}): {', '.join(paths[:SKIPS_NAMED])}{more}"), style="dim", soft_wrap=True
-        )

@@ -11,8 +11,9 @@ from sempkg_agent.answering.across.telling import Account, tell
 from sempkg_agent.answering.exhibits import Exhibit
 from sempkg_agent.answering.library import DIFF, Arguments, Output
 from sempkg_agent.answering.mcp_client import BackendError
+from sempkg_agent.answering.outside.evidence import CANDIDATES, answering
 from sempkg_agent.answering.outside.formats import UNSEARCHABLE, Listed
-from sempkg_agent.answering.outside.quoting import CANDIDATES, answering, quoted
+from sempkg_agent.answering.quoting import quoted
 from sempkg_agent.bundles.documents import Document
 from sempkg_agent.bundles.texts import is_own_text
 from sempkg_agent.contract.answers import SIDES, Finding, Result
@@ -92,8 +93,8 @@ class ScopedOutside:
         found = await self.evidence(question, CANDIDATES)
         chosen = await asyncio.to_thread(answering, self.scope.topic(question), found, self._backend.encoders)
         findings = [await self.confirm(exhibit.as_seen()) for exhibit in chosen[:max_findings]]
-        installed = inventory(self._offer.packages)
-        return quoted(findings, self.scope.labels, installed, [*self.warnings, *self._backend.encoders.warnings])
+        warnings = [*self.warnings, *self._backend.encoders.warnings]
+        return quoted(findings, [""] * len(findings), self.scope.labels, inventory(self._offer.packages), warnings)
 
     async def _diff(self, arguments: Arguments) -> Output:
         old, new = (settle(self.scope.packages, arguments["package"], arguments[side]).indexes[0] for side in SIDES)

@@ -1,0 +1,74 @@
+"""A corpus and the changes to it, as the terminal shows them."""
+
+from collections import defaultdict
+from typing import TYPE_CHECKING
+
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+from sempkg_agent.cli.terminal import complain, counted, inert, out, warn
+from sempkg_agent.contract.service import CorpusInfo
+
+if TYPE_CHECKING:
+    from sempkg_agent.bundles.walk import Skipped
+    from sempkg_agent.curator import Added, SyncReport
+    from sempkg_agent.curator.reports import SyncStatus
+
+SKIPS_NAMED = 3  # for each reason; --json names them all
+NOTHING_INSTALLED = "Nothing is installed yet. Try: sempkg-agent add pypi:flask==3.1.2"
+
+
+def print_corpus(corpus: CorpusInfo, statuses: dict[str, "SyncStatus"]) -> None:
+    numbers = Column("Files", justify="right"), Column("Symbols", justify="right")
+    names = Column("Package", no_wrap=True), Column("Version", no_wrap=True)
+    table = Table(*names, *numbers, "Synced (UTC)", "Description", box=None)
+    for bundle in corpus.bundles:
+        has_siblings = sum(other.name == bundle.name for other in corpus.bundles) > 1
+        version = Text.assemble(bundle.version, (" (default)" * (bundle.default and has_siblings), "green"))
+        description = Text.assemble(("local_only " * bundle.local_only, "yellow"), inert(bundle.description or ""))
+        status = statuses.get(f"{bundle.name}@{bundle.version}")
+        synced = Text(_minute(status.synced_at), "red" if status.error else "") if status else ""
+        counts = f"{bundle.files:,}", f"{bundle.symbols:,}"
+        table.add_row(Text(bundle.name, "bold"), version, *counts, synced, description)
+    out.print(table if corpus.bundles else NOTHING_INSTALLED)
+    warn(corpus.warnings)
+    failed = {label: status for label, status in statuses.items() if status.error}
+    warn([f"{label} failed to sync at {_minute(each.checked_at)} UTC. {each.error}" for label, each in failed.items()])
+
+
+def print_added(added: "Added", console: Console) -> None:
+    bundle = added.bundle
+    counts = f": {counted(bundle.files, 'file')}, {counted(bundle.symbols, 'symbol')}."
+    console.print(Text.assemble(("Added ", "green"), (f"{bundle.name}@{bundle.version}", "bold"), counts))
+    if bundle.local_only:
+        console.print("  It is local_only, so no hosted model is sent any of it.", style="yellow", soft_wrap=True)
+    _print_skips(added.skipped, console)
+    for note in added.notes:
+        console.print(inert(f"  {note}"), style="dim", soft_wrap=True)
+
+
+def print_synced(report: "SyncReport") -> None:
+    for verb, labels in (("Added", report.added), ("Rebuilt", report.rebuilt), ("Removed", report.removed)):
+        for label in labels:
+            out.print(Text.assemble((f"{verb} ", "green"), (inert(label), "bold"), "."))
+            _print_skips(report.skipped.get(label, []), out)
+    warn(report.warnings)
+    for failure in report.failed:
+        complain(f"{failure.bundle}: {failure.reason}{' Its last good build stays.' * failure.kept}")
+    out.print(f"{counted(len(report.unchanged), 'bundle')} unchanged.")
+
+
+def _print_skips(skipped: list["Skipped"], console: Console) -> None:
+    by_reason = defaultdict(list)
+    for skip in skipped:
+        by_reason[skip.reason].append(skip.path)
+    for reason, paths in sorted(by_reason.items()):
+        more = f" and {len(paths) - SKIPS_NAMED:,} more" if len(paths) > SKIPS_NAMED else ""
+        console.print(
+            inert(f"  Skipped ({reason}): {', '.join(paths[:SKIPS_NAMED])}{more}"), style="dim", soft_wrap=True
+        )
+
+
+def _minute(time: str | None) -> str:
+    return inert(time.rpartition(":")[0].replace("T", " ")) if time else "never"

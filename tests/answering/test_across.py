@@ -98,6 +98,19 @@ class TestQuoted:
         assert searched == [["acme@1.0", "acme@2.0"]] * 2 + [["acme@2.0"]] * 2
 
 
+def test_only_changes_that_hold_a_questions_designation_or_method_are_told(add, cli):
+    notes = "# 2.0\n\n- Dropped support for HTTP/2 push.\n- Added support for HTTP3 push.\n"
+    add({"a.py": "class A:\n  def dump(self): ...\ndef dump_all(): ..."}, version="1.0")
+    add({"a.py": "class A: ...", "CHANGES.md": notes}, version="2.0")
+    for question, said, unsaid in (
+        ("Is HTTP/3 push supported?", "HTTP3", "HTTP/2"),
+        ("Is .dump() gone?", "A.dump", "_all"),
+    ):
+        lines = cli.json("ask", question, *ACROSS)["result"]["answer"].splitlines()
+        (point,) = (line for line in lines if line.startswith("- "))
+        assert (said in point, unsaid in point) == (True, False)
+
+
 def test_versions_that_do_not_differ_are_said_not_to(add, cli):
     add(OLD, version="1.0")
     add(OLD, version="2.0")

@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import shutil
 import tarfile
+from pathlib import Path
 
 import pytest
 from support.files import tar_of
@@ -128,3 +130,13 @@ def test_the_tool_is_bounded_and_its_lines_can_be_cited(add, workspace):
             assert each.text == "\n".join(files[each.version].split("\n")[each.start - 1 : each.end])
     with pytest.raises(ToolError, match="Installed"):
         tool("acme", "1.0", "3.0")
+
+
+def test_bundles_that_an_earlier_release_wrote_are_compared(cli, workspace):
+    shutil.copytree(Path(__file__).parents[1] / "compatibility/fixtures/workspace-1", workspace, dirs_exist_ok=True)
+    changes = cli.json("diff", "kiln", "1.0", "2.0")["changes"]
+    assert [(change["kind"], change["name"]) for change in changes[:3]] == [
+        ("removed", "kiln.queue.Queue.push"),
+        ("value", "kiln.backoff.MAX_PAUSE"),
+        ("added", "kiln.queue.Queue.enqueue"),
+    ]

@@ -20,7 +20,13 @@ SIGNATURES = [
     ("a, **options", "a", True, "`**kwargs` was removed"),
     ("*, a=1, **options", "**options", False, "`a` is now among the remaining arguments"),
     ("params: Callable[..., int]", "params: Callable", False, "the type of `params` changed"),
-    ("a: Optional[int] = None", "a: int | None = None", False, "from `Optional[int]` to `int|None`"),
+    ("a: Optional[int] = None", "a: int | str = None", False, "from `int | None` to `int | str`"),
+    ("*args, **options", "host, port=1", False, "`*args` and `**kwargs` gave way to `host`, `port`"),
+    ("**options", "a, /", True, "the required parameter `a` was added"),
+    ("wait=_Default", "wait=_NO_WAIT", False, "the default of `wait` changed"),
+    ("wait=None", "wait=core.Undefined", False, "the default of `wait` changed"),
+    ("wait=default_wait", "wait=DEFAULT_WAIT", False, "the default of `wait` changed"),
+    ("mode=Mode.FAST", "mode=Mode.SAFE", True, "the default of `mode` changed"),
 ]
 
 

@@ -188,3 +188,20 @@ def test_names_work_as_imports_and_tracebacks_spell_them(add, toolbox):
     assert "app.py" in tools.read_symbol("acme.App.url")
     assert "def url()" in tools.read_code(r"C:\venv\Lib\site-packages\acme\helpers.py", 1)
     assert "src/acme/app.py" in tools.list_files(filter=r"acme\app")
+
+
+def test_names_work_as_ruby_and_cpp_spell_them(add, toolbox):
+    add(
+        {
+            "lib/task.rb": "class Task\n  def needed?\n  end\n  def invoke\n  end\nend\n",
+            "pump.h": "struct Pump { ~Pump(); int start(); };\n",
+            "pump.cc": "int Pump::start() { return 1; }\nnamespace other { struct Pump {}; }\n",
+            "main.cc": "struct Pump {};\n",
+        }
+    )
+    tools = toolbox()
+    assert "def needed?" in tools.read_symbol("Task.needed?")
+    assert "def invoke" in tools.read_symbol("Task#invoke")
+    assert "pump.h" in tools.read_symbol("Pump")
+    assert "pump.h" in tools.read_symbol("Pump::~Pump")
+    assert "pump.cc" in tools.read_symbol("Pump::start")

@@ -34,7 +34,7 @@ class Name(NamedTuple):
 
 
 def names_in(question: str) -> list[Name]:
-    marked = {"".join(groups) for groups in _MARKED_AS_CODE.findall(question)}
+    marked = {"".join(groups).lstrip(".") for groups in _MARKED_AS_CODE.findall(question)}
     names = []
     for word in dict.fromkeys(tokens(question)):
         *owners, own = segments(word)

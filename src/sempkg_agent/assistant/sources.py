@@ -3,6 +3,7 @@
 from sempkg_agent.contract.excerpts import Source, SourceRequest
 from sempkg_agent.errors import BundleChangedError, UsageError
 from sempkg_agent.retrieval.corpus import Corpus
+from sempkg_agent.retrieval.excerpts import excerpt_of
 
 
 def read_source(corpus: Corpus, request: SourceRequest) -> Source:
@@ -14,17 +15,5 @@ def read_source(corpus: Corpus, request: SourceRequest) -> Source:
     start, end = request.start_line or 1, min(request.end_line or total, total)
     if start > end:
         raise UsageError(f"That range holds no lines. Give one within 1-{total}, its start first.")
-    return Source(
-        package=bundle.name,
-        version=bundle.version,
-        file=document.path,
-        start_line=start,
-        end_line=end,
-        kind=document.kind,
-        snippet=document.excerpt(start, end),
-        url=bundle.link(document.path, start, end),
-        locator=bundle.texts.locator(document.path, start),
-        digest=bundle.digest,
-        language=document.syntax,
-        total_lines=total,
-    )
+    lines = excerpt_of(bundle, document, start, end)
+    return Source(**dict(lines), digest=bundle.digest, language=document.syntax, total_lines=total)

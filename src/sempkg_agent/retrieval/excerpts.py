@@ -2,9 +2,11 @@
 
 from typing import Any
 
+from sempkg_agent.bundles.bundle import Bundle
+from sempkg_agent.bundles.documents import Document
 from sempkg_agent.bundles.texts import is_own_text
 from sempkg_agent.contract.answers import Finding
-from sempkg_agent.contract.excerpts import Hit
+from sempkg_agent.contract.excerpts import Excerpt, Hit
 from sempkg_agent.retrieval.index import Passage
 
 
@@ -23,6 +25,11 @@ def as_finding(passage: Passage, explanation: str = "") -> Finding:
         check="exact" if is_own_text(document, passage.start, passage.end) else "seen",
         verified=True,
     )
+
+
+def excerpt_of(bundle: Bundle, document: Document, start: int, end: int, title: str | None = None) -> Excerpt:
+    passage = Passage(bundle, document.path, start, end, document.kind, title or "", document.excerpt(start, end), 0.0)
+    return Excerpt(**_place(passage), snippet=passage.text)
 
 
 def _place(passage: Passage) -> dict[str, Any]:

@@ -22,6 +22,7 @@ CANDIDATES = 20  # for the reranker
 MARGIN = 5.0  # in its logits: a change this far behind the best is about something else
 BREAKING_BONUS = 2.0
 
+_DESIGNATION = re.compile(r"\b[A-Z]{2,}v?[/-]?\d+\b")  # to the reranker, HTTP/3 is much like Python 3
 _MINOR = ("annotation", "docs", "file")
 _NEWS = ("deprecated", "added", "changelog")
 # What a changelog entry is about, going by which of these it says first.
@@ -46,7 +47,10 @@ def of_named_symbols(query: Query) -> list[Change]:
 
 
 def on_the_subject(query: Query, least_coverage: float, encoders: Encoders) -> list[Change]:
-    changes = (change for change in compare(*query.scope.indexes).changes if change.kind not in _MINOR)
+    compared = compare(*query.scope.indexes, with_other_files=False)
+    designations = [_squeezed(each) for each in _DESIGNATION.findall(query.text)]
+    major = (change for change in compared.changes if change.kind not in _MINOR)
+    changes = (change for change in major if all(each in _squeezed(_said(change)) for each in designations))
     covering = {change: share for change in changes if (share := _coverage(query, change)) >= least_coverage}
     leaders = _in_turn(sorted(covering, key=lambda change: -covering[change]))[:CANDIDATES]
     logits: Sequence[float] = [guessed_logit(covering[change]) for change in leaders]
@@ -69,10 +73,10 @@ def _of_symbol(name: Name, scope: Scope) -> list[Change]:
 
 
 def _in_turn(changes: Iterable[Change]) -> list[Change]:
-    """Each kind in turn, so that none crowds out the rest."""
+    """Each kind in turn, so that none crowds out the rest. To a caller, a move that breaks is a removal."""
     kinds: dict[str, list[Change]] = {}
     for change in changes:
-        kinds.setdefault(change.kind, []).append(change)
+        kinds.setdefault("removed" if change.breaking and change.kind == "moved" else change.kind, []).append(change)
     return list(filter(None, chain(*zip_longest(*kinds.values()))))
 
 
@@ -86,6 +90,10 @@ def _is_of(change: Change, aspect: str) -> bool:
 def _said(change: Change) -> str:
     entry = change.new or change.old
     return entry.snippet if entry and change.kind == "changelog" else change.summary
+
+
+def _squeezed(text: str) -> str:
+    return re.sub(r"[-/_ ]", "", text).lower()
 
 
 def _coverage(query: Query, change: Change) -> float:

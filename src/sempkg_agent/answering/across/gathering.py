@@ -20,7 +20,7 @@ from sempkg_agent.answering.exhibits import Exhibit
 from sempkg_agent.contract.answers import MAX_FINDINGS, Finding
 from sempkg_agent.contract.changes import Change, ChangeKind
 from sempkg_agent.contract.excerpts import Excerpt
-from sempkg_agent.retrieval.comparing import compare
+from sempkg_agent.retrieval.comparing import compare, limits
 from sempkg_agent.retrieval.encoders import Encoders
 from sempkg_agent.retrieval.excerpts import as_finding
 from sempkg_agent.retrieval.index import Passage
@@ -47,8 +47,9 @@ _COUNTED: dict[ChangeKind, str] = {
 
 def account(question: str, scope: Scope, encoders: Encoders) -> Account:
     """For quoting: only what is good enough to stand as an answer."""
-    subject, comparison = subject_of(question, scope), compare(*scope.indexes)
+    subject = subject_of(question, scope)
     if not subject.text:
+        comparison = compare(*scope.indexes)
         points = [_point(change, scope) for change in outstanding(comparison.changes, subject.aspects)[:MAX_FINDINGS]]
         return Account(points, tally=_tally(comparison.changes, scope), warnings=comparison.warnings)
     old, new = (select_evidence(Query(subject.text, side), encoders) for side in scope.each_side())
@@ -60,7 +61,7 @@ def account(question: str, scope: Scope, encoders: Encoders) -> Account:
     points = [_point(change, scope) for change in changes[:CHANGES_ON_A_SUBJECT]]
     passages = [as_finding(each, each.title) for each in found]
     doubts = [warning for warning in old.warnings if warning in new.warnings]
-    return Account(points, passages, is_unchanged=not changes, warnings=[*comparison.warnings, *doubts])
+    return Account(points, passages, is_unchanged=not changes, warnings=[*limits(*scope.indexes), *doubts])
 
 
 def exhibits(question: str, scope: Scope, count: int, encoders: Encoders) -> list[Exhibit]:

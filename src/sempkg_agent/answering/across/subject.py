@@ -12,7 +12,8 @@ _CHANGE_TALK = re.compile(
     r"(?<![\w.`-])(?:chang(?:e[ds]?|elog)|differ(?:s|ent(?:ly)?|ences?)?|compar(?:e[ds]?|ison)|vs|versus|between"
     r"|(?:up|down)grad(?:e[ds]?|ing)|br(?:eak(?:s|ing|ages?)?|oken?)|incompatib\w+|new(?:ly|er)?|old(?:er)?"
     r"|added|removed|removals?|dropped|gone|deprecat(?:ed|ions?)|renamed|happened|versions?|release(?:s| notes)?"
-    r"|no longer|any ?more|still|now|stop(?:s|ped)? working|work(?:s|ed)?)(?![\w`(-]|\.\w)",
+    r"|no longer|any ?more|still|now|stop(?:s|ped)? working|work(?:s|ed)?"
+    r"|behaviou?r|the way)(?![\w`(-]|\.\w)",
     re.IGNORECASE,
 )
 # A question that has only these left is about the whole package.

@@ -24,6 +24,8 @@ _DECORATIONS = [
     for pattern in (
         # int name OF((int)); which wraps a prototype's parameters
         rb"(?:\b(?!define\b)_?[a-z]\w{0,80}|\w\))[ \t]{1,80}(%s[ \t]*\()\([^;{}]{0,1000}\)(\));" % _CAPITALS,
+        # int (name) (int); which keeps a macro of that name away
+        rb"^(?!%s)\w[\w \t]{0,200}[ *]{1,80}(\()\w{1,80}(\))[ \t]*\(" % _STATEMENT,
         # int name(a) int a; {
         rb"\w ?\([\w, \t\n]{1,500}\)[ \t]*\n((?:[ \t]*\w[^;{}=#\n]{0,200};[^\n]{0,200}\n){1,20})\{",
         # class API Name {

@@ -5,30 +5,39 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import TYPE_CHECKING
+from weakref import ReferenceType, ref
 
-from sempkg_agent.bundles.bundle import Bundle
 from sempkg_agent.contract.changes import Change, Comparison
 from sempkg_agent.retrieval.index import Index
 
 if TYPE_CHECKING:
     from sempkg_agent.retrieval.comparing.survey import Survey
 
-REMEMBERED_COMPARISONS = 4  # each holds the files that differ, and keeps its two bundles open
+REMEMBERED_COMPARISONS = 4  # each holds the files that differ
+
+_remembering = threading.Lock()
 
 
-def compare(old: Index, new: Index, *, path: str | None = None, symbol: str | None = None) -> Comparison:
-    """Breaking changes first. `symbol` gives that symbol's own changes, and the changelog entries that name it."""
+def compare(
+    old: Index, new: Index, *, path: str | None = None, symbol: str | None = None, with_other_files: bool = True
+) -> Comparison:
+    """Breaking changes first. `symbol` gives that symbol's own changes, and the changelog entries that name it.
+
+    Other files are those that hold neither code nor the changelog.
+    """
     from sempkg_agent.retrieval.comparing.focus import focus
 
     was, now = old.bundle, new.bundle
     changes: list[Change] = []
     warnings = [f"Both sides are {now.label}, so nothing differs. Name two versions."]
     if was.label != now.label:
-        memory = _memory(was, now)
-        with memory.lock:
-            survey = memory.survey()
-            changes, warnings = focus(survey, symbol.strip()) if symbol and symbol.strip() else (survey.changes, [])
-        warnings = [*_limits(survey), *warnings]
+        survey = _survey(old, new)
+        with survey.lock:
+            if symbol and symbol.strip():
+                changes, warnings = focus(survey, symbol.strip())
+            else:
+                changes, warnings = [*survey.changes, *(survey.of_other_files if with_other_files else ())], []
+            warnings = [*_limits(survey), *warnings]
     if path and path.strip():
         changes = [c for c in changes if any(cited and _matches(cited.file, path) for cited in (c.old, c.new))]
         if not changes and not any(_matches(file, path) for file in (*was.texts.paths, *now.texts.paths)):
@@ -36,22 +45,24 @@ def compare(old: Index, new: Index, *, path: str | None = None, symbol: str | No
     return Comparison(package=now.name, old=was.version, new=now.version, changes=changes, warnings=warnings)
 
 
-class _Memory:
-    """Callers that ask at once wait for one survey."""
-
-    def __init__(self, old: Bundle, new: Bundle) -> None:
-        self.lock = threading.Lock()
-        self._bundles = old, new
-        self._survey: Survey | None = None
-
-    def survey(self) -> "Survey":
-        from sempkg_agent.retrieval.comparing.survey import Survey
-
-        self._survey = self._survey or Survey(*self._bundles)
-        return self._survey
+def limits(old: Index, new: Index) -> list[str]:
+    """The warnings that any comparison of the two comes with."""
+    survey = _survey(old, new)
+    with survey.lock:
+        return list(_limits(survey))
 
 
-_memory = lru_cache(REMEMBERED_COMPARISONS)(_Memory)
+def _survey(old: Index, new: Index) -> "Survey":
+    """Callers that ask at once share one. When an index is replaced, all are forgotten, so its bundle can close."""
+    with _remembering:
+        return _remembered(*(ref(index, lambda _: _remembered.cache_clear()) for index in (old, new)))
+
+
+@lru_cache(REMEMBERED_COMPARISONS)
+def _remembered(*sides: ReferenceType[Index]) -> "Survey":
+    from sempkg_agent.retrieval.comparing.survey import Survey
+
+    return Survey(*(index.bundle for side in sides if (index := side())))
 
 
 def _limits(survey: "Survey") -> Iterator[str]:
@@ -63,7 +74,7 @@ def _limits(survey: "Survey") -> Iterator[str]:
             yield f"{bundle.label} has no symbols, so only documents and other files are compared."
         elif not bundle.manifest.has_texts:
             yield f"{bundle.label} was built by sempkg and holds parts of files, so re-exports are not followed."
-    if not survey.changelog and any(change.kind not in ("docs", "file") for change in survey.changes):
+    if not survey.changelog and any(survey.changed.values()):
         yield f"{(old if survey.is_backward else new).label} holds no changelog entries between the two versions."
 
 

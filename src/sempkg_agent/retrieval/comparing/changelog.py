@@ -43,6 +43,8 @@ _NO_NEWS = re.compile(
     r"[*_]*(?:(?:Released|Release date)\b.{0,30}|Unreleased|\w+ \d{1,2}, \d{4}|[\d-]{10})[*_]*|\*\*[^*]+\*\*:?"
 )
 _ROLE = re.compile(r":[\w:]+:`[~!.]*([^`<]+?)(?:\s*<[^>]+>)?`")
+_TICKETS = re.compile(r"(?:,?\s*:\w+:`#?\d+`)+")
+_RST_LINK = re.compile(r"`([^`<]+?)\s*<[^>`]+>`__?")
 _LINK = re.compile(r"\[([^\]]+)\]\([^)\s]+\)")
 
 
@@ -159,8 +161,15 @@ def _blocks(document: Document, section: _Section) -> Iterator[tuple[int, int, i
         yield start, end, margin
 
 
+def _ticket_or_nothing(tickets: re.Match[str]) -> str:
+    """Numbers that follow a sentence are left out. Within one, they are written as in `pep 8`."""
+    is_afterthought = tickets.string[: tickets.start()].endswith((".", ":"))
+    return "" if is_afterthought else re.sub(r":(\w+):`#?(\d+)`", r"\1 \2", tickets[0])
+
+
 def _gist(text: str) -> str:
     """The beginning of an entry, without its markup."""
-    plain = _LINK.sub(r"\1", _ROLE.sub(r"`\1`", text)).replace("``", "`")
+    plain = _ROLE.sub(r"`\1`", _TICKETS.sub(_ticket_or_nothing, text))
+    plain = _LINK.sub(r"\1", _RST_LINK.sub(r"\1", plain)).replace("``", "`")
     bullet = _BULLET.match(plain)
     return shorten(plain[bullet.end() if bullet else 0 :][: 4 * MAX_SUMMARY_CHARS], MAX_SUMMARY_CHARS, placeholder=" …")

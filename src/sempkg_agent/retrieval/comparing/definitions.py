@@ -27,8 +27,9 @@ SCOPES = frozenset({"module", "namespace"})
 INHERITS = ("extends", "implements")
 MAX_COMMENT_LINES = 40
 
-_OWN_ATTRIBUTE = re.compile(r"\s+(?:self|this)\.([A-Za-z]\w*)\s*(?::[^=]+)?=(?!=)")
+_OWN_ATTRIBUTE = re.compile(r"\s+(?:self|this)\.([A-Za-z]\w*)\s*(?::\s*\S|=(?!=))")
 _ASSIGNED = re.compile(r"(?:module\.)?([\w$]+)(?:\.prototype)?\.([\w$]+)\s*=(?!=)")
+_MAIN_GUARD = re.compile(r"""^if __name__ == ["']__main__["']:.*(?:\n(?!\S).*)*""", re.MULTILINE)
 _CONSTRUCTORS = ("__init__", CONSTRUCTOR)
 
 
@@ -126,18 +127,26 @@ def read(file: File) -> Parsed:
 def reachable(file: File, parsed: Parsed, dialect: Dialect) -> Iterator[Symbol]:
     """The symbols that are not local to a function, under the names by which they are reached."""
     local: set[str] = set()
+    script = _script_lines(file) if dialect is PYTHON else range(0)
     attributes: list[Symbol] = []
     for symbol in parsed.symbols:
         parent = symbol.qualified_name.rpartition(SEPARATOR)[0]
         if parent in local or symbol.kind in CALLABLE_KINDS:
             local.add(symbol.qualified_name)
-        if parent not in local:
+        if parent not in local and symbol.start_line not in script:
             yield _as_assigned(file, symbol) if dialect is ECMA else symbol
             if symbol.name in _CONSTRUCTORS and parent and dialect in (PYTHON, ECMA):
                 attributes += _own_attributes(file, symbol, parent)
     yield from attributes
     if dialect is ECMA:
         yield from _assigned_at_top(file)
+
+
+def _script_lines(file: File) -> range:
+    """Those that run only when the file is a program."""
+    text = file.document.text
+    guarded = _MAIN_GUARD.search(text)
+    return range(*(text.count("\n", 0, at) + 2 for at in guarded.span())) if guarded else range(0)
 
 
 def _as_assigned(file: File, symbol: Symbol) -> Symbol:

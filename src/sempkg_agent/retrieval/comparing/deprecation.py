@@ -22,7 +22,7 @@ _MARK = re.compile(
 _TAG = re.compile(
     r"^([ \t]*)(?:\.\. deprecated::|[@\\]deprecated\b|:deprecated:|Deprecated[:.])(.*(?:\n.*\S.*){0,3})", re.MULTILINE
 )
-_DELIMITERS = re.compile(r"""^f?["'`]|["'`]$|(["'])\s*\+?\s*f?\1""")
+_DELIMITERS = re.compile(r"""^f?["'`]|["'`]$|(["'])\s*\+?\s*f?\1|(?<= )["']\s+f?["']""")
 _WARNS = re.compile(r"(?i)\w*warn\w*|trigger_error|_*deprecate(?:d|_?call)?|trigger_deprecation")
 _WARNING = re.compile(r"(?i)deprecat|RemovedIn\w+Warning")
 
@@ -87,7 +87,7 @@ def _marks(part: Part, definition: Definition) -> Iterator[Notice]:
         head = part.code.partition("{")[0].replace(name, "")  # attributes may follow the parameters
     if mark := _MARK.search(head):
         reason = re.search(r"""["'](.+?)["']\s*[,)]""", head[mark.end() :], re.DOTALL)
-        yield Notice(part, symbol.start_line, _short(re.sub(r'"\s+"', "", reason[1]) if reason else ""), True)
+        yield Notice(part, symbol.start_line, _short(_DELIMITERS.sub("", reason[1]) if reason else ""), True)
     for tag in _TAG.finditer(_documentation(part, definition)):
         row = part.code.count("\n", 0, max(part.code.find(tag[0].strip().partition("\n")[0]), 0))
         yield Notice(part, symbol.start_line + row, _short(re.sub(r"^[\s\d.]+|\n\s*@.*", " ", tag[2])), not tag[1])

@@ -9,7 +9,7 @@ from sempkg_agent.bundles.code.languages import only_declares
 from sempkg_agent.bundles.code.symbols import SEPARATOR, Import
 from sempkg_agent.bundles.documents import Document
 from sempkg_agent.retrieval.comparing.definitions import Definition
-from sempkg_agent.retrieval.comparing.dialects import ECMA, PYTHON, C
+from sempkg_agent.retrieval.comparing.dialects import ECMA, GO, PYTHON, RUST, C
 from sempkg_agent.retrieval.comparing.tokens import enclosed, split, tokens_of
 
 VERSION = "__version__"
@@ -30,6 +30,7 @@ _HIDDEN = re.compile(r"(?:^|/)(?:_(?!_init__\.)[^/]*|internal|detail)(?:/|$)")
 
 _ALL = re.compile(r"^[ \t]*__all__\b(?:[^=(\n]*=|\.\w+\()\s*((?:\[[^\]]*\]|\([^)]*\))?.*)", re.MULTILINE)
 _STRING = re.compile(r"""["'](\w+)["']""")
+_OF_PYTHON_2 = frozenset({"__unicode__", "__nonzero__", "__cmp__", "__div__", "__rdiv__", "__long__", "__getslice__"})
 _TOOLING = re.compile(r"=\s*[\w.]*\b(?:TypeVar|ParamSpec|TypeVarTuple|getLogger)\(")
 
 _PRIVATE_TAG = re.compile(r"@(?:api )?(?:private|internal)\b")
@@ -38,7 +39,11 @@ _EXPORTED_HERE = re.compile(r"^\s*export\s|\bexports(?:\.[\w$]+)?\s*=[^=>]", re.
 _EXPORT_LIST = re.compile(r"^\s*export\s+(?:type\s+)?\{([^}]*)\}(\s*from)?", re.MULTILINE)
 _EXPORT_OBJECT = re.compile(r"^\s*(?:module\.exports\s*=|export\s+default)\s*\{", re.MULTILINE)
 _EXPORT_ONE = re.compile(r"\bexports\.([\w$]+)\s*=(?!=)\s*(?:([\w$]+)\s*(?:;|$))?", re.MULTILINE)
-_EXPORT_WHOLE = re.compile(r"^\s*(?:module\.exports\s*=|export\s*=)\s*([\w$]+)\s*;?$", re.MULTILINE)
+_EXPORT_WHOLE = re.compile(
+    r"^\s*(?:module\.exports|export)\s*=\s*([\w$]+)\s*;?$|^\w+ ([\w$]+) = (?:exports = )?module\.exports =",
+    re.MULTILINE,
+)
+_EXPORT_OTHER = re.compile(r"""^module\.exports = require\(["']([^"']+)["']\);?$""", re.MULTILINE)
 
 
 def is_the_packages_own(path: str, paths: Container[str]) -> bool:
@@ -63,7 +68,11 @@ def is_visible(definition: Definition) -> bool:
     name = definition.symbol.name
     if all(part.symbol.visibility in ("private", "internal") for part in definition.parts):
         return False
+    if definition.dialect is GO and definition.name.startswith(f"main{SEPARATOR}"):  # a program cannot be imported
+        return False
     if definition.dialect is C and _HIDDEN_NAMESPACES.intersection(definition.name.split(SEPARATOR)[:-1]):
+        return False
+    if name in _OF_PYTHON_2 or (definition.dialect is RUST and _is_of_a_trait(definition)):
         return False
     if name == VERSION:
         return True
@@ -112,9 +121,21 @@ def ecma_exports(document: Document, definitions: Sequence[Definition]) -> dict[
             name = next((str(a) for a, b in zip(part, [*part[1:], ":"], strict=True) if b in (":", "(")), "")
             exports[name.strip('"')] = str(part[2]) if len(part) == 3 and part[1] == ":" else name.strip('"')
     exports.update((name, local or name) for name, local in _EXPORT_ONE.findall(text))
-    exports.update(("default", local) for local in _EXPORT_WHOLE.findall(text))
+    exports.update(("default", "".join(local)) for local in _EXPORT_WHOLE.findall(text))
     tagged = {each.name for each in definitions if _is_tagged_private(each)}
     return {name: local for name, local in exports.items() if name and name[0] != "_" and local not in tagged}
+
+
+def ecma_stars(document: Document) -> list[Import]:
+    """`module.exports = require("./other")` passes on all that the other exports."""
+    return [Import("*", module, None, 1) for module in _EXPORT_OTHER.findall(document.text)]
+
+
+def _is_of_a_trait(definition: Definition) -> bool:
+    """What `impl Trait for Type` holds is the trait's to define, and may as well be derived."""
+    is_item = definition.is_callable or definition.symbol.kind == "type_alias"
+    is_in_impl = SEPARATOR in definition.name and not (definition.owner and definition.owner.symbol.kind == "trait")
+    return is_item and is_in_impl and not any((p.symbol.signature or "").startswith("pub") for p in definition.parts)
 
 
 def _is_tagged_private(definition: Definition) -> bool:

@@ -8,6 +8,7 @@ from sempkg_agent.bundles.bundle import Bundle
 from sempkg_agent.bundles.documents import Document
 from sempkg_agent.bundles.texts import held_spans
 from sempkg_agent.contract.excerpts import Excerpt
+from sempkg_agent.retrieval.excerpts import excerpt_of
 
 CITED_LINES = 15  # enough to know a definition or a paragraph by
 
@@ -23,18 +24,7 @@ class File(NamedTuple):
         bundle, document = self
         end = min(end, len(document.lines))
         start, end = next(held_spans(document, start, end), (start, start))
-        return Excerpt(
-            package=bundle.name,
-            version=bundle.version,
-            file=document.path,
-            start_line=start,
-            end_line=end,
-            kind=document.kind,
-            symbol=title or None,
-            snippet=document.excerpt(start, end),
-            url=bundle.link(document.path, start, end),
-            locator=bundle.texts.locator(document.path, start),
-        )
+        return excerpt_of(bundle, document, start, end, title)
 
 
 def without_layout(path: str) -> str:

@@ -6,9 +6,9 @@ from difflib import unified_diff
 
 from sempkg_agent.contract.changes import Change
 from sempkg_agent.retrieval.comparing.definitions import Definition
-from sempkg_agent.retrieval.comparing.pairing import Pair
+from sempkg_agent.retrieval.comparing.pairing import Code, Pair
 from sempkg_agent.retrieval.comparing.surface import Surface
-from sempkg_agent.retrieval.comparing.survey import Code, Survey, in_order
+from sempkg_agent.retrieval.comparing.survey import Survey, in_order
 from sempkg_agent.retrieval.comparing.tokens import tokens_of
 from sempkg_agent.retrieval.comparing.verdicts import change, changes_of
 
@@ -21,10 +21,12 @@ _HUNK = re.compile(r"(?<=[-+])\d+")
 def focus(survey: Survey, symbol: str) -> tuple[list[Change], list[str]]:
     """Its changes, and warnings. The changes of a type include those of its members."""
     words = re.findall(r"[\w$]+[?!]?", symbol) or [symbol]
-    found = [(code, pair) for code in survey.code for pair in _pairs_named(code, words)]
+    codes = survey.code_around(words)
+    found = [(code, pair) for code in codes for pair in _pairs_named(code, words)]
     changes = [each for code, pair in found[:MAX_NAMESAKES] for each in _changes(code, pair)]
+    changes = changes if found else [each for code in codes for each in _of_parameter(code, words)]
     warnings = []
-    if not found:
+    if not (found or changes):
         warnings.append(f"Neither {survey.old.label} nor {survey.new.label} defines {symbol!r}.")
     elif len(found) > MAX_NAMESAKES:
         warnings.append(
@@ -69,8 +71,6 @@ def _fits(words: list[str], name: str, definition: Definition | None) -> bool:
 
 def _changes(code: Code, pair: Pair) -> Iterator[Change]:
     own = list(changes_of(pair, code.old, code.new))
-    if not pair.is_public:
-        own = [each.model_copy(update={"breaking": False}) for each in own]
     if not own and _tokens(pair.old) != _tokens(pair.new):
         own = [change(pair, "body", f"The code or documentation of `{pair.names[0]}` changed.")]
     for position, each in enumerate(in_order(own)):
@@ -80,6 +80,16 @@ def _changes(code: Code, pair: Pair) -> Iterator[Change]:
         for member in code.pairs:
             if member.holder and not member.is_folded and any(name.startswith(members) for name in member.names):
                 yield from changes_of(member, code.old, code.new)
+
+
+def _of_parameter(code: Code, words: list[str]) -> Iterator[Change]:
+    """A name that no symbol has may be a parameter's."""
+    for pair in code.pairs:
+        sides = [each for each in (pair.old, pair.new) if each and each.is_callable]
+        is_meant = any(word in name.split(".") for word in words[-2:-1] for name in pair.names) or len(words) == 1
+        if len(sides) > 1 and is_meant and any(words[-1] in each.code for each in sides):
+            changes = changes_of(pair, code.old, code.new)
+            yield from (each for each in changes if each.kind == "signature" and f"`{words[-1]}`" in each.summary)
 
 
 def _tokens(definition: Definition | None) -> list[str]:

@@ -20,6 +20,7 @@ class Module:
         self.dialect = dialect
         self.files = [file for file, _ in files]
         self.imports: list[Import] = [entry for _, parsed in files for entry in parsed.imports]
+        self.imports += exports.ecma_stars(self.files[0].document) if dialect is ECMA else []
         self.definitions: dict[str, Definition] = {}
         for file, parsed in files:
             for symbol in reachable(file, parsed, dialect):
@@ -77,10 +78,14 @@ class Module:
 
     def _add(self, part: Part) -> None:
         name = part.symbol.qualified_name
-        if name not in self.definitions:
+        if name not in self.definitions or (part.symbol.kind == ATTRIBUTE and self._is_imported(name)):
             self.definitions[name] = Definition(name, self.key, self.dialect, [part])
         elif part.symbol.kind != ATTRIBUTE:
             self.definitions[name].parts.append(part)
+
+    def _is_imported(self, name: str) -> bool:
+        """`exports.a = wrapped(a)` is not the `a` that the script requires."""
+        return self.dialect is ECMA and any(entry.alias == name and entry.module for entry in self.imports)
 
 
 def _repeats(part: Part) -> bool:

@@ -1,6 +1,7 @@
 """Which definition of the new version stands for which of the old, found through the names that callers use."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import NamedTuple
@@ -36,6 +37,7 @@ class Pair:
     """Its usual name in the new version."""
     is_usual_name_lost: bool = False
     is_public: bool = True
+    """If not, none of its changes is breaking."""
     heirs: list[str] = field(default_factory=list)
     """Of a member that its type lost: the subclasses that now define it themselves."""
 
@@ -45,6 +47,14 @@ class Pair:
         return bool(self.holder and not (self.holder.old and self.holder.new))
 
 
+class Code(NamedTuple):
+    """Both versions' code in one dialect."""
+
+    old: Surface
+    new: Surface
+    pairs: list[Pair]
+
+
 class Pairing:
     def __init__(self, old: Surface, new: Surface) -> None:
         self.old, self.new = old, new
@@ -52,10 +62,11 @@ class Pairing:
         self._arrivals: dict[str, list[Definition]] = {}
         self._claimed: set[Definition] = set()
 
-    def pairs(self) -> list[Pair]:
-        keys = _worth_reading(self.old), _worth_reading(self.new)
-        before = _public(self.old, {*keys[0], *map(self.old.counterpart, keys[1])})
-        after = _public(self.new, {*keys[1], *map(self.new.counterpart, keys[0])})
+    def pairs(self, only: Collection[str] | None = None) -> list[Pair]:
+        """`only` limits them to what modules export under these names, with its members."""
+        keys = _worth_reading(self.old, only), _worth_reading(self.new, only)
+        before = _public(self.old, {*keys[0], *map(self.old.counterpart, keys[1])}, only)
+        after = _public(self.new, {*keys[1], *map(self.new.counterpart, keys[0])}, only)
         fresh = {now: names for now, names in after.items() if not any(_exists(self.old, name) for name in names)}
         for now in after:
             for each in (now, *now.members.values()):
@@ -70,8 +81,9 @@ class Pairing:
                 self._add_members(pair, 0)
         members = [pair for pair in self._pairs.values() if pair.old or pair.new not in self._claimed]
         for pair in members:
-            is_taken_over = pair.holder and pair.new and pair.new.owner is pair.holder.new
-            if pair.holder and is_taken_over and (lost := self._pairs.get((pair.old, None, False))):
+            was_inherited = pair.holder and pair.old and pair.old.owner is not pair.holder.old
+            is_own = pair.holder and pair.new and pair.new.owner is pair.holder.new
+            if pair.holder and was_inherited and is_own and (lost := self._pairs.get((pair.old, None, False))):
                 lost.heirs.append(pair.holder.names[0])
         return [*outermost, *members]
 
@@ -94,7 +106,8 @@ class Pairing:
         )
         lost = [name for name in names if not found[name]]
         found_at = after.get(now, [Name(now.module, now.name)])[0] if now else None
-        return Pair(was, now, _labels(self.old, was, names), None, lost, found_at, not found[names[0]])
+        is_public = self.old.is_entrance(names[0].module)
+        return Pair(was, now, _labels(self.old, was, names), None, lost, found_at, not found[names[0]], is_public)
 
     def _namesake(self, was: Definition, candidates: list[Definition]) -> Definition | None:
         """The same symbol in another module."""
@@ -124,15 +137,16 @@ class Pairing:
                 self._claimed.update([now] if was and now and was.name == now.name else [])
             names = [f"{each}.{name}" for each in holder.names]
             if not (pair := self._pairs.get((was, now, is_folded))):
-                pair = self._pairs[was, now, is_folded] = Pair(was, now, names, holder)
+                pair = self._pairs[was, now, is_folded] = Pair(was, now, names, holder, is_public=holder.is_public)
                 self._add_members(pair, depth + 1)
             elif (was and was.owner is old) or (now and not was and now.owner is new):
                 pair.names, pair.holder = names + pair.names, holder
             else:
                 pair.names += names
+            pair.is_public |= holder.is_public
 
 
-def _worth_reading(surface: Surface) -> set[str]:
+def _worth_reading(surface: Surface, only: Collection[str] | None) -> set[str]:
     """The modules that changed, and those that may pass on what a hidden one defines."""
     dialect = surface.dialect
     keys = {module_key(path, dialect) for path in surface.changed}
@@ -143,16 +157,20 @@ def _worth_reading(surface: Surface) -> set[str]:
     for path in surface.paths:
         language = language_of(path)
         is_front = language and PurePosixPath(path).name.partition(".")[0] in language.family.folder_files
-        if is_front or (leads_to_hidden and leads_to_hidden.search(surface.bundle.document(path).text)):
-            keys.add(module_key(path, dialect))
+        if is_front or leads_to_hidden:
+            text = surface.bundle.document(path).text
+            is_wanted = only is None or "import *" in text or any(name in text for name in only)
+            if is_wanted and (is_front or (leads_to_hidden and leads_to_hidden.search(text))):
+                keys.add(module_key(path, dialect))
     return keys
 
 
-def _public(surface: Surface, keys: set[str]) -> dict[Definition, list[Name]]:
+def _public(surface: Surface, keys: set[str], only: Collection[str] | None) -> dict[Definition, list[Name]]:
     """Each public definition with its names, the one nearest to the package's root first."""
     public: dict[Definition, list[Name]] = {}
-    for key in sorted(filter(surface.is_public, keys), key=lambda key: (len(PurePosixPath(key).parts), key)):
-        for name in sorted(surface.exported(key), key=lambda name: name == "default"):
+    for key in sorted(filter(surface.is_public, keys), key=lambda k: (not surface.is_entrance(k), k.count("/"), k)):
+        names = (name for name in surface.exported(key) if only is None or name in only)
+        for name in sorted(names, key=lambda name: name == "default"):
             if isinstance(found := surface.find(key, name), Definition) and _is_of_public_type(surface, found):
                 public.setdefault(found, []).append(Name(key, name))
     return public
@@ -182,6 +200,9 @@ def _elsewhere(surface: Surface, owner: Definition, name: str) -> Definition | N
 
 
 def _is_alias(definition: Definition) -> bool:
+    """Whether it stands for something whose members it does not list, or not all."""
+    if definition.symbol.kind == "type_alias":
+        return not re.search(r"=\s*\{", definition.code.partition("\n")[0]) or "} &" in definition.code
     return definition.is_value and not definition.members
 
 

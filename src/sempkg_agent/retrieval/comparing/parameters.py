@@ -1,5 +1,6 @@
 """How a new signature differs from an old one, for those who call it."""
 
+import re
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from typing import NamedTuple
@@ -10,6 +11,9 @@ from sempkg_agent.retrieval.comparing.tokens import shown
 
 MAX_QUOTED_CHARS = 60
 MAX_OVERLOADS = 50  # each is tried against each
+
+# Stands for "not given", so the real default is in the body.
+_PLACEHOLDER = re.compile(r"(?:\w+\.)*(?:_\w+|\w*(?:undefined|unset|not_?set|missing|sentinel))|\.\.\.", re.IGNORECASE)
 
 
 class Difference(NamedTuple):
@@ -38,6 +42,8 @@ def among_overloads(old: Sequence[Signature], new: Sequence[Signature], dialect:
         ):
             differences += found
             come = [each for each in come if each is not now]
+        elif not dialect.types_bind and _are_counts_taken(was, new):
+            differences.append(Difference(f"the overload {quoted(was.written)} was split"))
         else:
             differences.append(Difference(f"the overload {quoted(was.written)} was removed", breaking=True))
     return list(
@@ -52,11 +58,8 @@ def between(old: Signature, new: Signature, dialect: Dialect) -> Iterator[Differ
         return
     pairs = _paired(old.parameters, new.parameters)
     for was, now in pairs:
-        yield from _of_parameter(was, now, dialect) if now else [_removal(was, new.parameters)]
-    for now in new.parameters:
-        if not any(now is other for _, other in pairs):
-            need = "required" if now.is_required else "optional"
-            yield Difference(f"the {need} parameter {_named(now)} was added", now.is_required)
+        yield from _of_parameter(was, now, dialect) if now else ()
+    yield from _gone_and_come([was for was, now in pairs if not now], new.parameters, [now for _, now in pairs if now])
     before, after = _positional(old.parameters), _positional(new.parameters)
     shifted = [
         now for was, now in pairs if now and was in before and now in after and before.index(was) != after.index(now)
@@ -103,9 +106,23 @@ def _of_parameter(old: Parameter, new: Parameter, dialect: Dialect) -> Iterator[
         yield Difference(f"{name} is now {'required' if new.is_required else 'optional'}", new.is_required)
     elif old.default != new.default:
         was, now = (quoted(shown(each.default)) if each.default else "none" for each in (old, new))
-        yield Difference(f"the default of {name} changed from {was} to {now}", breaking=bool(old.default))
+        yield Difference(f"the default of {name} changed from {was} to {now}", breaking=_is_other_default(old, new))
     if old.type != new.type:
         yield retyped(f"the type of {name}", old.type, new.type, dialect)
+
+
+def _gone_and_come(gone: list[Parameter], new: Sequence[Parameter], kept: list[Parameter]) -> Iterator[Difference]:
+    """Parameters that take the place of `*args` or `**kwargs` are taken to spell out what those passed on."""
+    come = [now for now in new if not any(now is other for other in kept)]
+    spelled_out = [now for now in come if any(_gathers(was, now) for was in gone)]
+    replaced = [was for was in gone if spelled_out and was.name in (REST, KEYWORDS)]
+    yield from (_removal(was, new) for was in gone if was not in replaced)
+    if replaced:
+        yield Difference(f"{' and '.join(map(_named, replaced))} gave way to {', '.join(map(_named, spelled_out))}")
+    for now in come:
+        if now not in spelled_out:
+            need = "required" if now.is_required else "optional"
+            yield Difference(f"the {need} parameter {_named(now)} was added", now.is_required)
 
 
 def _removal(old: Parameter, new: Sequence[Parameter]) -> Difference:
@@ -114,6 +131,26 @@ def _removal(old: Parameter, new: Sequence[Parameter]) -> Difference:
     if is_gathered and (old.by_position or old.by_name) and old.name != REST:
         return Difference(f"the parameter {_named(old)} is now among the remaining arguments")
     return Difference(f"the parameter {_named(old)} was removed", breaking=True)
+
+
+def _is_other_default(old: Parameter, new: Parameter) -> bool:
+    """Not where a constant's name only changed its case."""
+    was, now = "".join(old.default), "".join(new.default)
+    is_respelled = was.isidentifier() and was.lower() == now.lower()
+    return bool(was) and not (is_respelled or _PLACEHOLDER.fullmatch(was) or _PLACEHOLDER.fullmatch(now))
+
+
+def _gathers(gatherer: Parameter, parameter: Parameter) -> bool:
+    return (gatherer.name == REST and parameter.by_position) or (gatherer.name == KEYWORDS and parameter.by_name)
+
+
+def _are_counts_taken(old: Signature, overloads: Sequence[Signature]) -> bool:
+    """Whether some overload takes each number of arguments that `old` took."""
+
+    def counts(signature: Signature) -> range:
+        return range(sum(each.is_required for each in signature.parameters), len(signature.parameters) + 1)
+
+    return all(any(count in counts(each) for each in overloads) for count in counts(old))
 
 
 def _positional(parameters: Sequence[Parameter]) -> list[Parameter]:

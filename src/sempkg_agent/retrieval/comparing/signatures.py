@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import chain, takewhile
 
-from sempkg_agent.retrieval.comparing.dialects import ECMA, GO, PYTHON, RUBY, SWIFT, Dialect
+from sempkg_agent.retrieval.comparing.dialects import ECMA, GO, PYTHON, RUBY, SWIFT, C, Dialect
 from sempkg_agent.retrieval.comparing.tokens import OPENERS, Token, enclosed, shown, split, tokens_of, unwrapped
+from sempkg_agent.retrieval.comparing.typenames import modern
 
 REST, KEYWORDS = "*", "**"
 
 _WORD = re.compile(r"[\w$]+")
-_RECEIVERS = ("self", "__self", "cls", "this")
 _NOT_TYPES = frozenset({"public", "protected", "explicit", "inline", "constexpr"})
 _BEFORE_A_TYPE = frozenset({"::", "struct", "enum", "union"})
 _MODIFIERS = frozenset({"final", "val", "var", "mut", "public", "private", "protected", "readonly", "override"})
@@ -38,9 +38,11 @@ class Signature:
     last_row: int = field(default=0, compare=False)
 
 
-def read_signature(code: str, name: str, dialect: Dialect, *, is_typed: bool = True) -> Signature:
+def read_signature(
+    code: str, name: str, dialect: Dialect, *, is_typed: bool = True, is_member: bool = False
+) -> Signature:
     """`code` is the whole definition. Where it is not `is_typed`, nothing says that a parameter is required."""
-    tokens = tokens_of(code, dialect)
+    tokens = tokens_of(code.replace(f"({name})", f" {name}", 1) if dialect is C else code, dialect)
     before, named = _up_to_name(tokens, name)
     between, listed, tokens = _parameter_list(tokens, named, dialect)
     last_row = max(token.row for token in (named, *listed))
@@ -49,9 +51,11 @@ def read_signature(code: str, name: str, dialect: Dialect, *, is_typed: bool = T
     if returns and set(returns) <= _NOT_TYPES:  # a constructor has only modifiers before its name
         returns = []
     parameters = _parameters(listed, dialect)
+    if parameters and _is_receiver(parameters[0], dialect, is_bound=is_member and "staticmethod" not in before):
+        del parameters[0]
     return Signature(
         tuple(parameters if is_typed else (replace(each, is_required=False) for each in parameters)),
-        "" if dialect is RUBY else _type(returns).removeprefix("->").removeprefix(":"),
+        _results(after) if dialect is GO else _type(returns, dialect),
         _usage_words([*before, *between], dialect),
         f"{name}({shown(listed)})",
         last_row + 1,
@@ -64,7 +68,7 @@ def read_value(code: str, name: str, dialect: Dialect) -> tuple[str, list[Token]
     before, _ = _up_to_name(tokens, name)
     annotation, *value = split(unwrapped(list(tokens)), "=", 1)
     declared = _type_before(before) if dialect.type_comes_first else annotation
-    return _type(declared).removeprefix(":").rstrip(","), unwrapped(value[0]) if value else []
+    return _type(declared, dialect), unwrapped(value[0]) if value else []
 
 
 def _up_to_name(tokens: Iterator[Token], name: str) -> tuple[list[Token], Token]:
@@ -114,7 +118,7 @@ def _skipping_brackets(tokens: Iterator[Token], dialect: Dialect) -> Iterator[To
     """What is in a type's brackets cannot end the head."""
     for token in tokens:
         if token in ("(", "["):
-            yield Token(f"{token}{''.join(enclosed(tokens))}{')' if token == '(' else ']'}", token.row)
+            yield Token(f"{token}{shown(enclosed(tokens))}{')' if token == '(' else ']'}", token.row)
         else:
             yield token
 
@@ -153,10 +157,14 @@ def _parameters(listed: list[Token], dialect: Dialect) -> list[Parameter]:
             parameter = _parameter(part, dialect)
             parameters.append(replace(parameter, by_position=by_position and parameter.by_position))
         by_position = by_position and not (part[0] == "*" and dialect is PYTHON)
-    if dialect is GO:
-        parameters = _with_shared_types(parameters)
-    has_receiver = dialect in (PYTHON, ECMA) and parameters and parameters[0].name in _RECEIVERS
-    return parameters[1:] if has_receiver else parameters
+    return _with_shared_types(parameters) if dialect is GO else parameters
+
+
+def _is_receiver(first: Parameter, dialect: Dialect, *, is_bound: bool) -> bool:
+    """In Python it may have any name."""
+    if dialect is PYTHON:
+        return is_bound and first.name not in (REST, KEYWORDS)
+    return dialect is ECMA and first.name == "this"
 
 
 def _parameter(part: list[Token], dialect: Dialect) -> Parameter:
@@ -167,13 +175,13 @@ def _parameter(part: list[Token], dialect: Dialect) -> Parameter:
         return Parameter(str(head[0]), "", default, not default, by_position=False, by_name=True)
     name, annotation = _name_and_type(head, dialect)
     if head[:1] == [KEYWORDS] or (dialect is RUBY and head[:1] == ["&"]):
-        return Parameter(str(head[0]), _type(annotation), is_required=False, by_position=False)
+        return Parameter(str(head[0]), _type(annotation, dialect), is_required=False, by_position=False)
     if _is_spread(head, dialect):
-        return Parameter(REST, _type(annotation), is_required=False)
+        return Parameter(REST, _type(annotation, dialect), is_required=False)
     is_optional = bool(default) or (dialect is ECMA and split(head, ":", 1)[0][-1:] == ["?"])
     is_nameless = (dialect is SWIFT and head[:1] == ["_"]) or (dialect is PYTHON and name.startswith("__"))
     by_name = dialect.has_keywords and not is_nameless
-    return Parameter(name, _type(annotation), default, not is_optional, by_name=by_name)
+    return Parameter(name, _type(annotation, dialect), default, not is_optional, by_name=by_name)
 
 
 def _is_spread(head: list[Token], dialect: Dialect) -> bool:
@@ -226,7 +234,16 @@ def _with_shared_types(parameters: list[Parameter]) -> list[Parameter]:
     return typed[::-1]
 
 
-def _type(tokens: list[Token]) -> str:
+def _results(tokens: list[Token]) -> str:
+    """In Go, the names of results are not part of their type."""
+    if len(tokens) != 1 or not tokens[0].startswith("("):
+        return _type(tokens, GO)
+    types = [each.type for each in _parameters(list(tokens_of(tokens[0][1:-1], GO)), GO)]
+    return types[0] if len(types) == 1 else f"({', '.join(types)})"
+
+
+def _type(tokens: list[Token], dialect: Dialect) -> str:
     """The same with or without the quotes of a forward reference."""
     joined = re.sub(r"\s+", " ", " ".join(tokens).replace('"', ""))
-    return re.sub(r"(?<![\w$]) | (?![\w$])", "", joined)
+    compact = re.sub(r"(?<![\w$]) | (?![\w$])", "", joined).removeprefix("->").removeprefix(":").rstrip(",")
+    return modern(compact) if dialect is PYTHON else compact

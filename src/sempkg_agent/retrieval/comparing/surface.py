@@ -11,10 +11,12 @@ from sempkg_agent.bundles.code.symbols import SEPARATOR, TYPE_KINDS, Import, Par
 from sempkg_agent.retrieval.comparing import exports
 from sempkg_agent.retrieval.comparing.definitions import IMPORTED, Definition, Part
 from sempkg_agent.retrieval.comparing.dialects import ECMA, PYTHON, RUST, Dialect
+from sempkg_agent.retrieval.comparing.entrances import inner_files
 from sempkg_agent.retrieval.comparing.files import File, without_layout
 from sempkg_agent.retrieval.comparing.modules import Module, module_key
 
 MAX_HOPS = 30  # through re-exports, and through base classes
+UNIVERSAL_BASES = frozenset({"object", "Generic", "Protocol", "ABC", "Object", ""})
 
 _BUILT = re.compile(r"(?:^|/)(?:dist|build)/")
 
@@ -35,6 +37,7 @@ class Surface:
         self.bundle, self.dialect, self.paths, self.changed = bundle, dialect, paths, changed
         self._read = read
         self._is_built = sum(not _BUILT.search(path) for path in paths) <= 1  # at most a stub that loads the rest
+        self._inner = inner_files(bundle, paths) if dialect is ECMA else set()
         self._files: dict[str, list[str]] = {}
         for path in sorted(paths, key=only_declares):
             self._files.setdefault(module_key(path, dialect), []).append(path)
@@ -68,6 +71,10 @@ class Surface:
         # A foreign bundle lacks the imports that would tell what hidden files export.
         is_hidden = exports.is_hidden(path) and self.bundle.manifest.has_texts
         return is_importable and not is_hidden and (self._is_built or not _BUILT.search(path))
+
+    def is_entrance(self, key: str) -> bool:
+        """Whether callers are meant to name it, and not only able to."""
+        return key in self._files and self._files[key][0] not in self._inner
 
     def exported(self, key: str) -> list[str]:
         """The module's public names, with those that come through `*`."""
@@ -113,6 +120,10 @@ class Surface:
 
     def bases(self, heir: Definition) -> list[Definition]:
         return [base for path in heir.bases if (base := self._base(heir, path))]
+
+    def outside_bases(self, heir: Definition) -> set[str]:
+        """The names of those that the bundle does not define, whose members are not known."""
+        return {".".join(path) for path in heir.bases if path[-1] not in UNIVERSAL_BASES and not self._base(heir, path)}
 
     def label(self, key: str, name: str = "") -> str:
         """As a caller writes it. Only Python's names say which module they come from."""

@@ -1,62 +1,119 @@
 """All that differs between two bundles. It is worked out once, and narrowed for each question."""
 
 import re
+import threading
 from collections import defaultdict
-from collections.abc import Iterator
-from typing import NamedTuple, get_args
+from collections.abc import Collection, Sequence
+from functools import cached_property
+from typing import get_args
 
 from sempkg_agent.bundles.bundle import Bundle
-from sempkg_agent.bundles.code.languages import only_declares
 from sempkg_agent.bundles.code.symbols import Parsed
 from sempkg_agent.bundles.names import parse_version
 from sempkg_agent.contract.changes import Change, ChangeKind
 from sempkg_agent.retrieval.comparing import definitions, exports
 from sempkg_agent.retrieval.comparing.changelog import entries_between, is_changelog
-from sempkg_agent.retrieval.comparing.dialects import C, Dialect, dialect_of
+from sempkg_agent.retrieval.comparing.dialects import PYTHON, C, Dialect, dialect_of
 from sempkg_agent.retrieval.comparing.files import File, differing
-from sempkg_agent.retrieval.comparing.pairing import Pair, Pairing
+from sempkg_agent.retrieval.comparing.listing import of_symbols
+from sempkg_agent.retrieval.comparing.pairing import Code, Pairing
 from sempkg_agent.retrieval.comparing.sections import file_change, section_changes
 from sempkg_agent.retrieval.comparing.surface import Surface
-from sempkg_agent.retrieval.comparing.verdicts import changes_of
 from sempkg_agent.retrieval.roles import Role, role_of
+
+FEW_FILES = 100  # so many changed files are compared in a few seconds, even if only one symbol is asked for
 
 _KINDS = get_args(ChangeKind)
 _HEADER = re.compile(r"\.(?:h|hh|hpp|hxx|h\+\+)$", re.IGNORECASE)
 _IN_MANUAL = re.compile(r"(?:^|/)(?:docs?|documentation|manual)/.*\.(?:mdx?|rst|txt|html?)$", re.IGNORECASE)
 
 
-class Code(NamedTuple):
-    """Both versions' code in one dialect."""
-
-    old: Surface
-    new: Surface
-    pairs: list[Pair]
+Files = tuple[File | None, File | None]
 
 
 class Survey:
+    """Each part is worked out when it is first needed, by whoever holds `lock`."""
+
     def __init__(self, old: Bundle, new: Bundle) -> None:
         self.old, self.new = old, new
-        self._parsed: dict[tuple[str, str], Parsed] = {}
+        self.lock = threading.Lock()
         versions = parse_version(old.version), parse_version(new.version)
         self.is_backward = bool(versions[0] and versions[1] and versions[0] > versions[1])
-        self.without_symbols = [bundle for bundle in (old, new) if not _has_symbols(bundle)]
-        self.code = [] if self.without_symbols else list(self._code())
-        self.changelog = list(self._changelog())
-        self.changes = in_order([*self._of_symbols(), *self.changelog, *self._of_other_files()])
-        self._parsed.clear()
+        self._parsed: dict[tuple[str, str], Parsed] = {}
 
-    def _code(self) -> Iterator[Code]:
-        before, after = _code_files(self.old), _code_files(self.new)
-        for dialect in {**before, **after}:
-            paths = before.get(dialect, []), after.get(dialect, [])
-            files = list(differing(self.old, self.new, paths))
-            old, new = (
-                Surface(
-                    bundle, dialect, paths[side], {f.document.path for pair in files if (f := pair[side])}, self._read
-                )
-                for side, bundle in enumerate((self.old, self.new))
+    @cached_property
+    def without_symbols(self) -> list[Bundle]:
+        """One that was built before its language was parsed has none in its graph, but its files can be parsed now."""
+        sides = zip((self.old, self.new), self._paths, strict=True)
+        return [each for each, paths in sides if not (each.graph.symbol_count or (each.manifest.has_texts and paths))]
+
+    @cached_property
+    def changed(self) -> dict[Dialect, list[Files]]:
+        """The code that differs."""
+        before, after = self._paths
+        dialects = {} if self.without_symbols else before | after
+        return {d: list(differing(self.old, self.new, (before.get(d, []), after.get(d, [])))) for d in dialects}
+
+    @cached_property
+    def changelog(self) -> list[Change]:
+        if not self.is_backward:
+            return list(entries_between(self.old, self.new))
+        return [c.model_copy(update={"old": c.new, "new": None}) for c in entries_between(self.new, self.old)]
+
+    @cached_property
+    def changes(self) -> list[Change]:
+        """Those of the code and of the changelog."""
+        changes = in_order([*of_symbols(self._whole), *self.changelog])
+        self._parsed.clear()
+        return changes
+
+    @cached_property
+    def of_other_files(self) -> list[Change]:
+        changes: list[Change] = []
+        for was, now in differing(self.old, self.new, (_other_files(self.old), _other_files(self.new))):
+            changes += (
+                section_changes(was, now) if was and now and now.document.kind == "docs" else file_change(was, now)
             )
-            yield Code(old, new, Pairing(old, new).pairs())
+        return in_order(changes)
+
+    def code_around(self, words: Sequence[str]) -> list[Code]:
+        """At least all that bears on the symbol of that qualified name. The rest of a large package is not read."""
+        if "_whole" in vars(self) or sum(map(len, self.changed.values())) <= FEW_FILES:
+            return self._whole
+        return [self._narrowed(dialect, changed, words) for dialect, changed in self.changed.items()]
+
+    @cached_property
+    def _paths(self) -> list[dict[Dialect, list[str]]]:
+        return [_code_files(self.old), _code_files(self.new)]
+
+    @cached_property
+    def _whole(self) -> list[Code]:
+        return [self._code(dialect, changed) for dialect, changed in self.changed.items()]
+
+    def _narrowed(self, dialect: Dialect, changed: list[Files], words: Sequence[str]) -> Code:
+        """The files that hold the last word, and those where what holds it is defined or has moved to."""
+        word = re.compile(rf"(?<![\w$]){re.escape(words[-1])}(?![\w$])")
+        holding = [
+            f for files in changed for f in files if f and words[-1] in f.document.text and word.search(f.document.text)
+        ]
+        names = set(words)
+        for bundle, document in holding:
+            outermost = (each for each in bundle.graph.symbols_in(document.path) if each.name == each.qualified_name)
+            names.update(
+                each.name for each in outermost if word.search(document.excerpt(each.start_line, each.end_line))
+            )
+        paths = {file.document.path for file in holding}
+        paths.update(each.file for side in (self.old, self.new) for name in names for each in side.graph.named(name))
+        near = [files for files in changed if any(file and file.document.path in paths for file in files)]
+        return self._code(dialect, near, names if dialect is PYTHON else None)
+
+    def _code(self, dialect: Dialect, changed: list[Files], names: Collection[str] | None = None) -> Code:
+        def surface(side: int, bundle: Bundle) -> Surface:
+            own = {file.document.path for files in changed if (file := files[side])}
+            return Surface(bundle, dialect, self._paths[side].get(dialect, []), own, self._read)
+
+        old, new = surface(0, self.old), surface(1, self.new)
+        return Code(old, new, Pairing(old, new).pairs(names))
 
     def _read(self, file: File) -> Parsed:
         """A file that is the same in both versions is parsed once."""
@@ -66,47 +123,13 @@ class Survey:
             self._parsed[key] = definitions.read(file)
         return self._parsed[key]
 
-    def _of_symbols(self) -> Iterator[Change]:
-        """What both the code and its typings show is told once, from the code."""
-        found = [
-            change
-            for old, new, pairs in self.code
-            for pair in pairs
-            if not pair.is_folded
-            for change in changes_of(pair, old, new)
-        ]
-        told = {(change.kind, change.name, change.breaking) for change in found if not _is_in_typings(change)}
-        kept = [c for c in found if not (_is_in_typings(c) and (c.kind, c.name, c.breaking) in told)]
-        yield from sorted(kept, key=lambda change: change.name)
-
-    def _changelog(self) -> Iterator[Change]:
-        if not self.is_backward:
-            return entries_between(self.old, self.new)
-        return (c.model_copy(update={"old": c.new, "new": None}) for c in entries_between(self.new, self.old))
-
-    def _of_other_files(self) -> Iterator[Change]:
-        for was, now in differing(self.old, self.new, (_other_files(self.old), _other_files(self.new))):
-            if was and now and now.document.kind == "docs":
-                yield from section_changes(was, now)
-            else:
-                yield from file_change(was, now)
-
 
 def in_order(changes: list[Change]) -> list[Change]:
     return sorted(changes, key=lambda change: (not change.breaking, _KINDS.index(change.kind)))
 
 
-def _has_symbols(bundle: Bundle) -> bool:
-    """One that was built before its language was parsed has none in its graph, but its files can be parsed now."""
-    return bool(bundle.graph.symbol_count or (bundle.manifest.has_texts and _code_files(bundle)))
-
-
-def _is_in_typings(change: Change) -> bool:
-    return any(cited and only_declares(cited.file) for cited in (change.old, change.new))
-
-
 def _code_files(bundle: Bundle) -> dict[Dialect, list[str]]:
-    """Where C and C++ have headers, those alone say what is offered."""
+    """Where C and C++ have headers, those alone say what is offered. So does a Python package under `src/`."""
     files, paths = defaultdict[Dialect, list[str]](list), set(bundle.texts.paths)
     for path in bundle.texts.paths:
         dialect = dialect_of(path)
@@ -115,6 +138,8 @@ def _code_files(bundle: Bundle) -> dict[Dialect, list[str]]:
             files[dialect].append(path)
     if headers := [path for path in files.get(C, ()) if _HEADER.search(path)]:
         files[C] = headers
+    if any(path.startswith("src/") and path.endswith("/__init__.py") for path in files.get(PYTHON, ())):
+        files[PYTHON] = [path for path in files[PYTHON] if path.startswith("src/")]
     return files
 
 

@@ -1,4 +1,4 @@
-"""Code without its layout: no white space, comments, kinds of quote or trailing commas."""
+"""Code without its layout: no white space, comments, kinds of quote, trailing commas or grouping of digits."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,8 +14,9 @@ from sempkg_agent.retrieval.comparing.dialects import PYTHON, Dialect
 OPENERS, CLOSERS = frozenset("([{"), frozenset(")]}")
 
 _PIECE = re.compile(r"[\w$]+|\S")
+_GROUPED_DIGITS = re.compile(r"""(?<![\w"'.])\d{1,3}(?:_\d{3})+\b""")
 _JOINED = frozenset({"=>", "->", "::", "**", "==", "!=", "<=", ".."})
-_QUOTE = re.compile(r"""\\?["'`]""")
+_QUOTE = re.compile(r"""^[uU](?=["'])|\\?["'`]""")
 
 
 class Token(str):
@@ -36,7 +37,7 @@ class Token(str):
 def tokens_of(code: str, dialect: Dialect) -> Iterator[Token]:
     """Lazy, since most callers read no further than a definition's head."""
     held: Token | None = None
-    for token in _pieces(code, dialect):
+    for token in _pieces(_GROUPED_DIGITS.sub(lambda number: number[0].replace("_", ""), code), dialect):
         if held and held + token.written in _JOINED:
             token = Token(held.written + token, held.row)
         elif held and not (held == "," and token in CLOSERS):

@@ -7,9 +7,9 @@ from sempkg_agent.bundles.code.symbols import SEPARATOR
 from sempkg_agent.contract.changes import Change, ChangeKind
 from sempkg_agent.contract.excerpts import Excerpt
 from sempkg_agent.retrieval.comparing import deprecation
-from sempkg_agent.retrieval.comparing.definitions import IMPORTED, Definition, Part
+from sempkg_agent.retrieval.comparing.definitions import ATTRIBUTE, IMPORTED, Definition, Part
 from sempkg_agent.retrieval.comparing.deprecation import Notice
-from sempkg_agent.retrieval.comparing.dialects import PYTHON
+from sempkg_agent.retrieval.comparing.dialects import PYTHON, RUST
 from sempkg_agent.retrieval.comparing.files import CITED_LINES
 from sempkg_agent.retrieval.comparing.pairing import Pair
 from sempkg_agent.retrieval.comparing.surface import Surface
@@ -26,7 +26,7 @@ def changes_of(pair: Pair, old: Surface, new: Surface) -> Iterator[Change]:
             yield from _usage(pair, pair.old, pair.new, old, new)
             yield from _deprecated(pair, deprecation.new_notice(pair.old, pair.new))
     elif pair.old:
-        yield from _removal(pair, pair.old, new)
+        yield from _removal(pair, pair.old, old, new)
     elif pair.new and _is_override(pair.new):
         yield from _deprecated(pair, deprecation.new_notice(None, pair.new))
     elif pair.new:
@@ -39,6 +39,8 @@ def change(pair: Pair, kind: ChangeKind, summary: str, *, breaking: bool = False
         cite(each, _differing(each, other)) if each else None
         for each, other in ((pair.old, pair.new), (pair.new, pair.old))
     )
+    if breaking and not pair.is_public:
+        breaking, summary = False, f"{summary} It was internal."
     return Change(kind=kind, breaking=breaking, name=pair.names[0], summary=summary, old=was, new=new or now)
 
 
@@ -63,7 +65,7 @@ def _differing(definition: Definition, other: Definition | None) -> Part:
     return next((part for part in definition.parts if part.symbol.signature not in heads), definition.parts[0])
 
 
-def _removal(pair: Pair, was: Definition, new: Surface) -> Iterator[Change]:
+def _removal(pair: Pair, was: Definition, old: Surface, new: Surface) -> Iterator[Change]:
     name = pair.names[0]
     if _is_override(was) and not pair.is_folded:
         return
@@ -77,6 +79,9 @@ def _removal(pair: Pair, was: Definition, new: Surface) -> Iterator[Change]:
         heirs = ", ".join(f"`{heir}`" for heir in pair.heirs[:MAX_CLAUSES])
         yield change(pair, "moved", f"`{name}` moved down from its class to {heirs}.", breaking=True)
         return
+    holder = pair.holder.new if pair.holder else None
+    if holder and was.symbol.kind == ATTRIBUTE and _is_set_somewhere(was.symbol.name, [holder, *new.bases(holder)]):
+        return
     module = new.module(new.counterpart(was.module))
     hidden = module.definitions.get(was.name) if module and not pair.is_folded else None
     if hidden and was.symbol.kind != IMPORTED:
@@ -85,7 +90,22 @@ def _removal(pair: Pair, was: Definition, new: Surface) -> Iterator[Change]:
         return
     within = f" with `{pair.holder.names[0]}`" if pair.holder and pair.is_folded else ""
     after = ", after being deprecated" if any(notice.is_total for notice in deprecation.notices(was)) else ""
-    yield change(pair, "removed", f"The {_noun(was)} `{name}` was removed{within}{after}.", breaking=True)
+    yield change(
+        pair, "removed", f"The {_noun(was)} `{name}` was removed{within}{after}{_doubt(pair, old, new)}.", breaking=True
+    )
+
+
+def _doubt(member: Pair, old: Surface, new: Surface) -> str:
+    """The members of a new base from outside the bundle are not known."""
+    was, now = (member.holder.old, member.holder.new) if member.holder else (None, None)
+    gained = new.outside_bases(now) - old.outside_bases(was) if was and now and was.dialect is not RUST else ()
+    return f", unless its new base `{min(gained)}` has it" if gained else ""
+
+
+def _is_set_somewhere(attribute: str, classes: list[Definition]) -> bool:
+    """Only what a constructor plainly assigns is listed as a member."""
+    assignment = re.compile(rf"\b(?:self|this)\.{re.escape(attribute)}(?:, [\w., ]{{1,200}})?\s*(?::.*)?=(?!=)")
+    return any(assignment.search(each.code) for each in classes)
 
 
 def _served_on_demand(pair: Pair, was: Definition, new: Surface) -> Definition | None:

@@ -7,8 +7,8 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from sempkg_agent.bundles.bundle import Bundle
-from sempkg_agent.bundles.code.languages import only_declares
-from sempkg_agent.bundles.code.symbols import SEPARATOR, VALUE_KINDS, Symbol
+from sempkg_agent.bundles.code.languages import language_of, only_declares
+from sempkg_agent.bundles.code.symbols import SEPARATOR, TYPE_KINDS, VALUE_KINDS, Symbol
 from sempkg_agent.bundles.documents import Document
 from sempkg_agent.retrieval.roles import Role, role_of
 from sempkg_agent.retrieval.tools.definition import ToolError, filled
@@ -120,7 +120,7 @@ def _by_name(bundles: Sequence[Bundle], name: str) -> list[Found]:
     matches = [Found(b, symbol) for b in bundles for symbol in b.graph.named(last) if _lies_in(b, symbol, qualifiers)]
     preferences: tuple[Callable[[Symbol], bool], ...] = (
         lambda symbol: role_of(symbol.file, "code") == Role.CODE,
-        lambda symbol: not only_declares(symbol.file),
+        lambda symbol: not _stands_in(symbol),
         lambda symbol: bool(qualifiers) and symbol.qualified_name.split(SEPARATOR)[-2:-1] == qualifiers[-1:],
         lambda symbol: symbol.kind not in VALUE_KINDS,
         lambda symbol: bool(qualifiers) and SEPARATOR not in symbol.qualified_name,  # `module.name` is no method
@@ -131,6 +131,14 @@ def _by_name(bundles: Sequence[Bundle], name: str) -> list[Found]:
     return matches
 
 
+def _stands_in(symbol: Symbol) -> bool:
+    """Whether it only announces what another file defines. A type's own place is the header, though."""
+    language = language_of(symbol.file)
+    if language and language.family.has_headers and symbol.kind in TYPE_KINDS:
+        return not only_declares(symbol.file)
+    return only_declares(symbol.file)
+
+
 def _lies_in(bundle: Bundle, symbol: Symbol, qualifiers: list[str]) -> bool:
     path = PurePosixPath(symbol.file)
     around = {bundle.name, *path.parts, path.stem, path.suffix[1:], *symbol.qualified_name.split(SEPARATOR)[:-1]}
@@ -138,7 +146,7 @@ def _lies_in(bundle: Bundle, symbol: Symbol, qualifiers: list[str]) -> bool:
 
 
 def _parts(name: str) -> list[str]:
-    return re.findall(r"#?[\w$]+", name)[-MAX_NAME_PARTS:] or [name]
+    return re.findall(r"(?:(?<!\w)#|~)?[\w$]+[?!]?", name)[-MAX_NAME_PARTS:] or [name]
 
 
 def _perhaps(names: list[str]) -> str:

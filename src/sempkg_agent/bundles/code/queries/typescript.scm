@@ -10,6 +10,9 @@
 (public_field_definition name: (_) @name value: [(arrow_function) (function_expression)]) @definition.method
 (public_field_definition name: (_) @name) @definition.field
 (interface_body (property_signature name: (_) @name) @definition.property)
+(type_alias_declaration
+  value: [(object_type (property_signature name: (_) @name) @definition.property)
+    (intersection_type (object_type (property_signature name: (_) @name) @definition.property))])
 (interface_body) @section.public
 
 (extends_clause value: [(identifier) (member_expression)] @reference.extends)

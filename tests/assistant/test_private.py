@@ -89,6 +89,25 @@ def test_marking_it_later_covers_the_turns_before(cli, add, use_model):
     assert (len(model.requests), leaks(model)) == (1, [])
 
 
+def test_marking_it_later_covers_a_question_back_and_what_a_later_turn_repeated(cli, add, use_model):
+    add(VAULT, "vault", local_only=False)
+    use_model(Reply(calls=[("ask_user", {"question": "With zebra-lantern?"})]), "Not with zebra-lantern [1].")
+    assert cli.json("ask", ABOUT_VAULT, "--session", "s")["kind"] == "clarification"
+    cli("ask", ABOUT_PUMPS, "--package", "pumps", "--session", "s")
+    add(VAULT, "vault", local_only=True)
+
+    model = use_model("Fill the casing [1].")
+    cli("ask", ABOUT_PUMPS, "--session", "s")
+    assert (len(model.requests), leaks(model)) == (1, [])
+
+
+def test_a_question_back_from_a_model_that_never_saw_it_stays_in_the_conversation(cli, use_model):
+    model = use_model(Reply(calls=[("ask_user", {"question": "The blue pump?"})]), "Fill the casing [1].")
+    for prompt in (ABOUT_PUMPS, "Yes, the pump"):
+        cli("ask", prompt, "--session", "s")
+    assert "The blue pump?" in json.dumps(model.requests[1])
+
+
 def test_a_public_version_is_not_compared_with_it_by_the_model(cli, add, use_model):
     add({"vault.py": "def close():\n    pass\n"}, "vault", "2.0", local_only=False)
     model = use_model("I don't know.")

@@ -26,8 +26,15 @@ def private_labels(corpus: Corpus) -> frozenset[str]:
 
 def drew_on(turn: Turn, private: frozenset[str]) -> bool:
     """Whether it may hold text of a bundle that was private then, or is now."""
-    searched = turn.answer.result.packages_searched if turn.answer.result else turn.picked
-    return turn.is_private or not private.isdisjoint(searched)
+    read = read_by(turn)
+    return turn.is_private or (bool(private) if read is None else not private.isdisjoint(read))
+
+
+def read_by(turn: Turn) -> list[str] | None:
+    """None if it may have been any bundle."""
+    if turn.read is not None:
+        return turn.read
+    return turn.answer.result.packages_searched if turn.answer.result else turn.picked or None
 
 
 @dataclass(frozen=True)

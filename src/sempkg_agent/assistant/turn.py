@@ -13,7 +13,7 @@ from sempkg_agent.answering.markdown import render, without_references
 from sempkg_agent.answering.privacy import model_is_hosted
 from sempkg_agent.assistant.answer_cache import Emit, Outcome, normalised
 from sempkg_agent.assistant.attempt import Attempt, Question, noting
-from sempkg_agent.assistant.screening import Screened, drew_on, private_labels
+from sempkg_agent.assistant.screening import Screened, drew_on, private_labels, read_by
 from sempkg_agent.assistant.snapshot import Snapshot
 from sempkg_agent.contract.answers import LOCAL, Answer, AskRequest, Clarification, Result
 from sempkg_agent.contract.events import Event, Finished, Working
@@ -42,6 +42,7 @@ class TurnRunner:
         self._started = time.perf_counter()
         self._session_id = self.request.session_id or f"rest-{secrets.token_hex(16)}"
         self._earlier: list[Turn] = []
+        self._shown: list[Turn] = []  # those of them that the model may see
         self._warnings: list[str] = []
         self._private = private_labels(self.snapshot.corpus)
 
@@ -81,8 +82,8 @@ class TurnRunner:
         settings, prompt = self.settings, self.request.prompt
         library = await self.snapshot.backend.library(self._scope)
         is_screened = bool(provider) and model_is_hosted(settings)
-        shown = [turn for turn in self._earlier if not (is_screened and drew_on(turn, self._private))]
-        earlier = [(turn.request.prompt, _said(turn.answer)) for turn in shown]
+        self._shown = [turn for turn in self._earlier if not (is_screened and drew_on(turn, self._private))]
+        earlier = [(turn.request.prompt, _said(turn.answer)) for turn in self._shown]
         question = Question(prompt, self._wanted, earlier, self.request.max_findings or settings.max_findings)
         ledger = Ledger(self.database, settings, self.caller, self._session_id, model)
         attempt = Attempt(settings, library, self.snapshot.voice, question, model, provider, ledger)
@@ -121,9 +122,18 @@ class TurnRunner:
             turn = Turn(
                 request=self.request, answer=answer, corpus_digest=digest, picked=self._picked, subject=self._subject
             )
+            turn = turn.model_copy(update={"read": self._read(answer)})
             turn = turn.model_copy(update={"is_private": self._is_private(turn)})
             await self.database.transact(lambda connection: record_turn(connection, self.caller, turn))
         return answer
+
+    def _read(self, answer: Answer) -> list[str]:
+        """A model may repeat what an earlier turn found, and a question back may tell of its evidence."""
+        if answer.result and answer.usage.model == LOCAL:
+            return answer.result.packages_searched
+        withheld = self._private if model_is_hosted(self.settings) else frozenset()
+        earlier = {label for turn in self._shown for label in read_by(turn) or ()}
+        return sorted(earlier | set(self._scope.labels) - withheld)
 
     def _is_private(self, turn: Turn) -> bool:
         """A local model may repeat anything that it was shown: a card, or an earlier turn."""

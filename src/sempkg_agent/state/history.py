@@ -27,6 +27,8 @@ class Turn(BaseModel, frozen=True):
     """The question that a follow-up leans on."""
     is_private: bool = False
     """Whether it may hold text of a `local_only` bundle. That outlasts the bundle."""
+    read: list[str] | None = None
+    """The bundles that its writer could read, itself or through earlier turns. The first release did not say."""
 
 
 def recent_turns(connection: Connection, owner: str, session_id: str) -> list[Turn]:

@@ -43,9 +43,8 @@ class Conversations:
                 f"and a query of at most {MAX_QUERY_CHARS} characters."
             )
         matching = _INFOS.where(conversations.c.owner == caller)
-        for word in storable(query).split():
-            is_asked = conversations.c.words.contains(searchable(word), autoescape=True)
-            matching = matching.where(is_asked | conversations.c.title.icontains(word, autoescape=True))
+        for word in searchable(storable(query)).split():
+            matching = matching.where(conversations.c.words.contains(word, autoescape=True))
         page = matching.order_by(conversations.c.updated_at.desc(), conversations.c.key).limit(limit).offset(offset)
 
         def read(connection: Connection) -> ConversationList:
@@ -69,13 +68,15 @@ class Conversations:
         return await self._database.transact(read)
 
     async def rename(self, caller: str, session_id: str, request: RenameRequest) -> ConversationInfo:
-        key = conversation_key(caller, session_id)
+        key, title = conversation_key(caller, session_id), storable(request.title)
+        change = conversations.update().where(conversations.c.key == key)
 
         def write(connection: Connection) -> ConversationInfo:
-            connection.execute(conversations.update().where(conversations.c.key == key).values(title=title))
+            connection.execute(change.values(title=title))  # locks the row, so that no new turn's words are missed
+            questions = connection.scalars(select(turns.c.question).where(turns.c.conversation == key))
+            connection.execute(change.values(words=searchable(" ".join([title, *questions]))))
             return _found(connection, key)
 
-        title = storable(request.title)
         return await self._database.transact(write)
 
     async def delete(self, caller: str, session_id: str) -> None:

@@ -22,7 +22,5 @@ def _migrated(file: str) -> Engine:
     engine = create_engine(URL.create("sqlite", database=file), poolclass=StaticPool, connect_args=options)
     pragmas = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON"
     event.listen(engine, "connect", lambda connection, _: connection.executescript(pragmas))
-    # SQLite's own `lower` knows ASCII only.
-    event.listen(engine, "connect", lambda connection, _: connection.create_function("lower", 1, str.casefold))
     migrate(engine, "BEGIN IMMEDIATE")
     return engine

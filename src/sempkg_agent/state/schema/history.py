@@ -16,7 +16,7 @@ conversations = Table(
     Column("title", Text, nullable=False),
     Column("created_at", DateTime(timezone=True), nullable=False),
     Column("updated_at", DateTime(timezone=True), nullable=False),
-    # Each word of its questions once, case-folded, so that a search reads no turn.
+    # Each word of its title and questions once, case-folded here: the two databases would fold them differently.
     Column("words", Text, nullable=False, server_default=text("''")),
     Index("conversations_by_owner", "owner", "updated_at"),
 )

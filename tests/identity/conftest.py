@@ -2,7 +2,6 @@
 
 import json
 import sqlite3
-import time
 from contextlib import ExitStack, closing, contextmanager
 
 import httpx2
@@ -10,7 +9,8 @@ import psycopg
 import pytest
 from sqlalchemy import make_url
 
-from sempkg_agent.server import keyring
+from sempkg_agent.server import keyring, rates
+from sempkg_agent.state import postgres as server
 from sempkg_agent.state.schema import metadata
 
 
@@ -18,6 +18,9 @@ from sempkg_agent.state.schema import metadata
 def corpus(add, monkeypatch):
     add({"config.py": "TIMEOUT = 5\n"})
     monkeypatch.setattr(keyring, "READ_SECONDS", 0.05)
+    for module in (keyring, rates):  # on a busy machine a sound database may take longer than the product allows
+        monkeypatch.setattr(module, "PATIENCE_SECONDS", 30)
+    monkeypatch.setattr(server, "SILENT_SECONDS", 30)
 
 
 @pytest.fixture
@@ -46,17 +49,6 @@ def client_of():
             return stack.enter_context(client)
 
         yield client_of
-
-
-@pytest.fixture
-def eventually():
-    def eventually(condition):
-        deadline = time.monotonic() + 60
-        while not condition():
-            assert time.monotonic() < deadline
-            time.sleep(0.02)
-
-    return eventually
 
 
 @pytest.fixture

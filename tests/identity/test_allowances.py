@@ -13,6 +13,7 @@ from mcp import Client, MCPError
 from mcp.client.streamable_http import streamable_http_client
 from sqlalchemy import select
 from support.models import Reply
+from support.replicas import eventually
 from support.servers import service
 
 from sempkg_agent import Assistant, BudgetError
@@ -83,8 +84,6 @@ def test_every_transport_knows_its_caller_and_counts_only_questions(workspace, t
 def test_a_rate_holds_across_replicas_and_cookies_and_refills(workspace, configure, client_of, monkeypatch):
     now = 10**15
     monkeypatch.setattr(rates, "clock", lambda: now)
-    monkeypatch.setattr("sempkg_agent.server.rates.PATIENCE_SECONDS", 60)
-    monkeypatch.setattr("sempkg_agent.server.keyring.PATIENCE_SECONDS", 60)
     configure(caller_requests_per_minute=6)
 
     def search(client):
@@ -132,7 +131,7 @@ def test_a_callers_budget_holds_across_replicas_and_cookies(workspace, use_model
     assert len(model.requests) == 3
 
 
-def test_an_outage_in_mid_answer_loses_neither_the_answer_nor_its_cost(workspace, use_model, outage, eventually):
+def test_an_outage_in_mid_answer_loses_neither_the_answer_nor_its_cost(workspace, use_model, outage):
     def reply_in_an_outage(_):
         down.enter_context(outage())
         return Reply("It is 5 [1].", usage=(1_000_000, 20))  # far more than was reserved

@@ -9,6 +9,7 @@ import pytest
 from fastapi.testclient import TestClient
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support.replicas import eventually
 from support.servers import service
 
 from sempkg_agent import Assistant
@@ -122,7 +123,7 @@ def test_half_a_configuration_names_its_fix(cli, configure, given, fix):
 
 
 @contextmanager
-def nginx(folder, upstream, eventually):
+def nginx(folder, upstream):
     def is_listening():
         assert process.poll() is None
         with socket.socket() as probe:
@@ -141,10 +142,10 @@ def nginx(folder, upstream, eventually):
 
 
 @pytest.mark.skipif(not NGINX, reason="nginx is not installed")
-def test_behind_nginx_each_user_has_a_history(workspace, tmp_path, client_of, eventually):
+def test_behind_nginx_each_user_has_a_history(workspace, tmp_path, client_of):
     with (
         service(workspace, "rest", user_header=HEADER, trusted_proxies="127.0.0.1") as direct,
-        nginx(tmp_path, direct.base_url, eventually) as front,
+        nginx(tmp_path, direct.base_url) as front,
     ):
         ann, other = (client_of(front, source="127.0.0.3", auth=user) for user in (("Ann", "a"), ("Jörg", "j")))
         assert '"answered"' in ann.post("/v1/ask/stream", json=QUESTION).text

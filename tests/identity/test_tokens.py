@@ -8,9 +8,10 @@ import shutil
 import psycopg
 import pytest
 from itsdangerous import URLSafeSerializer
+from support.replicas import eventually
 from support.servers import service
 
-from sempkg_agent.server import guesses, logs
+from sempkg_agent.server import guesses, keyring, logs, rates
 from sempkg_agent.settings import Settings
 
 QUESTION = {"prompt": "What is TIMEOUT?"}
@@ -39,13 +40,22 @@ def test_a_token_is_shown_once_and_stored_as_a_digest(cli, token, workspace):
         assert (bool(outcome.status), advice in outcome.err, secret in outcome.err) == (True, True, False)
 
 
+def test_a_token_is_revoked_whatever_ails_the_corpus_and_the_database_is_named(cli, token, workspace):
+    token("add", "ann")
+    (workspace / "corpus.toml").write_text("[[bundle")
+    outcome = cli("token", "revoke", "ann")
+    assert (outcome.status, str(workspace / ".sempkg/state.db") in outcome.err) == (0, True)
+    shutil.rmtree(workspace)
+    assert ("no workspace" in cli("token", "add", "bob").err, workspace.exists()) == (True, False)
+
+
 def test_no_token_is_made_where_it_would_be_lost(cli, configure):
     configure(state_db="OFF")
     assert "STATE_DB" in cli("token", "add", "ann").err
 
 
 @pytest.mark.usefixtures("state_db")
-def test_rotating_keeps_the_history_and_revoking_reaches_every_replica(workspace, token, client_of, eventually):
+def test_rotating_keeps_the_history_and_revoking_reaches_every_replica(workspace, token, client_of):
     with service(workspace, "rest") as one, service(workspace, "rest") as two:
         one.post("/v1/login")
         first = token("add", "ann")
@@ -72,7 +82,7 @@ def test_rotating_keeps_the_history_and_revoking_reaches_every_replica(workspace
         assert client_of(two, token("rotate", "ann")).get("/v1/sessions").json()["total"] == 1
 
 
-def test_a_browser_keeps_its_own_history_and_gains_nothing_from_a_named_login(workspace, token, eventually):
+def test_a_browser_keeps_its_own_history_and_gains_nothing_from_a_named_login(workspace, token):
     secret = token("add", "ann")
     with service(workspace, "rest", auth_token="sesame") as browser:
         browser.post("/v1/login", json={"token": "sesame"})
@@ -113,12 +123,14 @@ def test_an_outage_neither_opens_the_service_nor_shuts_out_those_it_knows(worksp
                 assert status(fresh) == 401
 
 
-def test_a_database_that_hangs_holds_up_no_search(workspace, token, postgres, configure, client_of):
+def test_a_database_that_hangs_holds_up_no_search(workspace, token, postgres, configure, client_of, monkeypatch):
     configure(state_db=postgres)
     secret = token("add", "ann")
     with service(workspace, "rest", caller_requests_per_minute=9) as browser, psycopg.connect(postgres) as blocker:
         browser.post("/v1/login", json={"token": secret}).raise_for_status()
         blocker.execute("LOCK TABLE tokens, rates, secrets")
+        for module in (keyring, rates):
+            monkeypatch.setattr(module, "PATIENCE_SECONDS", 0.1)
         for client in (browser, client_of(browser, secret)):
             assert client.post("/v1/search", json={"query": "TIMEOUT"}).json()["hits"]
 

@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 import typer
 from rich.table import Column, Table
 
-from sempkg_agent.cli.asking import open_assistant
 from sempkg_agent.cli.options import Json
 from sempkg_agent.cli.terminal import err, out, print_json, warn
 from sempkg_agent.contract.callers import NewToken
-from sempkg_agent.errors import UsageError
+from sempkg_agent.errors import UsageError, WorkspaceError
 
 if TYPE_CHECKING:
     from sempkg_agent.state.tokens import Tokens
@@ -50,7 +49,7 @@ def revoke(context: typer.Context, name: Name, json: Json = False) -> None:
     if json:
         print_json(revoked)
     else:
-        out.print(f"Revoked {revoked.name}. Every replica refuses it within 5 s.")
+        out.print(f"Revoked {revoked.name}. Every replica on this database refuses it within 5 s.")
 
 
 @commands.command("list")
@@ -67,20 +66,27 @@ def list_(context: typer.Context, json: Json = False) -> None:
 
 
 def _with_tokens(context: typer.Context, work: Callable[["Tokens"], Awaitable[T]], *, locks: bool = False) -> T:
+    """The corpus is not opened: no fault in it may keep a token from being revoked."""
+    from sempkg_agent.settings import load_settings
+    from sempkg_agent.state.database import Database
     from sempkg_agent.state.locations import configured, file_of, is_server
     from sempkg_agent.state.lock_mark import LockMark
     from sempkg_agent.state.tokens import Tokens
 
-    assistant = open_assistant(context)
-    settings = assistant.settings
-    if not (is_server(location := configured(settings)) or file_of(location)):
+    settings = load_settings(context.obj)
+    location = configured(settings)
+    if not settings.mcp_workspace.expanduser().is_dir():
+        raise WorkspaceError(f"There is no workspace at {settings.mcp_workspace}. Check the path.")
+    if not (is_server(location) or file_of(location)):
         raise UsageError("Tokens are kept in the state database, which is off. Unset SEMPKG_AGENT_STATE_DB.")
 
     async def then_close() -> T:
-        async with aclosing(assistant):
-            return await work(Tokens(assistant.database))
+        async with aclosing(Database(location, impatient=True)) as database:
+            return await work(Tokens(database))
 
     result = asyncio.run(then_close())
+    # Run without the service's STATE_DB, a command succeeds on a database that nobody reads.
+    err.print(f"State database: {file_of(location) or 'PostgreSQL'}", markup=False, soft_wrap=True)
     if locks:
         is_known_everywhere = LockMark(settings).set() and not settings.state_db
         if settings.locked is False:

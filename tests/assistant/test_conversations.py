@@ -61,7 +61,7 @@ def test_conversations_are_searched_paged_renamed_and_deleted(assistant):
         return [each.session_id for each in run(history.list("ann", **options)).sessions]
 
     assert (listed(), listed(limit=1, offset=1)) == (ids[::-1], [ids[1]])
-    assert (listed(query="GRÖßE limits"), listed(query="%"), listed(query="_")) == ([ids[0]], [ids[1]], [])
+    assert (listed(query="GRÖSSE limits"), listed(query="%"), listed(query="_")) == ([ids[0]], [ids[1]], [])
     run(history.rename("ann", ids[0], RenameRequest(title="Straße")))
     assert (listed(query="STRASSE grösse"), listed(query="limits")) == ([ids[0]], [])
     run(history.delete("ann", ids[0]))

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 from support.models import Reply
+from support.servers import service
 
 from sempkg_agent import Curator
 
@@ -117,6 +118,23 @@ def test_a_public_version_is_not_compared_with_it_by_the_model(cli, add, use_mod
     warnings = cli.json("ask", "What does open_sesame return?", "--package", "vault")["result"]["warnings"]
     assert "it is in vault@1.0" in warnings[0]
     assert "vault@1.0" not in json.dumps(model.requests)
+
+
+def test_neither_starters_nor_an_evaluation_send_it(cli, use_model, workspace):
+    model = use_model("Fill the casing [1].")
+    with service(workspace, "rest") as client:
+        assert client.get("/v1/page/starters", params={"package": "vault"}).json()
+    assert (cli("draft", "golden.yaml", "--from", "corpus").status, model.requests) == (0, [])
+    assert cli("eval", "golden.yaml").status == 0
+    assert (bool(model.requests), leaks(model), "signing" in json.dumps(model.requests)) == (True, [], False)
+
+
+def test_a_cached_explanation_is_not_given_once_it_is_marked(cli, add, use_model):
+    add(VAULT, "vault", local_only=False)
+    use_model("Every ninety days [1].", answer_cache=True)
+    assert [cli.json("ask", ABOUT_VAULT)["usage"]["cached"] for _ in range(2)] == [False, True]
+    add(VAULT, "vault", local_only=True)
+    assert cli.json("ask", ABOUT_VAULT)["usage"]["model"] == "local"
 
 
 def test_openrouter_is_never_taken_for_local(cli, use_model):

@@ -11,6 +11,7 @@ from support.waiting import until
 
 from sempkg_agent import Assistant
 from sempkg_agent.errors import StateError
+from sempkg_agent.state import postgres as server
 from sempkg_agent.state.database import Database
 from sempkg_agent.state.schema.callers import charges
 from sempkg_agent.state.schema.replicas import secrets
@@ -49,6 +50,16 @@ def test_quoting_goes_on_paying_stops_and_all_recovers(line, replica, use_model,
     assert (answer["result"]["answer"], answer["result"]["warnings"], health(client)["status"]) == (GOOD, [], "ok")
     statuses = [client.get(f"/v1/sessions/{each['session_id']}").status_code for each in (quoted, answer)]
     assert statuses == [404, 200]
+
+
+def test_a_question_back_says_that_it_was_not_saved(line, use_model, workspace):
+    def asks_back_in_an_outage(_):
+        line.refuse()
+        return Reply(calls=[("ask_user", {"question": "Which?"})])
+
+    use_model(asks_back_in_an_outage, state_db=line.url)
+    answer = asyncio.run(Assistant(workspace).ask(QUESTION))
+    assert ("not saved" in answer.clarification.warnings[-1], "not saved" in answer.markdown) == (True, True)
 
 
 def test_a_browser_stays_admitted(line, replica):
@@ -90,9 +101,26 @@ def test_an_answer_paid_for_as_the_outage_begins_is_delivered_and_charged_after_
     asyncio.run(story(Assistant(workspace)))
 
 
-def test_a_slow_transaction_is_not_taken_for_an_outage(line):
-    sleep = select(func.pg_sleep(3), 7)
-    assert asyncio.run(Database(line.url, impatient=True).transact(lambda c: c.execute(sleep).one()))[1] == 7
+def test_an_idle_replica_writes_what_it_spent_once_the_outage_is_over(postgres, line, use_model, replica):
+    def reply_in_an_outage(_):
+        line.refuse()
+        return GOOD
+
+    use_model(reply_in_an_outage, state_db=line.url)
+    assert ask(replica())["result"]["answer"] == GOOD
+    line.mend()
+    database = Database(postgres)
+    eventually(lambda: asyncio.run(database.transact(lambda c: c.scalar(select(charges.c.output_tokens)))) == 20)
+
+
+def test_a_slow_transaction_is_not_taken_for_an_outage(postgres, monkeypatch):
+    async def sleep(seconds):
+        return await database.transact(lambda connection: connection.execute(select(func.pg_sleep(seconds), 7)).one())
+
+    database = Database(postgres, impatient=True)
+    asyncio.run(sleep(0.5))  # both connections are open now, which on a busy machine is the slow part
+    monkeypatch.setattr(server, "SILENT_SECONDS", 2)
+    assert asyncio.run(sleep(2.7))[1] == 7
 
 
 def test_only_an_impatient_caller_gives_up_on_silence_and_its_write_is_not_made(line):
@@ -128,3 +156,19 @@ def test_a_wrong_url_is_explained_and_not_repeated(postgres, change, cause):
     with pytest.raises(StateError, match=cause) as raised:
         asyncio.run(Database(change(postgres), impatient=True).secret("name"))
     assert "hunter2" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    "typed",
+    ["postgresql:/127.0.0.1/state", "host=127.0.0.1 password=hunter2", "ann:hunter2@127.0.0.1/state", "127.0.0.1:5/x"],
+)
+def test_a_url_without_its_scheme_is_not_taken_for_a_file(cli, configure, tmp_path, typed):
+    configure(state_db=typed)
+    before, refusal = set(tmp_path.iterdir()), cli("token", "add", "ann").err
+    assert ("postgresql://USER" in refusal, "hunter2" in refusal, set(tmp_path.iterdir())) == (True, False, before)
+
+
+@pytest.mark.parametrize("file", ["ann@corp/state.db", "postgres.db", "state/12:30.db", "./host=a"])
+def test_a_file_with_an_odd_name_is_still_a_file(cli, configure, tmp_path, file):
+    configure(state_db=file)
+    assert (cli("token", "add", "ann").status, (tmp_path / file).is_file()) == (0, True)

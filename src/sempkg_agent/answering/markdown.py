@@ -44,8 +44,10 @@ def without_references(answer: str) -> str:
 
 def render(result: Result | Clarification) -> str:
     """The answer with each `[n]` written out, then its warnings and its sources."""
+    notes = [f"> **Note:** {escaped(warning)}" for warning in result.warnings]
     if isinstance(result, Clarification):
-        return f"## Clarification needed\n\n{escaped(result.question)}\n\n{escaped(result.rationale)}".strip()
+        asked = ["## Clarification needed", escaped(result.question), escaped(result.rationale), *notes]
+        return "\n\n".join(filter(None, asked))
     findings = dict(enumerate(result.findings, 1))
 
     def written_out(match: re.Match[str]) -> str:
@@ -54,8 +56,7 @@ def render(result: Result | Clarification) -> str:
             return match[0]
         return f"({'; '.join(citation(findings[number]) for number in numbers)})"
 
-    parts = [_CODE_OR_REFERENCE.sub(written_out, result.answer)]
-    parts += [f"> **Note:** {escaped(warning)}" for warning in result.warnings]
+    parts = [_CODE_OR_REFERENCE.sub(written_out, result.answer), *notes]
     if result.findings:
         parts.append(f"### Sources ({len(result.findings)})")
         parts.append("\n".join(f"{n}. {citation(finding)}" for n, finding in enumerate(result.findings, 1)))

@@ -2,7 +2,7 @@
 
 import logging
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from sempkg_agent.answering.library import Library
 from sempkg_agent.assistant.answer_cache import Emit, Outcome
@@ -91,4 +91,4 @@ class Attempt:
 
 
 def noting(said: Said, warnings: list[str]) -> Said:
-    return said.model_copy(update={"warnings": [*said.warnings, *warnings]}) if isinstance(said, Result) else said
+    return cast(Said, said.model_copy(update={"warnings": [*said.warnings, *warnings]}))

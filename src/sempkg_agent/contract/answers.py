@@ -69,6 +69,7 @@ class Clarification(Message, frozen=True):
     kind: Literal["clarification"] = "clarification"
     question: str
     rationale: str = ""
+    warnings: list[str] = []
 
 
 class Usage(Message, frozen=True):

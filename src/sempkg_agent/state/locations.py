@@ -1,11 +1,19 @@
 """Where a state database is: in a file, on a PostgreSQL server, or with `off` in memory."""
 
+import re
 from pathlib import Path
 
 from sqlalchemy import make_url
 
 from sempkg_agent.bundles.workspace import Workspace
 from sempkg_agent.settings import Settings
+
+# A server's address with its scheme lost or mistyped. Taken for a file, it would give each replica its own database.
+_MEANT_AS_SERVER = re.compile(
+    r"""\s*( postgres(ql)?: | (host|port|user|password|dbname|service)\s*=  # postgresql:/db, host=db user=ann
+           | [^/\\]+:[^/\\]*@ | [^/\\]+:\d+(/|$) )                         # ann:secret@db, db:5432/sempkg""",
+    re.IGNORECASE | re.VERBOSE,
+)
 
 
 def configured(settings: Settings) -> str:
@@ -15,7 +23,7 @@ def configured(settings: Settings) -> str:
 
 
 def is_server(location: str) -> bool:
-    return "://" in location and not location.startswith("sqlite")
+    return not location.startswith("sqlite") if "://" in location else bool(_MEANT_AS_SERVER.match(location))
 
 
 def file_of(location: str) -> Path | None:

@@ -11,7 +11,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
-from alembic import command, config
 from sqlalchemy import NullPool, create_engine, select
 from support.databases import postgres_database
 from support.servers import dead_address
@@ -19,7 +18,7 @@ from support.servers import dead_address
 from sempkg_agent import AskRequest, Assistant
 from sempkg_agent.state.database import Database
 from sempkg_agent.state.inspecting import reading
-from sempkg_agent.state.migrating import revision_of
+from sempkg_agent.state.migrating import revision_of, upgrade
 from sempkg_agent.state.schema import metadata
 from sempkg_agent.state.times import utc
 
@@ -107,9 +106,7 @@ def test_a_backup_taken_under_writes_restores_a_lost_service(state_db, cli, add,
 
 def test_a_backup_migrates_nothing(state_db, cli):
     with create_engine(state_db if "://" in state_db else f"sqlite:///{state_db}", poolclass=NullPool).begin() as old:
-        setup = config.Config(attributes={"connection": old})
-        setup.set_main_option("script_location", "sempkg_agent.state:migrations")
-        command.upgrade(setup, "0002")
+        upgrade(old, "0002")
     assert cli("state", "backup", "backup.db").status == 0
     for location in (state_db, "backup.db"):
         with reading(location) as connection:

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from importlib.metadata import version
 from typing import Literal
 
@@ -12,7 +12,7 @@ from starlette.middleware import Middleware
 from starlette.routing import Route
 
 from sempkg_agent.assistant import Assistant
-from sempkg_agent.errors import SempkgAgentError, StateError
+from sempkg_agent.errors import SempkgAgentError
 from sempkg_agent.server import (
     access,
     failures,
@@ -35,10 +35,8 @@ from sempkg_agent.server.limits import Limits
 from sempkg_agent.server.origins import KnownOrigins
 from sempkg_agent.server.rates import Rates
 from sempkg_agent.server.watching import Watch
-from sempkg_agent.state.spend import settle_overdue
 
 Transport = Literal["a2a", "rest", "chat", "mcp", "all"]
-SETTLE_SECONDS = 2
 
 log = logging.getLogger(__name__)
 
@@ -93,7 +91,7 @@ async def _running(
 ) -> AsyncIterator[None]:
     await assistant.start()
     embedding.start()
-    chores = _check_models(assistant), keyring.watch(), _settle_overdue(assistant), *(each.run() for each in deferred)
+    chores = _check_models(assistant), keyring.watch(), *(each.run() for each in deferred)
     tasks = [asyncio.create_task(chore) for chore in chores]
     try:
         yield
@@ -103,14 +101,6 @@ async def _running(
             task.cancel()
         await asyncio.wait(tasks)
         await assistant.aclose()
-
-
-async def _settle_overdue(assistant: Assistant) -> None:
-    """Other replicas should learn what was spent during an outage, even if this one is asked nothing more."""
-    while True:
-        await asyncio.sleep(SETTLE_SECONDS)
-        with suppress(StateError):
-            await settle_overdue(assistant.database)
 
 
 async def _check_models(assistant: Assistant) -> None:

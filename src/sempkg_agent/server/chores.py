@@ -4,7 +4,6 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
-from importlib import import_module
 
 from sempkg_agent.answering.importing import QUIET_SECONDS
 from sempkg_agent.assistant import Assistant
@@ -12,6 +11,9 @@ from sempkg_agent.contract.service import Refreshed
 from sempkg_agent.errors import SempkgAgentError, StateError
 from sempkg_agent.server import metrics
 from sempkg_agent.server.embedding import BackgroundEmbedding
+from sempkg_agent.state.expiry import forget_expired
+from sempkg_agent.state.retention import forget_old
+from sempkg_agent.state.spend import settle_overdue
 
 FOLLOW_SECONDS = 1.0  # how late a replica hears of a refresh; each look reads one row
 FORGET_SECONDS = 3_600.0
@@ -47,7 +49,6 @@ class Chores:
 
     async def _run(self) -> None:
         await asyncio.sleep(QUIET_SECONDS)
-        await asyncio.to_thread(import_module, "sempkg_agent.state.announcements")
         async with asyncio.TaskGroup() as group:
             group.create_task(_repeat(self._follow, FOLLOW_SECONDS))
             group.create_task(_repeat(self._forget, FORGET_SECONDS))
@@ -56,8 +57,9 @@ class Chores:
                 await _repeat(lambda: self._refreshed(self._assistant.refresher.look()), interval)
 
     async def _follow(self) -> None:
-        """It is also how an idle replica finds out that the database has gone, or is back."""
+        """It is also how an idle replica finds out that the database has gone or is back, and tells what it spent."""
         try:
+            await settle_overdue(self._assistant.database)
             await self._refreshed(self._assistant.refresher.follow(self._assistant.database))
         except StateError as error:
             self._note_database(error)
@@ -84,9 +86,6 @@ class Chores:
             _count_failure(error)
 
     async def _forget(self) -> None:
-        from sempkg_agent.state.expiry import forget_expired
-        from sempkg_agent.state.retention import forget_old
-
         database, days = self._assistant.database, self._assistant.settings.retention_days
         await database.transact(forget_expired)
         if days and (count := await forget_old(database, days)):

@@ -12,14 +12,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from pydantic import BaseModel
-from sqlalchemy import Connection, MetaData, Table, func, select
+from sqlalchemy import URL, Connection, MetaData, NullPool, Table, create_engine, func, select
 from sqlalchemy.exc import DataError, IntegrityError
 
 from sempkg_agent.errors import StateError, UsageError
 from sempkg_agent.state.database import Database
 from sempkg_agent.state.inspecting import damaged, reading
 from sempkg_agent.state.locations import file_of, is_server
-from sempkg_agent.state.migrating import revision_of
+from sempkg_agent.state.migrating import revision_of, upgrade
 from sempkg_agent.state.schema import metadata
 from sempkg_agent.state.times import utc
 
@@ -82,13 +82,8 @@ def _snapshot(source: str, folder: Path | None = None) -> Iterator[Path]:
 
 
 def _dump(server: Connection, revision: str, file: Path) -> None:
-    from alembic import command, config
-    from sqlalchemy import URL, NullPool, create_engine
-
     with create_engine(URL.create("sqlite", database=str(file)), poolclass=NullPool).begin() as connection:
-        setup = config.Config(attributes={"connection": connection})
-        setup.set_main_option("script_location", "sempkg_agent.state:migrations")
-        command.upgrade(setup, revision)
+        upgrade(connection, revision)
         _pour(server, connection)
 
 

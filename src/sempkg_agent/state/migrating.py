@@ -28,9 +28,13 @@ def migrate(engine: Engine, lock: str) -> None:
     with engine.begin() as connection:
         connection.exec_driver_sql(lock)
         if not is_current(connection):
-            from alembic import command, config
+            upgrade(connection, REVISION)
 
-            setup = config.Config(attributes={"connection": connection})
-            setup.set_main_option("script_location", "sempkg_agent.state:migrations")
-            with _ALEMBIC:
-                command.upgrade(setup, REVISION)
+
+def upgrade(connection: Connection, revision: str) -> None:
+    from alembic import command, config
+
+    setup = config.Config(attributes={"connection": connection})
+    setup.set_main_option("script_location", "sempkg_agent.state:migrations")
+    with _ALEMBIC:
+        command.upgrade(setup, revision)

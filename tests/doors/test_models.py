@@ -4,15 +4,15 @@ import asyncio
 import json
 import os
 import random
-import sqlite3
 import threading
-from contextlib import aclosing, closing
+from contextlib import aclosing
 
 import httpx2
 import pytest
 from fastapi.testclient import TestClient
+from sqlalchemy import select
 from support.models import Reply
-from support.servers import serving
+from support.servers import service
 from support.waiting import until
 
 from sempkg_agent import AskRequest, Assistant
@@ -20,6 +20,8 @@ from sempkg_agent.bundles.texts import ABSENT
 from sempkg_agent.errors import BudgetError
 from sempkg_agent.retrieval.tools import browsing
 from sempkg_agent.server.app import create_app
+from sempkg_agent.state.inspecting import reading
+from sempkg_agent.state.schema.callers import charges
 
 QUESTION = "What is the timeout?"
 GOOD = "It is 30 [1]."
@@ -30,6 +32,12 @@ wires = pytest.mark.parametrize("wire", ["openai", "openrouter", "anthropic"])
 
 def citing(place, quote=RETRY):
     return f"Thrice [9].\n<citations>\n[9] {place}\n> " + quote.replace("\n", "\n> ") + "\n</citations>"
+
+
+def settled(state_db, column):
+    """That column of each charge, or None while it is only reserved."""
+    with reading(state_db) as connection:
+        return [row.settled_at and getattr(row, column) for row in connection.execute(select(charges))]
 
 
 @pytest.fixture
@@ -79,7 +87,7 @@ def test_a_failing_provider_gives_quotations_and_a_warning(script, cli, wire, re
     assert "sk-secret" not in json.dumps(answer)
 
 
-def test_the_stream_keeps_code_and_hides_thoughts_and_the_budget_needs_no_usage(script, workspace):
+def test_the_stream_keeps_code_and_hides_thoughts_and_the_budget_needs_no_usage(state_db, script, workspace):
     text = "Use `argv[1]` or argv[2] [1].\n\n```\nx = [7]\n```"
     script(Reply(f"<think>hmm</think>{text}", usage=None), session_budget_tokens=500)
     client, body = TestClient(create_app(Assistant(workspace))), {"prompt": QUESTION, "session_id": "mine"}
@@ -93,7 +101,7 @@ def test_the_stream_keeps_code_and_hides_thoughts_and_the_budget_needs_no_usage(
     assert client.get("/v1/config").json()["default_model"] == client.get("/v1/models").json()["default"] == "scripted"
 
 
-def test_a_budget_holds_across_assistants_and_a_leaver_is_charged(script, workspace):
+def test_a_budget_holds_across_assistants_and_a_leaver_is_charged(state_db, script, workspace):
     script(Reply("It is", finishes=False, stalls=True), daily_budget_usd=0.001)
 
     async def leave():
@@ -105,8 +113,7 @@ def test_a_budget_holds_across_assistants_and_a_leaver_is_charged(script, worksp
         return await asyncio.gather(*(leave() for _ in range(4)), return_exceptions=True)
 
     assert [isinstance(outcome, BudgetError) for outcome in asyncio.run(crowd())].count(True) == 3
-    with closing(sqlite3.connect(workspace / ".sempkg/state.db")) as state:
-        assert state.execute("SELECT input_tokens > 0, settled_at NOT NULL FROM charges").fetchall() == [(1, 1)]
+    assert [tokens > 0 for tokens in settled(state_db, "input_tokens")] == [True]
 
 
 def test_limits_questions_refusals_and_the_catalog(script, cli, workspace):
@@ -219,7 +226,7 @@ def test_a_large_corpus_still_makes_one_request_of_under_6000_tokens(script, cli
     assert request["messages"][-1]["content"].count("</evidence>") == 1
 
 
-def test_a_client_that_leaves_over_http_stops_the_spending(script, workspace):
+def test_a_client_that_leaves_over_http_stops_the_spending(state_db, script, workspace):
     model = script(Reply("It is", finishes=False, stalls=True))
 
     async def leave(address):
@@ -232,11 +239,10 @@ def test_a_client_that_leaves_over_http_stops_the_spending(script, workspace):
             await until(model.abandoned.is_set)
             model.abandoned.clear()
 
-    with serving(workspace) as address:
-        asyncio.run(leave(address))
+    with service(workspace, "rest") as rest:
+        asyncio.run(leave(str(rest.base_url)))
     assert len(model.requests) == 2
-    with closing(sqlite3.connect(workspace / ".sempkg/state.db")) as state:
-        assert state.execute("SELECT output_tokens < 9, settled_at NOT NULL FROM charges").fetchall() == [(1, 1)] * 2
+    assert [tokens < 9 for tokens in settled(state_db, "output_tokens")] == [True] * 2
 
 
 @pytest.mark.skipif("LLAMA_SERVER" not in os.environ, reason="set LLAMA_SERVER to a llama-server's address")

@@ -1,3 +1,4 @@
+import asyncio
 from contextlib import ExitStack, closing
 
 import pytest
@@ -5,14 +6,26 @@ from support.databases import Line
 from support.servers import service
 
 from sempkg_agent import Curator
+from sempkg_agent.assistant import refreshing
 from sempkg_agent.server import chores
 from sempkg_agent.state import postgres as server
+
+UNHURRIED = 30  # seconds; on a busy machine a sound database may take longer than the product allows
 
 
 @pytest.fixture(autouse=True)
 def quick(monkeypatch):
     monkeypatch.setattr(chores, "QUIET_SECONDS", 0)
-    monkeypatch.setattr(chores, "FOLLOW_SECONDS", 0.05)
+    monkeypatch.setattr(chores, "FOLLOW_SECONDS", 0.1)
+    monkeypatch.setattr(server, "SILENT_SECONDS", UNHURRIED)
+    monkeypatch.setattr(server, "RETRY_SECONDS", 0.05)
+
+
+@pytest.fixture(autouse=True)
+def sync_on_a_thread(monkeypatch, request):
+    """A child takes a second to start, so only the test that chooses a `volume` has real ones."""
+    if "volume" not in request.fixturenames:
+        monkeypatch.setattr(refreshing, "_sync_apart", lambda folder: asyncio.to_thread(refreshing.sync, folder.root))
 
 
 @pytest.fixture(autouse=True)
@@ -30,9 +43,18 @@ def other_workspace(publish, tmp_path):
 
 @pytest.fixture
 def line(postgres, monkeypatch):
-    monkeypatch.setattr(server, "SILENT_SECONDS", 2)
-    monkeypatch.setattr(server, "RETRY_SECONDS", 0.05)
-    with closing(Line(postgres)) as line:
+    """Only while it hangs is the service quick to take it for silent."""
+
+    class Timed(Line):
+        def hang(self):
+            monkeypatch.setattr(server, "SILENT_SECONDS", 0.2)
+            super().hang()
+
+        def mend(self):
+            monkeypatch.setattr(server, "SILENT_SECONDS", UNHURRIED)
+            super().mend()
+
+    with closing(Timed(postgres)) as line:
         yield line
 
 

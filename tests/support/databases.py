@@ -74,23 +74,30 @@ class Line:
 
     def __init__(self, url):
         self._target, self._flowing, self._sockets = make_url(url), threading.Event(), []
+        self._listening = None
         self._port = socket.socket()  # bound but never listening, so that the port stays ours while it refuses
-        self._port.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
         self._port.bind(("127.0.0.1", 0))
+        self._port.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)  # only now, or it might get another's port
         through = self._target.set(host="127.0.0.1", port=self._port.getsockname()[1])
         self.url = through.set(password=self._target.password or "hunter2").render_as_string(hide_password=False)
         self.mend()
 
     def mend(self):
-        if not self._sockets:
-            self._sockets.append(listener := socket.create_server(self._port.getsockname(), reuse_port=True))
-            threading.Thread(target=self._accept, args=(listener,), daemon=True).start()
+        if not self._listening:
+            listener = socket.create_server(self._port.getsockname(), reuse_port=True)
+            self._listening = listener, threading.Thread(target=self._accept, args=(listener,), daemon=True)
+            self._listening[1].start()
         self._flowing.set()
 
     def hang(self):
         self._flowing.clear()
 
     def refuse(self):
+        if self._listening:
+            (listener, accepting), self._listening = self._listening, None
+            listener.shutdown(socket.SHUT_RDWR)
+            accepting.join()  # or a connection that it has just taken would outlive the outage
+            listener.close()
         while self._sockets:
             with self._sockets.pop(0) as each, suppress(OSError):
                 each.shutdown(socket.SHUT_RDWR)

@@ -27,6 +27,7 @@ x-replica: &replica
   environment:
     <<: *environment
     SEMPKG_AGENT_STATE_DB: postgresql://sempkg@postgres/sempkg
+    SEMPKG_AGENT_LOCKED: "true" # it stays locked if you give up AUTH_TOKEN for named tokens
     PGPASSWORD: ${POSTGRES_PASSWORD:-}
     FORWARDED_ALLOW_IPS: ${REPLICAS_NETWORK:-10.89.0}.10
 

@@ -1,4 +1,5 @@
 import asyncio
+import threading
 from contextlib import ExitStack, closing
 
 import pytest
@@ -48,6 +49,9 @@ def line(postgres, monkeypatch):
     class Timed(Line):
         def hang(self):
             monkeypatch.setattr(server, "SILENT_SECONDS", 0.2)
+            for thread in threading.enumerate():
+                if thread.name == "state-pulse" and thread.is_alive():
+                    thread.join(UNHURRIED)  # one that is under way still has the long limit
             super().hang()
 
         def mend(self):

@@ -53,7 +53,7 @@ def ask(
     offered = assistant.models()
     if model and all(each.id != model for each in offered.models):
         warn([f"{model} is not in the catalog, so {offered.default} answers. Set SEMPKG_AGENT_MODEL to use it."])
-    answer = _run(assistant, follow(assistant.stream(request)))
+    answer = run_with(assistant, follow(assistant.stream(request)))
     if json:
         print_json(answer)
     else:
@@ -79,7 +79,7 @@ def search(
     """
     request = SearchRequest(query=query, package=package, version=version, limit=limit, deep=deep)
     assistant = open_assistant(context)
-    response = _run(assistant, assistant.search(request))
+    response = run_with(assistant, assistant.search(request))
     if json:
         print_json(response)
         return
@@ -97,7 +97,9 @@ def open_assistant(context: typer.Context) -> "Assistant":
         return Assistant(context.obj, progress=progress)
 
 
-def _run(assistant: "Assistant", work: Awaitable[T]) -> T:
+def run_with(assistant: "Assistant", work: Awaitable[T]) -> T:
+    """Finish `work`, then close the assistant."""
+
     async def then_close() -> T:
         async with aclosing(assistant):
             return await work

@@ -8,7 +8,7 @@ from rich.style import Style
 from rich.syntax import Syntax
 from rich.text import Text
 
-from sempkg_agent.cli.asking import open_assistant
+from sempkg_agent.cli.asking import open_assistant, run_with
 from sempkg_agent.cli.options import Json
 from sempkg_agent.cli.terminal import counted, inert, out, print_json, warn
 from sempkg_agent.contract.changes import Change, ChangeKind, Comparison, DiffRequest
@@ -47,10 +47,9 @@ def diff(
     sempkg-agent diff flask 2.2.5 3.1.2 --symbol Flask.before_first_request
     ```
     """
-    from sempkg_agent.retrieval.comparing import choosing
-
     request = DiffRequest(package=name, old=old, new=new, path=path, symbol=symbol)
-    comparison = choosing.diff(open_assistant(context).snapshot.corpus.packages, request)
+    assistant = open_assistant(context)
+    comparison = run_with(assistant, assistant.diff(request))
     if json:
         print_json(comparison)
     else:

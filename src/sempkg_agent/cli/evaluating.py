@@ -1,6 +1,5 @@
 """`eval`, `draft` and `gaps`."""
 
-import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import StrEnum
@@ -12,7 +11,7 @@ from pydantic import RootModel
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 from rich.table import Column, Table
 
-from sempkg_agent.cli.asking import open_assistant
+from sempkg_agent.cli.asking import open_assistant, run_with
 from sempkg_agent.cli.options import Json
 from sempkg_agent.cli.terminal import complain, counted, err, inert, out, print_json, warn
 from sempkg_agent.errors import UsageError
@@ -111,7 +110,7 @@ def draft(
             "A higher --count proposes more." if proposed else "The corpus has no headings or symbols to ask about."
         )
     else:
-        votes = asyncio.run(assistant.database.transact(lambda connection: voted_turns(connection, MAX_VOTES)))
+        votes = run_with(assistant, assistant.database.transact(lambda connection: voted_turns(connection, MAX_VOTES)))
         warn([f"Only the latest {MAX_VOTES:,} votes were read."] * (len(votes) == MAX_VOTES))
         proposed = list(from_feedback(votes))
         why_none = "Every question with a vote is there already." if votes else "No answer has a vote yet."
@@ -145,7 +144,8 @@ def gaps(
     from sempkg_agent.evaluation.files import save
     from sempkg_agent.evaluation.gaps import Gaps
 
-    report = asyncio.run(Gaps(open_assistant(context)).report(days, limit))
+    assistant = open_assistant(context)
+    report = run_with(assistant, Gaps(assistant).report(days, limit))
     if csv:
         save(csv, as_csv(report))
     if json:

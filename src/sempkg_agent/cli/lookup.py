@@ -1,12 +1,11 @@
 """`lookup`."""
 
-import asyncio
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from sempkg_agent.answering.lookup.messages import LookupAnswer, LookupRequest
-from sempkg_agent.cli.asking import open_assistant
+from sempkg_agent.cli.asking import open_assistant, run_with
 from sempkg_agent.cli.options import Json
 from sempkg_agent.cli.terminal import inert, out, print_json
 
@@ -31,7 +30,8 @@ def lookup(
     ```
     """
     request = LookupRequest(cell_id=cell_id, question=question)
-    result = asyncio.run(_once(open_assistant(context), request))
+    assistant = open_assistant(context)
+    result = run_with(assistant, _warm_lookup(assistant, request))
     if json:
         print_json(result)
         return
@@ -40,9 +40,6 @@ def lookup(
         out.print(f"{inert(result.source)} (confidence {result.confidence})", style="dim", soft_wrap=True)
 
 
-async def _once(assistant: "Assistant", request: LookupRequest) -> LookupAnswer:
+async def _warm_lookup(assistant: "Assistant", request: LookupRequest) -> LookupAnswer:
     await assistant.lookups.desk.warm()
-    try:
-        return await assistant.lookup(request)
-    finally:
-        await assistant.aclose()
+    return await assistant.lookup(request)

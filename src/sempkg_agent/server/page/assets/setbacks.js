@@ -26,12 +26,12 @@ export function refusal({ request, result, prose, askAgain }) {
   });
 }
 
-export function clarification({ question, rationale }, canReply) {
+export function clarification({ question, rationale, warnings = [] }, canReply) {
   return notice({
     tone: "asking",
     symbol: "question",
     title: question,
-    text: rationale,
+    text: [el("p", {}, rationale), ...warnings.map((reason) => el("p.muted", {}, reason))],
     actions: [canReply && button("Reply", focusQuestion)],
   });
 }

@@ -8,7 +8,6 @@ import sqlite3
 import struct
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from operator import attrgetter
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import NamedTuple
@@ -51,7 +50,6 @@ CREATE INDEX edges_by_target ON edges (target);
 
 _COLUMNS = """kind, name, qualified_name, file_path, start_line, end_line, start_column, end_column,
     signature, docstring, visibility"""
-_fields = attrgetter(*Symbol.__slots__)
 _SURE = 0.8  # an edge of less confidence rests on a name alone
 _IS_SYMBOL = "kind NOT IN ('file', 'import')"
 
@@ -71,7 +69,7 @@ class GraphWriter:
         )
         self._connection.executemany(
             f"INSERT OR IGNORE INTO nodes (id, language, {_COLUMNS}) VALUES ({', '.join('?' * 13)})",
-            [(key, document.language, *_fields(node)) for key, node in zip(ids, nodes, strict=True)],
+            [(key, document.language, *node) for key, node in zip(ids, nodes, strict=True)],
         )
         self.add_edges(self._edges.add(path, parsed, ids[1:]))
 

@@ -66,7 +66,7 @@ class Match(NamedTuple):
     """A matching chunk, with only what is cheap to know about it."""
 
     score: float
-    chunk: int
+    address: tantivy.DocAddress
     file: int
     role: int
 
@@ -100,8 +100,8 @@ class Index:
             query = Query.boolean_query([(Occur.Must, query), (Occur.Must, only)])
         hits = self._searcher.search(query, limit, count=False).hits
         addresses = [address for _, address in hits]
-        columns = (self._column(name, addresses) for name in ("chunk", "file", "role"))
-        return list(map(Match, (score for score, _ in hits), *columns))
+        files, roles = self._column("file", addresses), self._column("role", addresses)
+        return list(map(Match, (score for score, _ in hits), addresses, files, roles))
 
     def chunks(self, roles: Container[int]) -> list[int]:
         """The numbers of the chunks in files of these roles."""
@@ -112,6 +112,9 @@ class Index:
     def passage(self, chunk: int, score: float) -> Passage:
         """The passage of that number; they count from 0, in the order of files and lines."""
         ((_, address),) = self._searcher.search(Query.term_query(SCHEMA, "chunk", chunk, "basic"), 1, count=False).hits
+        return self.passage_at(address, score)
+
+    def passage_at(self, address: tantivy.DocAddress, score: float) -> Passage:
         stored = {name: values[0] for name, values in self._searcher.doc(address).to_dict().items()}
         return Passage(
             bundle=self.bundle,

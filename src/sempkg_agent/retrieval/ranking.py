@@ -42,9 +42,10 @@ def search(query: Query, limit: int, kind: Kind | None = None, *, decay: float =
     scored = (
         (score, index, match)
         for index in query.scope.indexes
-        for score, match in _scored(query, index, max(MATCHES, 3 * limit), kind, decay)
+        for weight, matches in _best_files(query, index, limit, kind)
+        for score, match in zip(decayed((each.score * weight for each in matches), decay), matches, strict=True)
     )
-    return [index.passage(match.chunk, score) for score, index, match in nlargest(limit, scored, key=itemgetter(0))]
+    return [index.passage_at(match.address, score) for score, index, match in nlargest(limit, scored, itemgetter(0))]
 
 
 def prior(query: Query, package: str, role: Role) -> float:
@@ -62,15 +63,18 @@ def decayed(scores: Iterable[float], decay: float) -> list[float]:
     return [score * decay**rank for rank, score in enumerate(scores)]
 
 
-def _scored(query: Query, index: Index, depth: int, kind: Kind | None, decay: float) -> Iterator[tuple[float, Match]]:
+def _best_files(query: Query, index: Index, limit: int, kind: Kind | None) -> list[tuple[float, list[Match]]]:
+    """Each one's weight and its matches, best first. No other file can hold one of the `limit` best passages."""
     by_file: defaultdict[int, list[Match]] = defaultdict(list)
-    for match in index.matches(query.weights(index), depth, kind):
+    for match in index.matches(query.weights(index), max(MATCHES, 3 * limit), kind):
         by_file[match.file].append(match)
-    for matches in by_file.values():
-        best, *others = matches
-        support = sum(decayed((match.score for match in others), SUPPORT_DECAY)) / best.score
-        weight = prior(query, index.bundle.name, Role(best.role)) * (1 + SUPPORT_WEIGHT * support)
-        yield from zip(decayed((match.score * weight for match in matches), decay), matches, strict=True)
+    priors: dict[int, float] = {role: prior(query, index.bundle.name, role) for role in Role}
+    files = [(priors[matches[0].role] * (1 + _support(*matches)), matches) for matches in by_file.values()]
+    return nlargest(limit, files, key=lambda file: file[0] * file[1][0].score)
+
+
+def _support(best: Match, *others: Match) -> float:
+    return SUPPORT_WEIGHT * sum(decayed((each.score for each in others), SUPPORT_DECAY)) / best.score if others else 0
 
 
 def _literal_matches(text: str, scope: Scope, limit: int) -> Iterator[Passage]:

@@ -88,6 +88,8 @@ def may_be_foreign_stop_word(token: str) -> bool:
 def _expand(token: str) -> str:
     if _UNSPACED_RUN.match(token):
         return " ".join([*token, *map("".join, pairwise(token))])
+    if len(token) <= MAX_WORD_CHARS and _PART.findall(token) == [token]:  # most are one plain word
+        return _stem(token)
     words = [word for word in segments(token) if len(word) <= MAX_WORD_CHARS]
     found: list[str] = []
     for word in words:

@@ -1,7 +1,6 @@
 """The named things in code, and their uses."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 SEPARATOR = "::"  # in every language, as the bundle format has it
@@ -13,8 +12,7 @@ CONSTRUCTOR = "constructor"  # the name of one that is written as its class is, 
 TYPED = "typed"  # a reference that makes no edge: the declared type of its owner
 
 
-@dataclass(frozen=True, slots=True)
-class Symbol:
+class Symbol(NamedTuple):
     """Its lines include its decorators, but not the comment above it."""
 
     kind: str

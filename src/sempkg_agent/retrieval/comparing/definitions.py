@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from sempkg_agent.bundles.code.parsing import parse
@@ -151,9 +151,9 @@ def _script_lines(file: File) -> range:
 
 def _as_assigned(file: File, symbol: Symbol) -> Symbol:
     """`Pump.prototype.start = function` defines `Pump::start`."""
-    symbol = replace(symbol, docstring=symbol.docstring or _comment_above(file, symbol.start_line))
+    symbol = symbol._replace(docstring=symbol.docstring or _comment_above(file, symbol.start_line))
     if (assigned := _ASSIGNED.match(symbol.signature or "")) and assigned[1] not in ("exports", "module", "this"):
-        return replace(symbol, qualified_name=f"{assigned[1]}{SEPARATOR}{symbol.name}")
+        return symbol._replace(qualified_name=f"{assigned[1]}{SEPARATOR}{symbol.name}")
     return symbol
 
 

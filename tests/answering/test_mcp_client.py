@@ -71,6 +71,16 @@ async def test_there_is_no_second_retry(original):
         assert (await pool.call("query")).text == "No results."
 
 
+@pytest.mark.parametrize("turns", range(3))
+async def test_a_pool_that_is_closed_just_as_a_child_dies_starts_no_other(original, turns):
+    async with asyncio.timeout(30), pool_of(original.command) as pool:
+        await until(lambda: pool.health().ready)
+        (connection,) = pool._connections  # nothing outside can time a death to one turn of the loop
+        connection.retire(Fault.DIED)
+        for _ in range(turns):
+            await asyncio.sleep(0)
+
+
 async def test_a_call_succeeds_after_every_child_was_killed(original):
     async with pool_of(original.command, 4) as pool:
         await until(lambda: pool.health().ready == 4)

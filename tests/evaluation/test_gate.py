@@ -65,8 +65,8 @@ def test_it_fails_when_ranking_is_upside_down(gate, monkeypatch):
 
 @pytest.mark.usefixtures("_either_answerer")
 def test_it_fails_when_versions_leak(gate, monkeypatch):
-    select = scope._select
-    monkeypatch.setattr(scope, "_select", lambda packages, package, _version: select(packages, package, None))
+    select = scope.select
+    monkeypatch.setattr(scope, "select", lambda packages, package, _version: select(packages, package, None))
     assert gate() >= {"citation_rate", "refusal_rate"}
 
 

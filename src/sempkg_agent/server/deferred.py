@@ -24,7 +24,8 @@ class Deferred:
     async def run(self) -> None:
         """Until cancelled. One task opens and closes the transport, as the SDKs demand."""
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._wanted.wait(), QUIET_SECONDS)
+            async with asyncio.timeout(QUIET_SECONDS):
+                await self._wanted.wait()
         try:
             module = await asyncio.to_thread(self._load)
             async with module.transport(self._assistant) as self._app:

@@ -209,7 +209,8 @@ class Pool:
         """Returns when the connection has failed."""
         while not connection.retired.is_set():
             with suppress(TimeoutError):
-                await asyncio.wait_for(connection.retired.wait(), self.patience.ping_every)
+                async with asyncio.timeout(self.patience.ping_every):  # `wait_for` can swallow a cancellation
+                    await connection.retired.wait()
             if connection in self._idle and not connection.retired.is_set():
                 with suppress(ConnectionLostError):
                     await self._send(self._claim(connection), ping, self.patience.ping)

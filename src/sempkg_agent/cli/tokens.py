@@ -69,7 +69,7 @@ def _with_tokens(context: typer.Context, work: Callable[["Tokens"], Awaitable[T]
     """The corpus is not opened: no fault in it may keep a token from being revoked."""
     from sempkg_agent.settings import load_settings
     from sempkg_agent.state.database import Database
-    from sempkg_agent.state.locations import configured, file_of, is_server
+    from sempkg_agent.state.locations import configured, file_of, is_lasting
     from sempkg_agent.state.lock_mark import LockMark
     from sempkg_agent.state.tokens import Tokens
 
@@ -77,7 +77,7 @@ def _with_tokens(context: typer.Context, work: Callable[["Tokens"], Awaitable[T]
     location = configured(settings)
     if not settings.mcp_workspace.expanduser().is_dir():
         raise WorkspaceError(f"There is no workspace at {settings.mcp_workspace}. Check the path.")
-    if not (is_server(location) or file_of(location)):
+    if not is_lasting(location):
         raise UsageError("Tokens are kept in the state database, which is off. Unset SEMPKG_AGENT_STATE_DB.")
 
     async def then_close() -> T:

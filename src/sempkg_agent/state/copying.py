@@ -18,7 +18,7 @@ from sqlalchemy.exc import DataError, IntegrityError
 from sempkg_agent.errors import StateError, UsageError
 from sempkg_agent.state.database import Database
 from sempkg_agent.state.inspecting import damaged, reading
-from sempkg_agent.state.locations import file_of, is_server
+from sempkg_agent.state.locations import file_of, is_lasting, is_server
 from sempkg_agent.state.migrating import revision_of, upgrade
 from sempkg_agent.state.schema import metadata
 from sempkg_agent.state.times import utc
@@ -152,5 +152,5 @@ def _in_utc(value: object) -> object:
 
 
 def _require_lasting(location: str) -> None:
-    if not (is_server(location) or file_of(location)):
+    if not is_lasting(location):
         raise UsageError("The state database is off, and keeps nothing. Name a file or a PostgreSQL URL.")

@@ -33,5 +33,6 @@ def forget_expired(connection: Connection) -> None:
 
 def delete_unlocked(connection: Connection, table: Table, which: ColumnElement[bool]) -> None:
     """Rows that another replica is deleting are left to it, so that two can never deadlock."""
-    free = select(table.c.key).where(which).with_for_update(skip_locked=True).correlate(None)
-    connection.execute(table.delete().where(table.c.key.in_(free)))
+    (key,) = table.primary_key
+    free = select(key).where(which).with_for_update(skip_locked=True).correlate(None)
+    connection.execute(table.delete().where(key.in_(free)))

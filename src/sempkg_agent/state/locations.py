@@ -30,3 +30,8 @@ def file_of(location: str) -> Path | None:
     """None for a server, and for a database in memory."""
     name = None if is_server(location) else make_url(location).database if "://" in location else location
     return Path(name).expanduser() if name and name.lower() not in ("off", ":memory:") else None
+
+
+def is_lasting(location: str) -> bool:
+    """Whether it outlives the process."""
+    return is_server(location) or bool(file_of(location))

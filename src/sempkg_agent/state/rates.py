@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, select
 
 from sempkg_agent.state.database import insert_if_absent
+from sempkg_agent.state.expiry import delete_unlocked
 from sempkg_agent.state.schema.callers import rates
 
 SECOND = 10**6
@@ -45,5 +46,4 @@ def take(connection: Connection, name: str, per_minute: int) -> Verdict:
 
 
 def forget_rested(connection: Connection) -> None:
-    rested = select(rates.c.name).where(rates.c.rested_at < clock() - MINUTE).with_for_update(skip_locked=True)
-    connection.execute(rates.delete().where(rates.c.name.in_(rested)))
+    delete_unlocked(connection, rates, rates.c.rested_at < clock() - MINUTE)

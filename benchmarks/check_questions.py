@@ -39,6 +39,11 @@ def faults(question, folder):
         yield f"a fact is over {MAX_FACT_CHARS} characters"
     if states_a_fact(question, question["question"]):
         yield "the question gives its own fact away"
+    yield from span_faults(question, folder)
+
+
+def span_faults(question, folder):
+    """Yield what is wrong with the lines that a question's label points at."""
     for file, first, last in question["spans"]:
         if not (folder / file).is_file():
             yield f"{file} does not exist"

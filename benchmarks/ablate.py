@@ -17,10 +17,9 @@ from statistics import mean
 from unittest.mock import patch
 
 from sempkg_agent import Curator
-from sempkg_agent.answering import evidence
-from sempkg_agent.answering.quoting import quote
+from sempkg_agent.answering.extractive import quote
 from sempkg_agent.bundles.workspace import Workspace
-from sempkg_agent.retrieval import query, ranking, reranking
+from sempkg_agent.retrieval import bm25, question, rerank, selection
 from sempkg_agent.retrieval.corpus import Corpus
 from sempkg_agent.retrieval.encoders import OFF, Encoders
 from sempkg_agent.settings import Settings
@@ -36,17 +35,17 @@ EVERYTHING = Encoders(SETTINGS.rerank_model, SETTINGS.embedding_model)
 # Each row: its name, the encoders, and the (module, name, value) to patch.
 SEARCH = [
     ("Fast tier", KEYWORDS, []),
-    ("without titles and paths", KEYWORDS, [(query, "FIELD_WEIGHTS", {"body": 1.0})]),
-    ("without definitions", KEYWORDS, [(query, "DEFINITION_WEIGHT", 0.0)]),
-    ("without repeated words", KEYWORDS, [(query, "REPETITION_WEIGHT", 0.0)]),
-    ("without file roles", KEYWORDS, [(ranking, "ROLE_WEIGHTS", dict.fromkeys(ranking.ROLE_WEIGHTS, 1.0))]),
+    ("without titles and paths", KEYWORDS, [(question, "FIELD_WEIGHTS", {"body": 1.0})]),
+    ("without definitions", KEYWORDS, [(question, "DEFINITION_WEIGHT", 0.0)]),
+    ("without repeated words", KEYWORDS, [(question, "REPETITION_WEIGHT", 0.0)]),
+    ("without file roles", KEYWORDS, [(bm25, "ROLE_WEIGHTS", dict.fromkeys(bm25.ROLE_WEIGHTS, 1.0))]),
     (
         "without what the question points at",
         KEYWORDS,
-        [(query, name, re.compile("$^")) for name in ("_ABOUT_CODE", "_ABOUT_TESTS")],
+        [(question, name, re.compile("$^")) for name in ("_ABOUT_CODE", "_ABOUT_TESTS")],
     ),
-    ("without a file's support", KEYWORDS, [(ranking, "SUPPORT_WEIGHT", 0.0)]),
-    ("without spreading over files", KEYWORDS, [(reranking, "FOR_FILES", reranking.Pool(12, 1.0, 0.0))]),
+    ("without a file's support", KEYWORDS, [(bm25, "SUPPORT_WEIGHT", 0.0)]),
+    ("without spreading over files", KEYWORDS, [(rerank, "FOR_FILES", rerank.Pool(12, 1.0, 0.0))]),
     ("Deep tier, reranker only", RERANKED, []),
     ("Deep tier, vectors only", BY_MEANING, []),
     ("Deep tier, both", EVERYTHING, []),
@@ -55,10 +54,10 @@ ANSWERS = [
     ("Keywords only", KEYWORDS, []),
     ("With the reranker", RERANKED, []),
     ("With the reranker and vectors", EVERYTHING, []),
-    ("without trimming", EVERYTHING, [(evidence, "trimmed", lambda passage, *_: passage)]),
-    ("without doubts about names and releases", EVERYTHING, [(evidence, "doubts", lambda *_: [])]),
-    ("without term coverage", EVERYTHING, [(evidence, "COVERAGE_WEIGHT", 0.0)]),
-    ("without a higher bar for factual questions", EVERYTHING, [(evidence, "FACTUAL_BAR", evidence.EVERYDAY_BAR)]),
+    ("without trimming", EVERYTHING, [(selection, "trimmed", lambda passage, *_: passage)]),
+    ("without doubts about names and releases", EVERYTHING, [(selection, "doubts", lambda *_: [])]),
+    ("without term coverage", EVERYTHING, [(selection, "COVERAGE_WEIGHT", 0.0)]),
+    ("without a higher bar for factual questions", EVERYTHING, [(selection, "FACTUAL_BAR", selection.EVERYDAY_BAR)]),
 ]
 
 
@@ -75,7 +74,7 @@ def reciprocal_rank(cases, encoders):
     """Of the first gold file among ten hits. A gold path may begin above the bundle's root."""
     ranks = []
     for row, _, scope in (case for case in cases if case[0]["answerable"]):
-        hits = reranking.deep_search(query.Query(row["question"], scope), 10, encoders)
+        hits = rerank.deep_search(question.Query(row["question"], scope), 10, encoders)
         is_gold = [any(f"/{gold}".endswith(f"/{hit.file}") for gold in row["files"]) for hit in hits]
         ranks.append(is_gold.index(True) + 1 if any(is_gold) else math.inf)
     return f"{mean(1 / rank for rank in ranks):.2f}"

@@ -26,9 +26,9 @@ from pygments.lexers import get_lexer_by_name
 from sempkg_agent.bundles.code.languages import language_of
 from sempkg_agent.bundles.code.parsing import parse
 from sempkg_agent.bundles.code.symbols import CONSTRUCTOR, SEPARATOR, VALUE_KINDS, Symbol
+from sempkg_agent.bundles.decoding import decode
 from sempkg_agent.bundles.documents import Document
 from sempkg_agent.bundles.graph import writing_graph
-from sempkg_agent.bundles.text import decode
 
 KEYWORDS = {
     "swift": {"class", "struct", "enum", "protocol", "actor", "func", "typealias", "associatedtype"},

@@ -8,14 +8,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from sempkg_agent.answering.lookup.function import answer_kb_question
-    from sempkg_agent.assistant import Assistant
+    from sempkg_agent.assistant.assistant import Assistant
     from sempkg_agent.contract.answers import Answer, AskRequest, Finding
     from sempkg_agent.contract.changes import DiffRequest
     from sempkg_agent.contract.conversations import FeedbackRequest, RenameRequest
     from sempkg_agent.contract.excerpts import SearchRequest, SourceRequest
     from sempkg_agent.curator import Curator
     from sempkg_agent.errors import BudgetError, BundleChangedError, NotFoundError, NotInstalledError, SempkgAgentError
+    from sempkg_agent.lookup.api import answer_kb_question
 
 __all__ = [
     "Answer",
@@ -39,7 +39,7 @@ __all__ = [
 _HOMES = {
     "Answer": "contract.answers",
     "AskRequest": "contract.answers",
-    "Assistant": "assistant",
+    "Assistant": "assistant.assistant",
     "BudgetError": "errors",
     "BundleChangedError": "errors",
     "Curator": "curator",
@@ -52,7 +52,7 @@ _HOMES = {
     "SearchRequest": "contract.excerpts",
     "SempkgAgentError": "errors",
     "SourceRequest": "contract.excerpts",
-    "answer_kb_question": "answering.lookup.function",
+    "answer_kb_question": "lookup.api",
 }
 
 

@@ -9,9 +9,9 @@ from support.models import Reply
 from support.waiting import until
 
 from sempkg_agent import AskRequest, Assistant
-from sempkg_agent.answering.recent import ENTRY_CHARS, Recent
-from sempkg_agent.retrieval.tools import toolbox
+from sempkg_agent.backends.recent import ENTRY_CHARS, Recent
 from sempkg_agent.retrieval.vectors import vectors_file
+from sempkg_agent.tools import toolbox
 
 QUESTION = "What is the timeout?"
 GOOD = "It is 30 [1]."

@@ -14,8 +14,8 @@ from support.files import tar_of, write_files
 from support.servers import QuietFiles, file_server, http_server
 
 from sempkg_agent import Curator
-from sempkg_agent.bundles.exchange import unpacking
-from sempkg_agent.bundles.foreign.roots import Roots
+from sempkg_agent.bundles.sembundle import unpack
+from sempkg_agent.bundles.sembundle.roots import Roots
 from sempkg_agent.bundles.sempkg_file import Dependency
 from sempkg_agent.bundles.texts import ABSENT, held_spans, is_own_text
 from sempkg_agent.bundles.workspace import Workspace
@@ -85,7 +85,7 @@ def test_the_released_bundle_installs_and_answers_with_true_links(cli, workspace
     assert "E_CHECKSUM_MISMATCH" in found["snippet"]
     assert found["url"] == f"{blob}/docs/sembundle-spec.md?plain=1#L{found['start_line']}-L{found['end_line']}"
 
-    from sempkg_agent.bundles.exchange.lance import DOCS, DocsRow, read_table
+    from sempkg_agent.bundles.sembundle.lance import DOCS, DocsRow, read_table
 
     (bundle,), _ = Workspace(workspace).open_bundles()
     for row in read_table(bundle.folder, DOCS, DocsRow):
@@ -241,8 +241,8 @@ def test_repository_paths_are_recovered(indexed, stored, path):
 
 
 def test_comments_in_a_code_chunk_do_not_shift_its_lines():
-    from sempkg_agent.bundles.exchange.lance import CodeRow
-    from sempkg_agent.bundles.foreign.stitching import code_files
+    from sempkg_agent.bundles.sembundle.lance import CodeRow
+    from sempkg_agent.bundles.sembundle.stitching import code_files
 
     row = CodeRow("a.rs", "f", "function", "fn f() {", "/// Doc.\n\nfn f() {\n}\n// After.", 10, 11)
     assert code_files([row]) == {"a.rs": {8: "/// Doc.", 9: "", 10: "fn f() {", 11: "}", 12: "// After."}}
@@ -270,7 +270,7 @@ def test_comments_in_a_code_chunk_do_not_shift_its_lines():
     ],
 )
 def test_a_bad_archive_is_refused_and_leaves_nothing(cli, published, workspace, tmp_path, monkeypatch, spoil, code):
-    monkeypatch.setattr(unpacking, "MAX_ENTRIES", 100)
+    monkeypatch.setattr(unpack, "MAX_ENTRIES", 100)
     write_files(tmp_path, {"bad.sembundle": spoil(files_of(published))})
     outcome = cli("add", "bad.sembundle")
     assert (outcome.status, code in outcome.err) == (1, True), outcome.err

@@ -9,9 +9,9 @@ import pytest
 from support.evidence_model import from_evidence
 
 from sempkg_agent import Curator
-from sempkg_agent.answering import quoting
-from sempkg_agent.answering.model import prompts
-from sempkg_agent.retrieval import reranking, scope
+from sempkg_agent.answering import extractive
+from sempkg_agent.answering.llm import prompts
+from sempkg_agent.retrieval import rerank, scope
 
 FIXTURE = Path(__file__).parent / "fixture"
 GATE = [
@@ -54,12 +54,12 @@ def test_the_gate_passes(gate):
 
 @pytest.mark.usefixtures("_either_answerer")
 def test_it_fails_when_ranking_is_upside_down(gate, monkeypatch):
-    search = reranking.search
+    search = rerank.search
 
     def worst_first(query, limit, **options):
         return [replace(each, score=1 / each.score) for each in search(query, 1_000, **options)[::-1][:3]]
 
-    monkeypatch.setattr(reranking, "search", worst_first)
+    monkeypatch.setattr(rerank, "search", worst_first)
     assert gate() >= {"hit_rate", "fact_rate"}
 
 
@@ -71,12 +71,12 @@ def test_it_fails_when_versions_leak(gate, monkeypatch):
 
 
 def test_it_fails_when_quoted_lines_are_off_by_one(gate, monkeypatch):
-    as_finding = quoting.as_finding
+    as_finding = extractive.as_finding
 
     def shifted(passage, explanation):
         return as_finding(passage, explanation).model_copy(update={"start_line": passage.start + 1})
 
-    monkeypatch.setattr(quoting, "as_finding", shifted)
+    monkeypatch.setattr(extractive, "as_finding", shifted)
     assert "citation_rate" in gate()
 
 

@@ -7,8 +7,8 @@ import pytest
 
 from sempkg_agent import AskRequest, Assistant
 from sempkg_agent.contract.conversations import FeedbackRequest
-from sempkg_agent.evaluation.appending import SetFile
 from sempkg_agent.evaluation.golden import Case, load_set
+from sempkg_agent.evaluation.set_file import SetFile
 
 SET = """\
 # Ours.

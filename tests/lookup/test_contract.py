@@ -165,5 +165,5 @@ def test_importing_it_loads_no_state_and_no_server(monkeypatch):
     monkeypatch.delenv("SEMPKG_AGENT_KB_MCP")
     code = "import sys; from sempkg_agent import answer_kb_question; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert "sempkg_agent.answering.lookup.desk" in loaded
+    assert "sempkg_agent.lookup.service" in loaded
     assert not {"sempkg_agent.state", "sempkg_agent.server", "sqlalchemy", "pydantic_ai"} & set(loaded)

@@ -3,7 +3,7 @@ import pytest
 from sempkg_agent.bundles.workspace import Workspace
 from sempkg_agent.retrieval.corpus import Corpus
 from sempkg_agent.retrieval.encoders import Encoders
-from sempkg_agent.retrieval.tools import Toolbox
+from sempkg_agent.tools import Toolbox
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ import sys
 from mcp import Client, StdioServerParameters
 
 from sempkg_agent import Assistant
-from sempkg_agent.retrieval.tools import TOOL_NAMES
 from sempkg_agent.server.mcp import create_server
+from sempkg_agent.tools import TOOL_NAMES
 
 CALLS = {
     "list_packages": ({}, "acme@1.0"),

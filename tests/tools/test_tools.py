@@ -3,12 +3,12 @@ import re
 
 import pytest
 
-from sempkg_agent.answering.exhibits import exhibits_in
 from sempkg_agent.bundles.workspace import Workspace
 from sempkg_agent.retrieval.corpus import Corpus
 from sempkg_agent.retrieval.encoders import Encoders
+from sempkg_agent.retrieval.evidence import exhibits_in
 from sempkg_agent.retrieval.scope import Scope
-from sempkg_agent.retrieval.tools import MAX_RESULT_CHARS, TOOL_NAMES, Toolbox, ToolError
+from sempkg_agent.tools import MAX_RESULT_CHARS, TOOL_NAMES, Toolbox, ToolError
 
 PUMP = '''\
 LIMIT = 7

@@ -1,6 +1,6 @@
 """Which bundles a model may read."""
 
-from sempkg_agent.answering.model.catalog import is_openrouter
+from sempkg_agent.answering.llm.catalog import is_openrouter
 from sempkg_agent.bundles.bundle import Bundle
 from sempkg_agent.settings import Settings
 

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from sempkg_agent.bundles.documents import Document
+from sempkg_agent.bundles.readers.outline import outline_of
 from sempkg_agent.retrieval.index import Index
-from sempkg_agent.retrieval.outline import outline_of
 from sempkg_agent.retrieval.roles import Role, role_of
 from sempkg_agent.retrieval.terms import is_stop_word, terms
 

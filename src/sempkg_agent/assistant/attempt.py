@@ -4,8 +4,8 @@ import logging
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypeVar, cast
 
-from sempkg_agent.answering.library import Library
-from sempkg_agent.assistant.answer_cache import Emit, Outcome
+from sempkg_agent.assistant.cache import Emit, Outcome
+from sempkg_agent.backends.base import Library
 from sempkg_agent.contract.answers import LOCAL, Clarification, Result
 from sempkg_agent.contract.events import Working
 from sempkg_agent.errors import BudgetError, ModelError, StateError
@@ -13,7 +13,7 @@ from sempkg_agent.settings import Settings
 from sempkg_agent.state.spend import Ledger
 
 if TYPE_CHECKING:
-    from sempkg_agent.answering.model.provider import Provider
+    from sempkg_agent.answering.llm.provider import Provider
 
 FIRST_REQUEST_TOKENS = 6_000  # reserved before the evidence is known, with as much again for each earlier turn
 
@@ -63,7 +63,7 @@ class Attempt:
         return provider
 
     async def _explain(self, provider: "Provider", emit: Emit) -> Result | Clarification | None:
-        from sempkg_agent.answering.model.agent import Agent
+        from sempkg_agent.answering.llm.agent import Agent
 
         agent, question = Agent(self.settings, provider, self.library, self.ledger, emit), self.question
         await agent.brief(self.voice, question.earlier, question.prompt, question.wanted)

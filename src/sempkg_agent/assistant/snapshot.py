@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from sempkg_agent.answering.library import Backend
-from sempkg_agent.assistant.answer_cache import AnswerCache
-from sempkg_agent.assistant.backends import Backends
+from sempkg_agent.assistant.cache import AnswerCache
+from sempkg_agent.backends.base import Backend
+from sempkg_agent.backends.factory import Backends
 from sempkg_agent.retrieval.corpus import Corpus
 from sempkg_agent.retrieval.encoders import Encoders
 from sempkg_agent.settings import Settings

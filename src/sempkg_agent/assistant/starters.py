@@ -9,14 +9,14 @@ from itertools import islice
 
 from pydantic import TypeAdapter, ValidationError
 
-from sempkg_agent.answering.evidence import select_evidence
 from sempkg_agent.answering.privacy import is_withheld
 from sempkg_agent.answering.topics import suggested_questions
-from sempkg_agent.assistant import Assistant
+from sempkg_agent.assistant.assistant import Assistant
 from sempkg_agent.contract.answers import LOCAL
 from sempkg_agent.retrieval.index import Index
-from sempkg_agent.retrieval.query import Query
+from sempkg_agent.retrieval.question import Query
 from sempkg_agent.retrieval.scope import Scope
+from sempkg_agent.retrieval.selection import select_evidence
 
 STARTERS = 3
 MAX_CHECKS = 12  # each takes as long as a quoted answer
@@ -74,7 +74,7 @@ class Starters:
             model, provider = await assistant.providers.choose()
             if not provider:
                 return []
-            from sempkg_agent.answering.model.asking import ask_once
+            from sempkg_agent.answering.llm.completion import ask_once
             from sempkg_agent.state.spend import Ledger
 
             ledger = Ledger(assistant.database, assistant.settings, "", f"starters-{bundle.digest}", model)

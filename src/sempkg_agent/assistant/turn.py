@@ -6,26 +6,26 @@ import time
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from sempkg_agent.answering.built_in import ms_since
-from sempkg_agent.answering.elsewhere import defined_elsewhere
-from sempkg_agent.answering.follow_ups import continued, leans_on_earlier, picks_scope
 from sempkg_agent.answering.markdown import render, without_references
 from sempkg_agent.answering.privacy import model_is_hosted
-from sempkg_agent.assistant.answer_cache import Emit, Outcome, normalised
 from sempkg_agent.assistant.attempt import Attempt, Question, noting
-from sempkg_agent.assistant.screening import Screened, drew_on, private_labels, read_by
+from sempkg_agent.assistant.cache import Emit, Outcome, normalised
+from sempkg_agent.assistant.privacy import Screened, drew_on, private_labels, read_by
 from sempkg_agent.assistant.snapshot import Snapshot
+from sempkg_agent.backends.local import ms_since
 from sempkg_agent.contract.answers import LOCAL, Answer, AskRequest, Clarification, Result
 from sempkg_agent.contract.events import Event, Finished, Working
 from sempkg_agent.errors import StateError
-from sempkg_agent.retrieval.pairs import settle_question
+from sempkg_agent.retrieval.follow_ups import continued, leans_on_earlier, picks_scope
+from sempkg_agent.retrieval.version_hints import defined_elsewhere
+from sempkg_agent.retrieval.version_pairs import settle_question
 from sempkg_agent.settings import Settings
 from sempkg_agent.state.database import Database
 from sempkg_agent.state.history import Turn, recent_turns, record_turn
 from sempkg_agent.state.spend import Ledger
 
 if TYPE_CHECKING:
-    from sempkg_agent.answering.model.provider import Provider
+    from sempkg_agent.answering.llm.provider import Provider
 
 
 @dataclass

@@ -14,7 +14,7 @@ from sempkg_agent.bundles.documents import Document
 from sempkg_agent.bundles.graph import writing_graph
 from sempkg_agent.bundles.manifest import GRAPH, MANIFEST, TEXT_METADATA, TEXTS, Manifest, TextMetadata, checksums_of
 from sempkg_agent.bundles.progress import Progress, tracked
-from sempkg_agent.bundles.reading import UnreadableError, read_document
+from sempkg_agent.bundles.readers.registry import UnreadableError, read_document
 from sempkg_agent.bundles.sources.fetched import Fetched
 from sempkg_agent.bundles.texts import writing_texts
 from sempkg_agent.bundles.walk import Skipped, Walk

@@ -10,7 +10,6 @@ from pydantic import ValidationError
 from sempkg_agent.bundles.card import Card
 from sempkg_agent.bundles.database import DamagedError
 from sempkg_agent.bundles.documents import Document
-from sempkg_agent.bundles.foreign import derived
 from sempkg_agent.bundles.graph import Graph
 from sempkg_agent.bundles.manifest import (
     GRAPH,
@@ -23,6 +22,7 @@ from sempkg_agent.bundles.manifest import (
     digest_of,
 )
 from sempkg_agent.bundles.names import preference
+from sempkg_agent.bundles.sembundle.foreign import derived
 from sempkg_agent.bundles.sempkg_file import LAYOUT_KEYS, Dependency
 from sempkg_agent.bundles.texts import Texts
 from sempkg_agent.contract.service import BundleInfo, CorpusInfo

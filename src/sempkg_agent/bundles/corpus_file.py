@@ -9,8 +9,8 @@ from tomlkit.exceptions import InvalidCharInStringError, InvalidUnicodeValueErro
 from tomlkit.items import AoT, Date, Float, Integer, Table
 
 from sempkg_agent.bundles.card import Card, Texts
+from sempkg_agent.bundles.decoding import decode
 from sempkg_agent.bundles.names import checked_name, checked_version
-from sempkg_agent.bundles.text import decode
 from sempkg_agent.errors import UsageError, WorkspaceError, describe_invalid
 
 FORMAT = 1

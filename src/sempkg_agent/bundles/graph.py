@@ -12,10 +12,10 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import NamedTuple
 
+from sempkg_agent.bundles.code.edges import Edge, Edges
 from sempkg_agent.bundles.code.symbols import Parsed, Symbol
 from sempkg_agent.bundles.database import ReadOnlyDatabase, new_database
 from sempkg_agent.bundles.documents import Document
-from sempkg_agent.bundles.edges import Edge, Edges
 
 _SCHEMA = """
 CREATE TABLE schema_versions (version INTEGER PRIMARY KEY, applied_at INTEGER NOT NULL, description TEXT);

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field, ValidationError
 
+from sempkg_agent.bundles.decoding import decode
 from sempkg_agent.bundles.names import Key, normal_name, version_label
-from sempkg_agent.bundles.text import decode
 from sempkg_agent.errors import WorkspaceError, describe_invalid
 
 LAYOUT_KEYS = {"git", "local", "subdir", "source_dirs", "docs_dirs"}

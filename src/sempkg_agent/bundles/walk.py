@@ -8,8 +8,8 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
+from sempkg_agent.bundles.decoding import decode
 from sempkg_agent.bundles.ignoring import IgnoreRules
-from sempkg_agent.bundles.text import decode
 from sempkg_agent.errors import SourceError, UsageError
 
 MAX_FILES = 200_000

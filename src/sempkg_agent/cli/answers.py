@@ -39,7 +39,7 @@ def _last_lines(draft: str) -> Text:
 def print_answer(answer: Answer) -> None:
     from rich.markdown import Markdown
 
-    from sempkg_agent.answering.across.telling import lead_of
+    from sempkg_agent.answering.telling import lead_of
 
     result, usage = answer.result, answer.usage
     is_quoted = usage.model == LOCAL

@@ -4,13 +4,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sempkg_agent.answering.lookup.messages import LookupAnswer, LookupRequest
-from sempkg_agent.cli.asking import open_assistant, run_with
+from sempkg_agent.cli.ask import open_assistant, run_with
 from sempkg_agent.cli.options import Json
 from sempkg_agent.cli.terminal import inert, out, print_json
+from sempkg_agent.contract.lookup import LookupAnswer, LookupRequest
 
 if TYPE_CHECKING:
-    from sempkg_agent.assistant import Assistant
+    from sempkg_agent.assistant.assistant import Assistant
 
 app = typer.Typer()
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from sempkg_agent.cli.asking import open_assistant
+from sempkg_agent.cli.ask import open_assistant
 from sempkg_agent.cli.terminal import warn
 
 app = typer.Typer()

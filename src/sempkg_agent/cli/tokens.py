@@ -68,9 +68,9 @@ def list_(context: typer.Context, json: Json = False) -> None:
 def _with_tokens(context: typer.Context, work: Callable[["Tokens"], Awaitable[T]], *, locks: bool = False) -> T:
     """The corpus is not opened: no fault in it may keep a token from being revoked."""
     from sempkg_agent.settings import load_settings
+    from sempkg_agent.state.auth_marker import LockMark
     from sempkg_agent.state.database import Database
     from sempkg_agent.state.locations import configured, file_of, is_lasting
-    from sempkg_agent.state.lock_mark import LockMark
     from sempkg_agent.state.tokens import Tokens
 
     settings = load_settings(context.obj)

@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import Field
 
+from sempkg_agent.contract.base import Label, Message, Question
 from sempkg_agent.contract.excerpts import Excerpt
-from sempkg_agent.contract.fields import Label, Message, Question
 
 MAX_FINDINGS = 50
 LOCAL = "local"  # stands where a model's name would, for the quoting answerer

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
-from sempkg_agent.contract.fields import Message
+from sempkg_agent.contract.base import Message
 
 Kind = Literal["user", "token", "browser", "shared"]
 

@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import Field
 
+from sempkg_agent.contract.base import Message, Title
 from sempkg_agent.contract.excerpts import Excerpt
-from sempkg_agent.contract.fields import Message, Title
 
 ChangeKind = Literal[
     "removed", "deprecated", "signature", "value", "added", "moved", "body", "changelog", "annotation", "docs", "file"

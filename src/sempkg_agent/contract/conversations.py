@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from sempkg_agent.contract.answers import Answer, AskRequest
-from sempkg_agent.contract.fields import Label, Message, Title
+from sempkg_agent.contract.base import Label, Message, Title
 
 MAX_COMMENT_CHARS = 4_000
 MAX_LISTED = 200

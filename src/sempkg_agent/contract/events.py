@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator
 
 from sempkg_agent.contract.answers import Answer
-from sempkg_agent.contract.fields import Message
+from sempkg_agent.contract.base import Message
 
 
 def _one_line(most: int) -> AfterValidator:

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from sempkg_agent.contract.fields import Label, Message, Question, Title
+from sempkg_agent.contract.base import Label, Message, Question, Title
 
 MAX_HITS = 100
 Kind = Literal["code", "docs", "symbol", "other"]

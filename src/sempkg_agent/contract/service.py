@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import StringConstraints
 
-from sempkg_agent.contract.fields import Message
+from sempkg_agent.contract.base import Message
 
 
 class BundleInfo(Message, frozen=True):

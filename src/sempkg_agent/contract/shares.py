@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Literal
 
 from sempkg_agent.contract.answers import Clarification, Result
-from sempkg_agent.contract.fields import Label, Message
+from sempkg_agent.contract.base import Label, Message
 
 
 class ShareRequest(Message, frozen=True):

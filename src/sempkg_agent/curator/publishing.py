@@ -4,10 +4,10 @@ import shutil
 from pathlib import Path
 
 from sempkg_agent.bundles.bundle import Bundle
-from sempkg_agent.bundles.exchange.packing import pack_bundle
-from sempkg_agent.bundles.exchange.signatures import private_key, sign
 from sempkg_agent.bundles.manifest import sha256_of
 from sempkg_agent.bundles.progress import Progress
+from sempkg_agent.bundles.sembundle.pack import pack_bundle
+from sempkg_agent.bundles.sembundle.signatures import private_key, sign
 from sempkg_agent.bundles.sources.sembundle import SUFFIX, signature_of
 from sempkg_agent.curator.reports import Packed
 from sempkg_agent.errors import UsageError

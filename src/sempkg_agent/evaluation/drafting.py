@@ -6,16 +6,16 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice, zip_longest
 from pathlib import PurePosixPath
 
-from sempkg_agent.answering.follow_ups import leans_on_earlier
 from sempkg_agent.answering.markdown import without_references
 from sempkg_agent.bundles.bundle import Bundle
 from sempkg_agent.bundles.code.symbols import CALLABLE_KINDS, TYPE_KINDS
 from sempkg_agent.bundles.documents import Document
+from sempkg_agent.bundles.readers.outline import Heading, outline_of
 from sempkg_agent.contract.answers import LOCAL, Result
 from sempkg_agent.evaluation.golden import Case
 from sempkg_agent.evaluation.scoring import states
 from sempkg_agent.retrieval.corpus import Corpus
-from sempkg_agent.retrieval.outline import Heading, outline_of
+from sempkg_agent.retrieval.follow_ups import leans_on_earlier
 from sempkg_agent.retrieval.roles import Role, role_of
 from sempkg_agent.retrieval.terms import is_stop_word, looks_like_code, tokens
 from sempkg_agent.state.reports import Voted

@@ -4,7 +4,7 @@ import csv
 import io
 from datetime import date, datetime
 
-from sempkg_agent.contract.fields import Message
+from sempkg_agent.contract.base import Message
 
 DEFAULT_DAYS, MAX_DAYS = 30, 3_660
 DEFAULT_GAPS, MAX_GAPS = 50, 1_000

@@ -8,19 +8,19 @@ from heapq import nlargest
 from itertools import chain
 from typing import Any
 
-from sempkg_agent.answering.evidence import select_evidence
-from sempkg_agent.answering.follow_ups import continued, leans_on_earlier
-from sempkg_agent.assistant import Assistant
+from sempkg_agent.assistant.assistant import Assistant
 from sempkg_agent.contract.answers import Finding
 from sempkg_agent.errors import NotInstalledError, UsageError
+from sempkg_agent.evaluation.clustering import group_alike
 from sempkg_agent.evaluation.gap_report import DEFAULT_DAYS, DEFAULT_GAPS, Activity, Day, Gap, GapReport
-from sempkg_agent.evaluation.grouping import group_alike
+from sempkg_agent.retrieval.bm25 import search
 from sempkg_agent.retrieval.corpus import Corpus
 from sempkg_agent.retrieval.excerpts import as_hit
+from sempkg_agent.retrieval.follow_ups import continued, leans_on_earlier
 from sempkg_agent.retrieval.index import Passage
-from sempkg_agent.retrieval.pairs import settle_question
-from sempkg_agent.retrieval.query import Query
-from sempkg_agent.retrieval.ranking import search
+from sempkg_agent.retrieval.question import Query
+from sempkg_agent.retrieval.selection import select_evidence
+from sempkg_agent.retrieval.version_pairs import settle_question
 from sempkg_agent.state import reports
 from sempkg_agent.state.history import Turn
 from sempkg_agent.state.reports import Asked

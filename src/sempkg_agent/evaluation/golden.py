@@ -12,10 +12,10 @@ from typing import Annotated, Any, Self
 import yaml
 from pydantic import BaseModel, BeforeValidator, Field, StringConstraints, ValidationError, model_validator
 
+from sempkg_agent.bundles.decoding import decode, storable
 from sempkg_agent.bundles.names import normal_name, normal_version, split_reference
-from sempkg_agent.bundles.text import decode, storable
 from sempkg_agent.contract.answers import AskRequest
-from sempkg_agent.contract.fields import Label, Question
+from sempkg_agent.contract.base import Label, Question
 from sempkg_agent.errors import UsageError, describe_invalid
 
 FORMAT = 1

@@ -9,7 +9,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
-from sempkg_agent.bundles.text import decode
+from sempkg_agent.bundles.decoding import decode
 from sempkg_agent.errors import UsageError
 from sempkg_agent.evaluation.metrics import Figure, measure
 from sempkg_agent.evaluation.scoring import Marks, Outcome

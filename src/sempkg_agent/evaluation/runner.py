@@ -6,8 +6,8 @@ import logging
 from collections.abc import Callable, Iterator, Mapping
 from importlib.metadata import version
 
-from sempkg_agent.answering.model.prompts import persona
-from sempkg_agent.assistant import Assistant
+from sempkg_agent.answering.llm.prompts import persona
+from sempkg_agent.assistant.assistant import Assistant
 from sempkg_agent.contract.answers import LOCAL
 from sempkg_agent.errors import NotInstalledError, SempkgAgentError, UsageError
 from sempkg_agent.evaluation.golden import Case

@@ -14,11 +14,11 @@ from typing import NamedTuple
 from sempkg_agent.bundles.bundle import Bundle
 from sempkg_agent.bundles.documents import RST
 from sempkg_agent.bundles.names import normal_name, same_version, split_reference
+from sempkg_agent.bundles.readers.outline import outline_of
 from sempkg_agent.contract.answers import Finding
 from sempkg_agent.errors import NotInstalledError
 from sempkg_agent.evaluation.golden import Case
 from sempkg_agent.retrieval.corpus import Corpus
-from sempkg_agent.retrieval.outline import outline_of
 
 
 class Place(NamedTuple):

@@ -9,9 +9,9 @@ from itertools import accumulate, groupby, pairwise
 from sempkg_agent.bundles.code.symbols import VALUE_KINDS, Symbol
 from sempkg_agent.bundles.documents import CSV, HTML, JSON, RECORD_LANGUAGES, WORD, Document
 from sempkg_agent.bundles.readers.json_records import unescaped
-from sempkg_agent.retrieval.outline import Heading, outline_of
-from sempkg_agent.retrieval.record_titles import record_titles, table_headers
-from sempkg_agent.retrieval.web_page import WebPage
+from sempkg_agent.bundles.readers.outline import Heading, outline_of
+from sempkg_agent.bundles.readers.record_titles import record_titles, table_headers
+from sempkg_agent.bundles.readers.web_page import WebPage
 
 TARGET_CHARS = 900
 WHOLE_CHARS = 1_400  # a symbol, section or paragraph up to this size is worth more in one piece

@@ -18,8 +18,8 @@ from numpy.typing import NDArray
 from sempkg_agent.bundles.progress import Progress
 from sempkg_agent.errors import WorkspaceError
 from sempkg_agent.retrieval.index import VERSION, Index
+from sempkg_agent.retrieval.normalize import as_read
 from sempkg_agent.retrieval.roles import Role
-from sempkg_agent.retrieval.wording import as_read
 
 if TYPE_CHECKING:
     from sempkg_agent.retrieval.encoders.runtime import SentenceEncoder

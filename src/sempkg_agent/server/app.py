@@ -11,30 +11,20 @@ from fastapi import FastAPI
 from starlette.middleware import Middleware
 from starlette.routing import Route
 
-from sempkg_agent.assistant import Assistant
+from sempkg_agent.assistant.assistant import Assistant
 from sempkg_agent.errors import SempkgAgentError
-from sempkg_agent.server import (
-    access,
-    failures,
-    gaps,
-    login,
-    lookup,
-    operations,
-    page,
-    reference,
-    rest,
-    sessions,
-    shares,
-)
+from sempkg_agent.server import errors, page
+from sempkg_agent.server.auth import middleware
+from sempkg_agent.server.auth.identity import Identities
+from sempkg_agent.server.auth.origins import KnownOrigins
+from sempkg_agent.server.auth.rate_limit import Rates
+from sempkg_agent.server.auth.token_cache import Keyring
 from sempkg_agent.server.deferred import Deferred
 from sempkg_agent.server.embedding import BackgroundEmbedding
-from sempkg_agent.server.exposed import exposed_tools
-from sempkg_agent.server.identities import Identities
-from sempkg_agent.server.keyring import Keyring
 from sempkg_agent.server.limits import Limits
-from sempkg_agent.server.origins import KnownOrigins
-from sempkg_agent.server.rates import Rates
-from sempkg_agent.server.watching import Watch
+from sempkg_agent.server.mcp_tools import exposed_tools
+from sempkg_agent.server.request_log import Watch
+from sempkg_agent.server.routes import gaps, login, lookup, operations, reference, rest, sessions, shares
 
 Transport = Literal["a2a", "rest", "chat", "mcp", "all"]
 
@@ -51,17 +41,17 @@ def create_app(assistant: Assistant, transport: Transport = "all") -> FastAPI:
         middleware=[
             Middleware(Watch),
             Middleware(KnownOrigins, settings),
-            Middleware(access.Lock, identities),
+            Middleware(middleware.Lock, identities),
             Middleware(Limits, settings.max_concurrent_requests),
             Middleware(Rates, assistant, keyring),
         ],
         lifespan=lambda _: _running(assistant, keyring, embedding, deferred),
-        responses=failures.DOCUMENTED,
+        responses=errors.DOCUMENTED,
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,  # a redirect would lose a proxy's sub-path
     )
-    failures.install(app)
+    errors.install(app)
     deferred: list[Deferred] = []
 
     app.include_router(operations.routes(assistant, embedding))
@@ -81,7 +71,7 @@ def create_app(assistant: Assistant, transport: Transport = "all") -> FastAPI:
     if transport in ("a2a", "all"):
         deferred.append(a2a := Deferred(assistant, "a2a", "sempkg_agent.server.a2a"))
         app.router.routes += [Route(path, a2a, methods=["POST"]) for path in ("/", "/a2a")]
-        app.router.routes += [Route(path, a2a, methods=["GET"]) for path in access.CARDS]
+        app.router.routes += [Route(path, a2a, methods=["GET"]) for path in middleware.CARDS]
     return app
 
 

@@ -7,8 +7,8 @@ from types import ModuleType
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from sempkg_agent.answering.importing import IMPORTING, QUIET_SECONDS
-from sempkg_agent.assistant import Assistant
+from sempkg_agent.assistant.assistant import Assistant
+from sempkg_agent.lazy_imports import IMPORTING, QUIET_SECONDS
 from sempkg_agent.server.logs import report_fault
 from sempkg_agent.server.middleware import refusal
 

@@ -6,7 +6,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from sempkg_agent.server.access import ADMIN, is_open
+from sempkg_agent.server.auth.middleware import ADMIN, is_open
 from sempkg_agent.server.middleware import refusal
 
 MAX_BODY_BYTES = 1 << 20  # four times the longest question with every character escaped

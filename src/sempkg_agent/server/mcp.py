@@ -13,12 +13,13 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, TextContent, ToolAnnotations
 from pydantic import Field, ValidationError
 
-from sempkg_agent.assistant import Assistant
+from sempkg_agent.assistant.assistant import Assistant
 from sempkg_agent.contract.answers import AskRequest
 from sempkg_agent.errors import SempkgAgentError, describe_invalid
-from sempkg_agent.retrieval.tools.definition import Package, Version
-from sempkg_agent.server import lookup, metrics
-from sempkg_agent.server.exposed import exposed_tools
+from sempkg_agent.server import metrics
+from sempkg_agent.server.mcp_tools import exposed_tools
+from sempkg_agent.server.routes import lookup
+from sempkg_agent.tools.base import Package, Version
 
 _INSTRUCTIONS = (
     "The code and documentation of pinned package versions. `ask` gives a cited answer; the other tools search and "

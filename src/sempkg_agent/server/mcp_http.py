@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from mcp.server.transport_security import TransportSecuritySettings
 from starlette.types import ASGIApp
 
-from sempkg_agent.assistant import Assistant
+from sempkg_agent.assistant.assistant import Assistant
 from sempkg_agent.server.mcp import create_server
 
 

@@ -12,7 +12,7 @@ from sqlalchemy import Connection, Engine, Table, select
 from sqlalchemy.exc import SQLAlchemyError
 
 from sempkg_agent.errors import StateError
-from sempkg_agent.state.faults import SILENT, explained
+from sempkg_agent.state.errors import SILENT, explained
 from sempkg_agent.state.locations import is_server
 from sempkg_agent.state.postgres import CONNECTIONS, Server
 from sempkg_agent.state.schema.replicas import secrets

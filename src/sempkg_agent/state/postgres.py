@@ -14,8 +14,8 @@ from sqlalchemy import Engine, NullPool, create_engine, event
 from sqlalchemy.exc import SQLAlchemyError
 
 from sempkg_agent.errors import StateError
-from sempkg_agent.state.faults import SILENT, explained
-from sempkg_agent.state.migrating import is_current, migrate
+from sempkg_agent.state.errors import SILENT, explained
+from sempkg_agent.state.migrate import is_current, migrate
 
 CONNECTIONS = 5  # and one for signs of life
 SILENT_SECONDS = 3.0  # far beyond what a busy server needs for `SELECT 1`, and still a bearable wait for a user

@@ -14,7 +14,7 @@ from weakref import WeakKeyDictionary
 
 from sqlalchemy import Connection
 
-from sempkg_agent.answering.model.metering import Cost
+from sempkg_agent.answering.llm.tokens import Cost
 from sempkg_agent.contract.answers import Usage
 from sempkg_agent.errors import BudgetError, StateError
 from sempkg_agent.settings import PREFIX, Settings

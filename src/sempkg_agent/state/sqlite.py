@@ -4,7 +4,7 @@ from filelock import FileLock
 from sqlalchemy import URL, Engine, StaticPool, create_engine, event
 
 from sempkg_agent.state.locations import file_of
-from sempkg_agent.state.migrating import migrate
+from sempkg_agent.state.migrate import migrate
 
 BUSY_SECONDS = 30
 

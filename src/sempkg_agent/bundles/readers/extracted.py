@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
+from sempkg_agent.bundles.decoding import storable
 from sempkg_agent.bundles.documents import Document, Locator
-from sempkg_agent.bundles.text import storable
 
 
 def joined(path: str, language: str, noun: str, parts: Iterable[str], omissions: tuple[str, ...] = ()) -> Document:

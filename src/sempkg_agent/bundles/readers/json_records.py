@@ -4,9 +4,9 @@ import json
 import re
 from collections.abc import Iterator
 
+from sempkg_agent.bundles.decoding import storable
 from sempkg_agent.bundles.documents import JSON, REFLOWED, Document
 from sempkg_agent.bundles.readers.records import MAX_DEPTH, Value, locators_of
-from sempkg_agent.bundles.text import storable
 
 CROWDED_LINE_CHARS = 1_000  # the mean length of a line, beyond which a record is laid out afresh
 

@@ -5,9 +5,9 @@ import re
 from pathlib import Path
 from typing import Any
 
+from sempkg_agent.bundles.decoding import decode
 from sempkg_agent.bundles.documents import NOTEBOOK, Document, UnreadableError
 from sempkg_agent.bundles.readers.extracted import joined
-from sempkg_agent.bundles.text import decode
 
 MAX_OUTPUT_CHARS = 4_000  # of one cell; beyond that it is a log or a dump of data
 

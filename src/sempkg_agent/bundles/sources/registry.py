@@ -6,8 +6,8 @@ from urllib.parse import quote
 
 from pydantic import BaseModel, ValidationError
 
-from sempkg_agent.bundles.exchange.unpacking import RefusedError
 from sempkg_agent.bundles.names import LATEST, normal_name, preference, same_version, version_label
+from sempkg_agent.bundles.sembundle.unpack import RefusedError
 from sempkg_agent.bundles.sempkg_file import read_sempkg_file
 from sempkg_agent.bundles.sources import sembundle
 from sempkg_agent.bundles.sources.fetched import Fetched, Request

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from sempkg_agent.bundles.exchange.unpacking import RefusedError, unpack_sembundle
 from sempkg_agent.bundles.names import MAX_LABEL_CHARS, normal_name, version_label
+from sempkg_agent.bundles.sembundle.unpack import RefusedError, unpack_sembundle
 from sempkg_agent.bundles.sources.fetched import Fetched, Request
 from sempkg_agent.errors import SourceError
 
@@ -39,7 +39,7 @@ def signature_of(archive: Path) -> Path:
 
 
 def _verify(archive: Path, sha256: str, key_file: Path) -> None:
-    from sempkg_agent.bundles.exchange.signatures import is_signed, public_key
+    from sempkg_agent.bundles.sembundle.signatures import is_signed, public_key
 
     key, signature = public_key(key_file), signature_of(archive)
     if not signature.is_file():

@@ -17,11 +17,11 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import request_response
 from starlette.types import ASGIApp
 
-from sempkg_agent.assistant import Assistant
+from sempkg_agent.assistant.assistant import Assistant
 from sempkg_agent.server.a2a.card import agent_card, card_json
-from sempkg_agent.server.a2a.relaying import NewTaskMarker, PolledEvents, WatchedExecutor
+from sempkg_agent.server.a2a.relay import NewTaskMarker, PolledEvents, WatchedExecutor
 from sempkg_agent.server.a2a.tasks import SharedTasks
-from sempkg_agent.server.streaming import PING_SECONDS
+from sempkg_agent.server.sse import PING_SECONDS
 
 PARKED_SECONDS = 0.1  # then a task that waits for a reply lives in the store alone, as any replica may resume it
 _PARSE_ERROR = -32700

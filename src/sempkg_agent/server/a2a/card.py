@@ -17,7 +17,7 @@ from a2a.types import (
 )
 
 from sempkg_agent.settings import Settings
-from sempkg_agent.state.lock_mark import LockMark
+from sempkg_agent.state.auth_marker import LockMark
 
 _MODES = ["text", "data", "text/plain", "application/json"]  # the original's names, then the protocol's
 _SKILL = AgentSkill(

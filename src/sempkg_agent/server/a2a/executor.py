@@ -12,7 +12,7 @@ from a2a.types import Message, TaskState
 from google.protobuf.json_format import MessageToDict  # type: ignore[import-untyped]
 from pydantic import ValidationError
 
-from sempkg_agent.assistant import Assistant
+from sempkg_agent.assistant.assistant import Assistant
 from sempkg_agent.contract.answers import Answer, AskRequest
 from sempkg_agent.contract.events import Finished, ToolCall, Working
 from sempkg_agent.errors import SempkgAgentError, describe_invalid

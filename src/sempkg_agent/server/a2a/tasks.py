@@ -17,7 +17,7 @@ from google.protobuf.json_format import MessageToJson, Parse  # type: ignore[imp
 from sqlalchemy import Connection
 
 from sempkg_agent.errors import StateError
-from sempkg_agent.server.access import SHARED
+from sempkg_agent.server.auth.middleware import SHARED
 from sempkg_agent.state.database import Database
 from sempkg_agent.state.expiry import trim
 from sempkg_agent.state.schema.history import conversation_key

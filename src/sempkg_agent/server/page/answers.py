@@ -8,8 +8,8 @@ from pathlib import PurePosixPath
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
+from sempkg_agent.answering.llm.reply import UNVERIFIED
 from sempkg_agent.answering.markdown import NUMBERS
-from sempkg_agent.answering.model.reply import UNVERIFIED
 from sempkg_agent.contract.answers import Finding
 from sempkg_agent.server.page.prose import markdown_parser, sanitised
 

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from sempkg_agent.contract.answers import MAX_FINDINGS, Finding
-from sempkg_agent.contract.fields import Message
+from sempkg_agent.contract.base import Message
 
 MAX_ANSWER_CHARS = 200_000  # some 50,000 tokens; the page shows anything longer as plain text
 

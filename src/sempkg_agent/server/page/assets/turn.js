@@ -8,7 +8,7 @@ import { Draft } from "./draft.js";
 import { evidence } from "./evidence.js";
 import { footer, sharedFooter } from "./footer.js";
 import { notice, warning } from "./notices.js";
-import { clarification, failure, refusal } from "./setbacks.js";
+import { clarification, failure, refusal } from "./errors.js";
 import { Steps } from "./steps.js";
 
 const HEADLINE_CHARS = 200; // a longer question is set as body text, and scrolls

@@ -1,1 +1,0 @@
-"""Answering across two versions of one package. docs/upgrading.md describes it."""

@@ -1,0 +1,210 @@
+"""The loop of one turn: ask the model, run its tools, check its answer."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from pydantic_ai import messages as m
+from pydantic_ai.direct import model_request_stream
+from pydantic_ai.exceptions import ModelHTTPError, ModelTimeoutError
+from pydantic_ai.models import Model, ModelRequestParameters, StreamedResponse
+from pydantic_ai.settings import ModelSettings
+
+from sempkg_agent.answering.llm import prompts
+from sempkg_agent.answering.llm.citations import Shown, moved
+from sempkg_agent.answering.llm.provider import Provider, cause
+from sempkg_agent.answering.llm.reply import Draft, Review
+from sempkg_agent.answering.llm.tokens import Cost, Meter, clipped, estimate
+from sempkg_agent.answering.llm.tools import Tools
+from sempkg_agent.backends.base import Library
+from sempkg_agent.contract.answers import Clarification, Result
+from sempkg_agent.contract.events import AnswerDelta, AnswerReset, Event, Reasoning
+from sempkg_agent.errors import ModelError
+from sempkg_agent.settings import Settings
+
+PASSAGES = 8
+EVIDENCE_TOKENS = 2_400  # with the instructions and the tools, this keeps a first request under 6,000
+CATALOG_TOKENS = 600
+MIN_ROOM_TOKENS = 200  # less is of no use to a tool's result
+
+
+@dataclass
+class Agent:
+    """Good for one turn."""
+
+    settings: Settings
+    provider: Provider
+    library: Library
+    meter: Meter
+    emit: Callable[[Event], None]
+
+    def __post_init__(self) -> None:
+        self._tools = Tools(self.library, self.settings, self.emit)
+        self._shown = Shown(self.library.scope)
+        self._rereads = self.settings.verify_citations and self.settings.verify_lines
+        self._messages: list[m.ModelMessage] = []
+        self._reply_tokens = min(self.settings.max_tokens, self.settings.context_tokens // 4)
+        self._used = sum(
+            estimate(f"{t.name}{t.description}{t.parameters_json_schema}") for t in self._tools.definitions
+        )
+        self._draft = Draft()
+
+    @property
+    def _room(self) -> int:
+        return self.settings.context_tokens - self._reply_tokens - self._used
+
+    async def brief(self, voice: str, earlier: list[tuple[str, str]], prompt: str, wanted: str) -> None:
+        """Write the first request. When room is short, the instructions and the question outrank the evidence."""
+        scope = self.library.scope
+        system = prompts.system(voice, self.library.cards, scope.labels, min(CATALOG_TOKENS, self._room // 8))
+        self._add(m.ModelRequest([m.SystemPromptPart(system)]), system)
+        prompt = clipped(prompt, max(self._room // 2, MIN_ROOM_TOKENS))
+        where = clipped(" ".join([*scope.warnings, ", ".join(scope.labels)]), MIN_ROOM_TOKENS)
+        where += prompts.across(*scope.labels) if scope.is_comparing else ""
+        share = self._room // (6 * len(earlier) or 1)
+        for asked, answered in ((clipped(q, share), clipped(a, share)) for q, a in earlier):
+            self._say(asked)
+            self._add(m.ModelResponse([m.TextPart(answered)]), answered)
+        room = min(EVIDENCE_TOKENS, self._room - estimate(prompts.question(prompt, where, [])))
+        blocks: list[str] = []
+        for exhibit in await self.library.evidence(wanted, PASSAGES):
+            block = (
+                f"[{len(blocks) + 1}] {clipped(exhibit.rendered(scope.sides.get(exhibit.label)), EVIDENCE_TOKENS // 2)}"
+            )
+            if estimate(*blocks, block) <= room:
+                blocks.append(block)
+                self._shown.evidence.append(exhibit)
+        self._say(prompts.question(prompt, where, blocks))
+
+    async def answer(self, max_findings: int) -> Result | Clarification:
+        """Raises `ModelError` when the model gives nothing that can be shown."""
+        settings = self.settings
+        policy = settings.unverified_policy or ("retry" if settings.mode == "human" else "flag")
+        may_correct, has_searched = settings.verify_citations and policy == "retry", False
+        rounds = 0
+        async with self.provider.connect() as model:
+            while True:
+                rounds += 1
+                if is_last := rounds >= settings.max_iterations or self._room < MIN_ROOM_TOKENS:
+                    self._say(prompts.ANSWER_NOW)
+                response = await self._whole_response(model, may_call_tools=not is_last)
+                if response.tool_calls and not is_last:
+                    if clarification := await self._run_tools(response):
+                        return clarification
+                    has_searched = True
+                    continue
+                review = await asyncio.to_thread(
+                    Review, response.text or "", self._shown, max_findings, reread=self._rereads, drop=policy == "drop"
+                )
+                if not (review.failed and may_correct and self._room > 0):
+                    return _noting_limits(await self._confirmed(review), response, was_stopped=is_last and has_searched)
+                may_correct = False
+                self._say(prompts.correction(review.failed))
+
+    async def _confirmed(self, review: Review) -> Result:
+        """What was only seen is re-read now, if a library that holds no files can have that done."""
+        result, findings = review.result(), []
+        for finding in result.findings:
+            again = await self.library.confirm(finding) if self._rereads and finding.check == "seen" else finding
+            findings.append(moved(again) if review.was_moved(finding) else again)
+        return result.model_copy(update={"findings": findings})
+
+    async def _whole_response(self, model: Model, *, may_call_tools: bool) -> m.ModelResponse:
+        """The client retries refused requests. A reply that is empty or breaks off gets one more try here."""
+        failure = "its reply was empty"
+        for _ in range(2):
+            self.withdraw_draft()
+            await self.meter.reserve(self.provider.cost(self._used, self._reply_tokens))
+            if isinstance(response := await self._request(model, may_call_tools=may_call_tools), Exception):
+                failure = cause(response)
+                if isinstance(response, ModelHTTPError | ModelTimeoutError):
+                    break
+            elif response.finish_reason and (self._draft.sent or (may_call_tools and response.tool_calls)):
+                self._add(response, _written(response))
+                return response
+        raise ModelError(f"The model {self.provider.name} failed ({failure}).")
+
+    async def _request(self, model: Model, *, may_call_tools: bool) -> m.ModelResponse | Exception:
+        options = ModelSettings(max_tokens=self._reply_tokens, timeout=self.settings.request_timeout)
+        if self.settings.temperature is not None:
+            options["temperature"] = self.settings.temperature
+        if not may_call_tools:
+            options["tool_choice"] = "none"
+        offer = ModelRequestParameters(function_tools=self._tools.definitions)
+        stream: StreamedResponse | None = None
+        was_refused = False
+        try:
+            async with model_request_stream(
+                model, self._messages, model_settings=options, model_request_parameters=offer
+            ) as stream:
+                async for event in stream:
+                    self._relay(event)
+                return stream.get()
+        except Exception as error:  # noqa: BLE001 - clients raise anything at all on a malformed stream
+            was_refused = not stream and (isinstance(error, ModelHTTPError) or getattr(error, "phase", "") == "connect")
+            return error
+        finally:
+            await self.meter.settle(
+                Cost() if was_refused else self._cost(stream.get() if stream else m.ModelResponse([]))
+            )
+
+    def _relay(self, event: m.ModelResponseStreamEvent) -> None:
+        match event:
+            case (
+                m.PartStartEvent(part=m.TextPart(content=text))
+                | m.PartDeltaEvent(delta=m.TextPartDelta(content_delta=text))
+            ):
+                if fresh := self._draft.add(text if self._draft.sent else text.lstrip()):
+                    self.emit(AnswerDelta(text=fresh))
+            case m.PartEndEvent(part=m.ThinkingPart(content=thought)) if thought.strip():
+                self.emit(Reasoning(text=thought))
+
+    def _cost(self, response: m.ModelResponse) -> Cost:
+        """As the provider reports it; else estimated."""
+        usage = response.usage
+        written = (
+            usage.output_tokens if response.finish_reason and usage.output_tokens else estimate(_written(response))
+        )
+        cost = self.provider.cost(usage.input_tokens or self._used, written)
+        return replace(cost, usd=float(usage.cost), is_priced=True) if usage.cost else cost
+
+    async def _run_tools(self, response: m.ModelResponse) -> Clarification | None:
+        self.withdraw_draft()
+        if response.text:
+            self.emit(Reasoning(text=response.text))
+        calls = response.tool_calls
+        outputs = await asyncio.gather(*map(self._tools.run, calls))
+        share, returns = self._room // len(calls), []
+        for call, output in zip(calls, outputs, strict=True):
+            if isinstance(output, Clarification):
+                return output
+            self._shown.from_tools += output.exhibits
+            returns.append(m.ToolReturnPart(call.tool_name, clipped(output.text, share), call.tool_call_id))
+        self._add(m.ModelRequest(returns), *(str(each.content) for each in returns))
+        return None
+
+    def withdraw_draft(self) -> None:
+        if self._draft.sent:
+            self.emit(AnswerReset())
+        self._draft = Draft()
+
+    def _say(self, text: str) -> None:
+        self._add(m.ModelRequest([m.UserPromptPart(text)]), text)
+
+    def _add(self, message: m.ModelMessage, *texts: str) -> None:
+        self._messages.append(message)
+        self._used += estimate(*texts)
+
+
+def _written(response: m.ModelResponse) -> str:
+    return "".join([response.thinking or "", response.text or "", *(c.args_as_json_str() for c in response.tool_calls)])
+
+
+def _noting_limits(result: Result, response: m.ModelResponse, *, was_stopped: bool) -> Result:
+    if response.finish_reason in ("length", "content_filter", "error"):
+        note = "The answer was cut short, by SEMPKG_AGENT_MAX_TOKENS or by the provider."
+    elif was_stopped:
+        note = "The search was stopped at SEMPKG_AGENT_MAX_ITERATIONS or SEMPKG_AGENT_CONTEXT_TOKENS."
+    else:
+        return result
+    return result.model_copy(update={"status": "incomplete", "warnings": [*result.warnings, note]})

@@ -1,0 +1,103 @@
+"""Checking one citation. A snippet is never the model's own text."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from sempkg_agent.bundles.bundle import Bundle
+from sempkg_agent.bundles.documents import Document
+from sempkg_agent.contract.answers import Finding
+from sempkg_agent.retrieval.evidence import Claim, Exhibit, as_failed
+from sempkg_agent.retrieval.excerpts import as_finding
+from sempkg_agent.retrieval.index import Passage
+from sempkg_agent.retrieval.scope import ScopeOf, Searchable
+
+MAX_CITED_LINES = 200
+MIN_MOVED_CHARS = 8  # a shorter quotation stands in too many places to say which was meant
+MAX_OTHER_FILES = 5
+
+_OUTSIDE_A_WORD = r"(?a:(?<!\w)|(?!\w))"  # in ASCII only, since Chinese has no spaces to cut a quotation at
+
+
+@dataclass
+class Shown:
+    """What the model has been given in this turn."""
+
+    scope: ScopeOf[Searchable]
+    evidence: list[Exhibit] = field(default_factory=list)
+    from_tools: list[Exhibit] = field(default_factory=list)
+
+    @property
+    def claims(self) -> dict[int, Claim]:
+        return {n: Claim(e.package, e.version, e.file, e.start, e.end) for n, e in enumerate(self.evidence, 1)}
+
+
+def check(claim: Claim, shown: Shown, *, reread: bool) -> Finding:
+    bundle = next((index.bundle for index in shown.scope.indexes if index.bundle.label == claim.label), None)
+    if not bundle:
+        return as_failed(claim)
+    exhibits = [*shown.evidence, *shown.from_tools]
+    if not isinstance(bundle, Bundle):  # an outside server has the files
+        return _seen(claim, exhibits) or as_failed(claim)
+    finding = _reread(claim, bundle, exhibits) if reread else _seen(claim, exhibits)
+    return (finding or as_failed(claim)).model_copy(update={"digest": bundle.digest})
+
+
+def _seen(claim: Claim, shown: Sequence[Exhibit]) -> Finding | None:
+    return exhibit.as_seen() if (exhibit := _sighted(claim, shown)) else None
+
+
+def _reread(claim: Claim, bundle: Bundle, shown: Sequence[Exhibit]) -> Finding | None:
+    """The claimed lines if they hold the quotation, else the lines that do."""
+    document = bundle.texts.get(claim.file)
+    if document and 1 <= claim.start <= claim.end <= len(document.lines):
+        was_shown = any(exhibit.covers(claim) for exhibit in shown)
+        may_cite = was_shown or (claim.quote and claim.end - claim.start <= MAX_CITED_LINES)
+        if may_cite and _pattern(claim.quote).search(document.excerpt(claim.start, claim.end)):
+            return _read(bundle, document, claim.start, claim.end, shown)
+    if len(claim.quote) < MIN_MOVED_CHARS:
+        return None
+    places = [(document, *span) for span in _spans(claim.quote, document.text)] if document else []
+    if not places:
+        longest = max(map(str.strip, claim.quote.split("\n")), key=len)
+        others = map(bundle.document, bundle.texts.containing(longest, MAX_OTHER_FILES))
+        places = [(other, *span) for other in others for span in _spans(claim.quote, other.text)]
+        if len(places) != 1:
+            return None
+    return moved(_read(bundle, *min(places, key=lambda place: abs(place[1] - claim.start)), shown))
+
+
+def _sighted(claim: Claim, shown: Sequence[Exhibit]) -> Exhibit | None:
+    """The same, going only by what was shown of the claimed file."""
+    in_file = [exhibit for exhibit in shown if exhibit.is_in_file_of(claim)]
+    for claimed in (exhibit.narrowed(claim.start, claim.end) for exhibit in in_file if exhibit.covers(claim)):
+        if _pattern(claim.quote).search(claimed.text):
+            return claimed
+    if len(claim.quote) < MIN_MOVED_CHARS:
+        return None
+    places = (each.narrowed(*span) for each in in_file for span in _spans(claim.quote, each.text, each.start))
+    return min(places, key=lambda place: abs(place.start - claim.start), default=None)
+
+
+def moved(finding: Finding) -> Finding:
+    """`relocated` promises the file's own lines just as `exact` does, so a lesser check stays what it is."""
+    return finding.model_copy(update={"check": "relocated"}) if finding.check == "exact" else finding
+
+
+def _pattern(quote: str) -> re.Pattern[str]:
+    """Spacing is free, but `return 3` does not stand in `return 30`."""
+    return re.compile(_OUTSIDE_A_WORD + r"\s+".join(map(re.escape, quote.split())) + _OUTSIDE_A_WORD)
+
+
+def _spans(quote: str, text: str, line: int = 1) -> Iterator[tuple[int, int]]:
+    """The first and last line of each place where `quote` stands in `text`, which begins at `line`."""
+    counted = 0
+    for match in _pattern(quote).finditer(text):
+        line, counted = line + text.count("\n", counted, match.start()), match.start()
+        yield line, line + match[0].count("\n")
+
+
+def _read(bundle: Bundle, document: Document, start: int, end: int, shown: Sequence[Exhibit]) -> Finding:
+    cited = Claim(bundle.name, bundle.version, document.path, start, start)
+    title = next((exhibit.title for exhibit in shown if exhibit.covers(cited)), "")
+    return as_finding(Passage(bundle, document.path, start, end, document.kind, title, "", 0.0), explanation=title)

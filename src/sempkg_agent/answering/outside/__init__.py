@@ -1,1 +1,0 @@
-"""Retrieval through another process: the original `sempkg mcp`, or our own `mcp`."""

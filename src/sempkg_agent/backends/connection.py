@@ -1,0 +1,143 @@
+"""One connection. The SDK must be closed by the task that opened it, so a task of its own does both."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, TypeVar
+
+import anyio
+from mcp import Client, MCPError
+from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
+from mcp_types import TextContent, Tool
+
+from sempkg_agent.backends.target import Target
+
+MAX_TOOL_PAGES = 100
+
+T = TypeVar("T")
+Request = Callable[[Client], Awaitable[T]]
+
+
+class Fault(StrEnum):
+    """What went wrong, in our words: the text of an exception may hold secrets."""
+
+    NO_START = "could not be started or reached"
+    SLOW_START = "did not start in time"
+    DIED = "closed the connection"
+    HUNG = "did not answer in time"
+
+
+class ConnectionLostError(Exception):
+    def __init__(self, fault: Fault) -> None:
+        self.fault = fault
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    is_error: bool = False
+    """The original `sempkg mcp` never sets this: its errors are ordinary text."""
+    structured: Any = None
+
+
+class Connection:
+    """Serves one request at a time, because the original does, and a second would wait behind a hung first."""
+
+    def __init__(self, target: Target, startup_s: float) -> None:
+        self.fault: Fault | None = None
+        self.retired = asyncio.Event()
+        self._settled = asyncio.Event()
+        self._client: Client | None = None
+        self._in_use = asyncio.Lock()
+        self._starting = anyio.CancelScope(deadline=anyio.current_time() + startup_s)
+        self.owner = asyncio.create_task(self._own(target))
+
+    async def opened(self) -> bool:
+        await self._settled.wait()
+        return not self.retired.is_set()
+
+    def retire(self, fault: Fault | None = None) -> None:
+        """Close, once the request in flight has finished."""
+        if not self.retired.is_set():
+            self.fault = fault
+            self.retired.set()
+            self._settled.set()
+            if not self._client:
+                self._starting.cancel()
+
+    async def send(self, request: Request[T], timeout_s: float) -> T:
+        """Raises `ConnectionLostError` if the server does not answer."""
+        async with self._in_use:
+            if not self._client:
+                raise ConnectionLostError(self.fault or Fault.DIED)
+            try:
+                async with asyncio.timeout(timeout_s):
+                    return await request(self._client)
+            except TimeoutError:
+                fault = Fault.HUNG
+            except (ConnectionClosedError, SessionNotFoundError):
+                fault = Fault.DIED
+            self.retire(fault)
+            raise ConnectionLostError(fault)
+
+    async def _own(self, target: Target) -> None:
+        try:
+            # However the SDK reports a broken transport, the outcome is the fault below.
+            with suppress(Exception), self._starting:
+                async with target.client() as client:
+                    self._starting.deadline = float("inf")
+                    self._client = client
+                    self._settled.set()
+                    await self.retired.wait()
+                    async with self._in_use:
+                        self._client = None
+        finally:
+            unopened = Fault.SLOW_START if self._starting.cancel_called else Fault.NO_START
+            self.retire(Fault.DIED if self._settled.is_set() else unopened)
+            self._client = None
+
+
+async def ping(client: Client) -> None:
+    with suppress(_RefusedError):
+        await _refusable(client.session.send_ping())  # a server that refuses is alive too
+
+
+async def call_tool(name: str, arguments: dict[str, Any], client: Client) -> Reply:
+    try:
+        result = await _refusable(client.call_tool(name, arguments))
+    except _RefusedError as refusal:
+        return Reply(str(refusal), is_error=True)
+    text = "\n".join(block.text for block in result.content if isinstance(block, TextContent))
+    return Reply(text, result.is_error, result.structured_content)
+
+
+async def list_tools(client: Client) -> list[Tool] | None:
+    """None if the server refuses."""
+    tools: list[Tool] = []
+    cursor = None
+    try:
+        for _ in range(MAX_TOOL_PAGES):
+            page = await _refusable(client.list_tools(cursor=cursor))
+            tools += page.tools
+            if not (cursor := page.next_cursor):
+                break
+    except _RefusedError:
+        return None
+    return tools
+
+
+class _RefusedError(Exception):
+    """The server answered, but not with a result."""
+
+
+async def _refusable(response: Awaitable[T]) -> T:
+    try:
+        return await response
+    except (ConnectionClosedError, SessionNotFoundError):
+        raise
+    except MCPError as error:
+        raise _RefusedError(error.error.message) from None
+    except ValueError:
+        raise _RefusedError("The request or its reply is not valid MCP.") from None

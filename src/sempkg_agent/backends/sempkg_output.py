@@ -1,0 +1,95 @@
+"""Reading what an outside server writes. Our own excerpts are read by `exhibits_in`; here are the original's."""
+
+import re
+from dataclasses import dataclass
+from typing import Self
+
+from sempkg_agent.bundles.names import UNVERSIONED, normal_name, preference, split_reference
+from sempkg_agent.retrieval.evidence import Exhibit
+
+FAILURES = ("Error:", "Error searching", "Error reading", "Filter error:", "Unknown tool:")
+"""How the original's failures begin. It never flags them."""
+UNSEARCHABLE = ("Bundle '", "Package '", "Package scope '")
+"""How it begins to say that it lacks a package, or that package's index."""
+
+_LISTED = (
+    re.compile(
+        r"^(?P<name>[\w.-]+)@(?P<version>\S+)(?P<default> \(default\))?: .*(?:\n  description: (?P<about>.*))?",
+        re.MULTILINE,
+    ),
+    re.compile(r"^ *• \*\*(?P<name>.+?)\*\*(?: @ (?P<version>\S+))?.*?(?: — (?P<about>.*))?$", re.MULTILINE),
+)
+_NEXT_HIT = re.compile(r"(?:\A## .*|\n\n---)\n\n(?=### \d+\. )")
+_HIT = re.compile(
+    r"### \d+\. `?(?P<title>[^`\n]*?)(?:`[^\n]*| ·[^\n]*)?\n\n(?P<table>(?:\|[^\n]*\n)+).*?^```\w*\n(?P<text>.*)\n```",
+    re.DOTALL | re.MULTILINE,
+)
+_ROW = re.compile(r"^\| \*\*(\w+)\*\* \| `?(.*?)`? \|$", re.MULTILINE)
+_PLACED = re.compile(
+    r"(?:\[[\d.]+\] )?\**(?:(?P<title>[^\n]+?)\** \(\w+\) @ )?(?P<file>[^\n*]+?):(?P<start>\d{1,9})-(?P<end>\d{1,9})"
+    r"[^\n]*\n(?:.*?^```\w*\n(?P<fenced>.*)\n```|\n(?P<bare>.+))",
+    re.DOTALL | re.MULTILINE,
+)
+
+
+@dataclass(frozen=True)
+class Listed:
+    """One version of a package, as a server lists it."""
+
+    spelling: str
+    version: str
+    description: str
+    is_default: bool
+
+    @property
+    def name(self) -> str:
+        return normal_name(self.spelling)
+
+    @property
+    def label(self) -> str:
+        return f"{self.name}@{self.version}"
+
+    @property
+    def bundle(self) -> Self:
+        """It is both `Searchable` and that one's `Release`."""
+        return self
+
+
+def packages_in(listing: str) -> dict[str, list[Listed]]:
+    """Each package's versions, the default one last."""
+    entries = (match.groupdict() for pattern in _LISTED for match in pattern.finditer(listing))
+    listed = (Listed(e["name"], e["version"] or UNVERSIONED, e["about"] or "", bool(e.get("default"))) for e in entries)
+    packages: dict[str, list[Listed]] = {}
+    distinct = {each.label: each for each in listed}.values()
+    for each in sorted(distinct, key=lambda each: (each.name, each.is_default, preference(each.version, ""))):
+        packages.setdefault(each.name, []).append(each)
+    return packages
+
+
+def hits_in(output: str) -> list[Exhibit]:
+    """The hits of `query` that show any text. Lines that the server does not know are 0."""
+    exhibits = []
+    for hit in filter(None, map(_HIT.match, _NEXT_HIT.split(output))):
+        row = dict(_ROW.findall(hit["table"]))
+        name, version = split_reference(row.get("Package", ""))
+        lines = [int(number) for number in re.findall(r"\d{1,9}", row.get("Lines", ""))] or [0]
+        place = normal_name(name), version or UNVERSIONED, row.get("Source", ""), lines[0], lines[-1]
+        exhibits.append(
+            Exhibit(*place, hit["text"], hit["title"], "docs" if row.get("Origin") == "docs" else "code", False)
+        )
+    return exhibits
+
+
+def excerpts_in(output: str, tool: str, package: Listed) -> list[Exhibit]:
+    """In the result of any other tool, which does not say what package it is from."""
+    blocks = [output] if tool.startswith("read_") else output.split("\n\n---\n\n")
+    return [
+        Exhibit(
+            *(package.name, package.version, at["file"], int(at["start"]), int(at["end"])),
+            text=at["fenced"] or at["bare"] or "",
+            title=at["title"] or "",
+            kind="docs" if tool.endswith("_docs") else "code",
+            is_aligned=False,
+        )
+        for at in filter(None, map(_PLACED.match, blocks))
+    ]

@@ -1,0 +1,91 @@
+"""Reading one file of a source into a document, or saying why it is left out."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path, PurePosixPath
+
+from sempkg_agent.bundles.code.languages import language_of
+from sempkg_agent.bundles.decoding import decode
+from sempkg_agent.bundles.documents import DATA, MARKDOWN, MDX, PLAIN, RST, Document, UnreadableError
+from sempkg_agent.bundles.readers.html import read_html
+from sempkg_agent.bundles.readers.json_records import read_json
+from sempkg_agent.bundles.readers.notebook import read_notebook
+from sempkg_agent.bundles.readers.pdf import read_pdf
+from sempkg_agent.bundles.readers.tables import read_table
+from sempkg_agent.bundles.readers.word import read_word
+from sempkg_agent.bundles.readers.yaml_records import read_yaml
+
+__all__ = ["UnreadableError", "read_document"]
+
+MAX_FILE_BYTES = 10_000_000
+MAX_EXTRACTED_FILE_BYTES = 500_000_000  # a manual or a notebook is mostly pictures
+MAX_EXTRACTED_CHARS = 50_000_000
+MINIFIED_LINE_CHARS = 1_000  # the mean length of a line, beyond which code was not written for reading
+
+_SPHINX_MARKUP = re.compile(
+    r"^\.\. (?:[\w:-]+::|_[\w-]+:)|:[a-z]+:`|(?<!`)``\w", re.MULTILINE
+)  # some manuals are all .txt
+_EXTRACTORS: dict[str, Callable[[Path, str], Document]] = {
+    ".pdf": read_pdf,
+    ".docx": read_word,
+    ".ipynb": read_notebook,
+}
+# Each takes the path and the text, and gives None for text that is not what its suffix says.
+_PARSERS: dict[str, Callable[[str, str], Document | None]] = {
+    **dict.fromkeys([".html", ".htm", ".xhtml"], read_html),
+    **dict.fromkeys([".json", ".jsonc", ".jsonl", ".ndjson"], read_json),
+    **dict.fromkeys([".yaml", ".yml"], read_yaml),
+    **dict.fromkeys([".csv", ".tsv"], read_table),
+}
+
+
+def _each(value: str, suffixes: str) -> dict[str, str]:
+    return dict.fromkeys(suffixes.split(), value)
+
+
+_UNPARSED = {
+    **_each(MARKDOWN, ".md .markdown"),
+    **_each(MDX, ".mdx"),
+    **_each(RST, ".rst .rest"),
+    **_each(PLAIN, ".txt .text .adoc .asciidoc .org .tex .pod"),
+    **_each("source", ".pyx .sh .ps1 .sql .lua .vue"),
+}
+_REFUSED = {
+    **_each("binary", ".png .jpg .jpeg .gif .ico .webp .mo .pyc .so .dll .exe .woff .woff2 .ttf .eot"),
+    **_each("binary", ".gz .zip .whl .jar"),
+    **_each("another document format; save it as .docx or PDF", ".doc .docm .dotx .odt .rtf .pages"),
+    **_each("a spreadsheet; save each sheet as CSV", ".xls .xlsx .xlsm .xlsb .ods .numbers"),
+    **_each("a presentation; save it as PDF", ".ppt .pptx .odp"),
+}
+
+
+def read_document(file: Path, path: str) -> Document:
+    """The document for `file`, known in its bundle as `path`."""
+    suffix = PurePosixPath(path).suffix.lower()
+    if suffix in _REFUSED:
+        raise UnreadableError(_REFUSED[suffix])
+    extract = _EXTRACTORS.get(suffix)
+    size, limit = file.stat().st_size, MAX_EXTRACTED_FILE_BYTES if extract else MAX_FILE_BYTES
+    if size > limit:
+        raise UnreadableError(f"larger than {limit // 1_000_000} MB")
+    document = extract(file, path) if extract and size else _read_text(file, path, suffix)
+    if not document.text.strip():
+        raise UnreadableError("empty")
+    if len(document.text) > MAX_EXTRACTED_CHARS:
+        raise UnreadableError(f"more than {MAX_EXTRACTED_CHARS // 1_000_000} million characters; split it")
+    return document
+
+
+def _read_text(file: Path, path: str, suffix: str) -> Document:
+    text = decode(file.read_bytes())
+    if "\0" in text:
+        raise UnreadableError("binary")
+    if suffix in _PARSERS and (structured := _PARSERS[suffix](path, text)):
+        return structured
+    if suffix == ".txt" and _SPHINX_MARKUP.search(text):
+        return Document(path, RST, text)
+    parsed = language_of(path)
+    document = Document(path, parsed.name if parsed else _UNPARSED.get(suffix, DATA if suffix else PLAIN), text)
+    if document.kind != "docs" and len(text) > MINIFIED_LINE_CHARS * (text.count("\n") + 5) and text.strip():
+        raise UnreadableError("minified")
+    return document

@@ -1,0 +1,73 @@
+"""What a browser would show of an HTML document, line by line."""
+
+from html.parser import HTMLParser
+
+from sempkg_agent.bundles.documents import Document
+from sempkg_agent.bundles.readers.outline import Heading, Outline
+
+EMBEDDED_LINE_CHARS = 2_000  # a longer line that shows nothing is a picture or a font
+
+_UNSEEN = frozenset({"script", "style", "svg"})
+_LEVELS = {f"h{level}": level for level in range(1, 7)}
+_INLINE = frozenset({"a", "abbr", "b", "code", "em", "font", "i", "kbd", "mark", "span", "strong", "sub", "sup", "u"})
+_PERMALINK_MARKS = "¶#🔗\u200b\uf0c1 "
+
+
+class WebPage(HTMLParser):
+    def __init__(self, document: Document) -> None:
+        super().__init__()
+        self.outline = Outline([])
+        self._shown: list[list[str]] = [[] for _ in range(len(document.lines) + 2)]
+        self._machinery: set[int] = set()
+        self._opened: dict[str, int] = {}  # the line of each <pre> or unseen element that is still open
+        self._heading: Heading | None = None
+        self.feed(document.text.replace("<![", "<!-"))  # some Pythons raise on Word's marked sections
+        self.close()
+        self._machinery.update(n for n, line in enumerate(document.lines, 1) if len(line) > EMBEDDED_LINE_CHARS)
+        self.hidden = {line for line in self._machinery if not self.words(line, line)}
+        """The lines that hold only scripts, styles and pictures."""
+
+    def words(self, start: int, end: int) -> str:
+        """The text of these lines, without tags and with entities resolved."""
+        return " ".join(" ".join(map("".join, self._shown[start : end + 1])).split())
+
+    def is_bare(self, heading: Heading, end: int) -> bool:
+        """Whether the section that ends at `end` shows its heading alone."""
+        return _without_permalink(self.words(heading.line, end)) == heading.title
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        line = self.getpos()[0]
+        if tag in _LEVELS or tag == "p":
+            self._end_heading()
+        if tag in _LEVELS:
+            self._heading = Heading(line, _LEVELS[tag], "")
+        elif tag in _UNSEEN or tag == "pre":
+            self._opened.setdefault(tag, line)
+        if tag not in _INLINE:
+            self.handle_data(f" {' '.join((dict(attrs).get('alt') or '').split())} ")
+
+    def handle_endtag(self, tag: str) -> None:
+        if tag in _LEVELS:
+            self._end_heading()
+        elif tag in self._opened:
+            lines = range(self._opened.pop(tag), self.getpos()[0] + 1)
+            (self.outline.fenced if tag == "pre" else self._machinery).update(lines)
+        if tag not in _INLINE:
+            self.handle_data(" ")
+
+    def handle_data(self, data: str) -> None:
+        if not _UNSEEN.isdisjoint(self._opened):
+            return
+        for line, text in enumerate(data.split("\n"), self.getpos()[0]):
+            self._shown[min(line, len(self._shown) - 2)].append(text)  # `&#10;` is a break in the data alone
+        if self._heading:
+            self._heading = self._heading._replace(title=(self._heading.title + data)[:EMBEDDED_LINE_CHARS])
+
+    def _end_heading(self) -> None:
+        heading, self._heading = self._heading, None
+        if heading and (title := _without_permalink(" ".join(heading.title.split()))):
+            self.outline.headings.append(heading._replace(title=title))
+
+
+def _without_permalink(title: str) -> str:
+    return title if title.endswith(("C#", "F#")) else title.strip(_PERMALINK_MARKS)

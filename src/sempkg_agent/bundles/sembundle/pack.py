@@ -1,0 +1,91 @@
+"""Writing an installed bundle as a `.sembundle` that sempkg can install and search."""
+
+import gzip
+import json
+import shutil
+import tarfile
+from pathlib import Path
+
+from sempkg_agent.bundles.bundle import Bundle
+from sempkg_agent.bundles.manifest import MANIFEST, METADATA, TEXT_METADATA, TextMetadata, checksums_of
+from sempkg_agent.bundles.progress import Progress, tracked
+from sempkg_agent.bundles.sembundle.chunks import code_rows, docs_rows
+from sempkg_agent.bundles.sembundle.lance import CODE, DOCS, CodeRow, DocsRow, Table, write_table
+from sempkg_agent.errors import UsageError, WorkspaceError
+
+
+def pack_bundle(bundle: Bundle, scratch: Path, progress: Progress) -> Path:
+    """Returns the archive, which lies in `scratch`."""
+    if len(bundle.name) < 2:
+        raise UsageError(f"sempkg needs a name of two characters or more. Add {bundle.label} under a longer --name.")
+    folder = scratch / f"{bundle.name}-{bundle.version}"
+    extensions = _copy_content(bundle, folder)
+    if bundle.manifest.has_texts:
+        extensions += _write_tables(bundle, folder, progress)
+    identity = {"name": bundle.name, "version": bundle.version}
+    _write(folder / METADATA, json.loads((folder / METADATA).read_bytes()) | identity)
+    _write(folder / TEXT_METADATA, TextMetadata(card=bundle.card).model_dump())
+    contents = {
+        "spec_version": "1.3.0" if CODE.extension in extensions else "1.2.0",
+        "extensions": sorted({*extensions, "text"}),
+        "checksums": (checksums := checksums_of(folder)),
+    }
+    _write(folder / MANIFEST, bundle.manifest.model_dump() | identity | contents)
+    progress("Compressing", 0, None)
+    return _archive(folder, [MANIFEST, *checksums])
+
+
+def _copy_content(bundle: Bundle, folder: Path) -> list[str]:
+    """Copy all but the tables that are written anew, and return the extensions copied."""
+    renewed = (DOCS.extension, CODE.extension) if bundle.manifest.has_texts else ()
+    present = checksums_of(bundle.folder)
+    for path, checksum in bundle.manifest.checksums.items():
+        if path.partition("/")[0] in renewed:
+            continue
+        if present.get(path) != checksum:
+            raise WorkspaceError(f"{path} of {bundle.label} has changed since it was installed. Add its source again.")
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(bundle.folder / path, folder / path)
+    return [extension for extension in bundle.manifest.extensions if extension not in renewed]
+
+
+def _write_tables(bundle: Bundle, folder: Path, progress: Progress) -> list[str]:
+    """A file with symbols goes into the code table, and any other into the docs table, so that none is lost."""
+    docs: list[DocsRow] = []
+    code: list[CodeRow] = []
+    for path in tracked(bundle.texts.paths, "Packing", progress):
+        if symbols := bundle.graph.symbols_in(path):
+            code += code_rows(bundle.document(path), symbols)
+        else:
+            docs += docs_rows(bundle.document(path))
+
+    def describe(table: Table, **counts: int) -> None:
+        facts = {"indexed_paths": ["."], "fts_enabled": True, "created_at": bundle.manifest.created_at}
+        _write(folder / table.extension / METADATA, {"table_name": table.name, **counts, **facts})
+
+    if docs:
+        write_table(folder, DOCS, docs)
+        describe(DOCS, document_count=sum(row.path.endswith("#0") for row in docs), chunk_count=len(docs))
+    if code:
+        write_table(folder, CODE, code)
+        describe(CODE, symbol_count=bundle.graph.symbol_count, chunk_count=len(code))
+    return [table.extension for table, rows in ((DOCS, docs), (CODE, code)) if rows]
+
+
+def _archive(folder: Path, paths: list[str]) -> Path:
+    archive = folder.with_name(f"{folder.name}.sembundle")
+    with (
+        gzip.GzipFile(archive, "wb", compresslevel=6, mtime=0) as stream,
+        tarfile.open(fileobj=stream, mode="w", format=tarfile.GNU_FORMAT) as tar,
+    ):
+        for path in paths:
+            member = tarfile.TarInfo(f"{folder.name}/{path}")  # with mode 0644 and time 0, as the format asks
+            member.size = (folder / path).stat().st_size
+            with (folder / path).open("rb") as content:
+                tar.addfile(member, content)
+    return archive
+
+
+def _write(file: Path, content: object) -> None:
+    file.parent.mkdir(exist_ok=True)
+    file.write_text(json.dumps(content, indent=2), "utf-8")

@@ -1,0 +1,63 @@
+"""Making the workspace match `corpus.toml`."""
+
+import shutil
+import sqlite3
+from dataclasses import replace
+
+from sempkg_agent.bundles.corpus_file import Entry
+from sempkg_agent.bundles.names import parse_version, same_version
+from sempkg_agent.bundles.sources.fetched import AlreadyBuiltError
+from sempkg_agent.curator.builder import Builder
+from sempkg_agent.curator.reports import Failure, SyncReport
+from sempkg_agent.curator.status import record_status
+from sempkg_agent.errors import SempkgAgentError
+
+
+def sync(builder: Builder) -> SyncReport:
+    """Each bundle is replaced on its own, so one source that fails holds up no other."""
+    workspace, report = builder.workspace, SyncReport()
+    entries, adopted = workspace.corpus_file().entries, workspace.adopted()
+    usable = {bundle.label for bundle in workspace.open_bundles()[0]}
+    errors: dict[str, str | None] = {}
+    for key, entry in entries.items():
+        label, scratch = "@".join(key), builder.scratch / "sync"
+        errors[label] = None
+        scratch.mkdir()
+        try:
+            if key in adopted:
+                errors[label] = f"sempkg installed it too. Delete its entry from corpus.toml, or {adopted[key]}."
+            else:
+                _update(replace(builder, scratch=scratch), entry, label in usable, report)
+        except SempkgAgentError as error:
+            errors[label] = str(error)
+        except (OSError, sqlite3.OperationalError) as error:
+            errors[label] = f"Could not build it: {error}. Check the free space and permissions."
+        if reason := errors[label]:
+            report.failed.append(Failure(bundle=label, reason=reason, kept=label in usable))
+        shutil.rmtree(scratch)
+    for key in workspace.ours():
+        if key not in entries:
+            workspace.swap(key, None)
+            report.removed.append("@".join(key))
+    record_status(workspace, errors)
+    return report
+
+
+def _update(builder: Builder, entry: Entry, is_usable: bool, report: SyncReport) -> None:
+    label, was_there = "@".join(entry.key), builder.workspace.home(entry.key).exists()
+    try:
+        fetched = builder.fetch(entry, builder.installed_revision(entry) if is_usable else None)
+    except AlreadyBuiltError:
+        report.unchanged.append(label)
+        return
+    folder, skipped = builder.build(fetched, entry)
+    builder.workspace.swap(entry.key, folder)
+    (report.rebuilt if was_there else report.added).append(label)
+    if (
+        parse_version(entry.version)
+        and parse_version(fetched.version)
+        and not same_version(entry.version, fetched.version)
+    ):
+        report.warnings.append(f"{label} holds release {fetched.version}. To change release, edit its source too.")
+    if skipped:
+        report.skipped[label] = skipped

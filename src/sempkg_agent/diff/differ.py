@@ -1,0 +1,154 @@
+"""All that differs between two bundles. It is worked out once, and narrowed for each question."""
+
+import re
+import threading
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from functools import cached_property
+from typing import get_args
+
+from sempkg_agent.bundles.bundle import Bundle
+from sempkg_agent.bundles.code.symbols import Parsed
+from sempkg_agent.bundles.names import parse_version
+from sempkg_agent.contract.changes import Change, ChangeKind
+from sempkg_agent.diff import definitions, exports
+from sempkg_agent.diff.changelog import entries_between, is_changelog
+from sempkg_agent.diff.dialects import PYTHON, C, Dialect, dialect_of
+from sempkg_agent.diff.files import File, differing
+from sempkg_agent.diff.listing import of_symbols
+from sempkg_agent.diff.pairing import Code, Pairing
+from sempkg_agent.diff.public_api import Surface
+from sempkg_agent.diff.sections import file_change, section_changes
+from sempkg_agent.retrieval.roles import Role, role_of
+
+FEW_FILES = 100  # so many changed files are compared in a few seconds, even if only one symbol is asked for
+
+_KINDS = get_args(ChangeKind)
+_HEADER = re.compile(r"\.(?:h|hh|hpp|hxx|h\+\+)$", re.IGNORECASE)
+_IN_MANUAL = re.compile(r"(?:^|/)(?:docs?|documentation|manual)/.*\.(?:mdx?|rst|txt|html?)$", re.IGNORECASE)
+
+
+Files = tuple[File | None, File | None]
+
+
+class Survey:
+    """Each part is worked out when it is first needed, by whoever holds `lock`."""
+
+    def __init__(self, old: Bundle, new: Bundle) -> None:
+        self.old, self.new = old, new
+        self.lock = threading.Lock()
+        versions = parse_version(old.version), parse_version(new.version)
+        self.is_backward = bool(versions[0] and versions[1] and versions[0] > versions[1])
+        self._parsed: dict[tuple[str, str], Parsed] = {}
+
+    @cached_property
+    def without_symbols(self) -> list[Bundle]:
+        """One that was built before its language was parsed has none in its graph, but its files can be parsed now."""
+        sides = zip((self.old, self.new), self._paths, strict=True)
+        return [each for each, paths in sides if not (each.graph.symbol_count or (each.manifest.has_texts and paths))]
+
+    @cached_property
+    def changed(self) -> dict[Dialect, list[Files]]:
+        """The code that differs."""
+        before, after = self._paths
+        dialects = {} if self.without_symbols else before | after
+        return {d: list(differing(self.old, self.new, (before.get(d, []), after.get(d, [])))) for d in dialects}
+
+    @cached_property
+    def changelog(self) -> list[Change]:
+        if not self.is_backward:
+            return list(entries_between(self.old, self.new))
+        return [c.model_copy(update={"old": c.new, "new": None}) for c in entries_between(self.new, self.old)]
+
+    @cached_property
+    def changes(self) -> list[Change]:
+        """Those of the code and of the changelog."""
+        changes = in_order([*of_symbols(self._whole), *self.changelog])
+        self._parsed.clear()
+        return changes
+
+    @cached_property
+    def of_other_files(self) -> list[Change]:
+        changes: list[Change] = []
+        for was, now in differing(self.old, self.new, (_other_files(self.old), _other_files(self.new))):
+            changes += (
+                section_changes(was, now) if was and now and now.document.kind == "docs" else file_change(was, now)
+            )
+        return in_order(changes)
+
+    def code_around(self, words: Sequence[str]) -> list[Code]:
+        """At least all that bears on the symbol of that qualified name. The rest of a large package is not read."""
+        if "_whole" in vars(self) or sum(map(len, self.changed.values())) <= FEW_FILES:
+            return self._whole
+        return [self._narrowed(dialect, changed, words) for dialect, changed in self.changed.items()]
+
+    @cached_property
+    def _paths(self) -> list[dict[Dialect, list[str]]]:
+        return [_code_files(self.old), _code_files(self.new)]
+
+    @cached_property
+    def _whole(self) -> list[Code]:
+        return [self._code(dialect, changed) for dialect, changed in self.changed.items()]
+
+    def _narrowed(self, dialect: Dialect, changed: list[Files], words: Sequence[str]) -> Code:
+        """The files that hold the last word, and those where what holds it is defined or has moved to."""
+        word = re.compile(rf"(?<![\w$]){re.escape(words[-1])}(?![\w$])")
+        holding = [
+            f for files in changed for f in files if f and words[-1] in f.document.text and word.search(f.document.text)
+        ]
+        names = set(words)
+        for bundle, document in holding:
+            outermost = (each for each in bundle.graph.symbols_in(document.path) if each.name == each.qualified_name)
+            names.update(
+                each.name for each in outermost if word.search(document.excerpt(each.start_line, each.end_line))
+            )
+        paths = {file.document.path for file in holding}
+        paths.update(each.file for side in (self.old, self.new) for name in names for each in side.graph.named(name))
+        near = [files for files in changed if any(file and file.document.path in paths for file in files)]
+        return self._code(dialect, near, names if dialect is PYTHON else None)
+
+    def _code(self, dialect: Dialect, changed: list[Files], names: Collection[str] | None = None) -> Code:
+        def surface(side: int, bundle: Bundle) -> Surface:
+            own = {file.document.path for files in changed if (file := files[side])}
+            return Surface(bundle, dialect, self._paths[side].get(dialect, []), own, self._read)
+
+        old, new = surface(0, self.old), surface(1, self.new)
+        return Code(old, new, Pairing(old, new).pairs(names))
+
+    def _read(self, file: File) -> Parsed:
+        """A file that is the same in both versions is parsed once."""
+        if not file.bundle.manifest.has_texts:
+            return definitions.read(file)
+        if (key := (file.document.path, file.document.text)) not in self._parsed:
+            self._parsed[key] = definitions.read(file)
+        return self._parsed[key]
+
+
+def in_order(changes: list[Change]) -> list[Change]:
+    return sorted(changes, key=lambda change: (not change.breaking, _KINDS.index(change.kind)))
+
+
+def _code_files(bundle: Bundle) -> dict[Dialect, list[str]]:
+    """Where C and C++ have headers, those alone say what is offered. So does a Python package under `src/`."""
+    files, paths = defaultdict[Dialect, list[str]](list), set(bundle.texts.paths)
+    for path in bundle.texts.paths:
+        dialect = dialect_of(path)
+        is_unreachable = dialect and dialect.module == "bundle" and exports.is_hidden(path)
+        if dialect and not is_unreachable and exports.is_the_packages_own(path, paths):
+            files[dialect].append(path)
+    if headers := [path for path in files.get(C, ()) if _HEADER.search(path)]:
+        files[C] = headers
+    if any(path.startswith("src/") and path.endswith("/__init__.py") for path in files.get(PYTHON, ())):
+        files[PYTHON] = [path for path in files[PYTHON] if path.startswith("src/")]
+    return files
+
+
+def _other_files(bundle: Bundle) -> list[str]:
+    paths = set(bundle.texts.paths)
+    return [
+        path
+        for path in bundle.texts.paths
+        if role_of(path, "docs") is Role.DOCS
+        and not (dialect_of(path) or is_changelog(path))
+        and (_IN_MANUAL.search(path) or exports.is_the_packages_own(path, paths))
+    ]

@@ -1,0 +1,117 @@
+"""The evidence for a question across two versions: what changed, and what each side says."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain, zip_longest
+
+from sempkg_agent.answering.telling import Account, Point
+from sempkg_agent.contract.answers import MAX_FINDINGS, Finding
+from sempkg_agent.contract.changes import Change, ChangeKind
+from sempkg_agent.contract.excerpts import Excerpt
+from sempkg_agent.diff import compare, limits
+from sempkg_agent.diff.relevance import MIN_COVERAGE, MIN_COVERAGE_ALONE, of_named_symbols, on_the_subject, outstanding
+from sempkg_agent.retrieval.encoders import Encoders
+from sempkg_agent.retrieval.evidence import Exhibit
+from sempkg_agent.retrieval.excerpts import as_finding
+from sempkg_agent.retrieval.index import Passage
+from sempkg_agent.retrieval.intent import subject_of
+from sempkg_agent.retrieval.question import Query
+from sempkg_agent.retrieval.rerank import deep_search
+from sempkg_agent.retrieval.roles import Role, role_of
+from sempkg_agent.retrieval.scope import Scope
+from sempkg_agent.retrieval.selection import select_evidence
+from sempkg_agent.retrieval.version_hints import names_in
+
+CHANGES_ON_A_SUBJECT = 5
+CHANGES_IN_AN_OVERVIEW = 24  # about what a model's first request has room for
+# A model is shown this many lines of each change. The summary beside them says the rest.
+OVERVIEW_LINES = 4
+SUBJECT_LINES = 15
+
+_COUNTED: dict[ChangeKind, str] = {
+    "removed": "removed",
+    "signature": "with another signature",
+    "value": "with another value",
+    "deprecated": "deprecated",
+    "moved": "moved",
+    "added": "added",
+}
+
+
+def account(question: str, scope: Scope, encoders: Encoders) -> Account:
+    """For quoting: only what is good enough to stand as an answer."""
+    subject = subject_of(question, scope)
+    if not subject.text:
+        comparison = compare(*scope.indexes)
+        points = [_point(change, scope) for change in outstanding(comparison.changes, subject.aspects)[:MAX_FINDINGS]]
+        return Account(points, tally=_tally(comparison.changes, scope), warnings=comparison.warnings)
+    old, new = (select_evidence(Query(subject.text, side), encoders) for side in scope.each_side())
+    query, found = Query(subject.text, scope), _outside_history([*old.passages, *new.passages])
+    if changes := of_named_symbols(query):  # a side that lacks the symbol offers its namesakes instead
+        found = [each for each in found if any(name.own in each.text for name in names_in(subject.text))]
+    else:
+        changes = on_the_subject(query, MIN_COVERAGE if found else MIN_COVERAGE_ALONE, encoders)
+    points = [_point(change, scope) for change in changes[:CHANGES_ON_A_SUBJECT]]
+    passages = [as_finding(each, each.title) for each in found]
+    doubts = [warning for warning in old.warnings if warning in new.warnings]
+    return Account(points, passages, is_unchanged=not changes, warnings=[*limits(*scope.indexes), *doubts])
+
+
+def exhibits(question: str, scope: Scope, count: int, encoders: Encoders) -> list[Exhibit]:
+    """For a model: the changes first, then each side's best `count` / 2 passages in turn."""
+    subject = subject_of(question, scope)
+    if not subject.text:
+        changes = outstanding(compare(*scope.indexes).changes, subject.aspects)
+        return _exhibits(changes[:CHANGES_IN_AN_OVERVIEW], OVERVIEW_LINES, scope)
+    query = Query(subject.text, scope)
+    changes = of_named_symbols(query) or on_the_subject(query, MIN_COVERAGE, encoders)
+    changed = _exhibits(changes[:CHANGES_ON_A_SUBJECT], SUBJECT_LINES, scope)
+    sides = (_outside_history(deep_search(Query(subject.text, side), count, encoders)) for side in scope.each_side())
+    found = map(Exhibit.of, filter(None, chain(*zip_longest(*(side[: count // 2] for side in sides)))))
+    return [*changed, *(each for each in found if not any(other.covers(each) for other in changed))]
+
+
+def _exhibits(changes: Sequence[Change], lines: int, scope: Scope) -> list[Exhibit]:
+    whole = (
+        replace(Exhibit.of(_passage(excerpt, scope)), note=_summary(change))
+        for change in changes
+        for excerpt in (change.old, change.new)
+        if excerpt
+    )
+    return [each.narrowed(each.start, min(each.end, each.start + lines - 1)) for each in whole]
+
+
+def _outside_history(passages: Sequence[Passage]) -> list[Passage]:
+    """Most of a changelog is about other releases. The entries between these two come as changes."""
+    return [passage for passage in passages if role_of(passage.file, passage.kind) is not Role.HISTORY]
+
+
+def _point(change: Change, scope: Scope) -> Point:
+    findings: list[Finding] = [
+        as_finding(_passage(excerpt, scope), change.summary) for excerpt in (change.old, change.new) if excerpt
+    ]
+    return Point(_summary(change), findings, is_quotation=change.kind == "changelog")
+
+
+def _summary(change: Change) -> str:
+    return f"Changelog, {change.name}: {change.summary}" if change.kind == "changelog" else change.summary
+
+
+def _passage(excerpt: Excerpt, scope: Scope) -> Passage:
+    bundle = next(index.bundle for index in scope.indexes if index.bundle.version == excerpt.version)
+    place = excerpt.file, excerpt.start_line, excerpt.end_line
+    return Passage(bundle, *place, excerpt.kind, excerpt.symbol or "", excerpt.snippet, 0.0)
+
+
+def _tally(changes: Sequence[Change], scope: Scope) -> str:
+    if not changes:
+        return "The comparison finds no difference."
+    counts, (old, new) = Counter(change.kind for change in changes), (index.bundle for index in scope.indexes)
+    symbols = ", ".join(f"{counts[kind]:,} {words}" for kind, words in _COUNTED.items() if counts[kind])
+    parts = [
+        symbols and f"Public symbols: {symbols}.",
+        f"Changelog entries: {counts['changelog']:,}." if counts["changelog"] else "",
+        f"`sempkg-agent diff {old.name} {old.version} {new.version}` lists every change.",
+    ]
+    return " ".join(filter(None, parts))

@@ -1,0 +1,121 @@
+"""Code without its layout: no white space, comments, kinds of quote, trailing commas or grouping of digits."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from typing import Self
+
+from pygments.lexer import Lexer
+from pygments.lexers import get_lexer_by_name
+from pygments.token import Comment, String, _TokenType, is_token_subtype
+
+from sempkg_agent.diff.dialects import PYTHON, Dialect
+
+OPENERS, CLOSERS = frozenset("([{"), frozenset(")]}")
+
+_PIECE = re.compile(r"[\w$]+|\S")
+_GROUPED_DIGITS = re.compile(r"""(?<![\w"'.])\d{1,3}(?:_\d{3})+\b""")
+_JOINED = frozenset({"=>", "->", "::", "**", "==", "!=", "<=", ".."})
+_QUOTE = re.compile(r"""^[uU](?=["'])|\\?["'`]""")
+
+
+class Token(str):
+    """Equal to another that differs only in its quotes."""
+
+    written: str
+    """With a space before it if the source has any."""
+    row: int
+    """Counted from 0."""
+
+    def __new__(cls, written: str, row: int, *, is_string: bool = False) -> Self:
+        text = written.strip()
+        token = super().__new__(cls, f'"{_QUOTE.sub("", text)}"' if is_string else text)
+        token.written, token.row = written, row
+        return token
+
+
+def tokens_of(code: str, dialect: Dialect) -> Iterator[Token]:
+    """Lazy, since most callers read no further than a definition's head."""
+    held: Token | None = None
+    for token in _pieces(_GROUPED_DIGITS.sub(lambda number: number[0].replace("_", ""), code), dialect):
+        if held and held + token.written in _JOINED:
+            token = Token(held.written + token, held.row)
+        elif held and not (held == "," and token in CLOSERS):
+            yield held
+        held = token
+    if held:
+        yield held
+
+
+def shown(tokens: Iterable[Token]) -> str:
+    """On one line."""
+    text = " ".join("".join(token.written for token in tokens).split())
+    return re.sub(r"(?<=[(\[]) | (?=[)\]])", "", text)
+
+
+def enclosed(tokens: Iterator[Token]) -> list[Token]:
+    """Take the tokens up to the bracket that closes the one just taken."""
+    inside, depth = [], 0
+    for token in tokens:
+        depth += (token in OPENERS) - (token in CLOSERS)
+        if depth < 0:
+            break
+        inside.append(token)
+    return inside
+
+
+def split(tokens: Sequence[Token], separator: str, most: int | None = None) -> list[list[Token]]:
+    """At each `separator` that stands in no bracket, nor in a type's `<…>`."""
+    parts: list[list[Token]] = [[]]
+    depth = angles = 0
+    for position, token in enumerate(tokens):
+        depth += (token in OPENERS) - (token in CLOSERS)
+        if token == "<" and ">" in tokens[position:]:
+            angles += 1
+        elif token == ">" and angles:
+            angles -= 1
+        if token == separator and not (depth or angles) and (most is None or len(parts) <= most):
+            parts.append([])
+        else:
+            parts[-1].append(token)
+    return parts
+
+
+def unwrapped(tokens: list[Token]) -> list[Token]:
+    """Without a closing semicolon, or the parentheses that a formatter puts around a long value."""
+    tokens = tokens[:-1] if tokens[-1:] == [";"] else tokens
+    while tokens[:1] == ["("] and len(tokens) > 2 and len(enclosed(iter(tokens[1:]))) == len(tokens) - 2:
+        tokens = tokens[1:-1]
+    return tokens
+
+
+def _pieces(code: str, dialect: Dialect) -> Iterator[Token]:
+    """Pygments tells comments and strings from code. Strings that stand side by side are one."""
+    string, space, row, string_row = "", "", 0, 0
+    for _, kind, text in _lexer(dialect).get_tokens_unprocessed(code + "\n"):
+        is_comment = _is_comment(kind) or (kind is String.Doc and dialect is not PYTHON)
+        if is_token_subtype(kind, String) and kind is not String.Symbol and not is_comment:
+            string_row = string_row if string else row
+            string, space = string + ("" if string else space) + text, ""
+        elif not text.strip() or is_comment:
+            space = " " if text else space
+        else:
+            if string:
+                yield Token(string, string_row, is_string=True)
+            for piece in _PIECE.finditer(text):
+                is_spaced = text[piece.start() - 1].isspace() if piece.start() else bool(space)
+                yield Token(" " * is_spaced + piece[0], row + text.count("\n", 0, piece.start()))
+            string, space = "", " " * text[-1].isspace()
+        row += text.count("\n")
+    if string:
+        yield Token(string, string_row, is_string=True)
+
+
+def _is_comment(kind: _TokenType) -> bool:
+    """To Pygments, attributes and macros are comments too."""
+    return is_token_subtype(kind, Comment) and kind is not Comment.Preproc
+
+
+@cache
+def _lexer(dialect: Dialect) -> Lexer:
+    return get_lexer_by_name(dialect.name, startinline=True)

@@ -1,0 +1,75 @@
+"""Whether the bundles are there, whole, up to date and indexed."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from sempkg_agent.bundles.bundle import Bundle
+from sempkg_agent.bundles.manifest import checksums_of
+from sempkg_agent.bundles.progress import Progress
+from sempkg_agent.bundles.receipt import is_ours
+from sempkg_agent.bundles.workspace import Workspace
+from sempkg_agent.curator.status import read_status
+from sempkg_agent.doctor.report import Finding, fault_from
+from sempkg_agent.errors import WorkspaceError
+from sempkg_agent.retrieval.encoders import OFF
+from sempkg_agent.retrieval.index_store import open_index
+from sempkg_agent.settings import Settings
+
+
+def check_workspace(settings: Settings) -> Iterator[Finding]:
+    workspace = Workspace(settings.mcp_workspace)
+    bundles, warnings = workspace.open_bundles()
+    yield from map(fault_from, warnings)
+    statuses = read_status(workspace)
+    for bundle in bundles:
+        if altered := _altered(bundle):
+            yield Finding(
+                "fault",
+                f"{bundle.label} is damaged: {altered} is not what its manifest lists.",
+                f"Restore {bundle.folder} from a backup, or delete it and run `sempkg-agent sync`.",
+            )
+        elif (status := statuses.get(bundle.label)) and status.synced_at:
+            yield Finding("ok", f"{bundle.label} is whole, and last matched its source at {status.synced_at}.")
+        else:
+            yield Finding("ok", f"{bundle.label} opens.")
+    listed = set(map("@".join, workspace.corpus_file().entries))
+    for label, status in statuses.items():
+        if status.error and label in listed:
+            yield Finding(
+                "fault",
+                f"{label} failed to sync at {status.checked_at}. {status.error}",
+                "Mend its source or its entry in corpus.toml, and run `sempkg-agent sync`.",
+            )
+    if not (bundles or warnings):
+        is_needed = not (settings.mcp_command or settings.kb_mcp)
+        fix = "Add one with `sempkg-agent add SOURCE`, or name the workspace with -C."
+        yield Finding("fault" if is_needed else "note", f"There is no bundle in {workspace.root}.", fix)
+
+
+def check_indexes(settings: Settings, progress: Progress) -> Iterator[Finding]:
+    """One that is missing, stale or damaged is built now, as the next start would otherwise do."""
+    from sempkg_agent.retrieval.vectors import load_vectors
+
+    workspace, bundles, indexes = Workspace(settings.mcp_workspace), list[Bundle](), []
+    with suppress(WorkspaceError):  # the workspace's own check tells of it
+        bundles = workspace.open_bundles()[0]
+    for bundle in bundles:
+        try:
+            indexes.append(open_index(workspace.indexes, bundle, progress))
+        except WorkspaceError as error:
+            yield fault_from(str(error))
+    if indexes:
+        yield Finding("ok", f"Ready for {', '.join(index.bundle.label for index in indexes)}.")
+    elif not bundles:
+        yield Finding("note", "Not checked, as no bundle opens.")
+    model = settings.embedding_model
+    if model.lower() != OFF and (bare := [i.bundle.label for i in indexes if load_vectors(i, model) is None]):
+        yield Finding("note", f"Nothing is found by meaning yet in {', '.join(bare)}.", "Run `sempkg-agent embed`.")
+
+
+def _altered(bundle: Bundle) -> str | None:
+    """The first file that differs. What sempkg installed is sempkg's to change."""
+    if not is_ours(bundle.folder):
+        return None
+    found = checksums_of(bundle.folder)
+    return next((path for path, checksum in bundle.manifest.checksums.items() if found.get(path) != checksum), None)

@@ -1,0 +1,1 @@
+"""Authentication and what guards it: identities, cookies, tokens, proxies, origins and rate limits."""

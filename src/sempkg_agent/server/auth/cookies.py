@@ -1,0 +1,81 @@
+"""The signed cookie by which a browser is known."""
+
+import hmac
+from dataclasses import dataclass
+
+from itsdangerous import BadData, URLSafeSerializer
+from starlette.requests import Request
+from starlette.responses import Response
+
+from sempkg_agent.server.auth.origins import public_origin
+from sempkg_agent.server.auth.token_cache import Keyring
+from sempkg_agent.settings import Settings
+
+FORMAT = "visitor-1"
+LIFETIME_SECONDS = 400 * 86_400  # the most that browsers allow; each login begins it anew
+_PREFIX = "sempkg_agent_"
+
+
+@dataclass(frozen=True)
+class Visitor:
+    browser: str
+    """A random id, which stays through every login and logout."""
+    admitted: bool
+    """Whether this browser has shown a token that is still in force."""
+    token_name: str = ""
+    """Which one, unless it was `AUTH_TOKEN`."""
+
+
+class Cookies:
+    def __init__(self, settings: Settings, keyring: Keyring) -> None:
+        self._settings, self._keyring = settings, keyring
+
+    async def read(self, request: Request) -> Visitor | None:
+        if not any(name.startswith(_PREFIX) for name in request.cookies):
+            return None
+        await self._keyring.catch_up()
+        try:
+            browser, proof = self._signer.loads(request.cookies.get(self._name, ""))
+        except BadData:
+            return None
+        token_name = proof.rpartition(" ")[0]
+        if token_name and not self._holds(proof, token_name):
+            await self._keyring.catch_up(max_age=0)  # the login may have been a moment ago, at another replica
+        return Visitor(browser, self._holds(proof, token_name), token_name)
+
+    def write(self, visitor: Visitor, request: Request, response: Response) -> None:
+        """Call it with no wait after the token was checked, or the proof might be of that token's successor."""
+        settings, origin = self._settings, request.headers.get("origin", "")
+        sub_path = settings.public_url.path if settings.public_url and origin == public_origin(settings) else None
+        response.set_cookie(
+            self._name,
+            self._signer.dumps([visitor.browser, self._proof(visitor.token_name) if visitor.admitted else ""]),
+            max_age=LIFETIME_SECONDS,
+            path=(sub_path or "").rstrip("/") or "/",
+            secure=request.scope["scheme"] == "https" or origin.startswith("https:"),
+            httponly=True,
+            samesite="lax",
+        )
+
+    def _holds(self, proof: str, token_name: str) -> bool:
+        return bool(proof) and hmac.compare_digest(proof.encode(), self._proof(token_name).encode())
+
+    def _proof(self, token_name: str) -> str:
+        """Changes with the token, and tells nothing about it. Empty where no such token is in force."""
+        if token_name:
+            digest = self._keyring.digests.get(token_name)
+            return f"{token_name} {self._keyed(f'named {digest}')}" if digest else ""
+        token = self._settings.auth_token
+        return self._keyed(f"token {token.get_secret_value()}") if token else ""
+
+    @property
+    def _signer(self) -> URLSafeSerializer:
+        return URLSafeSerializer(self._keyring.cookie_secret, FORMAT)
+
+    @property
+    def _name(self) -> str:
+        """Cookies ignore ports, so two services on one host need two names."""
+        return _PREFIX + self._keyed("name")[:8]
+
+    def _keyed(self, text: str) -> str:
+        return hmac.new(self._keyring.cookie_secret.encode(), text.encode(), "sha256").hexdigest()

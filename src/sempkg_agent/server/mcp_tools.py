@@ -1,0 +1,13 @@
+"""Which retrieval tools MCP offers. Apart from the SDK, so that `serve` can check the setting before it listens."""
+
+from sempkg_agent.errors import UsageError
+from sempkg_agent.server.routes import lookup
+from sempkg_agent.settings import Settings
+from sempkg_agent.tools import TOOL_NAMES
+
+
+def exposed_tools(settings: Settings) -> list[str]:
+    allowed = settings.mcp_allowed_tools or TOOL_NAMES
+    if unknown := set(allowed).difference(TOOL_NAMES, ["ask", lookup.TOOL_NAME]):
+        raise UsageError(f"SEMPKG_AGENT_MCP_ALLOWED_TOOLS names no tool {min(unknown)!r}. Use {', '.join(TOOL_NAMES)}.")
+    return [name for name in TOOL_NAMES if name in allowed]

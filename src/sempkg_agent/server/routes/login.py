@@ -1,0 +1,52 @@
+"""The routes by which a browser learns who it is, and gets and gives up its cookie."""
+
+import secrets
+
+from fastapi import APIRouter, Request, Response
+
+from sempkg_agent.contract.base import Message
+from sempkg_agent.contract.callers import Me
+from sempkg_agent.server.auth.cookies import Visitor
+from sempkg_agent.server.auth.identity import Identities
+from sempkg_agent.server.auth.middleware import unauthorised
+from sempkg_agent.server.auth.token_cache import Keyring
+from sempkg_agent.state.spend import BROWSER
+
+
+class Login(Message, frozen=True):
+    token: str | None = None
+    """A named token or `AUTH_TOKEN`. Not needed on an open service, or while the cookie still holds."""
+
+
+def routes(identities: Identities, keyring: Keyring) -> APIRouter:
+    router, cookies = APIRouter(), identities.cookies
+
+    @router.get("/v1/me")
+    async def me(request: Request) -> Me:
+        """Who the caller is, and whether a login is needed. It needs no token."""
+        identity, locked = await identities.of(request), await keyring.is_locked()
+        if not identity:
+            return Me(locked=locked, login_needed=True)
+        name = identity.name if identity.is_named else None
+        return Me(locked=locked, login_needed=False, kind=identity.kind, name=name)
+
+    @router.post("/v1/login", status_code=204)
+    async def login(request: Request, response: Response, body: Login | None = None) -> None:
+        """Give a browser its cookie. One that has been here before keeps its conversations."""
+        await keyring.catch_up()
+        known, token = await cookies.read(request), body and body.token
+        identity = await (identities.of_token(token.strip(), request) if token else identities.of(request))
+        if not identity:
+            wrong = "That is not an access token of this service, or no longer. Ask whoever runs it for one."
+            raise unauthorised(wrong if token else "This service needs an access token.")
+        if identity.kind != "user":  # whose access must end when the proxy says so
+            browser = known.browser if known else BROWSER + secrets.token_hex(16)
+            cookies.write(Visitor(browser, True, identity.name if identity.is_named else ""), request, response)
+
+    @router.post("/v1/logout", status_code=204)
+    async def logout(request: Request, response: Response) -> None:
+        """End this browser's access. Its conversations wait for the next login."""
+        if known := await cookies.read(request):
+            cookies.write(Visitor(known.browser, admitted=False), request, response)
+
+    return router

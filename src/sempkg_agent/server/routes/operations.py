@@ -1,0 +1,40 @@
+"""The operator's routes, which are there whatever the transport."""
+
+from fastapi import APIRouter
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+
+from sempkg_agent.assistant.assistant import Assistant
+from sempkg_agent.contract.service import Health, Refreshed, SyncInfo
+from sempkg_agent.server import metrics
+from sempkg_agent.server.background import Chores
+from sempkg_agent.server.embedding import BackgroundEmbedding
+
+
+def routes(assistant: Assistant, embedding: BackgroundEmbedding) -> APIRouter:
+    chores = Chores(assistant, embedding)
+    router = APIRouter(lifespan=lambda _: chores.running())
+
+    @router.head("/healthz", include_in_schema=False)
+    @router.get("/healthz")
+    async def health() -> Health:
+        """How the service is. It needs no token, and so names no package."""
+        return await assistant.health()
+
+    @router.get("/metrics", response_class=PlainTextResponse)
+    def prometheus() -> PlainTextResponse:
+        """Counters in Prometheus's text format."""
+        metrics.BUNDLES.set(len(assistant.corpus().bundles))
+        return PlainTextResponse(generate_latest(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+    @router.post("/v1/admin/refresh")
+    async def refresh() -> Refreshed:
+        """Sync the workspace and serve the result. The other replicas follow. Needs the admin token."""
+        return await chores.refresh()
+
+    @router.get("/v1/admin/sync")
+    def sync() -> SyncInfo:
+        """Each bundle's last sync and last error. Needs the admin token."""
+        return assistant.refresher.status()
+
+    return router

@@ -1,0 +1,52 @@
+"""What all tools share: their arguments, their way of failing, and the cap on their results."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Annotated, ParamSpec
+
+from pydantic import Field
+
+from sempkg_agent.contract.base import MAX_QUESTION_CHARS
+from sempkg_agent.errors import SempkgAgentError
+from sempkg_agent.tools.output import capped
+
+P = ParamSpec("P")
+
+Package = Annotated[str | None, Field(description="name or name@version. Default: every package.")]
+Version = Annotated[str | None, Field(description="Exact version. Default: the package's default one.")]
+File = Annotated[str, Field(description="A path as results show it, or its unique ending.")]
+SymbolName = Annotated[str, Field(description="name, Class.name, or path:line.")]
+SymbolKind = Annotated[str | None, Field(description="Such as function, method, class, struct, trait or constant.")]
+
+
+class ToolError(SempkgAgentError):
+    """A tool cannot do what it was asked. The message says what to try instead."""
+
+
+def tool(method: Callable[P, str]) -> Callable[P, str]:
+    """Cap what `method` returns, and report each failure that its caller can mend as a `ToolError`."""
+
+    @wraps(method)
+    def run(*arguments: P.args, **named: P.kwargs) -> str:
+        try:
+            for argument in (*arguments, *named.values()):
+                if isinstance(argument, str) and len(argument) > MAX_QUESTION_CHARS:
+                    raise ToolError(f"An argument is too long. Shorten it to {MAX_QUESTION_CHARS:,} characters.")
+            return capped(method(*arguments, **named))
+        except SempkgAgentError as error:
+            raise ToolError(capped(str(error))) from None
+
+    return run
+
+
+def filled(text: str, name: str) -> str:
+    if not text.strip():
+        raise ToolError(f"`{name}` is empty. Say what to look for.")
+    return text.strip()
+
+
+def counted(number: int, name: str, most: int) -> int:
+    """`number`, held to `most`."""
+    if number < 1:
+        raise ToolError(f"`{name}` is {number}. Give a number from 1 to {most}.")
+    return min(number, most)

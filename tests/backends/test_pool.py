@@ -8,9 +8,8 @@ from support.equipment_mcp import equipment_url
 from support.original_mcp import PACKAGES, Original
 from support.servers import dead_address
 
-from sempkg_agent.backends.connection import Fault
+from sempkg_agent.backends.connection import Fault, Target
 from sempkg_agent.backends.pool import BackendError, Patience, Pool
-from sempkg_agent.backends.target import Target
 from sempkg_agent.errors import UsageError
 
 pytestmark = pytest.mark.anyio

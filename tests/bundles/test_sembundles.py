@@ -15,7 +15,7 @@ from support.servers import QuietFiles, file_server, http_server
 
 from sempkg_agent import Curator
 from sempkg_agent.bundles.sembundle import unpack
-from sempkg_agent.bundles.sembundle.roots import Roots
+from sempkg_agent.bundles.sembundle.convert import Roots
 from sempkg_agent.bundles.sempkg_file import Dependency
 from sempkg_agent.bundles.texts import ABSENT, held_spans, is_own_text
 from sempkg_agent.bundles.workspace import Workspace
@@ -241,8 +241,8 @@ def test_repository_paths_are_recovered(indexed, stored, path):
 
 
 def test_comments_in_a_code_chunk_do_not_shift_its_lines():
+    from sempkg_agent.bundles.sembundle.convert import code_files
     from sempkg_agent.bundles.sembundle.lance import CodeRow
-    from sempkg_agent.bundles.sembundle.stitching import code_files
 
     row = CodeRow("a.rs", "f", "function", "fn f() {", "/// Doc.\n\nfn f() {\n}\n// After.", 10, 11)
     assert code_files([row]) == {"a.rs": {8: "/// Doc.", 9: "", 10: "fn f() {", 11: "}", 12: "// After."}}

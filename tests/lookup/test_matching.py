@@ -10,10 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sempkg_agent import answer_kb_question
-from sempkg_agent.bundles.readers.pointers import keys_of
+from sempkg_agent.bundles.readers.records import keys_of
 from sempkg_agent.bundles.workspace import Workspace
 from sempkg_agent.lookup.fields import fields_of
-from sempkg_agent.lookup.picking import pick
+from sempkg_agent.lookup.matching import pick
 from sempkg_agent.lookup.question import read_question
 
 SETS = Path(__file__).parents[2] / "benchmarks/sets"

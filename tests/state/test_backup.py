@@ -20,7 +20,7 @@ from sempkg_agent.state.database import Database
 from sempkg_agent.state.inspection import reading
 from sempkg_agent.state.migrate import revision_of, upgrade
 from sempkg_agent.state.schema import metadata
-from sempkg_agent.state.times import utc
+from sempkg_agent.state.schema.common import utc
 
 RELEASED = Path(__file__).parents[1] / "compatibility/fixtures/state-0002.db"
 SAMPLES = {str: "Größe 🎨", int: 7, float: 0.1, bool: True, datetime: datetime(2026, 3, 29, 1, 30, 0, 123456, UTC)}

@@ -8,7 +8,7 @@ from sqlalchemy import func, select
 
 from sempkg_agent import AskRequest, Assistant
 from sempkg_agent.errors import BudgetError
-from sempkg_agent.state import retention
+from sempkg_agent.state import expiry
 from sempkg_agent.state.database import Database
 from sempkg_agent.state.schema.history import conversations, turns
 
@@ -37,7 +37,7 @@ def kept(assistant):
 
 
 def test_replicas_forget_each_old_conversation_once_and_keep_a_continued_one_whole(state_db, workspace, monkeypatch):
-    monkeypatch.setattr(retention, "BATCH", 2)
+    monkeypatch.setattr(expiry, "BATCH", 2)
     assistant = Assistant(workspace)
     for session in ("continued", *"abcdefg"):
         run(ask(assistant, session))
@@ -45,7 +45,7 @@ def test_replicas_forget_each_old_conversation_once_and_keep_a_continued_one_who
     run(ask(assistant, "continued"))
 
     async def together(days):
-        return sum(await asyncio.gather(*(retention.forget_old(Database(state_db), days) for _ in range(3))))
+        return sum(await asyncio.gather(*(expiry.forget_old(Database(state_db), days) for _ in range(3))))
 
     assert (run(together(32)), run(together(30))) == (0, 7)
     assert kept(assistant) == (["continued"], 2)
@@ -56,7 +56,7 @@ def test_forgetting_resets_no_budget(state_db, workspace, use_model):
     assistant = Assistant(workspace)
     run(ask(assistant, "spent"))
     age(assistant, 2)
-    assert run(retention.forget_old(assistant.database, 1)) == 1
+    assert run(expiry.forget_old(assistant.database, 1)) == 1
     with pytest.raises(BudgetError):
         run(ask(assistant, "spent"))
 

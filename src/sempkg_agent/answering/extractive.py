@@ -1,18 +1,24 @@
 """The answerer that needs no model: it quotes the few passages that answer, or says that none does."""
 
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from textwrap import dedent
 
-from sempkg_agent.answering.markdown import escaped, fenced
+from sempkg_agent.answering.markdown import escaped, escaped_around_code, fenced
 from sempkg_agent.contract.answers import Finding, Result
 from sempkg_agent.retrieval.chunking import HEADING_SEPARATOR
 from sempkg_agent.retrieval.corpus import Corpus
 from sempkg_agent.retrieval.encoders import Encoders
-from sempkg_agent.retrieval.excerpts import as_finding
+from sempkg_agent.retrieval.evidence import as_finding
 from sempkg_agent.retrieval.question import Query
-from sempkg_agent.retrieval.scope import Scope
+from sempkg_agent.retrieval.scope import Scope, ScopeOf, Searchable
 from sempkg_agent.retrieval.selection import select_evidence
 
 MAX_SHOWN_CHARS = 6_000  # of one quotation; only a single enormous line reaches it
+
+QUOTED_PER_SIDE = 2
+
+_SECTION = "### "
 
 
 def quote(question: str, corpus: Corpus, scope: Scope, encoders: Encoders, max_findings: int) -> Result:
@@ -54,3 +60,117 @@ def quotation(finding: Finding, references: str, language: str = "") -> str:
         text = f"{text[:MAX_SHOWN_CHARS]} […]"
     title = HEADING_SEPARATOR.join((finding.symbol or finding.file).split(HEADING_SEPARATOR)[-2:])
     return f"**{escaped(title)}** {references}\n\n{fenced(text, language)}"
+
+
+@dataclass(frozen=True)
+class Point:
+    """One change in a sentence, with its lines on either side."""
+
+    text: str
+    findings: Sequence[Finding]
+    is_quotation: bool
+    """Whether `text` is those lines already."""
+
+
+@dataclass(frozen=True)
+class Account:
+    points: Sequence[Point] = ()
+    passages: Sequence[Finding] = ()
+    """Each side's best first."""
+    tally: str = ""
+    """All changes in a few words, if the question is about the whole package. Nothing is quoted then."""
+    is_unchanged: bool = False
+    """Whether changes on the subject were looked for, and none was found."""
+    warnings: Sequence[str] = ()
+
+
+def tell(account: Account, scope: ScopeOf[Searchable], inventory: str, warnings: list[str], most: int) -> Result:
+    """With at most `most` findings."""
+    warnings = [*warnings, *account.warnings]
+    sides = [index.bundle.version for index in scope.indexes]
+    quoted = [] if account.tally else _to_quote(account, sides)
+    cited = _Cited(most)
+    lines = [f"- {escaped_around_code(p.text)} {marks}" for p in account.points if (marks := cited.add(p.findings))]
+    quoted = [finding for finding in quoted if cited.add([finding])]
+    if not cited.findings:
+        none_such = [f"No change of that kind was found. {account.tally}"] if account.tally else []
+        return refusal(scope.labels, inventory, [*warnings, *none_such])
+    old, new = scope.labels
+    lead = [escaped(f"From {old} (old) to {new} (new):"), "\n".join(lines), escaped_around_code(account.tally)]
+    lead += ["No changed symbol or changelog entry was found on this."] if account.is_unchanged else []
+    return Result(
+        status="answered",
+        summary=f"Quoted from {', '.join(finding.citation for finding in cited.findings)}.",
+        answer="\n\n".join(filter(None, [*lead, _remark(scope, quoted, cited), *_sections(scope, quoted, cited)])),
+        packages_searched=scope.labels,
+        findings=cited.findings,
+        warnings=warnings,
+    )
+
+
+def lead_of(answer: str) -> str:
+    """All but the quotations."""
+    return answer.partition(f"\n\n{_SECTION}")[0]
+
+
+class _Cited:
+    def __init__(self, most: int) -> None:
+        self.findings: list[Finding] = []
+        self._numbers: dict[str, int] = {}
+        self._most = most
+
+    def add(self, findings: Sequence[Finding]) -> str:
+        """Their references, or nothing if there is no room for them all. The first are cut to fit instead."""
+        fresh = [finding for finding in findings if finding.citation not in self._numbers]
+        if self.findings and len(self.findings) + len(fresh) > self._most:
+            return ""
+        for finding in fresh[: self._most]:
+            self.findings.append(finding)
+            self._numbers[finding.citation] = len(self.findings)
+        return "".join(f"[{self.number(each)}]" for each in findings if each.citation in self._numbers)
+
+    def number(self, finding: Finding) -> int:
+        return self._numbers[finding.citation]
+
+
+def _to_quote(account: Account, versions: list[str]) -> Iterator[Finding]:
+    """The lines of the first change and the best passages, a side at a time so that both find room."""
+    first = next((point.findings for point in account.points if not point.is_quotation), ())
+    sides: dict[str, list[Finding]] = {version: [] for version in versions}
+    for finding in (*first, *account.passages):
+        if not any(_overlap(finding, other) for other in sides[finding.version]):
+            sides[finding.version].append(finding)
+    for rank in range(QUOTED_PER_SIDE):
+        yield from (side[rank] for side in sides.values() if rank < len(side))
+
+
+def _overlap(one: Finding, other: Finding) -> bool:
+    return one.file == other.file and one.start_line <= other.end_line and other.start_line <= one.end_line
+
+
+def _remark(scope: ScopeOf[Searchable], quoted: list[Finding], cited: _Cited) -> str:
+    """Leads to the quotations, and says if a side is silent or both say the same."""
+    remarks = []
+    for label in scope.labels if quoted else ():
+        if alone := [finding for finding in quoted if finding.label == label and not _twin(finding, quoted)]:
+            remarks.append(f"Passages from {escaped(label)}: {cited.add(alone)}.")
+        elif all(finding.label != label for finding in cited.findings):
+            remarks.append(f"Nothing is cited from {escaped(label)}.")
+    if twins := [finding for finding in quoted if _twin(finding, quoted)]:
+        remarks.append(f"These passages read the same in both versions: {cited.add(twins)}.")
+    return " ".join(remarks)
+
+
+def _sections(scope: ScopeOf[Searchable], quoted: list[Finding], cited: _Cited) -> Iterator[str]:
+    for label, side in scope.sides.items():
+        if alone := [finding for finding in quoted if finding.label == label and not _twin(finding, quoted)]:
+            yield f"{_SECTION}{side.title()}: {escaped(label)}"
+            yield from (quotation(finding, f"[{cited.number(finding)}]") for finding in alone)
+    twins = [(old, new) for old in quoted if old.label == scope.labels[0] and (new := _twin(old, quoted))]
+    if twins:
+        yield f"{_SECTION}The same in both"
+        yield from (quotation(new, f"[{cited.number(old)}][{cited.number(new)}]") for old, new in twins)
+
+
+def _twin(finding: Finding, others: list[Finding]) -> Finding | None:
+    return next((each for each in others if each.label != finding.label and each.snippet == finding.snippet), None)

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from sempkg_agent.answering.llm.models import Models
 from sempkg_agent.assistant.refresh import Refresher
 from sempkg_agent.assistant.snapshot import Snapshot, Snapshots
-from sempkg_agent.assistant.sources import read_source
 from sempkg_agent.backends.factory import Backends, status_of
 from sempkg_agent.bundles.progress import Progress, silent
 from sempkg_agent.bundles.workspace import Workspace
@@ -21,9 +20,10 @@ from sempkg_agent.contract.changes import Comparison, DiffRequest
 from sempkg_agent.contract.events import Event, Finished, ToolCall, ToolFailure, ToolResult
 from sempkg_agent.contract.excerpts import SearchRequest, SearchResponse, Source, SourceRequest
 from sempkg_agent.contract.service import Catalog, CorpusInfo, Health, Refreshed
-from sempkg_agent.diff import choosing
+from sempkg_agent.diff import diff_versions
 from sempkg_agent.errors import SempkgAgentError
 from sempkg_agent.lazy_imports import QUIET_SECONDS
+from sempkg_agent.retrieval.corpus import read_source
 from sempkg_agent.retrieval.encoders import Encoders
 from sempkg_agent.settings import load_settings
 from sempkg_agent.tools import Toolbox
@@ -130,7 +130,7 @@ class Assistant:
 
     async def diff(self, request: DiffRequest) -> Comparison:
         """What changed between two installed versions of a package, breaking changes first."""
-        return await asyncio.to_thread(choosing.diff, self.snapshot.corpus.packages, request)
+        return await asyncio.to_thread(diff_versions, self.snapshot.corpus.packages, request)
 
     async def lookup(self, request: "LookupRequest", *, caller: str = "") -> "LookupAnswer":
         """As `answer_kb_question`, but a model request counts against the budgets, as a conversation of its own."""

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sempkg_agent.assistant.attempt import Attempt, noting
 from sempkg_agent.assistant.cache import Emit, Outcome
+from sempkg_agent.assistant.turn import Attempt, noting
 from sempkg_agent.backends.base import Backend
 from sempkg_agent.bundles.names import UNVERSIONED
 from sempkg_agent.contract.answers import LOCAL, Result, Usage

@@ -4,8 +4,7 @@ import asyncio
 import time
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 
-from sempkg_agent.answering.extractive import quote
-from sempkg_agent.answering.telling import tell
+from sempkg_agent.answering.extractive import quote, tell
 from sempkg_agent.backends.base import Arguments, Output, ToolCache
 from sempkg_agent.contract.answers import Finding, Result
 from sempkg_agent.contract.excerpts import SearchRequest, SearchResponse
@@ -13,8 +12,7 @@ from sempkg_agent.diff import evidence
 from sempkg_agent.retrieval.bm25 import search
 from sempkg_agent.retrieval.corpus import Corpus
 from sempkg_agent.retrieval.encoders import OFF, Encoders
-from sempkg_agent.retrieval.evidence import Exhibit, exhibits_in
-from sempkg_agent.retrieval.excerpts import as_hit
+from sempkg_agent.retrieval.evidence import Exhibit, as_hit, exhibits_in
 from sempkg_agent.retrieval.index import Index
 from sempkg_agent.retrieval.question import Query
 from sempkg_agent.retrieval.rerank import deep_search

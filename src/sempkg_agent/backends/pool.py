@@ -17,11 +17,11 @@ from sempkg_agent.backends.connection import (
     Fault,
     Reply,
     Request,
+    Target,
     call_tool,
     list_tools,
     ping,
 )
-from sempkg_agent.backends.target import Target
 from sempkg_agent.errors import SempkgAgentError
 
 T = TypeVar("T")

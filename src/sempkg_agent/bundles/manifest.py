@@ -5,7 +5,7 @@ import json
 import re
 from pathlib import Path
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from sempkg_agent.bundles.card import Card, links_into
 
@@ -17,6 +17,8 @@ METADATA = "metadata.json"
 
 TEXT_FORMAT = 1
 NO_COMMIT = "0" * 40
+
+RECEIPT = ".sempkg-agent.json"
 
 
 class Manifest(BaseModel, frozen=True):
@@ -72,3 +74,26 @@ def checksums_of(folder: Path) -> dict[str, str]:
     return {
         file.relative_to(folder).as_posix(): sha256_of(file) for file in sorted(folder.rglob("*")) if file.is_file()
     }
+
+
+class Receipt(BaseModel, frozen=True):
+    format: int = 1
+    recipe: str
+    """A digest of all but the source's content that decides what is built."""
+    revision: str
+    """The state of the source: a commit, an archive's SHA-256, or a digest of its files' sizes and times."""
+
+    def write(self, folder: Path) -> None:
+        (folder / RECEIPT).write_text(self.model_dump_json(indent=2), "utf-8")
+
+
+def read_receipt(folder: Path) -> Receipt | None:
+    try:
+        return Receipt.model_validate_json((folder / RECEIPT).read_bytes())
+    except (OSError, ValidationError):
+        return None
+
+
+def is_ours(folder: Path) -> bool:
+    """Whether we put this bundle in place."""
+    return (folder / RECEIPT).exists()

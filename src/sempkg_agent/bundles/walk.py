@@ -2,14 +2,15 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
+from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
 from sempkg_agent.bundles.decoding import decode
-from sempkg_agent.bundles.ignoring import IgnoreRules
 from sempkg_agent.errors import SourceError, UsageError
 
 MAX_FILES = 200_000
@@ -20,6 +21,31 @@ _TOOL_FOLDERS = GitIgnoreSpec.from_lines(
 _SECRETS = GitIgnoreSpec.from_lines(
     [".env", ".env.*", "!.env.example", ".netrc", ".npmrc", ".pypirc", "*.pem", "*.key", "id_rsa", "id_ed25519"]
 )
+
+
+class IgnoreRules:
+    """Judges one entry at a time, of a walk that never enters an ignored folder.
+
+    pathspec's own sets judge whole paths: for them `data/**` takes the folder too, so that `!data/keep` is never met.
+    """
+
+    def __init__(self, lines: Iterable[str]) -> None:
+        self._rules: list[tuple[re.Pattern[str], bool, bool]] = []
+        for line in lines:
+            only_folders = line.rstrip().endswith("/")
+            with suppress(ValueError, re.error):  # in git, a malformed line matches nothing
+                regex, ignores = GitIgnoreSpecPattern.pattern_to_regex(line.rstrip()[:-1] if only_folders else line)
+                if regex:
+                    self._rules.append((re.compile(regex), only_folders, bool(ignores)))
+
+    def ignores(self, path: str, is_folder: bool) -> bool | None:
+        """What the last line that names `path` says, if one does. `path` has no slash at its end."""
+        for regex, only_folders, ignores in reversed(self._rules):
+            # A group matches where the line names only a folder above.
+            if (is_folder or not only_folders) and (match := regex.search(path)) and not match.lastgroup:
+                return ignores
+        return None
+
 
 _IgnoreFiles = tuple[tuple[Path, IgnoreRules], ...]
 """The `.gitignore` files in force, each with its folder, innermost first."""

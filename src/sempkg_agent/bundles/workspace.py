@@ -20,10 +20,9 @@ from sempkg_agent.bundles.bundle import Bundle, in_order
 from sempkg_agent.bundles.card import Card
 from sempkg_agent.bundles.corpus_file import CorpusFile, Entry
 from sempkg_agent.bundles.database import DamagedError
-from sempkg_agent.bundles.manifest import MANIFEST
+from sempkg_agent.bundles.manifest import MANIFEST, is_ours
 from sempkg_agent.bundles.names import Key, normal_name, version_label
 from sempkg_agent.bundles.progress import Progress, silent
-from sempkg_agent.bundles.receipt import is_ours
 from sempkg_agent.bundles.sempkg_file import SempkgFile, read_sempkg_file
 from sempkg_agent.errors import WorkspaceError
 

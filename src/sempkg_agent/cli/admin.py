@@ -10,8 +10,7 @@ import typer
 from rich.table import Column, Table
 from rich.text import Text
 
-from sempkg_agent.cli.options import Json
-from sempkg_agent.cli.terminal import counted, inert, out, print_json, showing_progress, warn
+from sempkg_agent.cli.terminal import Json, counted, inert, out, print_json, showing_progress, warn
 from sempkg_agent.errors import UsageError
 
 if TYPE_CHECKING:
@@ -93,9 +92,9 @@ def copy(
     sempkg-agent state copy .sempkg/state.db postgresql://sempkg@db/sempkg
     ```
     """
-    from sempkg_agent.state import backup
+    from sempkg_agent.state.backup import copy as copy_state
 
-    _print_rows(backup.copy(source, target), json)
+    _print_rows(copy_state(source, target), json)
     warn([_RESTART])
 
 
@@ -113,9 +112,8 @@ def prune(
     """
     from sempkg_agent.settings import load_settings
     from sempkg_agent.state.database import Database
-    from sempkg_agent.state.expiry import forget_expired
+    from sempkg_agent.state.expiry import forget_expired, forget_old
     from sempkg_agent.state.inspection import reading
-    from sempkg_agent.state.retention import forget_old
 
     if not (period := days or load_settings(context.obj).retention_days):
         raise UsageError("No retention period is set. Give --days, or set SEMPKG_AGENT_RETENTION_DAYS.")

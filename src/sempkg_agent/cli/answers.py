@@ -1,17 +1,22 @@
 """An answer in the terminal: its draft while it is written, then the checked whole."""
 
 from collections.abc import AsyncIterator
+from textwrap import dedent
 
 from rich.live import Live
 from rich.spinner import Spinner
+from rich.style import Style
+from rich.syntax import Syntax
 from rich.text import Text
 
-from sempkg_agent.cli.excerpts import print_excerpt, side_of
 from sempkg_agent.cli.terminal import err, inert, out, warn
-from sempkg_agent.contract.answers import LOCAL, Answer
+from sempkg_agent.contract.answers import LOCAL, Answer, Finding
 from sempkg_agent.contract.events import AnswerDelta, AnswerReset, Event, Finished, ToolCall
+from sempkg_agent.contract.excerpts import Excerpt
 
 CITED_LINES = 8
+
+_SIDE_COLOURS = {"old": "yellow", "new": "green"}
 
 
 async def follow(events: AsyncIterator[Event]) -> Answer:
@@ -39,7 +44,7 @@ def _last_lines(draft: str) -> Text:
 def print_answer(answer: Answer) -> None:
     from rich.markdown import Markdown
 
-    from sempkg_agent.answering.telling import lead_of
+    from sempkg_agent.answering.extractive import lead_of
 
     result, usage = answer.result, answer.usage
     is_quoted = usage.model == LOCAL
@@ -57,3 +62,34 @@ def print_answer(answer: Answer) -> None:
         cost = "cost unknown" if usage.cost_usd is None else f"${usage.cost_usd:.4f}"
         tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
         err.print(inert(f"{usage.model}: {tokens}, {cost}. Continue with --session {answer.session_id}"), style="dim")
+
+
+def side_of(excerpt: Excerpt) -> Text:
+    side = excerpt.side if isinstance(excerpt, Finding) else None
+    return Text(f"{side}: ", _SIDE_COLOURS[side]) if side else Text()
+
+
+def print_excerpt(number: int, excerpt: Excerpt, max_lines: int | None = None) -> None:
+    """The citation, what it is part of, its link, and the numbered lines."""
+    heading = Text.assemble(
+        (f"[{number}] ", "dim"), side_of(excerpt), (inert(excerpt.citation), Style(bold=True, link=excerpt.url))
+    )
+    for detail in filter(None, (excerpt.locator, excerpt.symbol)):
+        heading.append(f"  {inert(detail)}", "cyan")
+    out.print(heading, soft_wrap=True)
+    if excerpt.url:
+        out.print(inert(excerpt.url), style="dim", soft_wrap=True)
+    lines = dedent(inert(excerpt.snippet)).split("\n")
+    out.print(
+        Syntax(
+            "\n".join(lines[:max_lines]),
+            Syntax.guess_lexer(excerpt.file),
+            theme="ansi_dark",
+            line_numbers=True,
+            start_line=excerpt.start_line,
+            word_wrap=True,
+        )
+    )
+    if max_lines and len(lines) > max_lines:
+        out.print(f"  … to line {excerpt.end_line}", style="dim")
+    out.print()

@@ -7,11 +7,9 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
-from sempkg_agent.cli.answers import follow, print_answer
+from sempkg_agent.cli.answers import follow, print_answer, print_excerpt
 from sempkg_agent.cli.curating import ensure_sources
-from sempkg_agent.cli.excerpts import print_excerpt
-from sempkg_agent.cli.options import Json, Package, Version, With
-from sempkg_agent.cli.terminal import out, print_json, showing_progress, warn
+from sempkg_agent.cli.terminal import Json, Package, Version, With, out, print_json, showing_progress, warn
 from sempkg_agent.contract.answers import AskRequest
 from sempkg_agent.contract.excerpts import MAX_HITS, SearchRequest
 

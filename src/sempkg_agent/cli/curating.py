@@ -10,8 +10,7 @@ from pydantic import RootModel
 from rich.text import Text
 
 from sempkg_agent.cli.corpus import NOTHING_INSTALLED, print_added, print_corpus, print_synced
-from sempkg_agent.cli.options import Json
-from sempkg_agent.cli.terminal import counted, err, inert, out, print_json, showing_progress, warn
+from sempkg_agent.cli.terminal import Json, counted, err, inert, out, print_json, showing_progress, warn
 
 if TYPE_CHECKING:
     from sempkg_agent.curator import Curator

@@ -9,8 +9,7 @@ from rich.syntax import Syntax
 from rich.text import Text
 
 from sempkg_agent.cli.ask import open_assistant, run_with
-from sempkg_agent.cli.options import Json
-from sempkg_agent.cli.terminal import counted, inert, out, print_json, warn
+from sempkg_agent.cli.terminal import Json, counted, inert, out, print_json, warn
 from sempkg_agent.contract.changes import Change, ChangeKind, Comparison, DiffRequest
 
 _TITLES: dict[ChangeKind, str] = {

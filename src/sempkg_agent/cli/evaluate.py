@@ -12,8 +12,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemaining
 from rich.table import Column, Table
 
 from sempkg_agent.cli.ask import open_assistant, run_with
-from sempkg_agent.cli.options import Json
-from sempkg_agent.cli.terminal import complain, counted, err, inert, out, print_json, warn
+from sempkg_agent.cli.terminal import Json, complain, counted, err, inert, out, print_json, warn
 from sempkg_agent.errors import UsageError
 from sempkg_agent.evaluation.gap_report import DEFAULT_DAYS, DEFAULT_GAPS, MAX_DAYS, MAX_GAPS, GapReport, as_csv
 
@@ -58,8 +57,8 @@ def evaluate(
     sempkg-agent eval golden.yaml --baseline last-week.json --min hit_rate=0.8
     ```
     """
-    from sempkg_agent.evaluation.gate import Limit
     from sempkg_agent.evaluation.job import Job
+    from sempkg_agent.evaluation.metrics import Limit
 
     limits = [Limit.parse(text, is_floor=True) for text in floors or ()]
     limits += [Limit.parse(text, is_floor=False) for text in ceilings or ()]

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from sempkg_agent.cli.ask import open_assistant, run_with
-from sempkg_agent.cli.options import Json
-from sempkg_agent.cli.terminal import inert, out, print_json
+from sempkg_agent.cli.terminal import Json, inert, out, print_json
 from sempkg_agent.contract.lookup import LookupAnswer, LookupRequest
 
 if TYPE_CHECKING:

@@ -9,8 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from sempkg_agent.cli.ask import open_assistant
 from sempkg_agent.cli.curating import curating, ensure_sources
-from sempkg_agent.cli.options import With
-from sempkg_agent.cli.terminal import counted, err, warn
+from sempkg_agent.cli.terminal import With, counted, err, warn
 from sempkg_agent.errors import SempkgAgentError, UsageError
 
 _UNLOCKED = (

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import Annotated
 
+import typer
 from pydantic import BaseModel
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TaskProgressColumn, TextColumn
@@ -15,6 +17,14 @@ out = Console(markup=False, highlight=False, emoji=False)
 err = Console(markup=False, highlight=False, emoji=False, stderr=True, soft_wrap=True)
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+Json = Annotated[bool, typer.Option("--json", help="Print JSON, as any matching route returns it.")]
+Package = Annotated[str | None, typer.Option(metavar="NAME[@V]", help="Look only in this package.")]
+Version = Annotated[str | None, typer.Option(metavar="V", help="Look in this version, not the newest.")]
+With = Annotated[
+    list[str] | None,
+    typer.Option("--with", metavar="SOURCE", help="Add this source first, unless it is there already. Repeatable."),
+]
 
 
 def inert(text: str) -> str:

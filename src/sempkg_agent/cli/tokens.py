@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 import typer
 from rich.table import Column, Table
 
-from sempkg_agent.cli.options import Json
-from sempkg_agent.cli.terminal import err, out, print_json, warn
+from sempkg_agent.cli.terminal import Json, err, out, print_json, warn
 from sempkg_agent.contract.callers import NewToken
 from sempkg_agent.errors import UsageError, WorkspaceError
 

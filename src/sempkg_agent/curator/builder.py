@@ -14,15 +14,14 @@ from sempkg_agent.bundles.build import build_bundle
 from sempkg_agent.bundles.bundle import Bundle
 from sempkg_agent.bundles.corpus_file import Entry, Recipe
 from sempkg_agent.bundles.database import DamagedError
-from sempkg_agent.bundles.manifest import digest_of, sha256_of
+from sempkg_agent.bundles.manifest import Receipt, digest_of, read_receipt, sha256_of
 from sempkg_agent.bundles.progress import Progress
-from sempkg_agent.bundles.receipt import Receipt, read_receipt
 from sempkg_agent.bundles.sembundle.unpack import RefusedError
 from sempkg_agent.bundles.sources.fetched import Fetched, Request
 from sempkg_agent.bundles.walk import Skipped
 from sempkg_agent.bundles.workspace import Workspace
 from sempkg_agent.errors import UsageError
-from sempkg_agent.retrieval.index_store import open_index
+from sempkg_agent.retrieval.indexing import open_index
 
 
 @dataclass(frozen=True)

@@ -16,11 +16,10 @@ from sempkg_agent.bundles.sources.web import without_credentials
 from sempkg_agent.bundles.workspace import Workspace
 from sempkg_agent.contract.service import CorpusInfo
 from sempkg_agent.curator.builder import Builder
-from sempkg_agent.curator.reports import Added, Embedded, Packed, SyncReport, SyncStatus
-from sempkg_agent.curator.status import read_status, record_status
+from sempkg_agent.curator.reports import Added, Embedded, Packed, SyncReport, SyncStatus, read_status, record_status
 from sempkg_agent.curator.sync import sync
 from sempkg_agent.errors import NotInstalledError, UsageError, WorkspaceError, describe_invalid
-from sempkg_agent.retrieval.index_store import prune_indexes
+from sempkg_agent.retrieval.indexing import prune_indexes
 from sempkg_agent.settings import load_settings
 
 

@@ -1,12 +1,17 @@
 """What the curator says that it did. Bundles are named as `name@version`."""
 
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
+from sempkg_agent.bundles.sources.web import without_credentials
 from sempkg_agent.bundles.walk import Skipped
+from sempkg_agent.bundles.workspace import Workspace
 from sempkg_agent.contract.service import BundleInfo
+
+_FILE = "sync.json"
 
 
 @dataclass(frozen=True)
@@ -64,3 +69,31 @@ class SyncStatus(BaseModel, frozen=True):
     """When it last matched its source."""
     error: str | None = None
     """Why the last attempt failed, if it did."""
+
+
+class _Statuses(BaseModel):
+    format: int = 1
+    bundles: dict[str, SyncStatus] = {}
+
+
+def read_status(workspace: Workspace) -> dict[str, SyncStatus]:
+    try:
+        return _Statuses.model_validate_json((workspace.data / _FILE).read_bytes()).bundles
+    except (OSError, ValidationError):
+        return {}
+
+
+def record_status(workspace: Workspace, errors: dict[str, str | None]) -> None:
+    """Note how these bundles fared just now, and forget those no longer listed. Belongs inside `Workspace.writing`."""
+    statuses, now = read_status(workspace), datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    for label, error in errors.items():
+        before = statuses[label].synced_at if label in statuses else None
+        shown = error and without_credentials(error)
+        statuses[label] = SyncStatus(checked_at=now, synced_at=before if error else now, error=shown)
+    listed = map("@".join, workspace.corpus_file().entries)
+    file, draft = workspace.data / _FILE, workspace.data / f"{_FILE}.new"
+    if kept := {label: statuses[label] for label in listed if label in statuses}:
+        draft.write_text(_Statuses(bundles=kept).model_dump_json(indent=2), "utf-8")
+        draft.replace(file)
+    else:
+        file.unlink(missing_ok=True)

@@ -8,8 +8,7 @@ from sempkg_agent.bundles.corpus_file import Entry
 from sempkg_agent.bundles.names import parse_version, same_version
 from sempkg_agent.bundles.sources.fetched import AlreadyBuiltError
 from sempkg_agent.curator.builder import Builder
-from sempkg_agent.curator.reports import Failure, SyncReport
-from sempkg_agent.curator.status import record_status
+from sempkg_agent.curator.reports import Failure, SyncReport, record_status
 from sempkg_agent.errors import SempkgAgentError
 
 

@@ -7,8 +7,11 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 from weakref import ReferenceType, ref
 
-from sempkg_agent.contract.changes import Change, Comparison
+from sempkg_agent.bundles.names import split_reference
+from sempkg_agent.contract.changes import Change, Comparison, DiffRequest
+from sempkg_agent.errors import UsageError
 from sempkg_agent.retrieval.index import Index
+from sempkg_agent.retrieval.scope import Packages, settle
 
 if TYPE_CHECKING:
     from sempkg_agent.diff.differ import Survey
@@ -82,3 +85,19 @@ def _matches(file: str, pattern: str) -> bool:
     """A glob over any run of whole parts of the path, in any letter case."""
     glob = pattern.strip().lower().replace("\\", "/").replace("**/", "*").removeprefix("./").strip("/")
     return glob in ("", ".") or fnmatchcase(f"/{file.lower()}/", f"*/{glob}/*")
+
+
+def diff_versions(packages: Packages[Index], request: DiffRequest) -> Comparison:
+    """A package or a version that is not installed is an error that lists those that are."""
+    return compare(
+        *sides(packages, request.package, request.old, request.new), path=request.path, symbol=request.symbol
+    )
+
+
+def sides(packages: Packages[Index], package: str, old: str, new: str) -> tuple[Index, Index]:
+    name, attached = split_reference(package)
+    if attached or not name:
+        raise UsageError(
+            f"{package!r} is not a package's name alone. Give the name, and the two versions apart from it."
+        )
+    return settle(packages, package, old).indexes[0], settle(packages, package, new).indexes[0]

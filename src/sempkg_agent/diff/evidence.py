@@ -5,15 +5,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain, zip_longest
 
-from sempkg_agent.answering.telling import Account, Point
+from sempkg_agent.answering.extractive import Account, Point
 from sempkg_agent.contract.answers import MAX_FINDINGS, Finding
 from sempkg_agent.contract.changes import Change, ChangeKind
 from sempkg_agent.contract.excerpts import Excerpt
 from sempkg_agent.diff import compare, limits
 from sempkg_agent.diff.relevance import MIN_COVERAGE, MIN_COVERAGE_ALONE, of_named_symbols, on_the_subject, outstanding
 from sempkg_agent.retrieval.encoders import Encoders
-from sempkg_agent.retrieval.evidence import Exhibit
-from sempkg_agent.retrieval.excerpts import as_finding
+from sempkg_agent.retrieval.evidence import Exhibit, as_finding
 from sempkg_agent.retrieval.index import Passage
 from sempkg_agent.retrieval.intent import subject_of
 from sempkg_agent.retrieval.question import Query

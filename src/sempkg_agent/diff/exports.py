@@ -1,10 +1,14 @@
 """What is public: which files, which of a file's names, and which members."""
 
+import json
+import posixpath
 import re
 import sys
 from collections.abc import Container, Iterator, Sequence
+from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
+from sempkg_agent.bundles.bundle import Bundle
 from sempkg_agent.bundles.code.languages import only_declares
 from sempkg_agent.bundles.code.symbols import SEPARATOR, Import
 from sempkg_agent.bundles.documents import Document
@@ -44,6 +48,10 @@ _EXPORT_WHOLE = re.compile(
     re.MULTILINE,
 )
 _EXPORT_OTHER = re.compile(r"""^module\.exports = require\(["']([^"']+)["']\);?$""", re.MULTILINE)
+
+_FIELDS = ("exports", "main", "module", "types", "typings")
+_INNER_FOLDER = re.compile(r"(?:lib|src|dist\w*|build)/")
+_SUFFIX = re.compile(r"(?:(?:^|/)index)?(?:\.d)?(?:\.[cm]?[jt]sx?)?$")
 
 
 def is_the_packages_own(path: str, paths: Container[str]) -> bool:
@@ -152,3 +160,38 @@ def _says_export(definition: Definition) -> bool:
     firsts = (part.file.document.excerpt(part.symbol.start_line, part.symbol.start_line) for part in definition.parts)
     heads = (text.partition("{")[0] for text in (*firsts, *(part.code for part in definition.parts)))
     return any(_EXPORTED_HERE.search(head) for head in heads)
+
+
+def inner_files(bundle: Bundle, paths: list[str]) -> set[str]:
+    """Those that `exports` in package.json leaves out; without it, those beside `main` in a folder such as `lib`.
+
+    None are, if package.json names no file that is here, as in a checkout that is not built.
+    """
+    manifest = _package_json(bundle)
+    targets = [_stem(target) for field in _FIELDS for target in _strings(manifest.get(field))] or [""]
+    named = {path for path in paths if any(fnmatchcase(_stem(path), target) for target in targets)}
+    others = set(paths) - named if manifest and named else set()
+    return others if "exports" in manifest else set(filter(_INNER_FOLDER.match, others))
+
+
+def _package_json(bundle: Bundle) -> dict[str, object]:
+    document = bundle.texts.get("package.json")
+    try:
+        manifest = json.loads(document.text) if document else {}
+    except (ValueError, RecursionError):
+        return {}
+    return manifest if isinstance(manifest, dict) else {}
+
+
+def _strings(value: object) -> Iterator[str]:
+    waiting = [value]
+    for each in waiting:
+        if isinstance(each, str):
+            yield each
+        elif isinstance(each, dict | list):
+            waiting += each.values() if isinstance(each, dict) else each
+
+
+def _stem(path: str) -> str:
+    """The same for a script, its typings, and the folder that it is the index of."""
+    return _SUFFIX.sub("", posixpath.normpath(path), count=1)

@@ -11,7 +11,7 @@ from sempkg_agent.bundles.code.symbols import SEPARATOR, TYPE_KINDS, Import, Par
 from sempkg_agent.diff import exports
 from sempkg_agent.diff.definitions import IMPORTED, Definition, Part
 from sempkg_agent.diff.dialects import ECMA, PYTHON, RUST, Dialect
-from sempkg_agent.diff.entry_points import inner_files
+from sempkg_agent.diff.exports import inner_files
 from sempkg_agent.diff.files import File, without_layout
 from sempkg_agent.diff.modules import Module, module_key
 

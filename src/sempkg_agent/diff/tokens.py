@@ -1,8 +1,9 @@
 """Code without its layout: no white space, comments, kinds of quote, trailing commas or grouping of digits."""
 
+import ast
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Self
 
 from pygments.lexer import Lexer
@@ -17,6 +18,11 @@ _PIECE = re.compile(r"[\w$]+|\S")
 _GROUPED_DIGITS = re.compile(r"""(?<![\w"'.])\d{1,3}(?:_\d{3})+\b""")
 _JOINED = frozenset({"=>", "->", "::", "**", "==", "!=", "<=", ".."})
 _QUOTE = re.compile(r"""^[uU](?=["'])|\\?["'`]""")
+
+MAX_ANNOTATION_CHARS = 1_000
+
+_TYPING_MODULES = frozenset({"t", "te", "typing", "typing_extensions", "abc", "cabc", "collections.abc"})
+_BUILT_IN = frozenset({"List", "Dict", "Set", "FrozenSet", "Tuple", "Type"})
 
 
 class Token(str):
@@ -119,3 +125,36 @@ def _is_comment(kind: _TokenType) -> bool:
 @cache
 def _lexer(dialect: Dialect) -> Lexer:
     return get_lexer_by_name(dialect.name, startinline=True)
+
+
+@lru_cache(maxsize=4_096)
+def modern(annotation: str) -> str:
+    """`t.Optional[t.List[str]]` is `list[str] | None`. What cannot be read stays as it is."""
+    try:
+        tree = ast.parse(annotation, mode="eval") if len(annotation) <= MAX_ANNOTATION_CHARS else None
+        return _spelled(tree.body) if tree else annotation
+    except (SyntaxError, ValueError, RecursionError):
+        return annotation
+
+
+def _spelled(node: ast.expr) -> str:
+    return " | ".join(sorted(set(_alternatives(node)), key=lambda each: (each == "None", each)))
+
+
+def _alternatives(node: ast.expr) -> Iterator[str]:
+    match node:
+        case ast.BinOp(left, ast.BitOr(), right):
+            yield from (*_alternatives(left), *_alternatives(right))
+        case ast.Subscript(generic, inside):
+            name, arguments = _spelled(generic), inside.elts if isinstance(inside, ast.Tuple) else [inside]
+            if name in ("Union", "Optional"):
+                yield from (each for argument in arguments for each in _alternatives(argument))
+                yield from ["None"] * (name == "Optional")
+            else:
+                yield f"{name}[{', '.join(map(_spelled, arguments))}]"
+        case ast.List(elements):
+            yield f"[{', '.join(map(_spelled, elements))}]"
+        case _:
+            module, _, name = (written := ast.unparse(node)).rpartition(".")
+            name = name if module in _TYPING_MODULES else written
+            yield name.lower() if name in _BUILT_IN else name

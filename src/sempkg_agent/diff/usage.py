@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from sempkg_agent.bundles.code.symbols import CALLABLE_KINDS, TYPE_KINDS
-from sempkg_agent.diff.annotations import modern
 from sempkg_agent.diff.definitions import ATTRIBUTE, Definition
 from sempkg_agent.diff.dialects import ECMA, PYTHON, RUST, C
 from sempkg_agent.diff.exports import VERSION
 from sempkg_agent.diff.parameters import MAX_QUOTED_CHARS, Difference, among_overloads, quoted, retyped
 from sempkg_agent.diff.public_api import UNIVERSAL_BASES, Surface
 from sempkg_agent.diff.signatures import Signature, read_signature, read_value
-from sempkg_agent.diff.tokens import shown
+from sempkg_agent.diff.tokens import modern, shown
 
 _PROPERTY = "a property"
 _OVERLOAD = re.compile(r"^\s*@[\w.]*overload\b", re.MULTILINE)

@@ -8,8 +8,7 @@ from pydantic import SecretStr
 
 from sempkg_agent.bundles.progress import Progress, silent
 from sempkg_agent.doctor.database import check_database
-from sempkg_agent.doctor.encoders import check_encoders
-from sempkg_agent.doctor.models import check_models
+from sempkg_agent.doctor.models import check_encoders, check_models
 from sempkg_agent.doctor.report import Check, Finding, Report, fault_from
 from sempkg_agent.doctor.servers import check_servers
 from sempkg_agent.doctor.settings import check_settings

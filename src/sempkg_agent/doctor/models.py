@@ -1,11 +1,13 @@
 """Whether the provider takes the key and has the models on offer. No model is asked, so this costs nothing."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from sempkg_agent.answering.llm.catalog import ANTHROPIC, catalog, is_openrouter
 from sempkg_agent.contract.answers import LOCAL
 from sempkg_agent.doctor.report import Finding, fault_from
 from sempkg_agent.errors import UsageError
+from sempkg_agent.retrieval.encoders import OFF, EncoderError
 from sempkg_agent.settings import PREFIX, Settings
 
 if TYPE_CHECKING:
@@ -14,6 +16,8 @@ if TYPE_CHECKING:
 # With one of these at its default, a key could be sent to a provider for which it was never meant.
 _ADDRESSING = {"api_base", "api_key", "OPENROUTER_API_KEY", "ANTHROPIC_API_KEY"}
 _CHECK_ADDRESS = f"Check {PREFIX}API_BASE, the network and any proxy."
+
+_SAMPLE = "Is anybody there?"
 
 
 async def check_models(settings: Settings, invalid: set[str]) -> list[Finding]:
@@ -69,3 +73,23 @@ def _refused(status: int, path: str) -> Finding:
         fix = f"Check that {PREFIX}API_BASE ends as the provider says, often in /v1. Then try `sempkg-agent ask`."
         return Finding("note", f"The provider has no {path}, so only a paid question can check the key.", fix)
     return Finding("fault", f"The provider answers with HTTP {status}.", _CHECK_ADDRESS)
+
+
+def check_encoders(settings: Settings) -> Iterator[Finding]:
+    for setting, model in (("RERANK_MODEL", settings.rerank_model), ("EMBEDDING_MODEL", settings.embedding_model)):
+        yield Finding("ok", f"{PREFIX}{setting} is off.") if model.lower() == OFF else _tried(setting, model)
+
+
+def _tried(setting: str, model: str) -> Finding:
+    from sempkg_agent.retrieval.encoders.cache import prepared
+    from sempkg_agent.retrieval.encoders.runtime import CrossEncoder, SentenceEncoder
+
+    try:
+        if setting == "RERANK_MODEL":
+            CrossEncoder(model).scores(_SAMPLE, [_SAMPLE])
+        else:
+            SentenceEncoder(model).vectors([_SAMPLE])
+    except EncoderError as error:
+        fix = f"Run this again with a network, or set {PREFIX}{setting} to a folder that holds the model, or to off."
+        return Finding("fault", f"{model} is unavailable: {error}.", fix)
+    return Finding("ok", f"{model} runs from {prepared(model)}, with no network.")

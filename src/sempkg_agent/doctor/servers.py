@@ -32,8 +32,8 @@ async def _check_backend(settings: Settings, command: str) -> Finding:
 
 
 async def _check_records(settings: Settings, address: str) -> Finding:
+    from sempkg_agent.backends.connection import Target
     from sempkg_agent.backends.pool import Patience, Pool
-    from sempkg_agent.backends.target import Target
 
     async with Pool(Target.parse("KB_MCP", address), patience=Patience(startup=settings.mcp_startup_timeout)) as pool:
         if all(tool.name != RECORD_TOOL for tool in await pool.tools()):

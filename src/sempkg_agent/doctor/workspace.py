@@ -4,15 +4,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from sempkg_agent.bundles.bundle import Bundle
-from sempkg_agent.bundles.manifest import checksums_of
+from sempkg_agent.bundles.manifest import checksums_of, is_ours
 from sempkg_agent.bundles.progress import Progress
-from sempkg_agent.bundles.receipt import is_ours
 from sempkg_agent.bundles.workspace import Workspace
-from sempkg_agent.curator.status import read_status
+from sempkg_agent.curator.reports import read_status
 from sempkg_agent.doctor.report import Finding, fault_from
 from sempkg_agent.errors import WorkspaceError
 from sempkg_agent.retrieval.encoders import OFF
-from sempkg_agent.retrieval.index_store import open_index
+from sempkg_agent.retrieval.indexing import open_index
 from sempkg_agent.settings import Settings
 
 

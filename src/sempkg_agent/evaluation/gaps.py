@@ -15,7 +15,7 @@ from sempkg_agent.evaluation.clustering import group_alike
 from sempkg_agent.evaluation.gap_report import DEFAULT_DAYS, DEFAULT_GAPS, Activity, Day, Gap, GapReport
 from sempkg_agent.retrieval.bm25 import search
 from sempkg_agent.retrieval.corpus import Corpus
-from sempkg_agent.retrieval.excerpts import as_hit
+from sempkg_agent.retrieval.evidence import as_hit
 from sempkg_agent.retrieval.follow_ups import continued, leans_on_earlier
 from sempkg_agent.retrieval.index import Passage
 from sempkg_agent.retrieval.question import Query

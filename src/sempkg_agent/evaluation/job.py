@@ -8,12 +8,11 @@ from pathlib import Path
 from sempkg_agent.assistant.assistant import Assistant
 from sempkg_agent.errors import UsageError
 from sempkg_agent.evaluation.files import save
-from sempkg_agent.evaluation.gate import Limit
 from sempkg_agent.evaluation.golden import load_set
-from sempkg_agent.evaluation.journal import Journal
 from sempkg_agent.evaluation.markdown import as_markdown
+from sempkg_agent.evaluation.metrics import Limit
 from sempkg_agent.evaluation.report import Report, read_report, summarise
-from sempkg_agent.evaluation.runner import Run, setup_of
+from sempkg_agent.evaluation.runner import Journal, Run, setup_of
 
 
 class Job:

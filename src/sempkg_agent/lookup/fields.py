@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from sempkg_agent.bundles.readers.pointers import pointer_to
+from sempkg_agent.bundles.readers.records import pointer_to
 from sempkg_agent.lookup.concepts import GRADING, LEVELS, SIDES, concepts_of, known_unit, split_unit
 
 Record = dict[str, Any]

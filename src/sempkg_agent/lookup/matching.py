@@ -1,11 +1,17 @@
 """How well one field fits a question, and whether that is well enough to state its value."""
 
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 
+from sempkg_agent.bundles.readers.records import pointer_to
 from sempkg_agent.lookup.concepts import ACTIONS, FILLERS, GRADING, KINDS, LEVELS, SIDES, concepts_of, words_of
-from sempkg_agent.lookup.fields import Field, is_number
+from sempkg_agent.lookup.fields import MAX_NAME_CHARS, Field, is_number
+from sempkg_agent.lookup.outcome import MAX_ANSWER_CHARS, Outcome, found, shortened, unknown
 from sempkg_agent.lookup.question import Question
+from sempkg_agent.retrieval.index import Passage
 
 # A concept in a field's name counts 1. The others only order fields whose names fit equally well.
 IMPLIED_WEIGHT = 0.7
@@ -15,6 +21,15 @@ WRONG_SORT_PENALTY = 0.3  # a number for "which oil?", or a text for "how much o
 
 _ONLY_IF_ASKED = {"confidence", "source", "unit", "cell_id"}
 _OF_THE_WHOLE_MACHINE = {"manufacturer", "model", "equipment_type", "installation_date", "serial_number"}
+
+# Confidence is the record's own, times these. They order answers by their evidence and are not probabilities.
+PER_UNEXPLAINED_WORD = 0.8
+PER_UNMENTIONED_WORD = 0.9
+SEVERAL_FIELDS = 0.6
+
+CONFIDENCE = 0.5  # a line is not a field: nothing says that its figure is the one asked for
+
+_FIGURE = re.compile(r"(?<![\w.-])-?\d")
 
 
 def contradicts(field: Field, question: Question) -> bool:
@@ -124,3 +139,82 @@ class Match:
             return bool(self.subject & self.shared) or not things
         is_swap = qualifiers or len(things) == len(self.unmentioned) == 1  # suction pressure for discharge pressure
         return not is_swap and len(self.subject & self.shared) >= max(2, len(self.unmentioned))
+
+
+def pick(question: Question, fields: Sequence[Field]) -> Outcome | None:
+    """None if no field fits. One that fits but is empty gives "unknown"."""
+    best = _best([match for field in fields if (match := Match(field, question)).is_possible()])
+    best = [match for match in best if match.is_convincing()]
+    if not best:
+        return None
+    held = _distinct([match for match in best if match.field.value is not None])
+    if not held:
+        return unknown(f"the record has no value for {best[0].field.name}")
+    if len(held) == 1:
+        field = held[0].field
+        return found(shortened(_stated(field)), field.pointer, _confidence(held[0]))
+    return _several(held)
+
+
+def _best(matches: list[Match]) -> list[Match]:
+    """All that share the first place."""
+    ranks = [(round(match.score, 2), match.closeness) for match in matches]
+    first = max(ranks, default=None)
+    return [match for match, rank in zip(matches, ranks, strict=True) if rank == first]
+
+
+def _distinct(matches: list[Match]) -> list[Match]:
+    """A record says some things twice, such as its manufacturer."""
+    distinct: dict[tuple[str, frozenset[str]], Match] = {}
+    for match in matches:
+        is_repeat = match.field.grade == {"nominal"} or not match.unmentioned or not match.field.unit
+        distinct.setdefault((match.field.stated, match.field.grade if is_repeat else match.field.named), match)
+    return list(distinct.values())
+
+
+def _several(matches: list[Match]) -> Outcome:
+    """The question leaves a choice, as "the vibration limit" does. It is the asker's to make."""
+    fields = [match.field for match in matches]
+    answer = " ".join("; ".join(map(_stated, fields)).split())
+    if len(answer) > MAX_ANSWER_CHARS:
+        return unknown(f"several fields fit; ask for one of: {'; '.join(field.name for field in fields)}")
+    steps = zip(*(field.keys for field in fields), strict=False)
+    source = pointer_to(keys[0] for keys in takewhile(lambda keys: len(set(keys)) == 1, steps))
+    return found(answer, source, SEVERAL_FIELDS * min(map(_confidence, matches)))
+
+
+def _stated(field: Field) -> str:
+    side = " (low)" if field.side == "low" else ""
+    return f"{shortened(field.name, MAX_NAME_CHARS)}{side}: {field.stated}"
+
+
+def _confidence(match: Match) -> float:
+    doubts = PER_UNEXPLAINED_WORD ** len(match.unexplained) * PER_UNMENTIONED_WORD ** len(match.unmentioned)
+    return max(match.field.trust * doubts, 0.05)
+
+
+def quote_line(question: Question, passages: Sequence[Passage]) -> Outcome | None:
+    """None unless exactly one line fits."""
+    wanted = question.asked - FILLERS - question.machine - {"count", "limit"}
+    fitting = {
+        text: source
+        for passage in passages
+        for text, source, heading in _lines(passage)
+        if wanted & concepts_of(text) and wanted <= concepts_of(f"{heading} {text}")
+    }
+    if len(fitting) != 1:
+        return None
+    [(text, source)] = fitting.items()
+    return found(text, source, CONFIDENCE)
+
+
+def _lines(passage: Passage) -> Iterator[tuple[str, str, str]]:
+    """Each line that could answer, with its source and the headings over it."""
+    lines = passage.bundle.document(passage.file).lines
+    header = ""
+    for number in range(passage.start, passage.end + 1):
+        text = " ".join(lines[number - 1].split())
+        header = (header or text) if text.startswith("|") else ""
+        quoted = f"{header} {text}" if header and header != text else text
+        if _FIGURE.search(text) and not text.startswith("#") and len(quoted) <= MAX_ANSWER_CHARS:
+            yield quoted, f"{passage.file}:{number}-{number}", passage.title

@@ -17,7 +17,7 @@ from sempkg_agent.errors import SourceError
 from sempkg_agent.lookup.fields import Field, Record, fields_of
 from sempkg_agent.retrieval.bm25 import search
 from sempkg_agent.retrieval.index import Index, Passage
-from sempkg_agent.retrieval.index_store import open_index
+from sempkg_agent.retrieval.indexing import open_index
 from sempkg_agent.retrieval.question import Query
 from sempkg_agent.retrieval.scope import Scope
 

@@ -8,17 +8,15 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from sempkg_agent.answering.llm.catalog import ANTHROPIC, catalog, is_openrouter
+from sempkg_agent.answering.llm.catalog import ANTHROPIC, catalog, is_openrouter, is_withheld
 from sempkg_agent.answering.llm.tokens import Meter
-from sempkg_agent.answering.privacy import is_withheld
 from sempkg_agent.contract.answers import LOCAL
 from sempkg_agent.contract.lookup import MAX_LOOKUP_CHARS
 from sempkg_agent.errors import NotInstalledError, SempkgAgentError
 from sempkg_agent.lazy_imports import IMPORTING
 from sempkg_agent.lookup.llm import INSTRUCTIONS, brief, claim_in
-from sempkg_agent.lookup.manuals import quote_line
+from sempkg_agent.lookup.matching import pick, quote_line
 from sempkg_agent.lookup.outcome import Outcome, failed, not_available, unknown
-from sempkg_agent.lookup.picking import pick
 from sempkg_agent.lookup.question import names_of, read_question
 from sempkg_agent.lookup.records import OPEN_CELLS, Knowledge, Shelf, bundle_name, from_bundle, from_reply
 from sempkg_agent.lookup.verify import checked
@@ -145,8 +143,8 @@ class Desk:
     def _load_pool(self) -> "Pool | None":
         with self._loading:
             if self._settings.kb_mcp and not self.pool:
+                from sempkg_agent.backends.connection import Target
                 from sempkg_agent.backends.pool import Patience, Pool
-                from sempkg_agent.backends.target import Target
 
                 target = Target.parse("KB_MCP", self._settings.kb_mcp.get_secret_value())
                 self.pool = Pool(target, KB_CONNECTIONS, Patience(call=self._settings.lookup_timeout))

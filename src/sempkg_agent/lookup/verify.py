@@ -8,7 +8,7 @@ from decimal import Decimal
 from pydantic import BaseModel
 from pydantic import Field as Bounds
 
-from sempkg_agent.bundles.readers.pointers import keys_of
+from sempkg_agent.bundles.readers.records import keys_of
 from sempkg_agent.lookup.concepts import FILLERS, GRADING, LEVELS, concepts_of, known_unit
 from sempkg_agent.lookup.fields import Field, is_number
 from sempkg_agent.lookup.matching import contradicts

@@ -6,9 +6,11 @@ from typing import Self
 from sempkg_agent.bundles.bundle import describe
 from sempkg_agent.bundles.progress import Progress, silent
 from sempkg_agent.bundles.workspace import Workspace
-from sempkg_agent.errors import WorkspaceError
+from sempkg_agent.contract.excerpts import Source, SourceRequest
+from sempkg_agent.errors import BundleChangedError, UsageError, WorkspaceError
+from sempkg_agent.retrieval.evidence import excerpt_of
 from sempkg_agent.retrieval.index import Index
-from sempkg_agent.retrieval.index_store import open_index
+from sempkg_agent.retrieval.indexing import open_index
 from sempkg_agent.retrieval.scope import Scope, inventory, settle
 
 
@@ -37,3 +39,16 @@ class Corpus:
 
     def inventory(self) -> str:
         return inventory(self.packages)
+
+
+def read_source(corpus: Corpus, request: SourceRequest) -> Source:
+    bundle = corpus.scope(request.package, request.version).indexes[0].bundle
+    if request.digest and request.digest != bundle.digest:
+        raise BundleChangedError(f"{bundle.label} has changed since then. Ask again, or leave the digest out.")
+    document = bundle.document(request.file)
+    total = len(document.lines)
+    start, end = request.start_line or 1, min(request.end_line or total, total)
+    if start > end:
+        raise UsageError(f"That range holds no lines. Give one within 1-{total}, its start first.")
+    lines = excerpt_of(bundle, document, start, end)
+    return Source(**dict(lines), digest=bundle.digest, language=document.syntax, total_lines=total)

@@ -19,8 +19,8 @@ from sempkg_agent.server.auth.identity import Identities
 from sempkg_agent.server.auth.origins import KnownOrigins
 from sempkg_agent.server.auth.rate_limit import Rates
 from sempkg_agent.server.auth.token_cache import Keyring
+from sempkg_agent.server.background import BackgroundEmbedding
 from sempkg_agent.server.deferred import Deferred
-from sempkg_agent.server.embedding import BackgroundEmbedding
 from sempkg_agent.server.limits import Limits
 from sempkg_agent.server.mcp_tools import exposed_tools
 from sempkg_agent.server.request_log import Watch
@@ -66,7 +66,7 @@ def create_app(assistant: Assistant, transport: Transport = "all") -> FastAPI:
         app.include_router(page.routes(assistant))
     if transport in ("mcp", "all"):
         exposed_tools(settings)
-        deferred.append(mcp := Deferred(assistant, "mcp", "sempkg_agent.server.mcp_http"))
+        deferred.append(mcp := Deferred(assistant, "mcp", "sempkg_agent.server.mcp"))
         app.router.routes += [Route(path, mcp, methods=["POST"]) for path in ("/mcp", "/mcp/")]
     if transport in ("a2a", "all"):
         deferred.append(a2a := Deferred(assistant, "a2a", "sempkg_agent.server.a2a"))

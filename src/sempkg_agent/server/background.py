@@ -2,6 +2,9 @@
 
 import asyncio
 import logging
+import os
+import subprocess
+import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 
@@ -9,10 +12,10 @@ from sempkg_agent.assistant.assistant import Assistant
 from sempkg_agent.contract.service import Refreshed
 from sempkg_agent.errors import SempkgAgentError, StateError
 from sempkg_agent.lazy_imports import QUIET_SECONDS
+from sempkg_agent.retrieval.encoders import OFF
 from sempkg_agent.server import metrics
-from sempkg_agent.server.embedding import BackgroundEmbedding
-from sempkg_agent.state.expiry import forget_expired
-from sempkg_agent.state.retention import forget_old
+from sempkg_agent.settings import Settings
+from sempkg_agent.state.expiry import forget_expired, forget_old
 from sempkg_agent.state.spend import settle_overdue
 
 FOLLOW_SECONDS = 1.0  # how late a replica hears of a refresh; each look reads one row
@@ -20,6 +23,34 @@ FORGET_SECONDS = 3_600.0
 RETRY_SECONDS = 60.0  # after a chore that failed
 
 log = logging.getLogger(__name__)
+
+_LOWEST_PRIORITY = 19
+
+
+class BackgroundEmbedding:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def start(self) -> None:
+        """Begin again, on the workspace as it is now. What an earlier run computed is kept."""
+        self.stop()
+        if self._settings.embedding_model.lower() == OFF:
+            return
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "sempkg_agent", "-C", self._settings.mcp_workspace, "embed"],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            creationflags=getattr(subprocess, "IDLE_PRIORITY_CLASS", 0),
+        )
+        if sys.platform != "win32":
+            os.setpriority(os.PRIO_PROCESS, self._process.pid, _LOWEST_PRIORITY)
+
+    def stop(self) -> None:
+        if self._process:
+            self._process.kill()
+            self._process.wait()
+            self._process = None
 
 
 class Chores:

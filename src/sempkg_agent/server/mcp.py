@@ -1,7 +1,8 @@
 """The tools and `ask` over MCP, for any transport. It only translates."""
 
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from functools import wraps
 from importlib.metadata import version as installed_version
 from inspect import getdoc
@@ -10,8 +11,10 @@ from typing import Annotated, Any
 from mcp.server import MCPServer
 from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
+from mcp.server.transport_security import TransportSecuritySettings
 from mcp.types import CallToolResult, TextContent, ToolAnnotations
 from pydantic import Field, ValidationError
+from starlette.types import ASGIApp
 
 from sempkg_agent.assistant.assistant import Assistant
 from sempkg_agent.contract.answers import AskRequest
@@ -105,3 +108,13 @@ def _reported() -> Iterator[None]:
         raise ToolError(describe_invalid(error.errors())) from None
     except SempkgAgentError as error:
         raise ToolError(str(error)) from None
+
+
+@asynccontextmanager
+async def transport(assistant: Assistant) -> AsyncIterator[ASGIApp]:
+    """Stateless: no session grows in memory, outlives its token or is lost in a restart."""
+    server = await asyncio.to_thread(create_server, assistant)
+    checked_already = TransportSecuritySettings(enable_dns_rebinding_protection=False)  # by `KnownOrigins`
+    server.streamable_http_app(stateless_http=True, transport_security=checked_already)
+    async with server.session_manager.run():
+        yield server.session_manager.handle_request

@@ -21,7 +21,7 @@ from sempkg_agent.state.inspection import damaged, reading
 from sempkg_agent.state.locations import file_of, is_lasting, is_server
 from sempkg_agent.state.migrate import revision_of, upgrade
 from sempkg_agent.state.schema import metadata
-from sempkg_agent.state.times import utc
+from sempkg_agent.state.schema.common import utc
 
 BATCH = 500  # rows in memory at once
 

@@ -17,9 +17,8 @@ from sempkg_agent.contract.conversations import (
 from sempkg_agent.errors import ForbiddenError, NotFoundError, UsageError
 from sempkg_agent.state.database import Database
 from sempkg_agent.state.history import Turn, searchable
-from sempkg_agent.state.schema.common import storable
+from sempkg_agent.state.schema.common import storable, utc
 from sempkg_agent.state.schema.history import conversation_key, conversations, turns
-from sempkg_agent.state.times import utc
 
 MAX_OFFSET = 10**9
 MAX_QUERY_CHARS = 300

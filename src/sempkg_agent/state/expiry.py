@@ -4,9 +4,13 @@ from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import ColumnElement, Connection, Table, func, or_, select, true
 
+from sempkg_agent.state.database import Database
+from sempkg_agent.state.schema.history import conversations
 from sempkg_agent.state.schema.replicas import a2a_tasks, cached_answers
 
 LIFETIME = timedelta(days=1)  # the shortest retention period, so that no copy outlasts its conversation for long
+
+BATCH = 200  # conversations to a transaction, so that a new turn never waits long for its turn to be saved
 
 
 def is_fresh(table: Table) -> ColumnElement[bool]:
@@ -36,3 +40,18 @@ def delete_unlocked(connection: Connection, table: Table, which: ColumnElement[b
     (key,) = table.primary_key
     free = select(key).where(which).with_for_update(skip_locked=True).correlate(None)
     connection.execute(table.delete().where(key.in_(free)))
+
+
+async def forget_old(database: Database, days: int) -> int:
+    """Delete the conversations whose last turn is over `days` days old, and return how many.
+
+    Their turns, and all that refers to those, go with them. What they cost still counts against the budgets.
+    Processes that do this at once pass over each other's rows, and over those of a turn that is being saved.
+    """
+    is_old = conversations.c.updated_at < datetime.now(UTC) - timedelta(days)
+    some = select(conversations.c.key).where(is_old).limit(BATCH).with_for_update(skip_locked=True)
+    deletion = conversations.delete().where(conversations.c.key.in_(some))
+    forgotten = 0
+    while deleted := await database.transact(lambda connection: connection.execute(deletion).rowcount):
+        forgotten += deleted
+    return forgotten

@@ -8,9 +8,9 @@ from sqlalchemy import ColumnElement, Connection, Date, and_, func, or_, select
 
 from sempkg_agent.state.history import Turn
 from sempkg_agent.state.schema.callers import charges
+from sempkg_agent.state.schema.common import utc
 from sempkg_agent.state.schema.history import turns
 from sempkg_agent.state.spend import NANO
-from sempkg_agent.state.times import utc
 
 SHOWN_CHARS = 500  # of a question or a comment
 IDS_AT_ONCE = 5_000  # SQLite takes 32,766 parameters

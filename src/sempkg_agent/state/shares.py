@@ -11,9 +11,8 @@ from sempkg_agent.errors import ForbiddenError, NotFoundError
 from sempkg_agent.state.database import Database, insert_if_absent
 from sempkg_agent.state.history import Turn
 from sempkg_agent.state.schema.callers import shares
-from sempkg_agent.state.schema.common import storable
+from sempkg_agent.state.schema.common import storable, utc
 from sempkg_agent.state.schema.history import conversation_key, conversations, turns
-from sempkg_agent.state.times import utc
 
 
 class Shares:

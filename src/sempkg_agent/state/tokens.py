@@ -12,7 +12,7 @@ from sempkg_agent.contract.callers import NewToken, TokenInfo, TokenList, folded
 from sempkg_agent.errors import NotFoundError, UsageError
 from sempkg_agent.state.database import Database, insert_if_absent
 from sempkg_agent.state.schema.callers import tokens
-from sempkg_agent.state.times import utc
+from sempkg_agent.state.schema.common import utc
 
 PREFIX = "sempkg_"  # by which people and secret scanners know one
 SECRET_BYTES = 24

@@ -10,8 +10,7 @@ from sempkg_agent.bundles.code.symbols import KINDS
 from sempkg_agent.bundles.names import split_reference
 from sempkg_agent.contract.changes import ChangeKind
 from sempkg_agent.contract.excerpts import MAX_HITS
-from sempkg_agent.diff import compare
-from sempkg_agent.diff.choosing import sides
+from sempkg_agent.diff import compare, sides
 from sempkg_agent.errors import NotInstalledError
 from sempkg_agent.retrieval.bm25 import search
 from sempkg_agent.retrieval.corpus import Corpus

@@ -2,7 +2,7 @@
 
 import pytest
 
-from sempkg_agent.bundles.readers.html import read_html
+from sempkg_agent.bundles.readers.web_page import read_html
 from sempkg_agent.retrieval.chunking import chunks_of
 
 PAGE = """<!doctype html>

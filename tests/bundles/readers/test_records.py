@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sempkg_agent.bundles.readers.json_records import read_json
-from sempkg_agent.bundles.readers.pointers import keys_of, pointer_to
+from sempkg_agent.bundles.readers.records import keys_of, pointer_to
 from sempkg_agent.bundles.readers.yaml_records import read_yaml
 from sempkg_agent.retrieval.chunking import chunks_of
 

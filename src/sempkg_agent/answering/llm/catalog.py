@@ -1,5 +1,6 @@
 """Which models are on offer."""
 
+from sempkg_agent.bundles.bundle import Bundle
 from sempkg_agent.contract.answers import LOCAL
 from sempkg_agent.contract.service import Catalog, ModelInfo
 from sempkg_agent.settings import Settings
@@ -31,3 +32,12 @@ def is_openrouter(settings: Settings) -> bool:
     """OpenRouter's own key at another address means a proxy in front of it."""
     base = settings.api_base
     return not base or base.host == "openrouter.ai" or bool(settings.openrouter_api_key and not settings.api_key)
+
+
+def model_is_hosted(settings: Settings) -> bool:
+    """No address proves a model local, since a gateway on loopback may pass requests on: the operator has to say so."""
+    return not settings.model_is_local or is_openrouter(settings)
+
+
+def is_withheld(bundle: Bundle, settings: Settings) -> bool:
+    return bool(bundle.card.local_only) and model_is_hosted(settings)

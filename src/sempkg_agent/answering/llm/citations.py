@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from sempkg_agent.bundles.bundle import Bundle
 from sempkg_agent.bundles.documents import Document
 from sempkg_agent.contract.answers import Finding
-from sempkg_agent.retrieval.evidence import Claim, Exhibit, as_failed
-from sempkg_agent.retrieval.excerpts import as_finding
+from sempkg_agent.retrieval.evidence import Claim, Exhibit, as_failed, as_finding
 from sempkg_agent.retrieval.index import Passage
 from sempkg_agent.retrieval.scope import ScopeOf, Searchable
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from sempkg_agent.bundles.documents import CSV, Document
-from sempkg_agent.bundles.readers.pointers import keys_of
+from sempkg_agent.bundles.readers.records import keys_of
 from sempkg_agent.bundles.readers.tables import HEADER, columns_of
 
 MAX_TITLE_CHARS = 1_000  # every row repeats it

@@ -1,12 +1,11 @@
 """Dividing JSON, YAML and tables into records, each with the locator that cites it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 from math import ceil
 
 from sempkg_agent.bundles.documents import Locator
-from sempkg_agent.bundles.readers.pointers import pointer_to
 
 MAX_DEPTH = 100
 MAX_RECORDS = 10_000  # about as many locators as one file gets; past that, neighbours share one
@@ -84,3 +83,13 @@ class _Divider:
         while line - 1 > taken and self._lines[line - 2].lstrip().startswith(("#", "//")):
             line -= 1
         return line
+
+
+def pointer_to(keys: Iterable[str | int]) -> str:
+    """`("limits", "mm/s", 0)` is `/limits/mm~1s/0`. The whole record is the empty pointer."""
+    return "".join("/" + str(key).replace("~", "~0").replace("/", "~1") for key in keys)
+
+
+def keys_of(pointer: str) -> list[str]:
+    """The keys in `pointer`. What stands before its first `/`, such as a record's number, is passed over."""
+    return [step.replace("~1", "/").replace("~0", "~") for step in pointer.split("/")[1:]]

@@ -7,11 +7,11 @@ from pathlib import Path, PurePosixPath
 from sempkg_agent.bundles.code.languages import language_of
 from sempkg_agent.bundles.decoding import decode
 from sempkg_agent.bundles.documents import DATA, MARKDOWN, MDX, PLAIN, RST, Document, UnreadableError
-from sempkg_agent.bundles.readers.html import read_html
 from sempkg_agent.bundles.readers.json_records import read_json
 from sempkg_agent.bundles.readers.notebook import read_notebook
 from sempkg_agent.bundles.readers.pdf import read_pdf
 from sempkg_agent.bundles.readers.tables import read_table
+from sempkg_agent.bundles.readers.web_page import read_html
 from sempkg_agent.bundles.readers.word import read_word
 from sempkg_agent.bundles.readers.yaml_records import read_yaml
 

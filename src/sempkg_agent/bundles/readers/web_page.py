@@ -1,8 +1,9 @@
 """What a browser would show of an HTML document, line by line."""
 
+import re
 from html.parser import HTMLParser
 
-from sempkg_agent.bundles.documents import Document
+from sempkg_agent.bundles.documents import HTML, REFLOWED, Document
 from sempkg_agent.bundles.readers.outline import Heading, Outline
 
 EMBEDDED_LINE_CHARS = 2_000  # a longer line that shows nothing is a picture or a font
@@ -11,6 +12,16 @@ _UNSEEN = frozenset({"script", "style", "svg"})
 _LEVELS = {f"h{level}": level for level in range(1, 7)}
 _INLINE = frozenset({"a", "abbr", "b", "code", "em", "font", "i", "kbd", "mark", "span", "strong", "sub", "sup", "u"})
 _PERMALINK_MARKS = "¶#🔗\u200b\uf0c1 "
+
+CROWDED_LINE_CHARS = 2_000  # a longer line that holds several blocks is too much to cite at once
+CROWDED_LINE_BLOCKS = 3
+
+_TEMPLATE_FOLDER = re.compile(r"(^|/)(_?templates|jinja2)/")
+_BLOCK_EDGE = re.compile(
+    r"(?=<(?:h[1-6]|p|li|dt|tr|pre|div|table|section|body|title|img|script|style|svg)[\s>])"
+    r"|(?<=</script>)|(?<=</style>)|(?<=</svg>)|(?<=<br>)",
+    re.IGNORECASE,
+)
 
 
 class WebPage(HTMLParser):
@@ -71,3 +82,18 @@ class WebPage(HTMLParser):
 
 def _without_permalink(title: str) -> str:
     return title if title.endswith(("C#", "F#")) else title.strip(_PERMALINK_MARKS)
+
+
+def read_html(path: str, text: str) -> Document | None:
+    """None for a template, which is a program's source rather than a page to read."""
+    if text.lstrip().startswith(("{%", "{{", "{#")) or (_TEMPLATE_FOLDER.search(path) and "{" in text):
+        return None
+    reflowed = "\n".join(map(_reflowed, text.split("\n")))
+    return Document(path, HTML if reflowed == text else HTML + REFLOWED, reflowed)
+
+
+def _reflowed(line: str) -> str:
+    if len(line) <= CROWDED_LINE_CHARS:
+        return line
+    blocks = list(filter(None, _BLOCK_EDGE.split(line)))
+    return "\n".join(blocks) if len(blocks) > CROWDED_LINE_BLOCKS else line

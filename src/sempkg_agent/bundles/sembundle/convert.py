@@ -1,9 +1,11 @@
 """Writing a foreign bundle's content as our own bundles have it."""
 
+import re
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from pydantic import BaseModel
 
@@ -11,9 +13,7 @@ from sempkg_agent.bundles.database import DamagedError, ReadOnlyDatabase
 from sempkg_agent.bundles.documents import MARKDOWN, PLAIN, RST, Document
 from sempkg_agent.bundles.graph import Graph, writing_graph
 from sempkg_agent.bundles.manifest import GRAPH, METADATA, TEXTS, Manifest
-from sempkg_agent.bundles.sembundle.lance import CODE, DOCS, CodeRow, DocsRow, read_table
-from sempkg_agent.bundles.sembundle.roots import Roots
-from sempkg_agent.bundles.sembundle.stitching import Lines, code_files, docs_files, docs_lines
+from sempkg_agent.bundles.sembundle.lance import CODE, DOCS, CodeRow, DocsRow, is_comment, read_table
 from sempkg_agent.bundles.sempkg_file import Dependency
 from sempkg_agent.bundles.texts import ABSENT, absent_symbol, writing_texts
 from sempkg_agent.errors import WorkspaceError
@@ -28,6 +28,13 @@ _NODE_COLUMNS = (
     "docstring, signature, visibility, is_exported, is_async, is_static, is_abstract, decorators, type_parameters"
 )
 _EDGE_COLUMNS = "source, target, kind, metadata, line, col, provenance"
+
+Parts = tuple[str, ...]
+
+Lines = dict[int, str]
+"""The lines of one file that are known, by number."""
+
+_NUMBERED = re.compile(r"(.*?)(?:#(\d{1,9}))?", re.DOTALL)
 
 
 class _Metadata(BaseModel):
@@ -132,3 +139,106 @@ class _Conversion:
         if length > MAX_FILE_LINES or self._line_count > MAX_LINES:
             raise ValueError(f"it claims over {MAX_FILE_LINES:,} lines in a file or {MAX_LINES:,} in all")
         return "".join(f"{lines.get(number, filler)}\n" for number in range(1, length + 1))
+
+
+class Roots:
+    """The folders that were indexed for one kind of content. `listed` is what `sempkg.toml` says that they were."""
+
+    def __init__(self, indexed: Sequence[str], source_repo: str, dependency: Dependency, listed: Sequence[str]) -> None:
+        roots = [_parts(root) for root in indexed]
+        # With several, each stored path begins with as many of its root's last components as tell the roots apart.
+        depths = range(max(map(len, roots), default=0) + 1)
+        depth = next((k for k in depths if len({_tail(root, k) for root in roots}) == len(roots)), 0)
+        self._places = {
+            _tail(root, depth): _place(written, source_repo, dependency, listed)
+            for root, written in zip(roots, indexed, strict=True)
+        }
+
+    def resolve(self, stored: str) -> str | None:
+        """The path in the repository, or None if the bundle does not tell."""
+        parts = _parts(stored)
+        for prefix, place in self._places.items():
+            if place is not None and parts[: len(prefix)] == prefix and _is_inside(stored):
+                return "/".join(place + parts[len(prefix) :])
+        return None
+
+
+def _place(root: str, source_repo: str, dependency: Dependency, listed: Sequence[str]) -> Parts | None:
+    """Where an indexed folder lies in the repository. `sempkg add` records it on the builder's disk instead."""
+    parts = _parts(root)
+    if _is_inside(root):
+        return parts
+    if source_repo.startswith("local:"):
+        checkout = _parts(source_repo.removeprefix("local:"))
+        if parts[: len(checkout)] == checkout:
+            return parts[len(checkout) :]
+    if not (dependency.git or dependency.local):
+        return None
+    candidates = [_parts(dependency.subdir) + _parts(folder) for folder in listed or ["."]]
+    return max((place for place in candidates if _tail(parts, len(place)) == place), key=len, default=None)
+
+
+def _parts(path: str) -> Parts:
+    parsed = PureWindowsPath(path)  # which knows both separators
+    return parsed.parts[bool(parsed.anchor) :]
+
+
+def _is_inside(path: str) -> bool:
+    return not PureWindowsPath(path).anchor and ".." not in _parts(path)
+
+
+def _tail(parts: Parts, count: int) -> Parts:
+    return parts[-count:] if count else ()
+
+
+def docs_files(rows: Iterable[DocsRow]) -> Iterator[tuple[str, list[DocsRow]]]:
+    """Each file's stored path and chunks, in order. Files of one name from several roots come one after the other."""
+    files: dict[tuple[str, int], list[DocsRow]] = defaultdict(list)
+    seen: Counter[str] = Counter()
+    for row in rows:
+        files[_split(row.path)[0], seen[row.path]].append(row)
+        seen[row.path] += 1
+    for (path, _), chunks in files.items():
+        yield path, sorted(chunks, key=lambda chunk: _split(chunk.path)[1])
+
+
+def docs_lines(chunks: Sequence[DocsRow]) -> Lines:
+    """Only white space lies between chunks. Those of old bundles have no numbers, and are set a blank line apart."""
+    lines: Lines = {}
+    last_line = -1
+    last_byte = 0
+    for chunk in chunks:
+        for number, line in enumerate(chunk.content.split("\n"), chunk.start_line or last_line + 2):
+            if number in lines:  # a long line, cut in the middle
+                line = lines[number] + " " * (chunk.start_byte > last_byte) + line
+            lines[number] = line
+        last_line, last_byte = number, chunk.end_byte
+    return {number: line.removesuffix("\r") for number, line in lines.items()}
+
+
+def code_files(rows: Iterable[CodeRow]) -> dict[str, Lines]:
+    """By stored path. What lies between symbols is missing."""
+    symbols: dict[tuple[str, str, int, int], dict[int, str]] = defaultdict(dict)
+    for row in rows:
+        symbol, part = _split(row.symbol)
+        symbols[row.path, symbol, row.start_line, row.end_line][part] = row.content
+    files: dict[str, Lines] = defaultdict(dict)
+    for (path, _, start, end), parts in symbols.items():
+        lines = "".join(parts[part] for part in sorted(parts)).split("\n")
+        if len(lines) > end - start + 1 and not lines[-1]:
+            lines.pop()
+        for number, line in enumerate(lines, start - _comment_lines_above(lines, end - start + 1)):
+            if number > 0 and (start <= number <= end or number not in files[path]):
+                files[path][number] = line
+    return files
+
+
+def _comment_lines_above(lines: Sequence[str], length: int) -> int:
+    """A chunk holds the comments around its symbol, though its numbers do not count them."""
+    first_code = next((row for row, line in enumerate(lines) if line.strip() and not is_comment(line)), len(lines))
+    return max(0, min(first_code, len(lines) - length))  # a symbol such as `#define X` looks like a comment itself
+
+
+def _split(numbered: str) -> tuple[str, int]:
+    match = _NUMBERED.fullmatch(numbered)
+    return (match[1], int(match[2] or 0)) if match else (numbered, 0)

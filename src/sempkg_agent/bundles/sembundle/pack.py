@@ -2,16 +2,27 @@
 
 import gzip
 import json
+import re
 import shutil
 import tarfile
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from sempkg_agent.bundles.bundle import Bundle
+from sempkg_agent.bundles.code.symbols import Symbol
+from sempkg_agent.bundles.documents import Document
 from sempkg_agent.bundles.manifest import MANIFEST, METADATA, TEXT_METADATA, TextMetadata, checksums_of
 from sempkg_agent.bundles.progress import Progress, tracked
-from sempkg_agent.bundles.sembundle.chunks import code_rows, docs_rows
-from sempkg_agent.bundles.sembundle.lance import CODE, DOCS, CodeRow, DocsRow, Table, write_table
+from sempkg_agent.bundles.sembundle.lance import CODE, DOCS, CodeRow, DocsRow, Table, is_comment, write_table
 from sempkg_agent.errors import UsageError, WorkspaceError
+
+DOCS_BYTES = 800
+CODE_BYTES = 8_192
+
+_PARAGRAPH = re.compile(rb"[^\n]+(?:\n[^\n]+)*")
+_LINE = re.compile(rb"[^\n]+")
+
+Span = tuple[int, int]
 
 
 def pack_bundle(bundle: Bundle, scratch: Path, progress: Progress) -> Path:
@@ -89,3 +100,48 @@ def _archive(folder: Path, paths: list[str]) -> Path:
 def _write(file: Path, content: object) -> None:
     file.parent.mkdir(exist_ok=True)
     file.write_text(json.dumps(content, indent=2), "utf-8")
+
+
+def docs_rows(document: Document) -> Iterator[DocsRow]:
+    """Paragraphs, packed together while they fit. Each row is an exact slice of the text."""
+    data = document.text.encode()
+    spans: list[Span] = []
+    for start, end in _pieces(data):
+        if spans and end - spans[-1][0] <= DOCS_BYTES:
+            start = spans.pop()[0]
+        spans.append((start, end))
+    line, counted = 1, 0
+    for number, (start, end) in enumerate(spans):
+        line, counted = line + data.count(b"\n", counted, start), start
+        content = data[start:end].decode()
+        yield DocsRow(f"{document.path}#{number}", content, line, line + content.count("\n"), start, end)
+
+
+def code_rows(document: Document, symbols: Iterable[Symbol]) -> Iterator[CodeRow]:
+    """Each symbol's own lines. The comments around it are left out, since sempkg's reads are shifted by them."""
+    for symbol in symbols:
+        body = document.excerpt(symbol.start_line, symbol.end_line)
+        signature = next((line.strip() for line in body.split("\n") if not is_comment(line)), "")
+        data = body.encode()
+        parts = list(_slices(data, 0, len(data), CODE_BYTES))
+        for number, (start, end) in enumerate(parts):
+            name = symbol.qualified_name + f"#{number}" * (len(parts) > 1)
+            content, lines = data[start:end].decode(), (symbol.start_line, symbol.end_line)
+            yield CodeRow(document.path, name, symbol.kind, "" if number else signature, content, *lines)
+
+
+def _pieces(data: bytes) -> Iterator[Span]:
+    """Paragraphs; one that is too long comes line by line, and a line that is too long in slices."""
+    for paragraph in _PARAGRAPH.finditer(data):
+        if len(paragraph[0]) <= DOCS_BYTES:
+            yield paragraph.span()
+        else:
+            for line in _LINE.finditer(data, *paragraph.span()):
+                yield from _slices(data, *line.span(), DOCS_BYTES)
+
+
+def _slices(data: bytes, start: int, end: int, size: int) -> Iterator[Span]:
+    while start < end:
+        length = len(data[start : min(start + size, end)].decode(errors="ignore").encode())  # whole characters
+        yield start, start + length
+        start += length

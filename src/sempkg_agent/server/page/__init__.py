@@ -8,8 +8,8 @@ from fastapi import APIRouter, Query, Request, Response
 
 from sempkg_agent.assistant.assistant import Assistant
 from sempkg_agent.assistant.starters import Starters
-from sempkg_agent.contract.excerpts import SourceRequest
 from sempkg_agent.contract.base import Label, Title
+from sempkg_agent.contract.excerpts import SourceRequest
 from sempkg_agent.server.page import files
 from sempkg_agent.server.page.messages import AnswerText, Draft, Lines, Rendered
 

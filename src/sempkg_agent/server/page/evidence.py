@@ -8,7 +8,7 @@ from textwrap import dedent
 
 from pydantic import ValidationError
 
-from sempkg_agent.answering.telling import lead_of
+from sempkg_agent.answering.extractive import lead_of
 from sempkg_agent.assistant.assistant import Assistant
 from sempkg_agent.bundles.documents import MARKDOWN, RST
 from sempkg_agent.contract.answers import Finding

@@ -7,8 +7,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from sempkg_agent.assistant.assistant import Assistant
 from sempkg_agent.contract.service import Health, Refreshed, SyncInfo
 from sempkg_agent.server import metrics
-from sempkg_agent.server.background import Chores
-from sempkg_agent.server.embedding import BackgroundEmbedding
+from sempkg_agent.server.background import BackgroundEmbedding, Chores
 
 
 def routes(assistant: Assistant, embedding: BackgroundEmbedding) -> APIRouter:

@@ -57,7 +57,7 @@ ANSWERS = [
     ("without trimming", EVERYTHING, [(selection, "trimmed", lambda passage, *_: passage)]),
     ("without doubts about names and releases", EVERYTHING, [(selection, "doubts", lambda *_: [])]),
     ("without term coverage", EVERYTHING, [(selection, "COVERAGE_WEIGHT", 0.0)]),
-    ("without a higher bar for factual questions", EVERYTHING, [(selection, "FACTUAL_BAR", selection.EVERYDAY_BAR)]),
+    ("without a higher bar for factual questions", EVERYTHING, [(selection, "FACTUAL_THRESHOLD", selection.EVERYDAY_THRESHOLD)]),
 ]
 
 

@@ -14,8 +14,8 @@ PATIENCE_SECONDS = 30
 QUESTION = "What is TIMEOUT?"
 
 
-def publish(workspace, edition):
-    (workspace / "source/config.py").write_text(f"TIMEOUT = {edition}\n")
+def publish(workspace, cache_key):
+    (workspace / "source/config.py").write_text(f"TIMEOUT = {cache_key}\n")
 
 
 def make_workspace(workspace):

@@ -24,12 +24,12 @@ FLAT = 1.10  # the last third's memory, against the middle third's
 
 async def refresh(workspace, options):
     """Clients ask, stream and search, while the one version is republished and refreshed again and again."""
-    outcomes, seconds, memory, edition = Counter(), [], [], 0
+    outcomes, seconds, memory, cache_key = Counter(), [], [], 0
     doors = [("/v1/ask", "prompt"), ("/v1/ask/stream", "prompt"), ("/v1/search", "query")]
 
     async def keep_asking(client):
         for path, field in itertools.cycle(doors):
-            due, started = edition, time.perf_counter()
+            due, started = cache_key, time.perf_counter()
             try:
                 seen = re.search(r"TIMEOUT = (\d+)", (await post(client, path, **{field: "What is TIMEOUT?"})).text)
             except httpx2.HTTPError:
@@ -53,7 +53,7 @@ async def refresh(workspace, options):
                 publish(workspace, n)
                 reply = await client.post("/v1/admin/refresh", headers={"Authorization": f"Bearer {ADMIN_TOKEN}"})
                 reply.raise_for_status()
-                edition = n
+                cache_key = n
             await asyncio.sleep(pause)
             elapsed = time.perf_counter() - started
             for task in tasks:

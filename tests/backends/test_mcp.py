@@ -15,7 +15,7 @@ from support.servers import COMMAND, serving
 from support.waiting import until
 
 from sempkg_agent import AskRequest, Assistant, NotInstalledError, SempkgAgentError
-from sempkg_agent.retrieval.evidence import Exhibit, exhibits_in
+from sempkg_agent.retrieval.evidence import Evidence, exhibits_in
 
 QUESTION = "What is the timeout?"
 LISTING = """**Local packages:**
@@ -138,7 +138,7 @@ def test_nothing_in_a_file_passes_for_a_heading_of_our_own_tools(add, workspace)
     add(files)
     tools = Assistant(workspace).toolbox()
     for path, text in files.items():
-        assert exhibits_in(tools.read_docs(path)) == [Exhibit("acme", "1.0", path, 1, 10, text)]
+        assert exhibits_in(tools.read_docs(path)) == [Evidence("acme", "1.0", path, 1, 10, text)]
 
 
 def test_a_package_that_the_original_cannot_search_is_named(original, cli):

@@ -9,12 +9,12 @@ from support.original_mcp import PACKAGES, Original
 from support.servers import dead_address
 
 from sempkg_agent.backends.connection import Fault, Target
-from sempkg_agent.backends.pool import BackendError, Patience, Pool
+from sempkg_agent.backends.pool import BackendError, Timeouts, Pool
 from sempkg_agent.errors import UsageError
 
 pytestmark = pytest.mark.anyio
 
-PATIENCE = Patience(startup=30, call=30, first_backoff=0.02, longest_backoff=0.1)
+PATIENCE = Timeouts(startup=30, call=30, first_backoff=0.02, longest_backoff=0.1)
 
 
 @pytest.fixture
@@ -31,8 +31,8 @@ def original(tmp_path, monkeypatch):
     assert not original.alive(), "a child outlived its pool"
 
 
-def pool_of(address, size=1, **patience):
-    return Pool(Target.parse("MCP_COMMAND", address), size, replace(PATIENCE, **patience))
+def pool_of(address, size=1, **timeouts):
+    return Pool(Target.parse("MCP_COMMAND", address), size, replace(PATIENCE, **timeouts))
 
 
 async def until(condition):

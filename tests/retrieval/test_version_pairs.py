@@ -4,7 +4,7 @@ import pytest
 
 from sempkg_agent import AskRequest, SempkgAgentError
 from sempkg_agent.backends.sempkg_output import packages_in
-from sempkg_agent.retrieval.version_pairs import settle_question
+from sempkg_agent.retrieval.version_pairs import resolve_question_scope
 
 LABELS = "flask@2.2.5 flask@3.0.3 flask@3.1.2 flask@4.0rc1 flask@main acme@1.0 acme@2.0 brew@1.0 brew@2.0 solo@2.2.5"
 PACKAGES = packages_in("".join(f"{label}: \n" for label in LABELS.split()))
@@ -12,7 +12,7 @@ FLASK, ACME = ["flask@2.2.5", "flask@3.1.2"], ["acme@1.0", "acme@2.0"]
 
 
 def settled(prompt="Why?", held=(), **fields):
-    return settle_question(PACKAGES, AskRequest(prompt=prompt, **fields), held)
+    return resolve_question_scope(PACKAGES, AskRequest(prompt=prompt, **fields), held)
 
 
 @pytest.mark.parametrize(

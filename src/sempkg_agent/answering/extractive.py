@@ -73,7 +73,7 @@ class Point:
 
 
 @dataclass(frozen=True)
-class Account:
+class ChangeSummary:
     points: Sequence[Point] = ()
     passages: Sequence[Finding] = ()
     """Each side's best first."""
@@ -84,7 +84,7 @@ class Account:
     warnings: Sequence[str] = ()
 
 
-def tell(account: Account, scope: ScopeOf[Searchable], inventory: str, warnings: list[str], most: int) -> Result:
+def tell(account: ChangeSummary, scope: ScopeOf[Searchable], inventory: str, warnings: list[str], most: int) -> Result:
     """With at most `most` findings."""
     warnings = [*warnings, *account.warnings]
     sides = [index.bundle.version for index in scope.indexes]
@@ -133,7 +133,7 @@ class _Cited:
         return self._numbers[finding.citation]
 
 
-def _to_quote(account: Account, versions: list[str]) -> Iterator[Finding]:
+def _to_quote(account: ChangeSummary, versions: list[str]) -> Iterator[Finding]:
     """The lines of the first change and the best passages, a side at a time so that both find room."""
     first = next((point.findings for point in account.points if not point.is_quotation), ())
     sides: dict[str, list[Finding]] = {version: [] for version in versions}

@@ -199,7 +199,7 @@ class Assistant:
         from sempkg_agent.state.database import Database
         from sempkg_agent.state.locations import configured
 
-        return Database(configured(self.settings), impatient=True)
+        return Database(configured(self.settings), fail_fast=True)
 
     def _spawn(self, work: Coroutine[None, None, T]) -> asyncio.Task[T]:
         task = asyncio.create_task(work)

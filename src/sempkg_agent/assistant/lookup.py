@@ -3,7 +3,7 @@
 import secrets
 
 from sempkg_agent.contract.lookup import LookupAnswer, LookupRequest
-from sempkg_agent.lookup.service import Desk
+from sempkg_agent.lookup.service import LookupService
 from sempkg_agent.retrieval.corpus import Corpus
 from sempkg_agent.retrieval.index import Index
 from sempkg_agent.settings import Settings
@@ -13,7 +13,7 @@ from sempkg_agent.state.spend import Ledger
 
 class Lookups:
     def __init__(self, settings: Settings, database: Database) -> None:
-        self.desk = Desk(settings)
+        self.desk = LookupService(settings)
         self._settings = settings
         self._database = database
 

@@ -44,8 +44,8 @@ class Refresher:
         self._workspace, self._snapshots, self._restart = workspace, snapshots, restart
         self._note = workspace.data / "refresh.json"
         self._followed = self._noted()  # before the corpus is read, which is then at least that new
-        voice = persona(snapshots.settings)
-        self.snapshot = snapshots.of(Corpus.load(workspace, progress), voice)
+        system_prompt = persona(snapshots.settings)
+        self.snapshot = snapshots.of(Corpus.load(workspace, progress), system_prompt)
         self._owes_news = False
         self._failed = "", 0.0  # the token of a refresh, and when to try it again
         self._turn = asyncio.Lock()
@@ -97,13 +97,13 @@ class Refresher:
 
     async def _refresh(self, token: str) -> Refreshed:
         try:
-            voice = await asyncio.to_thread(persona, self._snapshots.settings)
+            system_prompt = await asyncio.to_thread(persona, self._snapshots.settings)
             corpus, report = await synced_corpus(self.snapshot.corpus, self._workspace)
             await self._restart()
         except SempkgAgentError as error:
             self._error, self._failed = without_credentials(str(error)), (token, time.monotonic() + RETRY_SECONDS)
             raise
-        self.snapshot = self._snapshots.of(corpus, voice)
+        self.snapshot = self._snapshots.of(corpus, system_prompt)
         self._refreshed_at, self._error = datetime.now(UTC), None
         if token != self._followed:
             await self._caught_up(token)

@@ -25,7 +25,7 @@ class Snapshot:
     """A request holds one from start to end. The caches are parts of it, so none can outlive its corpus or persona."""
 
     corpus: Corpus
-    voice: str
+    system_prompt: str
     backend: Backend[Any]
     answers: AnswerCache
 
@@ -39,15 +39,15 @@ class Snapshots:
     encoders: Encoders
     database: "Callable[[], Database]"
 
-    def of(self, corpus: Corpus, voice: str) -> Snapshot:
+    def of(self, corpus: Corpus, system_prompt: str) -> Snapshot:
         # No digest covers what an outside server holds, so its answers are good for this snapshot alone.
         content = secrets.token_hex(16) if self.backends.is_outside else corpus.info.digest
         settings = self.settings.model_dump_json(exclude=_PER_REPLICA)
 
         def circumstances() -> object:
-            return _release(), content, corpus.info.warnings, voice, settings, self.encoders.warnings
+            return _release(), content, corpus.info.warnings, system_prompt, settings, self.encoders.warnings
 
-        return Snapshot(corpus, voice, self.backends.over(corpus), AnswerCache(self.database, circumstances))
+        return Snapshot(corpus, system_prompt, self.backends.over(corpus), AnswerCache(self.database, circumstances))
 
 
 @cache

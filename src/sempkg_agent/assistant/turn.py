@@ -12,14 +12,14 @@ from sempkg_agent.answering.markdown import render, without_references
 from sempkg_agent.assistant.cache import Emit, Outcome, normalised
 from sempkg_agent.assistant.privacy import Screened, drew_on, private_labels, read_by
 from sempkg_agent.assistant.snapshot import Snapshot
-from sempkg_agent.backends.base import Library
+from sempkg_agent.backends.base import ScopedBackend
 from sempkg_agent.backends.local import ms_since
 from sempkg_agent.contract.answers import LOCAL, Answer, AskRequest, Clarification, Result
 from sempkg_agent.contract.events import Event, Finished, Working
 from sempkg_agent.errors import BudgetError, ModelError, StateError
-from sempkg_agent.retrieval.follow_ups import continued, leans_on_earlier, picks_scope
-from sempkg_agent.retrieval.version_hints import defined_elsewhere
-from sempkg_agent.retrieval.version_pairs import settle_question
+from sempkg_agent.retrieval.follow_ups import continued, is_follow_up, picks_scope
+from sempkg_agent.retrieval.version_hints import version_hints
+from sempkg_agent.retrieval.version_pairs import resolve_question_scope
 from sempkg_agent.settings import Settings
 from sempkg_agent.state.database import Database
 from sempkg_agent.state.history import Turn, recent_turns, record_turn
@@ -73,7 +73,7 @@ class TurnRunner:
             except StateError as error:
                 self._warnings.append(f"Earlier turns could not be read. {error}")
         last = self._earlier[-1] if self._earlier else None
-        scope = settle_question(installed.packages, request, last.picked if last else [])
+        scope = resolve_question_scope(installed.packages, request, last.picked if last else [])
         is_chosen = request.package or request.version or scope.is_comparing or picks_scope(request.prompt, scope)
         self._picked = scope.labels if is_chosen else []
         if last and last.picked and not self._picked:
@@ -81,9 +81,9 @@ class TurnRunner:
             self._picked = [] if held.warnings else held.labels
             scope = replace(held, warnings=scope.warnings + held.warnings)
         self._wanted, self._subject = request.prompt, scope.topic(request.prompt)
-        if last and (last.answer.clarification or leans_on_earlier(self._subject)):
+        if last and (last.answer.clarification or is_follow_up(self._subject)):
             self._wanted, self._subject = f"{last.subject} {request.prompt}", last.subject
-        elsewhere = await asyncio.to_thread(defined_elsewhere, self._wanted, scope, installed.packages)
+        elsewhere = await asyncio.to_thread(version_hints, self._wanted, scope, installed.packages)
         self._scope = replace(scope, warnings=(*scope.warnings, *elsewhere))
 
     async def _outcome(self, model: str, provider: "Provider | None") -> Outcome:
@@ -94,7 +94,7 @@ class TurnRunner:
         earlier = [(turn.request.prompt, _said(turn.answer)) for turn in self._shown]
         question = Question(prompt, self._wanted, earlier, self.request.max_findings or settings.max_findings)
         ledger = Ledger(self.database, settings, self.caller, self._session_id, model)
-        attempt = Attempt(settings, library, self.snapshot.voice, question, model, provider, ledger)
+        attempt = Attempt(settings, library, self.snapshot.system_prompt, question, model, provider, ledger)
         work = Screened(attempt, self.snapshot.backend, self._private) if is_screened and self._private else attempt
         if not settings.answer_cache or self.ephemeral or self._earlier:
             return await work.run(self._relay)
@@ -102,7 +102,7 @@ class TurnRunner:
             normalised(prompt),
             tuple(self._scope.labels),
             self._scope.warnings,
-            library.edition,
+            library.cache_key,
             model,
             question.max_findings,
         )
@@ -167,8 +167,8 @@ class Question:
 @dataclass
 class Attempt:
     settings: Settings
-    library: Library
-    voice: str
+    library: ScopedBackend
+    system_prompt: str
     question: Question
     model: str
     provider: "Provider | None"
@@ -198,7 +198,7 @@ class Attempt:
         from sempkg_agent.answering.llm.agent import Agent
 
         agent, question = Agent(self.settings, provider, self.library, self.ledger, emit), self.question
-        await agent.brief(self.voice, question.earlier, question.prompt, question.wanted)
+        await agent.brief(self.system_prompt, question.earlier, question.prompt, question.wanted)
         try:
             return noting(self._sided(await agent.answer(question.max_findings)), self.library.warnings)
         except (ModelError, BudgetError, StateError) as error:

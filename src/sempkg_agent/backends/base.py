@@ -9,7 +9,7 @@ from typing import Any, Protocol, TypeVar
 from sempkg_agent.backends.recent import Recent
 from sempkg_agent.contract.answers import Finding, Result
 from sempkg_agent.contract.excerpts import SearchRequest, SearchResponse
-from sempkg_agent.retrieval.evidence import Exhibit
+from sempkg_agent.retrieval.evidence import Evidence
 from sempkg_agent.retrieval.scope import Packages, S_co, ScopeOf, Searchable
 from sempkg_agent.tools import TOOL_NAMES, Toolbox, ToolError
 
@@ -25,7 +25,7 @@ class Output:
     """What a tool gave, and the lines of files in it."""
 
     text: str
-    exhibits: Sequence[Exhibit] = ()
+    exhibits: Sequence[Evidence] = ()
 
 
 class Installed(Protocol[S_co]):
@@ -33,13 +33,13 @@ class Installed(Protocol[S_co]):
     def packages(self) -> Packages[S_co]: ...
 
 
-class Library(Protocol):
+class ScopedBackend(Protocol):
     """What one turn can read. No argument reaches beyond its scope."""
 
     tool_names: Sequence[str]
     cards: Mapping[str, str]
     """What each installed `name@version` is for."""
-    edition: Hashable
+    cache_key: Hashable
     """Changes when the same corpus would give other results."""
 
     @property
@@ -48,7 +48,7 @@ class Library(Protocol):
     @property
     def warnings(self) -> list[str]: ...
 
-    async def evidence(self, question: str, count: int) -> list[Exhibit]: ...
+    async def evidence(self, question: str, count: int) -> list[Evidence]: ...
 
     async def call(self, tool: str, arguments: Arguments) -> Output:
         """Raises `ToolError` for what its caller can mend."""
@@ -64,7 +64,7 @@ class Backend(Protocol[S]):
 
     async def installed(self) -> Installed[S]: ...
 
-    async def library(self, scope: ScopeOf[S]) -> Library: ...
+    async def library(self, scope: ScopeOf[S]) -> ScopedBackend: ...
 
     async def search(self, request: SearchRequest) -> SearchResponse: ...
 

@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from sempkg_agent.backends.base import Backend
-from sempkg_agent.backends.local import BuiltIn
+from sempkg_agent.backends.local import LocalBackend
 from sempkg_agent.contract.service import PoolStatus
 from sempkg_agent.retrieval.corpus import Corpus
 from sempkg_agent.retrieval.encoders import OFF, Encoders
@@ -34,10 +34,10 @@ class Backends:
     def over(self, corpus: Corpus) -> Backend[Any]:
         """A backend with empty caches."""
         if not self._pool:
-            return BuiltIn(corpus, self._encoders, self._settings)
-        from sempkg_agent.backends.mcp import Outside
+            return LocalBackend(corpus, self._encoders, self._settings)
+        from sempkg_agent.backends.mcp import McpBackend
 
-        return Outside(self._pool, self._encoders, self._settings)
+        return McpBackend(self._pool, self._encoders, self._settings)
 
     def start(self) -> None:
         if self._pool:

@@ -12,7 +12,7 @@ from sempkg_agent.diff import evidence
 from sempkg_agent.retrieval.bm25 import search
 from sempkg_agent.retrieval.corpus import Corpus
 from sempkg_agent.retrieval.encoders import OFF, Encoders
-from sempkg_agent.retrieval.evidence import Exhibit, as_hit, exhibits_in
+from sempkg_agent.retrieval.evidence import Evidence, as_hit, exhibits_in
 from sempkg_agent.retrieval.index import Index
 from sempkg_agent.retrieval.question import Query
 from sempkg_agent.retrieval.rerank import deep_search
@@ -21,7 +21,7 @@ from sempkg_agent.settings import Settings
 from sempkg_agent.tools import TOOL_NAMES, Toolbox
 
 
-class BuiltIn:
+class LocalBackend:
     def __init__(self, corpus: Corpus, encoders: Encoders, settings: Settings) -> None:
         self.corpus = corpus
         self.encoders = encoders
@@ -35,24 +35,24 @@ class BuiltIn:
     async def installed(self) -> Corpus:
         return self.corpus
 
-    async def library(self, scope: Scope) -> "ScopedBuiltIn":
-        return ScopedBuiltIn(self, scope, await asyncio.to_thread(self._embedded, scope.indexes))
+    async def library(self, scope: Scope) -> "ScopedLocalBackend":
+        return ScopedLocalBackend(self, scope, await asyncio.to_thread(self._embedded, scope.indexes))
 
     async def search(self, request: SearchRequest) -> SearchResponse:
         return await asyncio.to_thread(self._search, request)
 
     async def call(self, tool: str, arguments: Arguments) -> Output:
         indexes = [index for versions in self.corpus.packages.values() for index in versions]
-        edition = await asyncio.to_thread(self._embedded, indexes) if tool == "query" else ()
-        return await self.call_within(None, edition, tool, arguments)
+        cache_key = await asyncio.to_thread(self._embedded, indexes) if tool == "query" else ()
+        return await self.call_within(None, cache_key, tool, arguments)
 
-    async def call_within(self, scope: Scope | None, edition: Hashable, tool: str, arguments: Arguments) -> Output:
+    async def call_within(self, scope: Scope | None, cache_key: Hashable, tool: str, arguments: Arguments) -> Output:
         def run(given: Arguments) -> Output:
             text = self.toolbox(scope).functions()[tool](**given)
             return Output(text, exhibits_in(text))
 
         where = scope and (tuple(scope.labels), tuple(sorted(scope.named)), scope.warnings)
-        return await self._cache.call(tool, arguments, (where, edition), lambda given: asyncio.to_thread(run, given))
+        return await self._cache.call(tool, arguments, (where, cache_key), lambda given: asyncio.to_thread(run, given))
 
     def toolbox(self, scope: Scope | None = None) -> Toolbox:
         return Toolbox(self.corpus, self.encoders, scope=scope, default_query_limit=self._query_limit)
@@ -77,28 +77,28 @@ class BuiltIn:
         return SearchResponse(hits=list(map(as_hit, passages)), elapsed_ms=ms_since(started), warnings=warnings)
 
 
-class ScopedBuiltIn:
+class ScopedLocalBackend:
     tool_names: Sequence[str] = TOOL_NAMES
 
-    def __init__(self, backend: BuiltIn, scope: Scope, edition: Hashable) -> None:
+    def __init__(self, backend: LocalBackend, scope: Scope, cache_key: Hashable) -> None:
         self._backend = backend
         self.scope = scope
-        self.edition = edition
+        self.cache_key = cache_key
         self.cards: Mapping[str, str] = backend.cards
 
     @property
     def warnings(self) -> list[str]:
         return [*self.scope.warnings, *self._backend.encoders.warnings, *self._backend.corpus.info.warnings]
 
-    async def evidence(self, question: str, count: int) -> list[Exhibit]:
+    async def evidence(self, question: str, count: int) -> list[Evidence]:
         encoders = self._backend.encoders
         if self.scope.is_comparing:
             return await asyncio.to_thread(evidence.exhibits, question, self.scope, count, encoders)
         found = await asyncio.to_thread(lambda: deep_search(Query(question, self.scope), count, encoders))
-        return list(map(Exhibit.of, found))
+        return list(map(Evidence.of, found))
 
     async def call(self, tool: str, arguments: Arguments) -> Output:
-        return await self._backend.call_within(self.scope, self.edition, tool, arguments)
+        return await self._backend.call_within(self.scope, self.cache_key, tool, arguments)
 
     async def confirm(self, finding: Finding) -> Finding:
         """Here, what stays `seen` stands in for lines that a foreign bundle lacks."""

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from itertools import chain, zip_longest
 from typing import TYPE_CHECKING
 
-from sempkg_agent.answering.extractive import Account, quoted, tell
+from sempkg_agent.answering.extractive import ChangeSummary, quoted, tell
 from sempkg_agent.backends.base import DIFF, Arguments, Output, ToolCache, normalised
 from sempkg_agent.backends.connection import Target
 from sempkg_agent.backends.local import ms_since
 from sempkg_agent.backends.mcp_evidence import CANDIDATES, answering
-from sempkg_agent.backends.pool import BackendError, Patience, Pool
+from sempkg_agent.backends.pool import BackendError, Timeouts, Pool
 from sempkg_agent.backends.sempkg_output import FAILURES, UNSEARCHABLE, Listed, excerpts_in, hits_in, packages_in
 from sempkg_agent.bundles.documents import Document
 from sempkg_agent.bundles.names import UNVERSIONED
@@ -23,9 +23,9 @@ from sempkg_agent.contract.answers import SIDES, Finding, Result
 from sempkg_agent.contract.excerpts import Hit, SearchRequest, SearchResponse
 from sempkg_agent.errors import SempkgAgentError, UsageError
 from sempkg_agent.retrieval.encoders import Encoders
-from sempkg_agent.retrieval.evidence import Exhibit, exhibits_in
+from sempkg_agent.retrieval.evidence import Evidence, exhibits_in
 from sempkg_agent.retrieval.intent import subject_of
-from sempkg_agent.retrieval.scope import Packages, ScopeOf, asked_for, inventory, settle
+from sempkg_agent.retrieval.scope import Packages, ScopeOf, asked_for, inventory, resolve_scope
 from sempkg_agent.settings import PREFIX, Settings
 from sempkg_agent.tools import TOOL_NAMES, ToolError
 from sempkg_agent.tools.output import capped
@@ -52,11 +52,11 @@ def pool_for(settings: Settings, command: str) -> Pool:
     is_whole = "mcp" in Target.parse("MCP_COMMAND", command).address[1:]
     ours = () if is_whole else ("mcp", "-C", str(settings.mcp_workspace.resolve()))
     target = Target.parse("MCP_COMMAND", command, *ours, *extra)
-    return Pool(target, settings.mcp_pool_size, Patience(startup=settings.mcp_startup_timeout))
+    return Pool(target, settings.mcp_pool_size, Timeouts(startup=settings.mcp_startup_timeout))
 
 
 @dataclass(frozen=True)
-class Offer:
+class Capabilities:
     """What a server has."""
 
     listing: str
@@ -69,23 +69,23 @@ class Offer:
         return "version" in self.parameters["query"]
 
 
-class Outside:
+class McpBackend:
     """The pool outlives a refresh; what is learnt and cached here does not."""
 
     def __init__(self, pool: Pool, encoders: Encoders, settings: Settings) -> None:
         self.encoders = encoders
         self.query_limit = settings.default_query_limit
         self._pool = pool
-        self._offer: Offer | None = None
+        self._offer: Capabilities | None = None
         self._cache = ToolCache()
 
-    async def library(self, scope: ScopeOf[Listed]) -> "ScopedOutside":
-        return ScopedOutside(self, await self.installed(), scope)
+    async def library(self, scope: ScopeOf[Listed]) -> "ScopedMcpBackend":
+        return ScopedMcpBackend(self, await self.installed(), scope)
 
     async def search(self, request: SearchRequest) -> SearchResponse:
         started = time.perf_counter()
         library = await self.library(
-            settle((await self.installed()).packages, request.package, request.version, request.query)
+            resolve_scope((await self.installed()).packages, request.package, request.version, request.query)
         )
         found = await library.evidence(request.query, request.limit)
         hits = [Hit(**dict(each.as_seen()), score=round(1 / rank, 4)) for rank, each in enumerate(found, 1)]
@@ -97,7 +97,7 @@ class Outside:
             return Output((await self.installed()).listing)
         if tool == DIFF:
             return await self.diff(arguments)
-        scope = settle((await self.installed()).packages, given["package"], given["version"], given.get("query", ""))
+        scope = resolve_scope((await self.installed()).packages, given["package"], given["version"], given.get("query", ""))
         return await (await self.library(scope)).call(tool, arguments)
 
     async def call_on(self, package: Listed | None, tool: str, arguments: Arguments) -> Output:
@@ -130,7 +130,7 @@ class Outside:
 
         return await self._cache.call(DIFF, arguments, None, run)
 
-    async def installed(self) -> Offer:
+    async def installed(self) -> Capabilities:
         """Kept only once it is whole, so that a failure is tried again by the next call."""
         if self._offer:
             return self._offer
@@ -143,7 +143,7 @@ class Outside:
             listing = await self._text("list_packages", {})
         except ToolError:
             raise BackendError("The MCP server could not list its packages. Try again, or check its log.") from None
-        offer = Offer(listing, packages_in(listing), parameters)
+        offer = Capabilities(listing, packages_in(listing), parameters)
         self._offer = offer if offer.packages else None
         return offer
 
@@ -154,7 +154,7 @@ class Outside:
         return reply.text
 
 
-def _pinned(offer: Offer, package: Listed, tool: str) -> dict[str, str]:
+def _pinned(offer: Capabilities, package: Listed, tool: str) -> dict[str, str]:
     """The arguments that hold `tool` to this version of `package`."""
     if offer.is_ours:
         return {"package": package.spelling, "version": package.version}
@@ -165,10 +165,10 @@ def _pinned(offer: Offer, package: Listed, tool: str) -> dict[str, str]:
     return {"package": package.spelling}
 
 
-class ScopedOutside:
-    edition: Hashable = None
+class ScopedMcpBackend:
+    cache_key: Hashable = None
 
-    def __init__(self, backend: "Outside", offer: "Offer", scope: ScopeOf[Listed]) -> None:
+    def __init__(self, backend: "McpBackend", offer: "Capabilities", scope: ScopeOf[Listed]) -> None:
         self._backend = backend
         self._offer = offer
         self._unsearched: list[str] = []
@@ -181,7 +181,7 @@ class ScopedOutside:
         cut = ["The MCP server listed only some of its packages."] if "\n[Cut" in self._offer.listing else []
         return [*self.scope.warnings, *cut, *dict.fromkeys(self._unsearched)]
 
-    async def evidence(self, question: str, count: int) -> list[Exhibit]:
+    async def evidence(self, question: str, count: int) -> list[Evidence]:
         subject = self.scope.is_comparing and subject_of(question, self.scope).text
         try:
             return await self._query(self.scope.indexes, subject or self.scope.topic(question), count)
@@ -230,7 +230,7 @@ class ScopedOutside:
         return quoted(findings, [""] * len(findings), self.scope.labels, inventory(self._offer.packages), warnings)
 
     async def _diff(self, arguments: Arguments) -> Output:
-        old, new = (settle(self.scope.packages, arguments["package"], arguments[side]).indexes[0] for side in SIDES)
+        old, new = (resolve_scope(self.scope.packages, arguments["package"], arguments[side]).indexes[0] for side in SIDES)
         return await self._backend.diff({**arguments, "package": old.spelling, "old": old.version, "new": new.version})
 
     async def _quote_across(self, question: str, max_findings: int) -> Result:
@@ -242,14 +242,14 @@ class ScopedOutside:
                 chosen = await asyncio.to_thread(answering, subject, [e for e in found if e.label == label], encoders)
                 passages += [await self.confirm(exhibit.as_seen()) for exhibit in chosen]
         warnings = [*self.warnings, *encoders.warnings, NO_CHANGES]
-        return tell(Account(passages=passages), self.scope, inventory(self._offer.packages), warnings, max_findings)
+        return tell(ChangeSummary(passages=passages), self.scope, inventory(self._offer.packages), warnings, max_findings)
 
     def _chosen(self, package: str | None, version: str | None) -> Sequence[Listed]:
         """Those in scope that a call's arguments pick."""
-        chosen = settle(self.scope.packages, package, version).indexes
+        chosen = resolve_scope(self.scope.packages, package, version).indexes
         return self.scope.indexes if self.scope.is_comparing and not asked_for(package, version)[1] else chosen
 
-    async def _query(self, packages: Sequence[Listed], query: str, limit: int) -> list[Exhibit]:
+    async def _query(self, packages: Sequence[Listed], query: str, limit: int) -> list[Evidence]:
         is_everything = len(packages) == len(self.cards) > 1 and not self.scope.is_comparing
         targets = [None] if is_everything or len(packages) > MAX_SEPARATE_SEARCHES else packages
         arguments, labels = {"query": query, "limit": limit}, {each.label for each in packages}

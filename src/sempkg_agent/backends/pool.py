@@ -34,7 +34,7 @@ class BackendError(SempkgAgentError):
 
 
 @dataclass(frozen=True)
-class Patience:
+class Timeouts:
     """In seconds."""
 
     startup: float = 60
@@ -60,10 +60,10 @@ class PoolHealth:
 class Pool:
     """Starts on first use, in the running event loop. Use it with `async with`, or end it with `aclose`."""
 
-    def __init__(self, target: Target, size: int = 1, patience: Patience | None = None) -> None:
+    def __init__(self, target: Target, size: int = 1, timeouts: Timeouts | None = None) -> None:
         self.target = target
         self.size = size
-        self.patience = patience or Patience()
+        self.timeouts = timeouts or Timeouts()
         self._restarts = 0
         self._last_fault: Fault | None = None
         self._last_fault_at: datetime | None = None
@@ -122,9 +122,9 @@ class Pool:
     async def _request(self, request: Request[T]) -> T:
         self.start()
         with suppress(ConnectionLostError):
-            return await self._send(await self._take(), request, self.patience.call)
+            return await self._send(await self._take(), request, self.timeouts.call)
         try:
-            return await self._send(await self._take_proven(), request, self.patience.call)
+            return await self._send(await self._take_proven(), request, self.timeouts.call)
         except ConnectionLostError as lost:
             raise self._error(lost.fault) from None
 
@@ -132,7 +132,7 @@ class Pool:
         """What ended one child may have ended them all, and the only retry must not be spent on finding that out."""
         for _ in range(self.size):
             with suppress(ConnectionLostError):
-                await self._send(connection := await self._take(), ping, self.patience.ping)
+                await self._send(connection := await self._take(), ping, self.timeouts.ping)
                 if connection in self._idle:
                     return self._claim(connection)
         return await self._take()
@@ -140,7 +140,7 @@ class Pool:
     async def _take(self) -> Connection:
         """Waits while connections are busy or starting, but not through an outage."""
         with suppress(TimeoutError):
-            async with asyncio.timeout(self.patience.startup + self.patience.call):
+            async with asyncio.timeout(self.timeouts.startup + self.timeouts.call):
                 while True:
                     self._idle = [connection for connection in self._idle if not connection.retired.is_set()]
                     if self._idle:
@@ -187,13 +187,13 @@ class Pool:
 
     async def _keep(self, slot: int) -> None:
         """Keep one connection open. One that had worked is replaced at once; failed starts wait ever longer."""
-        backoff = self.patience.first_backoff
+        backoff = self.timeouts.first_backoff
         while True:
-            connection = Connection(self.target, self.patience.startup)
+            connection = Connection(self.target, self.timeouts.startup)
             self._connections = {connection, *(each for each in self._connections if not each.owner.done())}
             if opened := await connection.opened():
                 self._down.discard(slot)
-                backoff = self.patience.first_backoff
+                backoff = self.timeouts.first_backoff
                 self._give_back(connection)
                 await self._watch(connection)
             self._restarts += 1
@@ -203,17 +203,17 @@ class Pool:
                 self._down.add(slot)
                 self._announce()
                 await asyncio.sleep(backoff)
-                backoff = min(2 * backoff, self.patience.longest_backoff)
+                backoff = min(2 * backoff, self.timeouts.longest_backoff)
 
     async def _watch(self, connection: Connection) -> None:
         """Returns when the connection has failed."""
         while not connection.retired.is_set():
             with suppress(TimeoutError):
-                async with asyncio.timeout(self.patience.ping_every):  # `wait_for` can swallow a cancellation
+                async with asyncio.timeout(self.timeouts.ping_every):  # `wait_for` can swallow a cancellation
                     await connection.retired.wait()
             if connection in self._idle and not connection.retired.is_set():
                 with suppress(ConnectionLostError):
-                    await self._send(self._claim(connection), ping, self.patience.ping)
+                    await self._send(self._claim(connection), ping, self.timeouts.ping)
 
     def _stop(self) -> None:
         for keeper in self._keepers:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from sempkg_agent.bundles.names import UNVERSIONED, normal_name, preference, split_reference
-from sempkg_agent.retrieval.evidence import Exhibit
+from sempkg_agent.retrieval.evidence import Evidence
 
 FAILURES = ("Error:", "Error searching", "Error reading", "Filter error:", "Unknown tool:")
 """How the original's failures begin. It never flags them."""
@@ -66,7 +66,7 @@ def packages_in(listing: str) -> dict[str, list[Listed]]:
     return packages
 
 
-def hits_in(output: str) -> list[Exhibit]:
+def hits_in(output: str) -> list[Evidence]:
     """The hits of `query` that show any text. Lines that the server does not know are 0."""
     exhibits = []
     for hit in filter(None, map(_HIT.match, _NEXT_HIT.split(output))):
@@ -75,16 +75,16 @@ def hits_in(output: str) -> list[Exhibit]:
         lines = [int(number) for number in re.findall(r"\d{1,9}", row.get("Lines", ""))] or [0]
         place = normal_name(name), version or UNVERSIONED, row.get("Source", ""), lines[0], lines[-1]
         exhibits.append(
-            Exhibit(*place, hit["text"], hit["title"], "docs" if row.get("Origin") == "docs" else "code", False)
+            Evidence(*place, hit["text"], hit["title"], "docs" if row.get("Origin") == "docs" else "code", False)
         )
     return exhibits
 
 
-def excerpts_in(output: str, tool: str, package: Listed) -> list[Exhibit]:
+def excerpts_in(output: str, tool: str, package: Listed) -> list[Evidence]:
     """In the result of any other tool, which does not say what package it is from."""
     blocks = [output] if tool.startswith("read_") else output.split("\n\n---\n\n")
     return [
-        Exhibit(
+        Evidence(
             *(package.name, package.version, at["file"], int(at["start"]), int(at["end"])),
             text=at["fenced"] or at["bare"] or "",
             title=at["title"] or "",

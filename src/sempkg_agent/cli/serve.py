@@ -43,7 +43,7 @@ def serve(
     """
     from sempkg_agent.server import logs, runner
     from sempkg_agent.server.app import create_app
-    from sempkg_agent.state.auth_marker import LockMark
+    from sempkg_agent.state.auth_marker import AuthMarker
 
     if _syncs_on_start():
         _sync(context)
@@ -56,7 +56,7 @@ def serve(
     listeners = [runner.listen(host or settings.host, each) for each in ports]
 
     warn(corpus.warnings)
-    if not (LockMark(settings).is_locked or runner.is_local(listeners[0])):
+    if not (AuthMarker(settings).is_locked or runner.is_local(listeners[0])):
         err.print(_UNLOCKED, style="bold red", soft_wrap=True)
     addresses = ", ".join(map(runner.address, listeners))
     err.print(f"Serving {counted(len(corpus.bundles), 'bundle')} at {addresses}", soft_wrap=True)

@@ -67,7 +67,7 @@ def list_(context: typer.Context, json: Json = False) -> None:
 def _with_tokens(context: typer.Context, work: Callable[["Tokens"], Awaitable[T]], *, locks: bool = False) -> T:
     """The corpus is not opened: no fault in it may keep a token from being revoked."""
     from sempkg_agent.settings import load_settings
-    from sempkg_agent.state.auth_marker import LockMark
+    from sempkg_agent.state.auth_marker import AuthMarker
     from sempkg_agent.state.database import Database
     from sempkg_agent.state.locations import configured, file_of, is_lasting
     from sempkg_agent.state.tokens import Tokens
@@ -80,14 +80,14 @@ def _with_tokens(context: typer.Context, work: Callable[["Tokens"], Awaitable[T]
         raise UsageError("Tokens are kept in the state database, which is off. Unset SEMPKG_AGENT_STATE_DB.")
 
     async def then_close() -> T:
-        async with aclosing(Database(location, impatient=True)) as database:
+        async with aclosing(Database(location, fail_fast=True)) as database:
             return await work(Tokens(database))
 
     result = asyncio.run(then_close())
     # Run without the service's STATE_DB, a command succeeds on a database that nobody reads.
     err.print(f"State database: {file_of(location) or 'PostgreSQL'}", markup=False, soft_wrap=True)
     if locks:
-        is_known_everywhere = LockMark(settings).set() and not settings.state_db
+        is_known_everywhere = AuthMarker(settings).set() and not settings.state_db
         if settings.locked is False:
             warn(["The service stays open to everyone, as SEMPKG_AGENT_LOCKED is off."])
         elif not (is_known_everywhere or settings.locked or settings.auth_token or settings.user_header):

@@ -11,10 +11,10 @@ from sempkg_agent.bundles.names import split_reference
 from sempkg_agent.contract.changes import Change, Comparison, DiffRequest
 from sempkg_agent.errors import UsageError
 from sempkg_agent.retrieval.index import Index
-from sempkg_agent.retrieval.scope import Packages, settle
+from sempkg_agent.retrieval.scope import Packages, resolve_scope
 
 if TYPE_CHECKING:
-    from sempkg_agent.diff.differ import Survey
+    from sempkg_agent.diff.differ import Differ
 
 REMEMBERED_COMPARISONS = 4  # each holds the files that differ
 
@@ -55,20 +55,20 @@ def limits(old: Index, new: Index) -> list[str]:
         return list(_limits(survey))
 
 
-def _survey(old: Index, new: Index) -> "Survey":
+def _survey(old: Index, new: Index) -> "Differ":
     """Callers that ask at once share one. When an index is replaced, all are forgotten, so its bundle can close."""
     with _remembering:
         return _remembered(*(ref(index, lambda _: _remembered.cache_clear()) for index in (old, new)))
 
 
 @lru_cache(REMEMBERED_COMPARISONS)
-def _remembered(*sides: ReferenceType[Index]) -> "Survey":
-    from sempkg_agent.diff.differ import Survey
+def _remembered(*sides: ReferenceType[Index]) -> "Differ":
+    from sempkg_agent.diff.differ import Differ
 
-    return Survey(*(index.bundle for side in sides if (index := side())))
+    return Differ(*(index.bundle for side in sides if (index := side())))
 
 
-def _limits(survey: "Survey") -> Iterator[str]:
+def _limits(survey: "Differ") -> Iterator[str]:
     old, new = survey.old, survey.new
     if survey.is_backward:
         yield f"{new.version} is older than {old.version}: this is a downgrade, which undoes the changelog's entries."
@@ -100,4 +100,4 @@ def sides(packages: Packages[Index], package: str, old: str, new: str) -> tuple[
         raise UsageError(
             f"{package!r} is not a package's name alone. Give the name, and the two versions apart from it."
         )
-    return settle(packages, package, old).indexes[0], settle(packages, package, new).indexes[0]
+    return resolve_scope(packages, package, old).indexes[0], resolve_scope(packages, package, new).indexes[0]

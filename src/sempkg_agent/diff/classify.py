@@ -12,14 +12,14 @@ from sempkg_agent.diff.deprecation import Notice
 from sempkg_agent.diff.dialects import PYTHON, RUST
 from sempkg_agent.diff.files import CITED_LINES
 from sempkg_agent.diff.pairing import Pair
-from sempkg_agent.diff.public_api import Surface
+from sempkg_agent.diff.public_api import PublicApi
 from sempkg_agent.diff.usage import differences
 
 MAX_HEAD_LINES = 60
 MAX_CLAUSES = 12
 
 
-def changes_of(pair: Pair, old: Surface, new: Surface) -> Iterator[Change]:
+def changes_of(pair: Pair, old: PublicApi, new: PublicApi) -> Iterator[Change]:
     if pair.old and pair.new:
         yield from _move(pair, pair.old, pair.new, old, new)
         if IMPORTED not in (pair.old.symbol.kind, pair.new.symbol.kind):
@@ -65,7 +65,7 @@ def _differing(definition: Definition, other: Definition | None) -> Part:
     return next((part for part in definition.parts if part.symbol.signature not in heads), definition.parts[0])
 
 
-def _removal(pair: Pair, was: Definition, old: Surface, new: Surface) -> Iterator[Change]:
+def _removal(pair: Pair, was: Definition, old: PublicApi, new: PublicApi) -> Iterator[Change]:
     name = pair.names[0]
     if _is_override(was) and not pair.is_folded:
         return
@@ -95,7 +95,7 @@ def _removal(pair: Pair, was: Definition, old: Surface, new: Surface) -> Iterato
     )
 
 
-def _doubt(member: Pair, old: Surface, new: Surface) -> str:
+def _doubt(member: Pair, old: PublicApi, new: PublicApi) -> str:
     """The members of a new base from outside the bundle are not known."""
     was, now = (member.holder.old, member.holder.new) if member.holder else (None, None)
     gained = new.outside_bases(now) - old.outside_bases(was) if was and now and was.dialect is not RUST else ()
@@ -108,7 +108,7 @@ def _is_set_somewhere(attribute: str, classes: list[Definition]) -> bool:
     return any(assignment.search(each.code) for each in classes)
 
 
-def _served_on_demand(pair: Pair, was: Definition, new: Surface) -> Definition | None:
+def _served_on_demand(pair: Pair, was: Definition, new: PublicApi) -> Definition | None:
     """The `__getattr__` of a Python module or class, if it still answers to the name."""
     if was.dialect is not PYTHON:
         return None
@@ -132,7 +132,7 @@ def _is_override(definition: Definition) -> bool:
     return bool(definition.owner.bases and (says_so or calls_base))
 
 
-def _move(pair: Pair, was: Definition, now: Definition, old: Surface, new: Surface) -> Iterator[Change]:
+def _move(pair: Pair, was: Definition, now: Definition, old: PublicApi, new: PublicApi) -> Iterator[Change]:
     name = pair.names[0]
     if pair.holder:
         if was.owner is pair.holder.old and now.owner and now.owner is not pair.holder.new and now.name != was.name:
@@ -161,7 +161,7 @@ def _move(pair: Pair, was: Definition, now: Definition, old: Surface, new: Surfa
         yield change(pair, "moved", f"`{name}` {verb} in `{target}`, and can be imported as before{lost}.")
 
 
-def _usage(pair: Pair, was: Definition, now: Definition, old: Surface, new: Surface) -> Iterator[Change]:
+def _usage(pair: Pair, was: Definition, now: Definition, old: PublicApi, new: PublicApi) -> Iterator[Change]:
     if was.code == now.code or not (found := differences(was, now, old, new)):
         return
     weighty = [each for each in found if not each.is_annotation]

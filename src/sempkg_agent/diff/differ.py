@@ -18,7 +18,7 @@ from sempkg_agent.diff.classify import changes_of
 from sempkg_agent.diff.dialects import PYTHON, C, Dialect, dialect_of
 from sempkg_agent.diff.files import File, differing, file_change, section_changes
 from sempkg_agent.diff.pairing import Code, Pair, Pairing
-from sempkg_agent.diff.public_api import Surface
+from sempkg_agent.diff.public_api import PublicApi
 from sempkg_agent.retrieval.roles import Role, role_of
 
 FEW_FILES = 100  # so many changed files are compared in a few seconds, even if only one symbol is asked for
@@ -34,7 +34,7 @@ MANY_NAMES = 8  # more than these, gone with one module, would bury the other ch
 MAX_NAMED = 100
 
 
-class Survey:
+class Differ:
     """Each part is worked out when it is first needed, by whoever holds `lock`."""
 
     def __init__(self, old: Bundle, new: Bundle) -> None:
@@ -111,9 +111,9 @@ class Survey:
         return self._code(dialect, near, names if dialect is PYTHON else None)
 
     def _code(self, dialect: Dialect, changed: list[Files], names: Collection[str] | None = None) -> Code:
-        def surface(side: int, bundle: Bundle) -> Surface:
+        def surface(side: int, bundle: Bundle) -> PublicApi:
             own = {file.document.path for files in changed if (file := files[side])}
-            return Surface(bundle, dialect, self._paths[side].get(dialect, []), own, self._read)
+            return PublicApi(bundle, dialect, self._paths[side].get(dialect, []), own, self._read)
 
         old, new = surface(0, self.old), surface(1, self.new)
         return Code(old, new, Pairing(old, new).pairs(names))

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain, zip_longest
 
-from sempkg_agent.answering.extractive import Account, Point
+from sempkg_agent.answering.extractive import ChangeSummary, Point
 from sempkg_agent.contract.answers import MAX_FINDINGS, Finding
 from sempkg_agent.contract.changes import Change, ChangeKind
 from sempkg_agent.contract.excerpts import Excerpt
 from sempkg_agent.diff import compare, limits
 from sempkg_agent.diff.relevance import MIN_COVERAGE, MIN_COVERAGE_ALONE, of_named_symbols, on_the_subject, outstanding
 from sempkg_agent.retrieval.encoders import Encoders
-from sempkg_agent.retrieval.evidence import Exhibit, as_finding
+from sempkg_agent.retrieval.evidence import Evidence, as_finding
 from sempkg_agent.retrieval.index import Passage
 from sempkg_agent.retrieval.intent import subject_of
 from sempkg_agent.retrieval.question import Query
@@ -38,13 +38,13 @@ _COUNTED: dict[ChangeKind, str] = {
 }
 
 
-def account(question: str, scope: Scope, encoders: Encoders) -> Account:
+def account(question: str, scope: Scope, encoders: Encoders) -> ChangeSummary:
     """For quoting: only what is good enough to stand as an answer."""
     subject = subject_of(question, scope)
     if not subject.text:
         comparison = compare(*scope.indexes)
         points = [_point(change, scope) for change in outstanding(comparison.changes, subject.aspects)[:MAX_FINDINGS]]
-        return Account(points, tally=_tally(comparison.changes, scope), warnings=comparison.warnings)
+        return ChangeSummary(points, tally=_tally(comparison.changes, scope), warnings=comparison.warnings)
     old, new = (select_evidence(Query(subject.text, side), encoders) for side in scope.each_side())
     query, found = Query(subject.text, scope), _outside_history([*old.passages, *new.passages])
     if changes := of_named_symbols(query):  # a side that lacks the symbol offers its namesakes instead
@@ -54,10 +54,10 @@ def account(question: str, scope: Scope, encoders: Encoders) -> Account:
     points = [_point(change, scope) for change in changes[:CHANGES_ON_A_SUBJECT]]
     passages = [as_finding(each, each.title) for each in found]
     doubts = [warning for warning in old.warnings if warning in new.warnings]
-    return Account(points, passages, is_unchanged=not changes, warnings=[*limits(*scope.indexes), *doubts])
+    return ChangeSummary(points, passages, is_unchanged=not changes, warnings=[*limits(*scope.indexes), *doubts])
 
 
-def exhibits(question: str, scope: Scope, count: int, encoders: Encoders) -> list[Exhibit]:
+def exhibits(question: str, scope: Scope, count: int, encoders: Encoders) -> list[Evidence]:
     """For a model: the changes first, then each side's best `count` / 2 passages in turn."""
     subject = subject_of(question, scope)
     if not subject.text:
@@ -67,13 +67,13 @@ def exhibits(question: str, scope: Scope, count: int, encoders: Encoders) -> lis
     changes = of_named_symbols(query) or on_the_subject(query, MIN_COVERAGE, encoders)
     changed = _exhibits(changes[:CHANGES_ON_A_SUBJECT], SUBJECT_LINES, scope)
     sides = (_outside_history(deep_search(Query(subject.text, side), count, encoders)) for side in scope.each_side())
-    found = map(Exhibit.of, filter(None, chain(*zip_longest(*(side[: count // 2] for side in sides)))))
+    found = map(Evidence.of, filter(None, chain(*zip_longest(*(side[: count // 2] for side in sides)))))
     return [*changed, *(each for each in found if not any(other.covers(each) for other in changed))]
 
 
-def _exhibits(changes: Sequence[Change], lines: int, scope: Scope) -> list[Exhibit]:
+def _exhibits(changes: Sequence[Change], lines: int, scope: Scope) -> list[Evidence]:
     whole = (
-        replace(Exhibit.of(_passage(excerpt, scope)), note=_summary(change))
+        replace(Evidence.of(_passage(excerpt, scope)), note=_summary(change))
         for change in changes
         for excerpt in (change.old, change.new)
         if excerpt

@@ -12,7 +12,7 @@ from sempkg_agent.diff import exports
 from sempkg_agent.diff.definitions import IMPORTED, Definition
 from sempkg_agent.diff.dialects import ECMA, PYTHON
 from sempkg_agent.diff.modules import module_key
-from sempkg_agent.diff.public_api import Surface
+from sempkg_agent.diff.public_api import PublicApi
 
 MIN_LIKENESS = 0.3  # the share of words that a namesake elsewhere must have in common, to count as the same symbol
 MAX_NESTING = 8
@@ -50,13 +50,13 @@ class Pair:
 class Code(NamedTuple):
     """Both versions' code in one dialect."""
 
-    old: Surface
-    new: Surface
+    old: PublicApi
+    new: PublicApi
     pairs: list[Pair]
 
 
 class Pairing:
-    def __init__(self, old: Surface, new: Surface) -> None:
+    def __init__(self, old: PublicApi, new: PublicApi) -> None:
         self.old, self.new = old, new
         self._pairs: dict[tuple[Definition | None, Definition | None, bool], Pair] = {}
         self._arrivals: dict[str, list[Definition]] = {}
@@ -146,7 +146,7 @@ class Pairing:
             pair.is_public |= holder.is_public
 
 
-def _worth_reading(surface: Surface, only: Collection[str] | None) -> set[str]:
+def _worth_reading(surface: PublicApi, only: Collection[str] | None) -> set[str]:
     """The modules that changed, and those that may pass on what a hidden one defines."""
     dialect = surface.dialect
     keys = {module_key(path, dialect) for path in surface.changed}
@@ -165,7 +165,7 @@ def _worth_reading(surface: Surface, only: Collection[str] | None) -> set[str]:
     return keys
 
 
-def _public(surface: Surface, keys: set[str], only: Collection[str] | None) -> dict[Definition, list[Name]]:
+def _public(surface: PublicApi, keys: set[str], only: Collection[str] | None) -> dict[Definition, list[Name]]:
     """Each public definition with its names, the one nearest to the package's root first."""
     public: dict[Definition, list[Name]] = {}
     for key in sorted(filter(surface.is_public, keys), key=lambda k: (not surface.is_entrance(k), k.count("/"), k)):
@@ -176,14 +176,14 @@ def _public(surface: Surface, keys: set[str], only: Collection[str] | None) -> d
     return public
 
 
-def _is_of_public_type(surface: Surface, definition: Definition) -> bool:
+def _is_of_public_type(surface: PublicApi, definition: Definition) -> bool:
     """A method may stand in another file than its type."""
     parent = definition.name.rpartition(SEPARATOR)[0]
     owners = [each for each in surface.named(parent) if each.name == parent] if parent and not definition.owner else []
     return not owners or any(map(exports.is_visible, owners))
 
 
-def _exists(surface: Surface, name: Name) -> bool:
+def _exists(surface: PublicApi, name: Name) -> bool:
     """An import that Python merely lets through made no promise."""
     key = surface.counterpart(name.module)
     found = surface.find(key, name.name) if surface.is_public(key) else None
@@ -193,7 +193,7 @@ def _exists(surface: Surface, name: Name) -> bool:
     return found is not None and not is_incidental
 
 
-def _elsewhere(surface: Surface, owner: Definition, name: str) -> Definition | None:
+def _elsewhere(surface: PublicApi, owner: Definition, name: str) -> Definition | None:
     wanted = f"{owner.name}{SEPARATOR}{name}"
     found = (each for each in surface.named(name) if each.name == wanted and exports.is_visible(each))
     return next((each for each in found if surface.dialect.module == "file" or each.module == owner.module), None)
@@ -206,7 +206,7 @@ def _is_alias(definition: Definition) -> bool:
     return definition.is_value and not definition.members
 
 
-def _labels(surface: Surface, definition: Definition, names: list[Name]) -> list[str]:
+def _labels(surface: PublicApi, definition: Definition, names: list[Name]) -> list[str]:
     own = PurePosixPath(definition.module).name if definition.name == "exports" else definition.name
     labels = [surface.label(key, own if name in ("default", "exports") else name) for key, name in names]
     return list(dict.fromkeys([*labels, surface.label(definition.module, definition.name)]))

@@ -24,7 +24,7 @@ Place = Definition | str
 """A definition, or a module's key."""
 
 
-class Surface:
+class PublicApi:
     def __init__(
         self,
         bundle: Bundle,

@@ -97,4 +97,4 @@ def _squeezed(text: str) -> str:
 
 
 def _coverage(query: Query, change: Change) -> float:
-    return query.share(set(terms(_said(change))).__contains__) if query.rarity else 0.0
+    return query.share(set(terms(_said(change))).__contains__) if query.idf else 0.0

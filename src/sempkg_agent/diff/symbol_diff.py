@@ -7,9 +7,9 @@ from difflib import unified_diff
 from sempkg_agent.contract.changes import Change
 from sempkg_agent.diff.classify import change, changes_of
 from sempkg_agent.diff.definitions import Definition
-from sempkg_agent.diff.differ import Survey, in_order
+from sempkg_agent.diff.differ import Differ, in_order
 from sempkg_agent.diff.pairing import Code, Pair
-from sempkg_agent.diff.public_api import Surface
+from sempkg_agent.diff.public_api import PublicApi
 from sempkg_agent.diff.tokens import tokens_of
 
 MAX_NAMESAKES = 25
@@ -18,7 +18,7 @@ MAX_DIFF_LINES = 2_000  # of a definition; comparing lines takes quadratic time 
 _HUNK = re.compile(r"(?<=[-+])\d+")
 
 
-def focus(survey: Survey, symbol: str) -> tuple[list[Change], list[str]]:
+def focus(survey: Differ, symbol: str) -> tuple[list[Change], list[str]]:
     """Its changes, and warnings. The changes of a type include those of its members."""
     words = re.findall(r"[\w$]+[?!]?", symbol) or [symbol]
     codes = survey.code_around(words)
@@ -48,7 +48,7 @@ def _pairs_named(code: Code, words: list[str]) -> list[Pair]:
     return list(dict.fromkeys(public)) or list(_any_named(code.old, code.new, words))
 
 
-def _any_named(old: Surface, new: Surface, words: list[str]) -> Iterator[Pair]:
+def _any_named(old: PublicApi, new: PublicApi, words: list[str]) -> Iterator[Pair]:
     before, after = (
         {each: name for each in side.named(words[-1]) if _fits(words, name := side.label(each.module, each.name), each)}
         for side in (old, new)

@@ -9,7 +9,7 @@ from sempkg_agent.diff.definitions import ATTRIBUTE, Definition
 from sempkg_agent.diff.dialects import ECMA, PYTHON, RUST, C
 from sempkg_agent.diff.exports import VERSION
 from sempkg_agent.diff.parameters import MAX_QUOTED_CHARS, Difference, among_overloads, quoted, retyped
-from sempkg_agent.diff.public_api import UNIVERSAL_BASES, Surface
+from sempkg_agent.diff.public_api import UNIVERSAL_BASES, PublicApi
 from sempkg_agent.diff.signatures import Signature, read_signature, read_value
 from sempkg_agent.diff.tokens import modern, shown
 
@@ -21,7 +21,7 @@ _TYPE_ALIAS = re.compile(
 _DECORATOR = re.compile(r"^\s*@([\w.]+)", re.MULTILINE)
 
 
-def differences(was: Definition, now: Definition, old: Surface, new: Surface) -> list[Difference]:
+def differences(was: Definition, now: Definition, old: PublicApi, new: PublicApi) -> list[Difference]:
     if was.is_callable and now.is_callable:
         return _of_calls(was, now)
     if was.is_value and now.is_value:
@@ -116,7 +116,7 @@ def _of_values(was: Definition, now: Definition) -> Iterator[Difference]:
         yield retyped("the type", old_type, new_type, was.dialect)
 
 
-def _of_bases(was: Definition, now: Definition, old: Surface, new: Surface) -> Iterator[Difference]:
+def _of_bases(was: Definition, now: Definition, old: PublicApi, new: PublicApi) -> Iterator[Difference]:
     """What the class loses with a base is told member by member, but an exception's base decides what catches it."""
     lost = {path[-1] for path in was.bases} - _ancestors(now, new) - UNIVERSAL_BASES
     if lost and was.dialect is RUST:
@@ -127,14 +127,14 @@ def _of_bases(was: Definition, now: Definition, old: Surface, new: Surface) -> I
             yield Difference(f"it no longer derives from `{base}`", is_caught or was.dialect.types_bind)
 
 
-def _traits(definition: Definition, surface: Surface) -> set[str]:
+def _traits(definition: Definition, surface: PublicApi) -> set[str]:
     """The words of its `derive` and of each `impl … for` it, which may stand in any file."""
     implemented = re.compile(rf"\bimpl\b[^{{;]{{0,200}}\bfor\b[^{{;]{{0,80}}\b{re.escape(definition.symbol.name)}\b")
     heads = (head for path in surface.paths for head in implemented.findall(surface.bundle.document(path).text))
     return set(re.findall(r"\w+", " ".join([*heads, *re.findall(r"derive\([^)]*", definition.code)])))
 
 
-def _ancestors(heir: Definition, surface: Surface) -> set[str]:
+def _ancestors(heir: Definition, surface: PublicApi) -> set[str]:
     names, waiting = set[str](), [heir]
     for each in waiting:
         names.update(path[-1] for path in each.bases)

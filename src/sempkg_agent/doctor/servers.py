@@ -22,10 +22,10 @@ async def check_servers(settings: Settings) -> list[Finding]:
 
 
 async def _check_backend(settings: Settings, command: str) -> Finding:
-    from sempkg_agent.backends.mcp import Outside, pool_for
+    from sempkg_agent.backends.mcp import McpBackend, pool_for
 
     async with aclosing(pool_for(settings.model_copy(update={"mcp_pool_size": 1}), command)) as pool:
-        packages = (await Outside(pool, Encoders(OFF), settings).installed()).packages
+        packages = (await McpBackend(pool, Encoders(OFF), settings).installed()).packages
     if not packages:
         return Finding("fault", f"The server of {PREFIX}MCP_COMMAND lists no package.", "Install one in its workspace.")
     return Finding("ok", f"The server of {PREFIX}MCP_COMMAND answers, with {', '.join(packages)}.")
@@ -33,9 +33,9 @@ async def _check_backend(settings: Settings, command: str) -> Finding:
 
 async def _check_records(settings: Settings, address: str) -> Finding:
     from sempkg_agent.backends.connection import Target
-    from sempkg_agent.backends.pool import Patience, Pool
+    from sempkg_agent.backends.pool import Timeouts, Pool
 
-    async with Pool(Target.parse("KB_MCP", address), patience=Patience(startup=settings.mcp_startup_timeout)) as pool:
+    async with Pool(Target.parse("KB_MCP", address), timeouts=Timeouts(startup=settings.mcp_startup_timeout)) as pool:
         if all(tool.name != RECORD_TOOL for tool in await pool.tools()):
             return Finding("fault", f"The server of {PREFIX}KB_MCP has no {RECORD_TOOL}.", "Name one that has.")
     return Finding("ok", f"The server of {PREFIX}KB_MCP offers {RECORD_TOOL}.")

@@ -16,11 +16,11 @@ from sempkg_agent.evaluation.gap_report import DEFAULT_DAYS, DEFAULT_GAPS, Activ
 from sempkg_agent.retrieval.bm25 import search
 from sempkg_agent.retrieval.corpus import Corpus
 from sempkg_agent.retrieval.evidence import as_hit
-from sempkg_agent.retrieval.follow_ups import continued, leans_on_earlier
+from sempkg_agent.retrieval.follow_ups import continued, is_follow_up
 from sempkg_agent.retrieval.index import Passage
 from sempkg_agent.retrieval.question import Query
 from sempkg_agent.retrieval.selection import select_evidence
-from sempkg_agent.retrieval.version_pairs import settle_question
+from sempkg_agent.retrieval.version_pairs import resolve_question_scope
 from sempkg_agent.state import reports
 from sempkg_agent.state.history import Turn
 from sempkg_agent.state.reports import Asked
@@ -110,10 +110,10 @@ def _query(turn: Turn, corpus: Corpus) -> Query | None:
     """As it would be searched today, or None if the package or version that it asked for is gone."""
     request = turn.request
     try:
-        scope = settle_question(corpus.packages, request, turn.picked)
+        scope = resolve_question_scope(corpus.packages, request, turn.picked)
     except (NotInstalledError, UsageError):
         return None
-    if not leans_on_earlier(request.prompt) or turn.subject in request.prompt:
+    if not is_follow_up(request.prompt) or turn.subject in request.prompt:
         return Query(request.prompt, scope)
     return Query(
         f"{turn.subject} {request.prompt}", continued(scope, turn.picked, corpus.packages) if turn.picked else scope

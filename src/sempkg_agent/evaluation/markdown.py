@@ -17,7 +17,7 @@ MEANINGS = {
     "hit_rate": "An expected file or symbol is cited",
     "fact_rate": "Every expected fact is stated",
     "citation_rate": "Every citation holds, in the version asked for",
-    "refusal_rate": "Outside questions refused",
+    "refusal_rate": "McpBackend questions refused",
     "false_refusal_rate": "Answerable questions refused",
     "error_rate": "Questions that got no answer at all",
     "fault_rate": "Cases that expect what the corpus lacks",

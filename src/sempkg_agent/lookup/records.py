@@ -27,7 +27,7 @@ OPEN_CELLS = 32  # each holds a few files open
 MANUAL_PASSAGES = 5
 SEARCHED_PASSAGES = 50  # the record's own are among them, and are passed over
 
-Shelf = Callable[[str], Index | None]
+IndexProvider = Callable[[str], Index | None]
 """Gives the default version of the bundle with that name."""
 
 _opening = threading.Lock()
@@ -61,7 +61,7 @@ def bundle_name(cell_id: str) -> str:
     return normal_name(f"cell-{cell_id}") if _CELL_ID.fullmatch(cell_id) else ""
 
 
-def shelf_of(workspace: Workspace) -> Shelf:
+def index_provider(workspace: Workspace) -> IndexProvider:
     """Sees each change to the workspace. Until there is one, a bundle stays open."""
 
     def find(name: str) -> Index | None:

@@ -18,7 +18,7 @@ from sempkg_agent.lookup.llm import INSTRUCTIONS, brief, claim_in
 from sempkg_agent.lookup.matching import pick, quote_line
 from sempkg_agent.lookup.outcome import Outcome, failed, not_available, unknown
 from sempkg_agent.lookup.question import names_of, read_question
-from sempkg_agent.lookup.records import OPEN_CELLS, Knowledge, Shelf, bundle_name, from_bundle, from_reply
+from sempkg_agent.lookup.records import OPEN_CELLS, Knowledge, IndexProvider, bundle_name, from_bundle, from_reply
 from sempkg_agent.lookup.verify import checked
 from sempkg_agent.settings import Settings
 
@@ -41,7 +41,7 @@ class _Attempt:
     if_cut_short: Outcome
 
 
-class Desk:
+class LookupService:
     """Keeps what is slow to make, such as connections, and nothing about the questions."""
 
     def __init__(self, settings: Settings) -> None:
@@ -54,7 +54,7 @@ class Desk:
         self._running: set[asyncio.Task[Outcome]] = set()
         self._from_bundle = lru_cache(maxsize=OPEN_CELLS)(from_bundle)
 
-    async def answer(self, cell_id: int | str, question: str, shelf: Shelf, meter: Meter | None = None) -> Outcome:
+    async def answer(self, cell_id: int | str, question: str, shelf: IndexProvider, meter: Meter | None = None) -> Outcome:
         """`meter` is told of the model request, and may refuse it."""
         attempt = _Attempt(str(cell_id).strip(), question, not_available(cell_id))
         # In a task of its own, not even slow cleaning up can hold the caller past the deadline.
@@ -88,7 +88,7 @@ class Desk:
         if self.pool:
             await self.pool.aclose()
 
-    async def _attempt(self, attempt: _Attempt, shelf: Shelf, meter: Meter | None) -> Outcome:
+    async def _attempt(self, attempt: _Attempt, shelf: IndexProvider, meter: Meter | None) -> Outcome:
         try:
             knowledge = await self._knowledge(attempt.cell_id, shelf)
             await asyncio.to_thread(lambda: knowledge.fields)
@@ -103,7 +103,7 @@ class Desk:
             log.warning("The lookup in cell %r failed. %s", attempt.cell_id, cause_of(error))
             return attempt.if_cut_short
 
-    async def _knowledge(self, cell_id: str, shelf: Shelf) -> Knowledge:
+    async def _knowledge(self, cell_id: str, shelf: IndexProvider) -> Knowledge:
         is_number = cell_id.isascii() and cell_id.removeprefix("-").isdigit()
         if pool := await asyncio.to_thread(self._load_pool):
             reply = await pool.call("get_equipment_kb", {"cell_id": int(cell_id) if is_number else cell_id})
@@ -144,10 +144,10 @@ class Desk:
         with self._loading:
             if self._settings.kb_mcp and not self.pool:
                 from sempkg_agent.backends.connection import Target
-                from sempkg_agent.backends.pool import Patience, Pool
+                from sempkg_agent.backends.pool import Timeouts, Pool
 
                 target = Target.parse("KB_MCP", self._settings.kb_mcp.get_secret_value())
-                self.pool = Pool(target, KB_CONNECTIONS, Patience(call=self._settings.lookup_timeout))
+                self.pool = Pool(target, KB_CONNECTIONS, Timeouts(call=self._settings.lookup_timeout))
             return self.pool
 
 

@@ -37,7 +37,7 @@ SAME_FILE_DECAY = 0.6  # but they make way for other files
 
 def search(query: Query, limit: int, kind: Kind | None = None, *, decay: float = SAME_FILE_DECAY) -> list[Passage]:
     """The best passages in the query's scope."""
-    if not query.rarity:
+    if not query.idf:
         return list(_literal_matches(query.text, query.scope, limit))[:limit]
     scored = (
         (score, index, match)

@@ -11,7 +11,7 @@ from sempkg_agent.errors import BundleChangedError, UsageError, WorkspaceError
 from sempkg_agent.retrieval.evidence import excerpt_of
 from sempkg_agent.retrieval.index import Index
 from sempkg_agent.retrieval.indexing import open_index
-from sempkg_agent.retrieval.scope import Scope, inventory, settle
+from sempkg_agent.retrieval.scope import Scope, inventory, resolve_scope
 
 
 class Corpus:
@@ -35,7 +35,7 @@ class Corpus:
         return cls(indexes, warnings)
 
     def scope(self, package: str | None = None, version: str | None = None, prompt: str = "") -> Scope:
-        return settle(self.packages, package, version, prompt)
+        return resolve_scope(self.packages, package, version, prompt)
 
     def inventory(self) -> str:
         return inventory(self.packages)

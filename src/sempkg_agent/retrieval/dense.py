@@ -19,7 +19,7 @@ SUPPORT_DECAY = 0.85  # as with keywords, a file's passages vouch for each other
 FILE_WEIGHT = 0.4
 
 
-def by_meaning(query: Query, encoders: Encoders) -> list[Passage]:
+def dense_search(query: Query, encoders: Encoders) -> list[Passage]:
     """From the bundles in scope that have vectors, nearest first, with scores of about 1 and less."""
     if encoders.embedding_model.lower() == OFF:
         return []

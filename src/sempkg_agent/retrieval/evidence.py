@@ -18,7 +18,7 @@ _NUMBERED = re.compile(r"(?: +at (?P<file>.+?):)?(?P<number>\d+)\|(?P<text>.*)",
 
 
 @dataclass(frozen=True)
-class Place:
+class Span:
     package: str
     version: str
     file: str
@@ -32,22 +32,22 @@ class Place:
     def label(self) -> str:
         return f"{self.package}@{self.version}"
 
-    def is_in_file_of(self, other: "Place") -> bool:
+    def is_in_file_of(self, other: "Span") -> bool:
         return (self.label, self.file) == (other.label, other.file)
 
-    def covers(self, other: "Place") -> bool:
+    def covers(self, other: "Span") -> bool:
         return self.is_in_file_of(other) and self.start <= other.start <= other.end <= self.end
 
 
 @dataclass(frozen=True)
-class Claim(Place):
+class Claim(Span):
     """Where a model says that some text stands."""
 
     quote: str = ""
 
 
 @dataclass(frozen=True)
-class Exhibit(Place):
+class Evidence(Span):
     """Text that a search or a tool gave."""
 
     text: str
@@ -63,7 +63,7 @@ class Exhibit(Place):
         place = passage.bundle.name, passage.bundle.version, passage.file, passage.start, passage.end
         return cls(*place, passage.text, passage.title, passage.kind)
 
-    def narrowed(self, start: int, end: int) -> "Exhibit":
+    def narrowed(self, start: int, end: int) -> "Evidence":
         if not self.is_aligned:
             return self
         lines = self.text.split("\n")[start - self.start : end - self.start + 1]
@@ -80,7 +80,7 @@ class Exhibit(Place):
         return as_failed(self).model_copy(update={**about, "check": "seen", "verified": True})
 
 
-def as_failed(place: Place) -> Finding:
+def as_failed(place: Span) -> Finding:
     return Finding(
         package=place.package,
         version=place.version,
@@ -95,7 +95,7 @@ def as_failed(place: Place) -> Finding:
     )
 
 
-def exhibits_in(output: str) -> list[Exhibit]:
+def exhibits_in(output: str) -> list[Evidence]:
     """In what our own tools give. Each line of a file is numbered there, so none can pass for a heading."""
     runs: list[tuple[re.Match[str], str, int, list[str]]] = []
     heading = None
@@ -108,7 +108,7 @@ def exhibits_in(output: str) -> list[Exhibit]:
                 runs.append((heading, file, number, []))
             runs[-1][3].append(numbered["text"])
     return [
-        Exhibit(at["package"], at["version"], file, start, start + len(lines) - 1, "\n".join(lines), at["title"] or "")
+        Evidence(at["package"], at["version"], file, start, start + len(lines) - 1, "\n".join(lines), at["title"] or "")
         for at, file, start, lines in runs
     ]
 

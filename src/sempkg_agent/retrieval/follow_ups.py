@@ -14,7 +14,7 @@ _PRONOUN = re.compile(
 )
 
 
-def leans_on_earlier(question: str) -> bool:
+def is_follow_up(question: str) -> bool:
     """Whether `question` is short and points at something that it does not name."""
     words = _own_words(question)
     if len(words) > MAX_OWN_WORDS:

@@ -50,7 +50,7 @@ class Query:
         self._size = UNSEEN_CHUNKS + sum(index.size for index in scope.indexes)
 
     @cached_property
-    def rarity(self) -> dict[str, float]:
+    def idf(self) -> dict[str, float]:
         """Each term's inverse document frequency over the whole scope."""
         return dict(
             Counter({term: _idf(self.frequency(term), self._size) for term in self._counts}).most_common(MAX_TERMS)
@@ -68,8 +68,8 @@ class Query:
 
     def share(self, holds: Callable[[str], bool]) -> float:
         """How much of the query, by rarity, lies in the terms of which `holds` is true. All of it, if it has none."""
-        total = sum(self.rarity.values())
-        return sum(rarity for term, rarity in self.rarity.items() if holds(term)) / total if total else 1.0
+        total = sum(self.idf.values())
+        return sum(idf for term, idf in self.idf.items() if holds(term)) / total if total else 1.0
 
     def weights(self, index: Index) -> Weights:
         """For searching `index`. Dividing out its own statistics makes the scores of all bundles comparable."""
@@ -91,12 +91,12 @@ class Query:
     def _worth(self) -> Weights:
         """What a match of each term in each field is worth, rarity included."""
         worth = {}
-        for term, rarity in self.rarity.items():
+        for term, idf in self.idf.items():
             emphasis = 1 + REPETITION_WEIGHT * math.log(self._counts[term])
             for field, weight in FIELD_WEIGHTS.items():
                 # A common word is rare among titles, so the field's own rarity is only half believed.
                 worth[field, term] = (
-                    weight * emphasis * math.sqrt(rarity * _idf(self.frequency(term, field), self._size))
+                    weight * emphasis * math.sqrt(idf * _idf(self.frequency(term, field), self._size))
                 )
         for name in {whole(name) for word in self.identifiers for name in (word, *segments(word))}:
             worth[DEFINES, name] = DEFINITION_WEIGHT * _idf(self.frequency(name, DEFINES), self._size)

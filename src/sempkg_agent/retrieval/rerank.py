@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from sempkg_agent.retrieval.bm25 import SAME_FILE_DECAY, search
-from sempkg_agent.retrieval.dense import DEPTH, by_meaning, merged
+from sempkg_agent.retrieval.dense import DEPTH, dense_search, merged
 from sempkg_agent.retrieval.encoders import Encoders
 from sempkg_agent.retrieval.index import Passage
 from sempkg_agent.retrieval.normalize import as_read, plain
@@ -21,21 +21,21 @@ PROSE_ALLOWANCE = 1.0  # prose this far behind the best prose keeps its place am
 
 
 @dataclass(frozen=True)
-class Pool:
+class CandidateConfig:
     """Which passages the reranker reads."""
 
     size: int
     same_file_decay: float
-    meaning_weight: float
+    dense_weight: float
 
 
-FOR_FILES = Pool(size=12, same_file_decay=SAME_FILE_DECAY, meaning_weight=0.0)
-FOR_PASSAGES = Pool(size=20, same_file_decay=0.9, meaning_weight=0.6)
+FOR_FILES = CandidateConfig(size=12, same_file_decay=SAME_FILE_DECAY, dense_weight=0.0)
+FOR_PASSAGES = CandidateConfig(size=20, same_file_decay=0.9, dense_weight=0.6)
 
 
 def deep_search(query: Query, limit: int, encoders: Encoders) -> list[Passage]:
     """The best passages, spread over files as in the fast tier."""
-    judged = judge(query, replace(FOR_FILES, size=max(limit, FOR_FILES.size)), encoders)
+    judged = rerank(query, replace(FOR_FILES, size=max(limit, FOR_FILES.size)), encoders)
     if any(logit is None for _, logit in judged):
         return [passage for passage, _ in judged[:limit]]
     rescored = []
@@ -48,9 +48,9 @@ def deep_search(query: Query, limit: int, encoders: Encoders) -> list[Passage]:
     return _best_first(rescored)[:limit]
 
 
-def judge(query: Query, pool: Pool, encoders: Encoders) -> list[tuple[Passage, float | None]]:
+def rerank(query: Query, config: CandidateConfig, encoders: Encoders) -> list[tuple[Passage, float | None]]:
     """The most promising passages, each with the reranker's logit if there is a reranker."""
-    passages = _gather(query, pool, encoders)
+    passages = _gather(query, config, encoders)
     reranker = encoders.reranker() if passages else None
     if reranker is None:
         return [(passage, None) for passage in passages]
@@ -60,15 +60,15 @@ def judge(query: Query, pool: Pool, encoders: Encoders) -> list[tuple[Passage, f
     return list(zip(passages, reranker.scores(question, list(map(as_read, passages))), strict=True))
 
 
-def _gather(query: Query, pool: Pool, encoders: Encoders) -> list[Passage]:
-    if not (similar := by_meaning(query, encoders)):
-        return search(query, pool.size, decay=pool.same_file_decay)
+def _gather(query: Query, config: CandidateConfig, encoders: Encoders) -> list[Passage]:
+    if not (similar := dense_search(query, encoders)):
+        return search(query, config.size, decay=config.same_file_decay)
     seen: Counter[object] = Counter()
     spread = []
-    for passage in _best_first(merged(search(query, pool.size + DEPTH, decay=1), similar, pool.meaning_weight)):
-        spread.append(replace(passage, score=passage.score * pool.same_file_decay ** seen[passage.home]))
+    for passage in _best_first(merged(search(query, config.size + DEPTH, decay=1), similar, config.dense_weight)):
+        spread.append(replace(passage, score=passage.score * config.same_file_decay ** seen[passage.home]))
         seen[passage.home] += 1
-    return _best_first(spread)[: pool.size]
+    return _best_first(spread)[: config.size]
 
 
 def _best_first(passages: Iterable[Passage]) -> list[Passage]:

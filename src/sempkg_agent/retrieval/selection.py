@@ -20,7 +20,7 @@ from sempkg_agent.retrieval.roles import role_of
 from sempkg_agent.retrieval.snippets import trimmed
 from sempkg_agent.retrieval.terms import terms
 
-ROOMS = (750, 550, 400, 400, 400)  # characters for each quotation: together, about one screen
+SNIPPET_CHARS = (750, 550, 400, 400, 400)  # characters for each quotation: together, about one screen
 MARGIN = 5.5  # a passage this far behind the best adds nothing
 MIN_SHARE_OF_WHOLE = 0.5  # nor does one with less of the question than this, if the best has all of it
 KEYWORD_WEIGHT = 2.0  # for each factor of e in the fast tier's score
@@ -32,8 +32,8 @@ REPEAT_SHARE = 0.8  # a passage whose terms were nearly all quoted already is a 
 
 # The reranker learnt from factual questions about prose, and there a low score means no answer. It underrates
 # everything else: code, and people describing their own trouble.
-FACTUAL_BAR = -1.5
-EVERYDAY_BAR = -6.0
+FACTUAL_THRESHOLD = -1.5
+EVERYDAY_THRESHOLD = -6.0
 COVERAGE_WEIGHT = 5.0
 LEADERS = 3  # the passages on which answering or refusing is decided
 
@@ -43,31 +43,31 @@ _PERSONAL = re.compile(r"\b(?:i|my|me|we|our|how to)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Selection:
     passages: list[Passage]
     """Best first; none means that the corpus does not answer."""
     warnings: list[str]
 
 
-def select_evidence(query: Query, encoders: Encoders) -> Evidence:
+def select_evidence(query: Query, encoders: Encoders) -> Selection:
     coverage = cache(partial(_coverage, query))
     judged = [
         (passage, guessed_logit(coverage(passage)) if logit is None else logit)
         for passage, logit in judge(query, FOR_PASSAGES, encoders)
     ]
-    ranked = sorted(((_merit(query, *each), each[0]) for each in judged), key=lambda pair: -pair[0])
+    ranked = sorted(((score(query, *each), each[0]) for each in judged), key=lambda pair: -pair[0])
     leaders = [passage for _, passage in ranked[:LEADERS]]
     doubted = doubts(query, leaders)
     warnings = [doubt.reason for doubt in doubted if doubt.reason]
-    if not leaders or not _convinces(query, leaders, coverage, max(logit for _, logit in judged), doubted):
-        return Evidence([], warnings)
+    if not leaders or not is_answerable(query, leaders, coverage, max(logit for _, logit in judged), doubted):
+        return Selection([], warnings)
     least_coverage = MIN_SHARE_OF_WHOLE if coverage(leaders[0]) == 1 else 0
     close = (p for merit, p in ranked if merit > ranked[0][0] - MARGIN and coverage(p) >= least_coverage)
-    chosen = islice(_without_repeats(close), len(ROOMS))
-    return Evidence([trimmed(passage, query, room) for passage, room in zip(chosen, ROOMS, strict=False)], warnings)
+    chosen = islice(_without_repeats(close), len(SNIPPET_CHARS))
+    return Selection([trimmed(passage, query, room) for passage, room in zip(chosen, SNIPPET_CHARS, strict=False)], warnings)
 
 
-def _merit(query: Query, passage: Passage, logit: float) -> float:
+def score(query: Query, passage: Passage, logit: float) -> float:
     explains = passage.kind == "docs" and not query.is_about_code
     defines = query.is_about_code and passage.title.rpartition(".")[2] in query.identifiers
     holds_code = not set(_CODE.findall(query.text)).isdisjoint(_CODE.findall(passage.text))
@@ -81,7 +81,7 @@ def _merit(query: Query, passage: Passage, logit: float) -> float:
     )
 
 
-def _convinces(
+def is_answerable(
     query: Query, leaders: list[Passage], coverage: Callable[[Passage], float], best_logit: float, doubted: list[Doubt]
 ) -> bool:
     covered = max(map(coverage, leaders))
@@ -89,7 +89,7 @@ def _convinces(
     support = best_logit + COVERAGE_WEIGHT * (covered - 0.5 - unheard_of)
     is_prose = all(passage.kind == "docs" for passage in leaders) and not query.is_about_code
     is_factual = is_prose and _QUESTION_WORD.search(query.text) and not _PERSONAL.search(query.text)
-    return support - max((doubt.weight for doubt in doubted), default=0) > (FACTUAL_BAR if is_factual else EVERYDAY_BAR)
+    return support - max((doubt.weight for doubt in doubted), default=0) > (FACTUAL_THRESHOLD if is_factual else EVERYDAY_THRESHOLD)
 
 
 def _coverage(query: Query, passage: Passage) -> float:

@@ -35,7 +35,7 @@ def trimmed(passage: Passage, query: Query, room: int) -> Passage:
 
     def worth(window: Block) -> float:
         held = set(terms(_text(lines, window)))
-        return sum(rarity * (0.3 if term in titled else 1) for term, rarity in query.rarity.items() if term in held)
+        return sum(idf * (0.3 if term in titled else 1) for term, idf in query.idf.items() if term in held)
 
     windows = [_window(lines, blocks[first:], room) for first in range(len(blocks))]
     # Among equals, the earliest that opens on the subject.

@@ -43,7 +43,7 @@ def names_in(question: str) -> list[Name]:
     return names[-MAX_NAMES:]
 
 
-def defined_elsewhere(question: str, scope: ScopeOf[Searchable], packages: Packages[Searchable]) -> list[str]:
+def version_hints(question: str, scope: ScopeOf[Searchable], packages: Packages[Searchable]) -> list[str]:
     """A warning for each. An outside backend's symbols are not known, so it gets none."""
     searched = [index for index in scope.indexes if isinstance(index, Index)]
     known = dict.fromkeys(index.bundle.name for index in searched if index.bundle.graph.symbol_count)

@@ -8,7 +8,7 @@ from sempkg_agent.bundles.names import normal_name, parse_version, split_referen
 from sempkg_agent.contract.answers import AskRequest
 from sempkg_agent.errors import UsageError
 from sempkg_agent.retrieval.mentions import MAX_NUMBERS, Mention, bare_releases, mentions
-from sempkg_agent.retrieval.scope import Packages, S_co, ScopeOf, asked_for, matching, select, settle
+from sempkg_agent.retrieval.scope import Packages, S_co, ScopeOf, asked_for, matching, select, resolve_scope
 
 # Without one of these, "from 1.0 to 2.0" is as likely about a setting's value.
 _ABOUT_RELEASES = re.compile(
@@ -18,15 +18,15 @@ _ABOUT_RELEASES = re.compile(
 )
 
 
-def settle_question(packages: Packages[S_co], request: AskRequest, held: Sequence[str] = ()) -> ScopeOf[S_co]:
-    """As `settle`, unless `compare_to` or the prompt asks for two versions.
+def resolve_question_scope(packages: Packages[S_co], request: AskRequest, held: Sequence[str] = ()) -> ScopeOf[S_co]:
+    """As `resolve_scope`, unless `compare_to` or the prompt asks for two versions.
 
     `held` are the labels that the conversation is about. They decide what the request leaves open.
     """
     package, version = asked_for(request.package, request.version)
     if request.compare_to:
         return _by_fields(packages, package, version, request.compare_to, request.prompt, held)
-    scope = settle(packages, package, version, request.prompt)
+    scope = resolve_scope(packages, package, version, request.prompt)
     return _by_prompt(select(packages, package, None), scope, request.prompt, held, is_pinned=bool(version))
 
 

@@ -18,12 +18,12 @@ from sempkg_agent.server.auth import middleware
 from sempkg_agent.server.auth.identity import Identities
 from sempkg_agent.server.auth.origins import KnownOrigins
 from sempkg_agent.server.auth.rate_limit import Rates
-from sempkg_agent.server.auth.token_cache import Keyring
+from sempkg_agent.server.auth.token_cache import TokenCache
 from sempkg_agent.server.background import BackgroundEmbedding
 from sempkg_agent.server.deferred import Deferred
 from sempkg_agent.server.limits import Limits
 from sempkg_agent.server.mcp_tools import exposed_tools
-from sempkg_agent.server.request_log import Watch
+from sempkg_agent.server.request_log import RequestLog
 from sempkg_agent.server.routes import gaps, login, lookup, operations, reference, rest, sessions, shares
 
 Transport = Literal["a2a", "rest", "chat", "mcp", "all"]
@@ -33,19 +33,19 @@ log = logging.getLogger(__name__)
 
 def create_app(assistant: Assistant, transport: Transport = "all") -> FastAPI:
     """The routes of `transport` and the operator's. A request passes the layers in the order listed."""
-    settings, keyring, embedding = assistant.settings, Keyring(assistant), BackgroundEmbedding(assistant.settings)
-    identities = Identities(settings, keyring)
+    settings, token_cache, embedding = assistant.settings, TokenCache(assistant), BackgroundEmbedding(assistant.settings)
+    identities = Identities(settings, token_cache)
     app = FastAPI(
         title="sempkg-agent",
         version=version("sempkg-agent"),
         middleware=[
-            Middleware(Watch),
+            Middleware(RequestLog),
             Middleware(KnownOrigins, settings),
-            Middleware(middleware.Lock, identities),
+            Middleware(middleware.AuthMiddleware, identities),
             Middleware(Limits, settings.max_concurrent_requests),
-            Middleware(Rates, assistant, keyring),
+            Middleware(Rates, assistant, token_cache),
         ],
-        lifespan=lambda _: _running(assistant, keyring, embedding, deferred),
+        lifespan=lambda _: _running(assistant, token_cache, embedding, deferred),
         responses=errors.DOCUMENTED,
         docs_url=None,
         redoc_url=None,
@@ -61,7 +61,7 @@ def create_app(assistant: Assistant, transport: Transport = "all") -> FastAPI:
         app.include_router(lookup.routes(assistant))
         app.include_router(sessions.routes(assistant))
         app.include_router(shares.routes(assistant))
-        app.include_router(login.routes(identities, keyring))
+        app.include_router(login.routes(identities, token_cache))
         app.include_router(reference.routes())
         app.include_router(page.routes(assistant))
     if transport in ("mcp", "all"):
@@ -77,11 +77,11 @@ def create_app(assistant: Assistant, transport: Transport = "all") -> FastAPI:
 
 @asynccontextmanager
 async def _running(
-    assistant: Assistant, keyring: Keyring, embedding: BackgroundEmbedding, deferred: list[Deferred]
+    assistant: Assistant, token_cache: TokenCache, embedding: BackgroundEmbedding, deferred: list[Deferred]
 ) -> AsyncIterator[None]:
     await assistant.start()
     embedding.start()
-    chores = _check_models(assistant), keyring.watch(), *(each.run() for each in deferred)
+    chores = _check_models(assistant), token_cache.watch(), *(each.run() for each in deferred)
     tasks = [asyncio.create_task(chore) for chore in chores]
     try:
         yield

@@ -53,7 +53,7 @@ class BackgroundEmbedding:
             self._process = None
 
 
-class Chores:
+class BackgroundTasks:
     def __init__(self, assistant: Assistant, embedding: BackgroundEmbedding) -> None:
         self._assistant, self._embedding = assistant, embedding
         self._was_down = False

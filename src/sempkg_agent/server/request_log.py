@@ -20,7 +20,7 @@ CLIENT_LEFT = 499  # as nginx has it
 log = logging.getLogger(__name__)
 
 
-class Watch:
+class RequestLog:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 

@@ -4,7 +4,7 @@ from sempkg_agent.bundles.workspace import Workspace
 from sempkg_agent.settings import Settings
 
 
-class LockMark:
+class AuthMarker:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._file = Workspace(settings.mcp_workspace).data / "locked"

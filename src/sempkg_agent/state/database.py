@@ -26,15 +26,15 @@ PROBE_SECONDS = 0.25  # a wait beyond this is reason to ask whether the server i
 class Database:
     """Opens on first use. One that is down is tried again by the next transaction."""
 
-    def __init__(self, location: str, *, impatient: bool = False) -> None:
+    def __init__(self, location: str, *, fail_fast: bool = False) -> None:
         """`location` is a file, a PostgreSQL URL, or `off` for memory.
 
-        An `impatient` one is for those who keep a user waiting: it gives up on a server that has fallen silent.
+        An `fail_fast` one is for those who keep a user waiting: it gives up on a server that has fallen silent.
         Otherwise a transaction takes as long as it takes.
         """
         self._location = location
         self.is_server = is_server(location)
-        self._server = Server(location, impatient) if self.is_server else None
+        self._server = Server(location, fail_fast) if self.is_server else None
         self._engine: Engine | None = None
         self._probe: Future[str | None] | None = None
         self._fault: str | None = None

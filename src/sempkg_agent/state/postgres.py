@@ -36,8 +36,8 @@ _IMPATIENT_SESSION = f"{_SESSION}; SET idle_in_transaction_session_timeout = '10
 
 
 class Server:
-    def __init__(self, url: str, impatient: bool) -> None:
-        self._url, self._impatient = url, impatient
+    def __init__(self, url: str, fail_fast: bool) -> None:
+        self._url, self._impatient = url, fail_fast
         self.outage: str | None = None
         """From when the server falls silent until it works again: why nothing should be tried."""
         self.hang_ups = 0
@@ -53,7 +53,7 @@ class Server:
             with engine.connect() as connection:
                 is_ready = is_current(connection)
             if not is_ready:
-                migrate(self._engine(impatient=False, poolclass=NullPool), _MIGRATION_LOCK)
+                migrate(self._engine(fail_fast=False, poolclass=NullPool), _MIGRATION_LOCK)
         except BaseException:
             engine.dispose()
             raise
@@ -73,15 +73,15 @@ class Server:
     def _listen(self) -> None:
         try:
             with suppress(StateError, ImportError):  # the transaction that waits will tell of these
-                self._pulse = pulse = self._pulse or self._engine(impatient=True, pool_size=1, pool_pre_ping=True)
-                self._feel(pulse)
+                self._pulse = pulse = self._pulse or self._engine(fail_fast=True, pool_size=1, pool_pre_ping=True)
+                self._ping(pulse)
                 while self.outage and not self._closed.wait(RETRY_SECONDS):
-                    self._feel(pulse)
+                    self._ping(pulse)
         finally:
             self.outage = None
             self._checking.release()
 
-    def _feel(self, pulse: Engine) -> None:
+    def _ping(self, pulse: Engine) -> None:
         """A prompt refusal begins no outage, as it keeps nobody waiting."""
         alarm, fault = threading.Timer(SILENT_SECONDS, self._hang_up), None
         alarm.daemon = True
@@ -103,15 +103,15 @@ class Server:
             with suppress(OSError):
                 held.shutdown(socket.SHUT_RDWR)
 
-    def _engine(self, impatient: bool, **pooling: Any) -> Engine:
+    def _engine(self, fail_fast: bool, **pooling: Any) -> Engine:
         engine = create_engine("postgresql+psycopg://", connect_args=connection_parameters(self._url), **pooling)
 
         @event.listens_for(engine, "connect", insert=True)
         def begin_session(connection: Any, _: object) -> None:
-            if impatient:  # a duplicate, as the driver's own number may by then be another socket's
+            if fail_fast:  # a duplicate, as the driver's own number may by then be another socket's
                 self._sockets[connection] = socket.socket(fileno=socket.dup(connection.fileno()))
             try:
-                connection.execute(_IMPATIENT_SESSION if impatient else _SESSION)
+                connection.execute(_IMPATIENT_SESSION if fail_fast else _SESSION)
                 connection.commit()
             except BaseException:
                 end_session(connection, None)

@@ -18,7 +18,7 @@ from sempkg_agent.retrieval.encoders import Encoders
 from sempkg_agent.retrieval.index import Index, Passage
 from sempkg_agent.retrieval.question import Query
 from sempkg_agent.retrieval.rerank import deep_search
-from sempkg_agent.retrieval.scope import Scope, settle
+from sempkg_agent.retrieval.scope import Scope, resolve_scope
 from sempkg_agent.tools import call_graph, diff_report, reading
 from sempkg_agent.tools.base import File, Package, SymbolKind, SymbolName, ToolError, Version, counted, filled, tool
 from sempkg_agent.tools.output import MAX_RESULT_CHARS, listing, mention, render_passages
@@ -196,10 +196,10 @@ class Toolbox:
 
     def _scope(self, package: str | None, version: str | None, prompt: str = "") -> Scope:
         if not self._fixed_scope:
-            return settle(self._packages, package, version, prompt)
+            return resolve_scope(self._packages, package, version, prompt)
         if not (package or version):
             return self._fixed_scope
-        chosen = settle(self._packages, package, version)
+        chosen = resolve_scope(self._packages, package, version)
         if version or split_reference(package or "")[1]:
             return chosen
         return Scope(tuple(self._packages[chosen.indexes[0].bundle.name]))

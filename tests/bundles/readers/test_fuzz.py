@@ -16,7 +16,7 @@ from fpdf import FPDF
 from support.files import tar_of, write_files
 
 from sempkg_agent import Curator, SempkgAgentError
-from sempkg_agent.answering.llm.citations import Shown
+from sempkg_agent.answering.llm.citations import EvidenceSet
 from sempkg_agent.answering.llm.reply import Draft, Review
 from sempkg_agent.answering.markdown import render
 from sempkg_agent.bundles.manifest import checksums_of
@@ -98,7 +98,7 @@ def test_a_damaged_sembundle_is_installed_whole_or_refused(add, workspace, tmp_p
 def test_damaged_citations_never_point_at_other_lines(add, workspace, drop):
     lines = [f"setting_{n} = {n}" for n in range(1, 10)]
     add({"a.py": "\n".join(lines)})
-    shown, chance = Shown(Corpus.load(Workspace(workspace)).scope()), random.Random(3)
+    shown, chance = EvidenceSet(Corpus.load(Workspace(workspace)).scope()), random.Random(3)
     sound = b"Use `x[1]` [1], acme@1.0 a.py:2-3.\n<citations>\n[1] acme@1.0 a.py:2-3\n> setting_2 = 2\n</citations>"
     for _ in range(5 * ROUNDS):
         reply, draft = damaged(sound, chance).decode(errors="replace"), Draft()

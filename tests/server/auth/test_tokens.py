@@ -174,7 +174,7 @@ def test_guessing_is_slowed_and_shuts_out_as_few_as_can_be(workspace, token, cli
 
 def test_guesses_are_forgiven_and_take_bounded_room(monkeypatch):
     monkeypatch.setattr(login_throttle, "MAX_CLIENTS", 1)
-    counted = login_throttle.Guesses()
+    counted = login_throttle.LoginThrottle()
     for client, seconds in (("first", 60), ("second", 60), ("third", -1)):
         monkeypatch.setattr(login_throttle, "GUESS_SECONDS", seconds)
         for guess in range(login_throttle.MAX_GUESSES):

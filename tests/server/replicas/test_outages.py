@@ -117,7 +117,7 @@ def test_a_slow_transaction_is_not_taken_for_an_outage(postgres, monkeypatch):
     async def sleep(seconds):
         return await database.transact(lambda connection: connection.execute(select(func.pg_sleep(seconds), 7)).one())
 
-    database = Database(postgres, impatient=True)
+    database = Database(postgres, fail_fast=True)
     asyncio.run(sleep(0.5))  # both connections are open now, which on a busy machine is the slow part
     monkeypatch.setattr(server, "SILENT_SECONDS", 2)
     assert asyncio.run(sleep(2.7))[1] == 7
@@ -127,20 +127,20 @@ def test_only_an_impatient_caller_gives_up_on_silence_and_its_write_is_not_made(
     def add(name):
         return lambda connection: connection.execute(secrets.insert().values(name=name, value=""))
 
-    async def story(patient, impatient):
-        await asyncio.gather(patient.secret("first"), impatient.secret("first"))
+    async def story(patient, fail_fast):
+        await asyncio.gather(patient.secret("first"), fail_fast.secret("first"))
         line.hang()
         waiting = asyncio.create_task(patient.transact(add("waited")))
-        given_up = await asyncio.gather(*(impatient.transact(add(str(n))) for n in range(9)), return_exceptions=True)
+        given_up = await asyncio.gather(*(fail_fast.transact(add(str(n))) for n in range(9)), return_exceptions=True)
         assert ({type(each) for each in given_up}, waiting.done()) == ({StateError}, False)
         line.mend()
         await waiting
-        while await impatient.status() != "ok":  # noqa: ASYNC110 - it recovers on a thread
+        while await fail_fast.status() != "ok":  # noqa: ASYNC110 - it recovers on a thread
             await asyncio.sleep(0.05)
-        await impatient.aclose()
+        await fail_fast.aclose()
         return await patient.transact(lambda connection: set(connection.scalars(select(secrets.c.name))))
 
-    assert asyncio.run(story(Database(line.url), Database(line.url, impatient=True))) == {"first", "waited"}
+    assert asyncio.run(story(Database(line.url), Database(line.url, fail_fast=True))) == {"first", "waited"}
 
 
 @pytest.mark.parametrize(
@@ -154,7 +154,7 @@ def test_only_an_impatient_caller_gives_up_on_silence_and_its_write_is_not_made(
 )
 def test_a_wrong_url_is_explained_and_not_repeated(postgres, change, cause):
     with pytest.raises(StateError, match=cause) as raised:
-        asyncio.run(Database(change(postgres), impatient=True).secret("name"))
+        asyncio.run(Database(change(postgres), fail_fast=True).secret("name"))
     assert "hunter2" not in str(raised.value)
 
 

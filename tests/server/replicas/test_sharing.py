@@ -26,7 +26,7 @@ GOOD = "It is 5 [1]."
 
 def test_replicas_that_start_together_migrate_once(state_db):
     async def story():
-        replicas = [Database(state_db.replace("postgresql:", "postgres:"), impatient=True) for _ in range(4)]
+        replicas = [Database(state_db.replace("postgresql:", "postgres:"), fail_fast=True) for _ in range(4)]
         assert len(set(await asyncio.gather(*(each.secret("name") for each in replicas)))) == 1
         assert await replicas[0].transact(lambda c: compare_metadata(MigrationContext.configure(c), metadata)) == []
         await asyncio.gather(*(each.aclose() for each in replicas))

@@ -11,12 +11,12 @@ from pydantic_ai.models import Model, ModelRequestParameters, StreamedResponse
 from pydantic_ai.settings import ModelSettings
 
 from sempkg_agent.answering.llm import prompts
-from sempkg_agent.answering.llm.citations import Shown, moved
+from sempkg_agent.answering.llm.citations import EvidenceSet, moved
 from sempkg_agent.answering.llm.provider import Provider, cause
 from sempkg_agent.answering.llm.reply import Draft, Review
 from sempkg_agent.answering.llm.tokens import Cost, Meter, clipped, estimate
 from sempkg_agent.answering.llm.tools import Tools
-from sempkg_agent.backends.base import Library
+from sempkg_agent.backends.base import ScopedBackend
 from sempkg_agent.contract.answers import Clarification, Result
 from sempkg_agent.contract.events import AnswerDelta, AnswerReset, Event, Reasoning
 from sempkg_agent.errors import ModelError
@@ -34,13 +34,13 @@ class Agent:
 
     settings: Settings
     provider: Provider
-    library: Library
+    library: ScopedBackend
     meter: Meter
     emit: Callable[[Event], None]
 
     def __post_init__(self) -> None:
         self._tools = Tools(self.library, self.settings, self.emit)
-        self._shown = Shown(self.library.scope)
+        self._shown = EvidenceSet(self.library.scope)
         self._rereads = self.settings.verify_citations and self.settings.verify_lines
         self._messages: list[m.ModelMessage] = []
         self._reply_tokens = min(self.settings.max_tokens, self.settings.context_tokens // 4)
@@ -53,10 +53,10 @@ class Agent:
     def _room(self) -> int:
         return self.settings.context_tokens - self._reply_tokens - self._used
 
-    async def brief(self, voice: str, earlier: list[tuple[str, str]], prompt: str, wanted: str) -> None:
+    async def brief(self, system_prompt: str, earlier: list[tuple[str, str]], prompt: str, wanted: str) -> None:
         """Write the first request. When room is short, the instructions and the question outrank the evidence."""
         scope = self.library.scope
-        system = prompts.system(voice, self.library.cards, scope.labels, min(CATALOG_TOKENS, self._room // 8))
+        system = prompts.system(system_prompt, self.library.cards, scope.labels, min(CATALOG_TOKENS, self._room // 8))
         self._add(m.ModelRequest([m.SystemPromptPart(system)]), system)
         prompt = clipped(prompt, max(self._room // 2, MIN_ROOM_TOKENS))
         where = clipped(" ".join([*scope.warnings, ", ".join(scope.labels)]), MIN_ROOM_TOKENS)

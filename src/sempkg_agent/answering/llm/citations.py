@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from sempkg_agent.bundles.bundle import Bundle
 from sempkg_agent.bundles.documents import Document
 from sempkg_agent.contract.answers import Finding
-from sempkg_agent.retrieval.evidence import Claim, Exhibit, as_failed, as_finding
+from sempkg_agent.retrieval.evidence import Claim, Evidence, as_failed, as_finding
 from sempkg_agent.retrieval.index import Passage
 from sempkg_agent.retrieval.scope import ScopeOf, Searchable
 
@@ -19,19 +19,19 @@ _OUTSIDE_A_WORD = r"(?a:(?<!\w)|(?!\w))"  # in ASCII only, since Chinese has no 
 
 
 @dataclass
-class Shown:
+class EvidenceSet:
     """What the model has been given in this turn."""
 
     scope: ScopeOf[Searchable]
-    evidence: list[Exhibit] = field(default_factory=list)
-    from_tools: list[Exhibit] = field(default_factory=list)
+    evidence: list[Evidence] = field(default_factory=list)
+    from_tools: list[Evidence] = field(default_factory=list)
 
     @property
     def claims(self) -> dict[int, Claim]:
         return {n: Claim(e.package, e.version, e.file, e.start, e.end) for n, e in enumerate(self.evidence, 1)}
 
 
-def check(claim: Claim, shown: Shown, *, reread: bool) -> Finding:
+def check(claim: Claim, shown: EvidenceSet, *, reread: bool) -> Finding:
     bundle = next((index.bundle for index in shown.scope.indexes if index.bundle.label == claim.label), None)
     if not bundle:
         return as_failed(claim)
@@ -42,11 +42,11 @@ def check(claim: Claim, shown: Shown, *, reread: bool) -> Finding:
     return (finding or as_failed(claim)).model_copy(update={"digest": bundle.digest})
 
 
-def _seen(claim: Claim, shown: Sequence[Exhibit]) -> Finding | None:
+def _seen(claim: Claim, shown: Sequence[Evidence]) -> Finding | None:
     return exhibit.as_seen() if (exhibit := _sighted(claim, shown)) else None
 
 
-def _reread(claim: Claim, bundle: Bundle, shown: Sequence[Exhibit]) -> Finding | None:
+def _reread(claim: Claim, bundle: Bundle, shown: Sequence[Evidence]) -> Finding | None:
     """The claimed lines if they hold the quotation, else the lines that do."""
     document = bundle.texts.get(claim.file)
     if document and 1 <= claim.start <= claim.end <= len(document.lines):
@@ -66,7 +66,7 @@ def _reread(claim: Claim, bundle: Bundle, shown: Sequence[Exhibit]) -> Finding |
     return moved(_read(bundle, *min(places, key=lambda place: abs(place[1] - claim.start)), shown))
 
 
-def _sighted(claim: Claim, shown: Sequence[Exhibit]) -> Exhibit | None:
+def _sighted(claim: Claim, shown: Sequence[Evidence]) -> Evidence | None:
     """The same, going only by what was shown of the claimed file."""
     in_file = [exhibit for exhibit in shown if exhibit.is_in_file_of(claim)]
     for claimed in (exhibit.narrowed(claim.start, claim.end) for exhibit in in_file if exhibit.covers(claim)):
@@ -96,7 +96,7 @@ def _spans(quote: str, text: str, line: int = 1) -> Iterator[tuple[int, int]]:
         yield line, line + match[0].count("\n")
 
 
-def _read(bundle: Bundle, document: Document, start: int, end: int, shown: Sequence[Exhibit]) -> Finding:
+def _read(bundle: Bundle, document: Document, start: int, end: int, shown: Sequence[Evidence]) -> Finding:
     cited = Claim(bundle.name, bundle.version, document.path, start, start)
     title = next((exhibit.title for exhibit in shown if exhibit.covers(cited)), "")
     return as_finding(Passage(bundle, document.path, start, end, document.kind, title, "", 0.0), explanation=title)

@@ -38,10 +38,10 @@ ANSWER_NOW = "No more tools can be used. Answer now from what you have."
 def persona(settings: Settings) -> str:
     """A custom prompt replaces the persona. The rules stay, since the checks depend on them."""
     file = settings.system_prompt_file
-    voice = settings.system_prompt or (_read(file) if file else _PERSONAS[settings.mode])
-    if estimate(voice) > settings.context_tokens // 4:
+    system_prompt = settings.system_prompt or (_read(file) if file else _PERSONAS[settings.mode])
+    if estimate(system_prompt) > settings.context_tokens // 4:
         raise UsageError("The system prompt takes over a quarter of SEMPKG_AGENT_CONTEXT_TOKENS. Shorten it.")
-    return voice
+    return system_prompt
 
 
 def _read(file: Path) -> str:
@@ -56,11 +56,11 @@ def _read(file: Path) -> str:
     return text
 
 
-def system(voice: str, cards: Mapping[str, str], searched: list[str], tokens: int) -> str:
+def system(system_prompt: str, cards: Mapping[str, str], searched: list[str], tokens: int) -> str:
     """The bundles in scope come first, so that it is others that a large corpus loses."""
     labels = sorted(cards, key=lambda label: label not in searched)
     installed = "\n".join(clipped(f"- {label} {cards[label]}".strip(), CARD_TOKENS) for label in labels)
-    return "\n\n".join([voice, _RULES, _as_data("installed", clipped(installed, tokens))])
+    return "\n\n".join([system_prompt, _RULES, _as_data("installed", clipped(installed, tokens))])
 
 
 def question(prompt: str, scope: str, evidence: list[str]) -> str:

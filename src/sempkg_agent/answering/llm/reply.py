@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from sempkg_agent.answering.llm.citations import Shown, check
+from sempkg_agent.answering.llm.citations import EvidenceSet, check
 from sempkg_agent.answering.markdown import CODE, NUMBERS
 from sempkg_agent.bundles.names import normal_name, normal_version
 from sempkg_agent.contract.answers import Finding, Result
@@ -62,7 +62,7 @@ class Draft:
 class Review:
     """One reply, checked. Findings are numbered in the order in which the prose first cites them."""
 
-    def __init__(self, text: str, shown: Shown, max_findings: int, *, reread: bool, drop: bool) -> None:
+    def __init__(self, text: str, shown: EvidenceSet, max_findings: int, *, reread: bool, drop: bool) -> None:
         prose, listed = _tidied(*split(text))
         self._shown, self._max_findings, self._reread, self._drop = shown, max_findings, reread, drop
         self._claims = shown.claims | _listed_claims(listed)

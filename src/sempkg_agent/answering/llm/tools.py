@@ -8,7 +8,7 @@ from pydantic_ai import Tool
 from pydantic_ai.messages import ToolCallPart
 from pydantic_ai.tools import ToolDefinition
 
-from sempkg_agent.backends.base import DIFF, Library, Output
+from sempkg_agent.backends.base import DIFF, ScopedBackend, Output
 from sempkg_agent.contract.answers import Clarification
 from sempkg_agent.contract.events import Event, ToolCall, ToolFailure, ToolResult
 from sempkg_agent.errors import describe_invalid
@@ -43,7 +43,7 @@ def signatures() -> dict[str, Tool[None]]:
 
 
 class Tools:
-    def __init__(self, library: Library, settings: Settings, emit: Callable[[Event], None]) -> None:
+    def __init__(self, library: ScopedBackend, settings: Settings, emit: Callable[[Event], None]) -> None:
         is_cramped = settings.context_tokens < SMALL_CONTEXT_TOKENS
         allowed = settings.mcp_allowed_tools or (ESSENTIAL_TOOLS if is_cramped else library.tool_names)
         usable = (name for name in library.tool_names if name != DIFF or library.scope.is_comparing)

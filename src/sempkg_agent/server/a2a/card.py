@@ -17,7 +17,7 @@ from a2a.types import (
 )
 
 from sempkg_agent.settings import Settings
-from sempkg_agent.state.auth_marker import LockMark
+from sempkg_agent.state.auth_marker import AuthMarker
 
 _MODES = ["text", "data", "text/plain", "application/json"]  # the original's names, then the protocol's
 _SKILL = AgentSkill(
@@ -49,7 +49,7 @@ def agent_card(settings: Settings, reached_at: str | None = None) -> AgentCard:
         default_output_modes=_MODES,
         skills=[_SKILL],
     )
-    if LockMark(settings).is_locked:
+    if AuthMarker(settings).is_locked:
         bearer = SecurityScheme(http_auth_security_scheme=HTTPAuthSecurityScheme(scheme="bearer"))
         card.security_schemes["bearer"].CopyFrom(bearer)
         card.security_requirements.append(SecurityRequirement(schemes={"bearer": StringList()}))

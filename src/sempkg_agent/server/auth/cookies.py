@@ -8,7 +8,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from sempkg_agent.server.auth.origins import public_origin
-from sempkg_agent.server.auth.token_cache import Keyring
+from sempkg_agent.server.auth.token_cache import TokenCache
 from sempkg_agent.settings import Settings
 
 FORMAT = "visitor-1"
@@ -27,20 +27,20 @@ class Visitor:
 
 
 class Cookies:
-    def __init__(self, settings: Settings, keyring: Keyring) -> None:
-        self._settings, self._keyring = settings, keyring
+    def __init__(self, settings: Settings, token_cache: TokenCache) -> None:
+        self._settings, self._token_cache = settings, token_cache
 
     async def read(self, request: Request) -> Visitor | None:
         if not any(name.startswith(_PREFIX) for name in request.cookies):
             return None
-        await self._keyring.catch_up()
+        await self._token_cache.catch_up()
         try:
             browser, proof = self._signer.loads(request.cookies.get(self._name, ""))
         except BadData:
             return None
         token_name = proof.rpartition(" ")[0]
         if token_name and not self._holds(proof, token_name):
-            await self._keyring.catch_up(max_age=0)  # the login may have been a moment ago, at another replica
+            await self._token_cache.catch_up(max_age=0)  # the login may have been a moment ago, at another replica
         return Visitor(browser, self._holds(proof, token_name), token_name)
 
     def write(self, visitor: Visitor, request: Request, response: Response) -> None:
@@ -63,14 +63,14 @@ class Cookies:
     def _proof(self, token_name: str) -> str:
         """Changes with the token, and tells nothing about it. Empty where no such token is in force."""
         if token_name:
-            digest = self._keyring.digests.get(token_name)
+            digest = self._token_cache.digests.get(token_name)
             return f"{token_name} {self._keyed(f'named {digest}')}" if digest else ""
         token = self._settings.auth_token
         return self._keyed(f"token {token.get_secret_value()}") if token else ""
 
     @property
     def _signer(self) -> URLSafeSerializer:
-        return URLSafeSerializer(self._keyring.cookie_secret, FORMAT)
+        return URLSafeSerializer(self._token_cache.cookie_secret, FORMAT)
 
     @property
     def _name(self) -> str:
@@ -78,4 +78,4 @@ class Cookies:
         return _PREFIX + self._keyed("name")[:8]
 
     def _keyed(self, text: str) -> str:
-        return hmac.new(self._keyring.cookie_secret.encode(), text.encode(), "sha256").hexdigest()
+        return hmac.new(self._token_cache.cookie_secret.encode(), text.encode(), "sha256").hexdigest()

@@ -9,9 +9,9 @@ from starlette.requests import Request
 
 from sempkg_agent.contract.callers import Kind
 from sempkg_agent.server.auth.cookies import Cookies, Visitor
-from sempkg_agent.server.auth.login_throttle import Guesses
+from sempkg_agent.server.auth.login_throttle import LoginThrottle
 from sempkg_agent.server.auth.proxies import client_network, proxy_user
-from sempkg_agent.server.auth.token_cache import READ_SECONDS, Keyring
+from sempkg_agent.server.auth.token_cache import READ_SECONDS, TokenCache
 from sempkg_agent.settings import Settings
 from sempkg_agent.state.tokens import SHAPE, digest
 
@@ -35,9 +35,9 @@ ANYONE = Identity("shared")
 
 
 class Identities:
-    def __init__(self, settings: Settings, keyring: Keyring) -> None:
-        self.settings, self.cookies = settings, Cookies(settings, keyring)
-        self._keyring, self._guesses = keyring, Guesses()
+    def __init__(self, settings: Settings, token_cache: TokenCache) -> None:
+        self.settings, self.cookies = settings, Cookies(settings, token_cache)
+        self._token_cache, self._guesses = token_cache, LoginThrottle()
 
     async def of(self, request: Request) -> Identity | None:
         """None if the request is not admitted."""
@@ -64,15 +64,15 @@ class Identities:
         """A named token is too long to guess, so it works even from an address that has guessed too often."""
         if not SHAPE.fullmatch(token):
             return None
-        await self._keyring.catch_up()
-        if not (self._keyring.name_of(token) or self._guesses.wait(client_network(request))):
-            await self._keyring.catch_up(max_age=0)  # it may have been added a moment ago
-        return self._keyring.name_of(token)
+        await self._token_cache.catch_up()
+        if not (self._token_cache.name_of(token) or self._guesses.wait(client_network(request))):
+            await self._token_cache.catch_up(max_age=0)  # it may have been added a moment ago
+        return self._token_cache.name_of(token)
 
     async def _admits_unnamed(self, token: str, request: Request) -> bool:
-        if not await self._keyring.is_locked() or self._matches(token, self.settings.auth_token, request):
+        if not await self._token_cache.is_locked() or self._matches(token, self.settings.auth_token, request):
             return True
-        if SHAPE.fullmatch(token) and self._keyring.is_cut_off:
+        if SHAPE.fullmatch(token) and self._token_cache.is_cut_off:
             detail = "This token cannot be checked while the state database is down. Try again shortly."
             raise HTTPException(503, detail, {"Retry-After": str(READ_SECONDS)})
         return False

@@ -13,7 +13,7 @@ GUESS_SECONDS = 60
 MAX_CLIENTS = 10_000  # about 15 MB, if each has used all its guesses
 
 
-class Guesses:
+class LoginThrottle:
     """Only different tokens count: a script that repeats a revoked one must not shut out its neighbours."""
 
     def __init__(self) -> None:

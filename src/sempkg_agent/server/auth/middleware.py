@@ -20,7 +20,7 @@ def is_open(method: str, path: str) -> bool:
     return (method, path) == ("POST", "/v1/login")
 
 
-class Lock(Guard):
+class AuthMiddleware(Guard):
     """Leaves `peer` in the request's state, and behind the lock also `identity` and its `caller`."""
 
     def __init__(self, app: ASGIApp, identities: Identities) -> None:

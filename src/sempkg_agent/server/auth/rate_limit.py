@@ -12,7 +12,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from sempkg_agent.assistant.assistant import Assistant
 from sempkg_agent.errors import StateError
 from sempkg_agent.server.auth.proxies import client_network
-from sempkg_agent.server.auth.token_cache import PATIENCE_SECONDS, Keyring
+from sempkg_agent.server.auth.token_cache import PATIENCE_SECONDS, TokenCache
 from sempkg_agent.state import rates
 from sempkg_agent.state.tokens import digest
 
@@ -25,8 +25,8 @@ _RPC_ERROR = 429  # outside the range that JSON-RPC and its protocols reserve
 class Rates:
     """The database counts for all replicas. Each also counts for itself, and goes by that when it gets no reply."""
 
-    def __init__(self, app: ASGIApp, assistant: Assistant, keyring: Keyring) -> None:
-        self._app, self._database, self._keyring = app, assistant.database, keyring
+    def __init__(self, app: ASGIApp, assistant: Assistant, token_cache: TokenCache) -> None:
+        self._app, self._database, self._token_cache = app, assistant.database, token_cache
         self._per_minute = assistant.settings.caller_requests_per_minute or 0
         self._rested_at: dict[str, int] = {}
         self._tidied_at = 0
@@ -45,7 +45,7 @@ class Rates:
         is_tidying = self._tidy()
         own = rates.judge(self._rested_at.get(name, 0), rates.clock(), self._per_minute)
         self._rested_at[name] = own.rested_at
-        if own.wait or self._keyring.is_cut_off:
+        if own.wait or self._token_cache.is_cut_off:
             return own.wait
         taking = asyncio.create_task(self._take(name, is_tidying))
         self._taking.add(taking)

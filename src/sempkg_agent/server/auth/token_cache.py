@@ -8,7 +8,7 @@ import time
 
 from sempkg_agent.assistant.assistant import Assistant
 from sempkg_agent.errors import StateError
-from sempkg_agent.state.auth_marker import LockMark
+from sempkg_agent.state.auth_marker import AuthMarker
 from sempkg_agent.state.tokens import Tokens, digest
 
 READ_SECONDS = 2
@@ -18,13 +18,13 @@ PATIENCE_SECONDS = 1  # a database that takes longer is not waited for
 log = logging.getLogger(__name__)
 
 
-class Keyring:
+class TokenCache:
     def __init__(self, assistant: Assistant) -> None:
         self.cookie_secret = secrets.token_hex(32)
         """This process's own, until the shared one has been read."""
         self.digests: dict[str, str | None] = {}
         """Of the named tokens, by name. A revoked one has none."""
-        self._database, self._mark = assistant.database, LockMark(assistant.settings)
+        self._database, self._mark = assistant.database, AuthMarker(assistant.settings)
         self._names: dict[str, str] = {}
         self._reading: asyncio.Task[None] | None = None
         self._began = self._as_of = -math.inf  # when the latest reading began, and the latest that has ended

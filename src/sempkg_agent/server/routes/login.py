@@ -9,7 +9,7 @@ from sempkg_agent.contract.callers import Me
 from sempkg_agent.server.auth.cookies import Visitor
 from sempkg_agent.server.auth.identity import Identities
 from sempkg_agent.server.auth.middleware import unauthorised
-from sempkg_agent.server.auth.token_cache import Keyring
+from sempkg_agent.server.auth.token_cache import TokenCache
 from sempkg_agent.state.spend import BROWSER
 
 
@@ -18,13 +18,13 @@ class Login(Message, frozen=True):
     """A named token or `AUTH_TOKEN`. Not needed on an open service, or while the cookie still holds."""
 
 
-def routes(identities: Identities, keyring: Keyring) -> APIRouter:
+def routes(identities: Identities, token_cache: TokenCache) -> APIRouter:
     router, cookies = APIRouter(), identities.cookies
 
     @router.get("/v1/me")
     async def me(request: Request) -> Me:
         """Who the caller is, and whether a login is needed. It needs no token."""
-        identity, locked = await identities.of(request), await keyring.is_locked()
+        identity, locked = await identities.of(request), await token_cache.is_locked()
         if not identity:
             return Me(locked=locked, login_needed=True)
         name = identity.name if identity.is_named else None
@@ -33,7 +33,7 @@ def routes(identities: Identities, keyring: Keyring) -> APIRouter:
     @router.post("/v1/login", status_code=204)
     async def login(request: Request, response: Response, body: Login | None = None) -> None:
         """Give a browser its cookie. One that has been here before keeps its conversations."""
-        await keyring.catch_up()
+        await token_cache.catch_up()
         known, token = await cookies.read(request), body and body.token
         identity = await (identities.of_token(token.strip(), request) if token else identities.of(request))
         if not identity:

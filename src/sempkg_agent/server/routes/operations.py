@@ -7,11 +7,11 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from sempkg_agent.assistant.assistant import Assistant
 from sempkg_agent.contract.service import Health, Refreshed, SyncInfo
 from sempkg_agent.server import metrics
-from sempkg_agent.server.background import BackgroundEmbedding, Chores
+from sempkg_agent.server.background import BackgroundEmbedding, BackgroundTasks
 
 
 def routes(assistant: Assistant, embedding: BackgroundEmbedding) -> APIRouter:
-    chores = Chores(assistant, embedding)
+    chores = BackgroundTasks(assistant, embedding)
     router = APIRouter(lifespan=lambda _: chores.running())
 
     @router.head("/healthz", include_in_schema=False)

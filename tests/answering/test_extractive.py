@@ -1,8 +1,14 @@
 """Answers without a model, with and without the real reranker."""
 
+import asyncio
+import shutil
+
 import pytest
+from huggingface_hub import hf_hub_download
 from markdown_it import MarkdownIt
 
+from sempkg_agent import Assistant, SearchRequest
+from sempkg_agent.retrieval import encoders
 from sempkg_agent.retrieval.encoders import Encoders
 from sempkg_agent.settings import Settings
 
@@ -21,9 +27,9 @@ MANUAL = {
 @pytest.fixture(scope="session")
 def reranker():
     model = Settings.model_fields["rerank_model"].default
-    encoders = Encoders(model)
-    if not encoders.reranker():
-        pytest.skip(encoders.warnings[0])
+    loaded = Encoders(model)
+    if not loaded.reranker():
+        pytest.skip(loaded.warnings[0])
     return model
 
 
@@ -99,6 +105,30 @@ def test_a_reranker_that_cannot_be_had_is_done_without(cli, add, monkeypatch, tm
     assert result["findings"][0]["file"] == found["hits"][0]["file"] == "docs/sessions.md"
     assert "keywords alone" in result["warnings"][0]
     assert found["warnings"] == result["warnings"]
+
+
+@pytest.mark.parametrize("trigger", ["time", "refresh"])
+def test_a_reranker_that_failed_is_tried_again(reranker, add, workspace, configure, monkeypatch, tmp_path, trigger):
+    add(MANUAL)
+    configure(rerank_model=(folder := tmp_path / "model"))
+    folder.mkdir()
+    monkeypatch.setattr(encoders, "RETRY_SECONDS", 0.05 if trigger == "time" else 3_600)
+
+    async def story(assistant):
+        async def warnings():
+            return (await assistant.search(SearchRequest(query="session", deep=True))).warnings
+
+        assert "keywords alone" in (await warnings())[0]
+        for name in ("config.json", "tokenizer.json", "model.safetensors"):
+            shutil.copy(hf_hub_download(reranker, name), folder)
+        if trigger == "refresh":
+            await assistant.refresh()
+        async with asyncio.timeout(60):
+            while trigger == "time" and await warnings():  # noqa: ASYNC110 (it loads in another thread)
+                await asyncio.sleep(0.05)
+        assert await warnings() == []
+
+    asyncio.run(story(Assistant(workspace)))
 
 
 def test_quoted_text_stays_text(cli, add):

@@ -22,6 +22,7 @@ from sempkg_agent.server.app import create_app
 from sempkg_agent.state.inspection import reading
 from sempkg_agent.state.schema.callers import charges
 from sempkg_agent.tools import reading as tools_reading
+from sempkg_agent.tools.output import plain
 
 QUESTION = "What is the timeout?"
 GOOD = "It is 30 [1]."
@@ -164,7 +165,7 @@ def test_follow_ups_keep_the_scope_and_subject_without_a_model(cli, add):
 
 def test_calls_of_one_turn_overlap_in_time(script, cli, monkeypatch):
     meeting = threading.Barrier(3, timeout=30)  # it opens only while all three are running
-    monkeypatch.setattr(tools_reading, "files", lambda *_: f"arrival {meeting.wait()}")
+    monkeypatch.setattr(tools_reading, "files", lambda *_: plain(f"arrival {meeting.wait()}"))
     model = script(Reply(calls=[("list_files", {"filter": name}) for name in "abc"]), GOOD)
     cli.json("ask", QUESTION)
     assert {message["content"] for message in model.requests[1]["messages"][-3:]} == {f"arrival {n}" for n in range(3)}

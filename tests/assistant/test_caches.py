@@ -1,7 +1,6 @@
 """The caches of answers and of tool results."""
 
 import asyncio
-import random
 import threading
 
 import pytest
@@ -9,7 +8,8 @@ from support.models import Reply
 from support.waiting import until
 
 from sempkg_agent import AskRequest, Assistant
-from sempkg_agent.backends.recent import ENTRY_CHARS, Recent
+from sempkg_agent.backends import base
+from sempkg_agent.retrieval.selection import Selection
 from sempkg_agent.retrieval.vectors import vectors_file
 from sempkg_agent.tools import toolbox
 
@@ -100,7 +100,9 @@ def test_a_shared_run_stops_when_its_last_asker_leaves(use_model, workspace):
 
 def test_a_tool_result_is_kept_until_its_bundle_gets_vectors(workspace, configure, monkeypatch):
     searched = []
-    monkeypatch.setattr(toolbox, "deep_search", lambda query, *_: searched.append(query.scope.labels) or [])
+    monkeypatch.setattr(
+        toolbox, "select_passages", lambda asked, *_: searched.append(asked.scope.labels) or Selection([])
+    )
     configure(embedding_model="any")
     assistant = Assistant(workspace)
     for arguments in ({"query": "a"}, {"limit": None, "query": " a "}, {"query": "a", "version": "1.0"}):
@@ -111,10 +113,11 @@ def test_a_tool_result_is_kept_until_its_bundle_gets_vectors(workspace, configur
     assert len(searched) == 3
 
 
-def test_a_cache_never_holds_more_than_its_bound_and_keeps_what_is_used():
-    chance, cache = random.Random(1), Recent(20 * ENTRY_CHARS)
-    cache.put("used", 1, 1)
-    for key in range(300):
-        cache.put(key, size := chance.randrange(1, 5 * ENTRY_CHARS), size)
-        assert (cache.get(key), cache.get("used")) == (size, 1)
-    assert 0 < sum(size + ENTRY_CHARS for size in map(cache.get, range(300)) if size) <= 20 * ENTRY_CHARS
+def test_the_tool_cache_forgets_the_result_that_was_used_longest_ago(workspace, monkeypatch):
+    searched = []
+    monkeypatch.setattr(toolbox, "select_passages", lambda asked, *_: searched.append(asked.text) or Selection([]))
+    monkeypatch.setattr(base, "TOOL_CACHE_CHARS", 2.9 * base.ENTRY_CHARS)
+    assistant = Assistant(workspace)
+    for query in "abacab":
+        asyncio.run(assistant.call_tool("query", {"query": query}))
+    assert searched == list("abcb")

@@ -89,3 +89,15 @@ def test_a_failed_refresh_keeps_the_old_corpus(republish, workspace, tmp_path, c
     with pytest.raises((WorkspaceError, UsageError), match=r"corpus\.toml|prompt\.md"):
         asyncio.run(assistant.refresh())
     assert "return 5" in asyncio.run(assistant.ask(QUESTION)).markdown
+
+
+def test_a_bundle_that_cannot_be_indexed_is_left_out_of_a_refresh(republish, add, workspace):
+    assistant = Assistant(workspace)
+    add({"a.md": "prime"}, name="other")
+    index = workspace / ".sempkg/index" / Assistant(workspace).corpus().bundles[-1].digest
+    shutil.rmtree(index)
+    index.write_text("a file where its folder should be")
+    republish(9)
+    report = asyncio.run(assistant.refresh())
+    assert (report.changed, report.added) == (["acme@1.0"], [])
+    assert any("Could not index other@1.0" in warning for warning in report.warnings)

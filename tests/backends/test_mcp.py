@@ -11,11 +11,12 @@ import psutil
 import pytest
 from support.models import Reply
 from support.original_mcp import Original
-from support.servers import COMMAND, serving
+from support.servers import COMMAND, service, serving
 from support.waiting import until
 
 from sempkg_agent import AskRequest, Assistant, NotInstalledError, SempkgAgentError
-from sempkg_agent.retrieval.evidence import Evidence, exhibits_in
+from sempkg_agent.backends.attachment import Attachment
+from sempkg_agent.retrieval.evidence import Evidence
 
 QUESTION = "What is the timeout?"
 LISTING = """**Local packages:**
@@ -131,14 +132,30 @@ def test_failures_are_tried_again_and_results_are_kept_until_a_refresh(original,
     tell(workspace, story)
 
 
-def test_nothing_in_a_file_passes_for_a_heading_of_our_own_tools(add, workspace):
+def test_nothing_in_a_file_passes_for_a_heading_of_our_own_tools(add, workspace, configure, tmp_path):
     chance = random.Random(1)
     pieces = ["acme@9.9 b.md:1-2 (x)", "7|seven", "  at c.py:3|three", "", "[Cut: 2 more]", "plain", "\f", "\u2028"]
     files = {f"{n} (a).md": "\n".join(["top", *chance.choices(pieces, k=8), "end"]) for n in range(20)}
     add(files)
-    tools = Assistant(workspace).toolbox()
-    for path, text in files.items():
-        assert exhibits_in(tools.read_docs(path)) == [Evidence("acme", "1.0", path, 1, 10, text)]
+    (empty := tmp_path / "empty").mkdir()
+
+    async def story(assistant):
+        for path, text in files.items():
+            output = await assistant.snapshot.backend.call("read_docs", {"file": path})
+            assert output.evidence == [Evidence("acme", "1.0", path, 1, 10, text)]
+
+    with serving(workspace) as address:
+        configure(mcp_command=f"{address}/mcp")
+        tell(empty, story)
+
+
+def test_our_own_server_without_structured_results_is_named_as_too_old(add, workspace, configure, monkeypatch):
+    add({"config.py": f"{code(5)}\n"})
+    monkeypatch.setattr(Attachment, "as_meta", lambda _: {})
+    with service(workspace) as client:
+        configure(mcp_command=str(client.base_url.join("/mcp")))
+        with pytest.raises(SempkgAgentError, match=r"earlier release of sempkg-agent\. Upgrade it"):
+            tell(workspace, lambda assistant: assistant.ask(QUESTION))
 
 
 def test_a_package_that_the_original_cannot_search_is_named(original, cli):

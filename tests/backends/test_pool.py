@@ -9,12 +9,12 @@ from support.original_mcp import PACKAGES, Original
 from support.servers import dead_address
 
 from sempkg_agent.backends.connection import Fault, Target
-from sempkg_agent.backends.pool import BackendError, Timeouts, Pool
+from sempkg_agent.backends.pool import BackendError, Pool, Timeouts
 from sempkg_agent.errors import UsageError
 
 pytestmark = pytest.mark.anyio
 
-PATIENCE = Timeouts(startup=30, call=30, first_backoff=0.02, longest_backoff=0.1)
+TIMEOUTS = Timeouts(startup=30, call=30, first_backoff=0.02, longest_backoff=0.1)
 
 
 @pytest.fixture
@@ -32,7 +32,7 @@ def original(tmp_path, monkeypatch):
 
 
 def pool_of(address, size=1, **timeouts):
-    return Pool(Target.parse("MCP_COMMAND", address), size, replace(PATIENCE, **timeouts))
+    return Pool(Target.parse("MCP_COMMAND", address), size, replace(TIMEOUTS, **timeouts))
 
 
 async def until(condition):
@@ -80,6 +80,7 @@ async def test_a_pool_that_is_closed_just_as_a_child_dies_starts_no_other(origin
         connection.retire(Fault.DIED)
         for _ in range(turns):
             await asyncio.sleep(0)
+    assert len(original.starts()) == 1
 
 
 async def test_a_call_succeeds_after_every_child_was_killed(original):

@@ -6,6 +6,7 @@ import shutil
 from support.files import write_files, zip_of
 
 from sempkg_agent import Curator
+from sempkg_agent.curator import builder
 
 
 def listing(*names, more=""):
@@ -30,6 +31,13 @@ def test_only_what_changed_is_built(cli, workspace):
     assert changes(workspace) == {"rebuilt": ["b@1"], "removed": ["a@1"]}
     assert (workspace / "corpus.toml").read_text() == edited
     assert [(bundle["name"], bundle["files"]) for bundle in cli.json("list")["bundles"]] == [("b", 1)]
+
+
+def test_a_raised_builder_version_rebuilds(add, workspace, monkeypatch):
+    add({"a.md": "prime"})
+    assert changes(workspace) == {"unchanged": ["acme@1.0"]}
+    monkeypatch.setattr(builder, "BUILDER_VERSION", builder.BUILDER_VERSION + 1)
+    assert changes(workspace) == {"rebuilt": ["acme@1.0"]}
 
 
 def test_a_source_that_fails_keeps_its_last_good_build(cli, add, workspace, tmp_path):

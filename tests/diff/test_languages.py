@@ -2,8 +2,7 @@
 
 import pytest
 
-from sempkg_agent.bundles.code.languages import LANGUAGES
-from sempkg_agent.diff.dialects import dialect_of
+from sempkg_agent.bundles.code.languages import LANGUAGES, dialect_of
 from sempkg_agent.diff.tokens import tokens_of
 
 # A path, the frame of its file, then a public function, a private one, a parameter, and a mark of deprecation.

@@ -12,8 +12,8 @@ from support.releases import NEW, OLD
 from support.servers import service
 
 from sempkg_agent import Assistant
-from sempkg_agent.retrieval.evidence import exhibits_in
-from sempkg_agent.tools import MAX_RESULT_CHARS, ToolError
+from sempkg_agent.retrieval.encoders import Encoders
+from sempkg_agent.tools import MAX_RESULT_CHARS, Toolbox, ToolError
 
 
 @pytest.fixture
@@ -117,16 +117,15 @@ def test_the_tool_is_bounded_and_its_lines_can_be_cited(add, workspace):
     }
     for version, text in files.items():
         add({"a.py": text}, version=version)
-    tool = Assistant(workspace).toolbox().diff_versions
+    tool = Toolbox(Assistant(workspace).snapshot.corpus, Encoders("off")).diff_versions
     overview, added = tool("acme", "1.0", "2.0"), tool("acme", "1.0", "2.0", kind="added")
-    assert "more changes are only counted below. Narrow by `kind`, `path` or `symbol`.]" in overview
-    assert "\n- 400 added: a.new0, " in overview
-    assert {exhibit.version for exhibit in exhibits_in(added)} == {"2.0"}
-    for text in (overview, added, tool("acme", "1.0", "2.0", symbol="odd")):
-        assert len(text) <= MAX_RESULT_CHARS
-        exhibits = exhibits_in(text)
-        assert exhibits
-        for each in exhibits:
+    assert "more changes are only counted below. Narrow by `kind`, `path` or `symbol`.]" in overview.text
+    assert "\n- 400 added: a.new0, " in overview.text
+    assert {each.version for each in added.evidence} == {"2.0"}
+    for output in (overview, added, tool("acme", "1.0", "2.0", symbol="odd")):
+        assert len(output.text) <= MAX_RESULT_CHARS
+        assert output.evidence
+        for each in output.evidence:
             assert each.text == "\n".join(files[each.version].split("\n")[each.start - 1 : each.end])
     with pytest.raises(ToolError, match="Installed"):
         tool("acme", "1.0", "3.0")

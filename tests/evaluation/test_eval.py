@@ -11,7 +11,9 @@ from markdown_it import MarkdownIt
 from support.models import Reply
 from support.servers import COMMAND
 
+from sempkg_agent import Assistant
 from sempkg_agent.evaluation.metrics import quantile, rate
+from sempkg_agent.evaluation.runner import setup_of
 from sempkg_agent.evaluation.scoring import states
 
 FILES = {
@@ -204,3 +206,13 @@ def test_intervals_hold_the_truth_about_95_times_in_100():
     for share in (0.5, 0.95):
         figures = [quantile(sorted(chance.random() for _ in range(200)), share) for _ in range(300)]
         assert 0.92 < sum(each.low <= share <= each.high for each in figures) / 300 < 0.995
+
+
+@pytest.mark.parametrize("setting", ["api_base", "mcp_command"])
+def test_a_run_is_not_resumed_against_another_server(add, workspace, configure, setting):
+    add({"a.md": "prime"})
+    digests = set()
+    for port in (1, 1, 2):
+        configure(**{setting: f"http://127.0.0.1:{port}/v1"})
+        digests.add(setup_of(Assistant(workspace), None).digest)
+    assert len(digests) == 2

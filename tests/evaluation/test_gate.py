@@ -9,8 +9,8 @@ import pytest
 from support.evidence_model import from_evidence
 
 from sempkg_agent import Curator
-from sempkg_agent.answering import extractive
 from sempkg_agent.answering.llm import prompts
+from sempkg_agent.backends import local
 from sempkg_agent.retrieval import rerank, scope
 
 FIXTURE = Path(__file__).parent / "fixture"
@@ -71,12 +71,12 @@ def test_it_fails_when_versions_leak(gate, monkeypatch):
 
 
 def test_it_fails_when_quoted_lines_are_off_by_one(gate, monkeypatch):
-    as_finding = extractive.as_finding
+    as_finding = local.as_finding
 
     def shifted(passage, explanation):
         return as_finding(passage, explanation).model_copy(update={"start_line": passage.start + 1})
 
-    monkeypatch.setattr(extractive, "as_finding", shifted)
+    monkeypatch.setattr(local, "as_finding", shifted)
     assert "citation_rate" in gate()
 
 

@@ -168,8 +168,13 @@ def states(answer, fact):
     return re.search(rf"(?<![^\W_])(?<!\d\.){re.escape(fact)}(?![^\W_]|\.\d)", answer, re.IGNORECASE)
 
 
-@pytest.mark.parametrize("name", ["lookup", "lookup-held-out"])
-def test_the_labelled_questions_meet_the_targets(add, workspace, monkeypatch, look, name):
+@pytest.mark.parametrize(
+    ("name", "least_right", "least_unknown", "most_wrong"),
+    [("lookup", 0.93, 0.97, 0.02), ("lookup-held-out", 0.72, 0.9, 0.07)],  # each within a few questions of its score
+)
+def test_the_labelled_questions_keep_their_scores(
+    add, workspace, monkeypatch, look, name, least_right, least_unknown, most_wrong
+):
     for path in (SETS / "equipment").iterdir():
         add({path.name: path.read_bytes()}, path.stem)
     monkeypatch.setenv("SEMPKG_AGENT_MCP_WORKSPACE", str(workspace))
@@ -182,9 +187,9 @@ def test_the_labelled_questions_meet_the_targets(add, workspace, monkeypatch, lo
         (right if row["answerable"] else unknown).append(is_right if row["answerable"] else is_unknown)
     shares = [sum(each) / len(each) for each in (right, unknown, wrong)]
     print("right {:.2f}, unknown {:.2f}, wrong_value {:.2f}".format(*shares))
-    assert shares[0] >= 0.6
-    assert shares[1] >= 0.75
-    assert shares[2] <= 0.15
+    assert shares[0] >= least_right
+    assert shares[1] >= least_unknown
+    assert shares[2] <= most_wrong
 
 
 WORDS = ["thresholds", "oil_temp_c", "alert", "trip", "low_alert", "nominal", "unit", "mode", "a/b", "0", "", "°"]

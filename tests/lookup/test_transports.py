@@ -87,5 +87,5 @@ def test_a_lookup_is_charged_to_its_caller(cell, model, workspace):
 
 
 def test_the_route_loads_without_the_mcp_library():
-    check = "import sys, sempkg_agent.server.lookup; sys.exit('mcp' in sys.modules)"
+    check = "import sys, sempkg_agent.server.routes.lookup; sys.exit('mcp' in sys.modules)"
     subprocess.run([sys.executable, "-c", check], check=True)

@@ -1,4 +1,5 @@
 import pytest
+from support.tools import AsText
 
 from sempkg_agent.bundles.workspace import Workspace
 from sempkg_agent.retrieval.corpus import Corpus
@@ -12,6 +13,6 @@ def toolbox(workspace):
 
     def toolbox(package=None, **options):
         corpus = Corpus.load(Workspace(workspace))
-        return Toolbox(corpus, Encoders("off"), scope=package and corpus.scope(package), **options)
+        return AsText(Toolbox(corpus, Encoders("off"), scope=package and corpus.scope(package), **options))
 
     return toolbox

@@ -6,7 +6,6 @@ import pytest
 from sempkg_agent.bundles.workspace import Workspace
 from sempkg_agent.retrieval.corpus import Corpus
 from sempkg_agent.retrieval.encoders import Encoders
-from sempkg_agent.retrieval.evidence import exhibits_in
 from sempkg_agent.retrieval.scope import Scope
 from sempkg_agent.tools import MAX_RESULT_CHARS, TOOL_NAMES, Toolbox, ToolError
 
@@ -84,16 +83,16 @@ def test_a_scope_of_two_versions_reads_either_side(add, workspace):
     held = Toolbox(corpus, Encoders("off"), scope=Scope(tuple(corpus.packages["acme"][:2])))
     for name, arguments in ARGUMENTS.items():
         for version in ("1.0", "2.0"):
-            text = held.functions()[name](**arguments, version=version)
+            text = held.functions()[name](**arguments, version=version).text
             assert set(re.findall(r"\w+@[\d.]+", text)) == {f"acme@{version}"}, name
-    for text in (held.read_symbol("Pump.start"), held.search_code("prime", package="acme")):
-        words = {(e.version, word) for e in exhibits_in(text) for word in re.findall("water|glycol|brine", e.text)}
+    for output in (held.read_symbol("Pump.start"), held.search_code("prime", package="acme")):
+        words = {(e.version, word) for e in output.evidence for word in re.findall("water|glycol|brine", e.text)}
         assert words == {("1.0", "water"), ("2.0", "glycol")}
     for name in ("read_code", "read_docs", "get_callers"):
         with pytest.raises(ToolError, match=r"is in acme@1\.0 and in acme@2\.0\. Give the `version`"):
             held.functions()[name](**ARGUMENTS[name])
-    assert "glycol" in held.read_symbol("acme@2.0 src/pump.py:5-7")
-    assert "from 1.0 to 2.0" in held.diff_versions("acme", "1.0", "2.0")
+    assert "glycol" in held.read_symbol("acme@2.0 src/pump.py:5-7").text
+    assert "from 1.0 to 2.0" in held.diff_versions("acme", "1.0", "2.0").text
     with pytest.raises(ToolError, match=r"reads only acme@1\.0, acme@2\.0\..*compare_to"):
         held.diff_versions("acme", "1.0", "3.0")
 
@@ -205,3 +204,10 @@ def test_names_work_as_ruby_and_cpp_spell_them(add, toolbox):
     assert "pump.h" in tools.read_symbol("Pump")
     assert "pump.h" in tools.read_symbol("Pump::~Pump")
     assert "pump.cc" in tools.read_symbol("Pump::start")
+
+
+def test_a_search_for_punctuation_keeps_to_its_kind_of_file(add, toolbox):
+    add({"a.js": "const name = user?.name\n", "guide.md": "# Guide\n\nWrite `?.` where a value may be missing.\n"})
+    tools = toolbox().toolbox
+    assert [each.file for each in tools.search_docs("?.").evidence] == ["guide.md"]
+    assert [each.file for each in tools.search_code("?.").evidence] == ["a.js"]

@@ -1,33 +1,19 @@
-"""The answerer that needs no model: it quotes the few passages that answer, or says that none does."""
+"""Writing answers without a model: quotations of the passages that answer, or a refusal."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from textwrap import dedent
 
 from sempkg_agent.answering.markdown import escaped, escaped_around_code, fenced
 from sempkg_agent.contract.answers import Finding, Result
+from sempkg_agent.diff.evidence import ChangeSummary
 from sempkg_agent.retrieval.chunking import HEADING_SEPARATOR
-from sempkg_agent.retrieval.corpus import Corpus
-from sempkg_agent.retrieval.encoders import Encoders
-from sempkg_agent.retrieval.evidence import as_finding
-from sempkg_agent.retrieval.question import Query
-from sempkg_agent.retrieval.scope import Scope, ScopeOf, Searchable
-from sempkg_agent.retrieval.selection import select_evidence
+from sempkg_agent.retrieval.scope import ScopeOf, Searchable
 
 MAX_SHOWN_CHARS = 6_000  # of one quotation; only a single enormous line reaches it
 
 QUOTED_PER_SIDE = 2
 
 _SECTION = "### "
-
-
-def quote(question: str, corpus: Corpus, scope: Scope, encoders: Encoders, max_findings: int) -> Result:
-    evidence = select_evidence(Query(question, scope), encoders)
-    passages = evidence.passages[:max_findings]
-    warnings = [*scope.warnings, *evidence.warnings, *encoders.warnings, *corpus.info.warnings]
-    findings = [as_finding(passage, explanation=passage.title) for passage in passages]
-    languages = [passage.bundle.document(passage.file).language for passage in passages]
-    return quoted(findings, languages, scope.labels, corpus.inventory(), warnings)
 
 
 def quoted(
@@ -62,42 +48,22 @@ def quotation(finding: Finding, references: str, language: str = "") -> str:
     return f"**{escaped(title)}** {references}\n\n{fenced(text, language)}"
 
 
-@dataclass(frozen=True)
-class Point:
-    """One change in a sentence, with its lines on either side."""
-
-    text: str
-    findings: Sequence[Finding]
-    is_quotation: bool
-    """Whether `text` is those lines already."""
-
-
-@dataclass(frozen=True)
-class ChangeSummary:
-    points: Sequence[Point] = ()
-    passages: Sequence[Finding] = ()
-    """Each side's best first."""
-    tally: str = ""
-    """All changes in a few words, if the question is about the whole package. Nothing is quoted then."""
-    is_unchanged: bool = False
-    """Whether changes on the subject were looked for, and none was found."""
-    warnings: Sequence[str] = ()
-
-
-def tell(account: ChangeSummary, scope: ScopeOf[Searchable], inventory: str, warnings: list[str], most: int) -> Result:
-    """With at most `most` findings."""
-    warnings = [*warnings, *account.warnings]
+def quoted_comparison(
+    changes: ChangeSummary, scope: ScopeOf[Searchable], inventory: str, warnings: list[str], most: int
+) -> Result:
+    """Write the answer across two versions: the changes as a list, then what each side says, in `most` findings."""
+    warnings = [*warnings, *changes.warnings]
     sides = [index.bundle.version for index in scope.indexes]
-    quoted = [] if account.tally else _to_quote(account, sides)
+    quoted = [] if changes.tally else _to_quote(changes, sides)
     cited = _Cited(most)
-    lines = [f"- {escaped_around_code(p.text)} {marks}" for p in account.points if (marks := cited.add(p.findings))]
+    lines = [f"- {escaped_around_code(p.text)} {marks}" for p in changes.points if (marks := cited.add(p.findings))]
     quoted = [finding for finding in quoted if cited.add([finding])]
     if not cited.findings:
-        none_such = [f"No change of that kind was found. {account.tally}"] if account.tally else []
+        none_such = [f"No change of that kind was found. {changes.tally}"] if changes.tally else []
         return refusal(scope.labels, inventory, [*warnings, *none_such])
     old, new = scope.labels
-    lead = [escaped(f"From {old} (old) to {new} (new):"), "\n".join(lines), escaped_around_code(account.tally)]
-    lead += ["No changed symbol or changelog entry was found on this."] if account.is_unchanged else []
+    lead = [escaped(f"From {old} (old) to {new} (new):"), "\n".join(lines), escaped_around_code(changes.tally)]
+    lead += ["No changed symbol or changelog entry was found on this."] if changes.is_unchanged else []
     return Result(
         status="answered",
         summary=f"Quoted from {', '.join(finding.citation for finding in cited.findings)}.",
@@ -133,11 +99,11 @@ class _Cited:
         return self._numbers[finding.citation]
 
 
-def _to_quote(account: ChangeSummary, versions: list[str]) -> Iterator[Finding]:
+def _to_quote(changes: ChangeSummary, versions: list[str]) -> Iterator[Finding]:
     """The lines of the first change and the best passages, a side at a time so that both find room."""
-    first = next((point.findings for point in account.points if not point.is_quotation), ())
+    first = next((point.findings for point in changes.points if not point.is_quotation), ())
     sides: dict[str, list[Finding]] = {version: [] for version in versions}
-    for finding in (*first, *account.passages):
+    for finding in (*first, *changes.passages):
         if not any(_overlap(finding, other) for other in sides[finding.version]):
             sides[finding.version].append(finding)
     for rank in range(QUOTED_PER_SIDE):

@@ -26,7 +26,6 @@ from sempkg_agent.lazy_imports import QUIET_SECONDS
 from sempkg_agent.retrieval.corpus import read_source
 from sempkg_agent.retrieval.encoders import Encoders
 from sempkg_agent.settings import load_settings
-from sempkg_agent.tools import Toolbox
 
 if TYPE_CHECKING:
     from sempkg_agent.assistant.lookup import Lookups
@@ -112,10 +111,6 @@ class Assistant:
         """What is installed."""
         return self.snapshot.corpus.info
 
-    def toolbox(self) -> Toolbox:
-        """The retrieval tools, over the workspace and past the cache. `call_tool` honours `MCP_COMMAND` too."""
-        return Toolbox(self.snapshot.corpus, self.encoders, default_query_limit=self.settings.default_query_limit)
-
     async def call_tool(self, name: str, arguments: Mapping[str, Any] | None = None) -> str:
         """What one of the retrieval tools gives."""
         return (await self.snapshot.backend.call(name, arguments or {})).text
@@ -169,8 +164,10 @@ class Assistant:
     async def _run(self, request: AskRequest, caller: str, emit: Callable[[Event], None], ephemeral: bool) -> None:
         from sempkg_agent.assistant.turn import TurnRunner
 
-        runner = TurnRunner(self.settings, self.snapshot, self.database, request, caller, emit, ephemeral)
-        await runner.run(*await self.providers.choose(request.model))
+        model, provider = await self.providers.choose(request.model)
+        await TurnRunner(
+            self.settings, self.snapshot, self.database, request, caller, emit, ephemeral, model, provider
+        ).run()
 
     async def _restart_pools(self) -> None:
         if kb_pool := self._kb_pool:

@@ -23,7 +23,7 @@ Emit = Callable[[Event], None]
 
 @dataclass(frozen=True)
 class Outcome:
-    said: Result | Clarification
+    result: Result | Clarification
     usage: Usage
 
     def second_hand(self) -> "Outcome":
@@ -69,8 +69,8 @@ class AnswerCache:
                 emit(Working(model=kept.model, session_id=""))
                 return Outcome(kept.result, Usage(model=kept.model, cached=True))
         outcome = await work(emit)
-        if isinstance(outcome.said, Result) and outcome.said.status != "incomplete":
-            content = _Kept(result=outcome.said, model=outcome.usage.model).model_dump_json()
+        if isinstance(outcome.result, Result) and outcome.result.status != "incomplete":
+            content = _Kept(result=outcome.result, model=outcome.usage.model).model_dump_json()
             with suppress(StateError):
                 await transact(partial(cache_answer, key=self._digest(key), content=content))
         return outcome

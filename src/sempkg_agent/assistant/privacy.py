@@ -3,78 +3,97 @@
 The model is not told to leave them alone: its scope, and so its evidence and its tools, simply lacks them.
 """
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
-from sempkg_agent.assistant.cache import Emit, Outcome
-from sempkg_agent.assistant.turn import Attempt, noting
-from sempkg_agent.backends.base import Backend
 from sempkg_agent.bundles.names import UNVERSIONED
-from sempkg_agent.contract.answers import LOCAL, Result, Usage
-from sempkg_agent.contract.events import Working
+from sempkg_agent.contract.answers import LOCAL, Clarification, Result
 from sempkg_agent.retrieval.corpus import Corpus
+from sempkg_agent.retrieval.scope import S_co, ScopeOf, Searchable
 from sempkg_agent.state.history import Turn
 
 
-def private_labels(corpus: Corpus) -> frozenset[str]:
-    """An outside server may list a package without its version, and that may be the private one."""
+class Privacy:
+    """What one turn's model may not see."""
+
+    def __init__(self, corpus: Corpus, *, is_hosted: bool) -> None:
+        """`is_hosted` says whether the turn has a model that runs elsewhere."""
+        self._private = _private_labels(corpus)
+        self._is_hosted = is_hosted
+        self._withheld = self._private if is_hosted else frozenset()
+
+    def withheld_from(self, scope: ScopeOf[Searchable]) -> list[str]:
+        """Return the labels in `scope` that the model may not read."""
+        return [label for label in scope.labels if label in self._withheld]
+
+    def reason_to_quote(self, scope: ScopeOf[Searchable], quoted: Result) -> str | None:
+        """Say why the model cannot answer, if the question is held to, names or is answered from a withheld bundle."""
+        about = self.withheld_from(scope)
+        if not scope.is_comparing and about != scope.labels:
+            named = {index.bundle.label for index in scope.indexes if index.bundle.name in scope.named}
+            about = [label for label in about if label in named or any(f.label == label for f in quoted.findings)]
+        if not about:
+            return None
+        return f"This answer is quoted, since {_are(about)} local_only and never sent to a hosted model."
+
+    def visible_scope(self, scope: ScopeOf[S_co]) -> ScopeOf[S_co]:
+        """Return `scope` without the withheld bundles, and without the warnings that name them."""
+        return replace(
+            scope,
+            indexes=tuple(index for index in scope.indexes if index.bundle.label not in self._withheld),
+            warnings=tuple(warning for warning in scope.warnings if not self._names_withheld(warning)),
+        )
+
+    def visible_cards(self, cards: Mapping[str, str]) -> dict[str, str]:
+        return {label: card for label, card in cards.items() if label not in self._withheld}
+
+    def visible_turns(self, history: Sequence[Turn]) -> list[Turn]:
+        return [turn for turn in history if not (self._is_hosted and self._drew_on_private(turn))]
+
+    def warnings(self, scope: ScopeOf[Searchable], result: Result | Clarification) -> list[str]:
+        """Return what the asker should know and the model was not told."""
+        warnings = list(filter(self._names_withheld, scope.warnings))
+        if (withheld := self.withheld_from(scope)) and not (isinstance(result, Result) and result.findings):
+            warnings.append(f"{_are(withheld)} local_only, so the model did not search there. Ask by name for a quote.")
+        return warnings
+
+    def labelled(self, turn: Turn, scope: ScopeOf[Searchable], history: Sequence[Turn]) -> Turn:
+        """Return `turn` with the bundles whose text it may hold, for later turns to be screened by."""
+        by_model = turn.answer.usage.model != LOCAL
+        if turn.answer.result and not by_model:
+            read = turn.answer.result.packages_searched
+        else:  # a model may repeat what an earlier turn found, and a question back may tell of its evidence
+            earlier = {label for each in self.visible_turns(history) for label in _read_by(each) or ()}
+            read = sorted(earlier | set(scope.labels) - self._withheld)
+        turn = turn.model_copy(update={"read": read})
+        if by_model and not self._is_hosted:  # a local model may repeat anything that it was shown, cards included
+            is_private = bool(self._private) or any(each.is_private for each in history)
+        else:
+            is_private = self._drew_on_private(turn)
+        return turn.model_copy(update={"is_private": is_private})
+
+    def _names_withheld(self, warning: str) -> bool:
+        return any(label in warning for label in self._withheld)
+
+    def _drew_on_private(self, turn: Turn) -> bool:
+        """Whether it may hold text of a bundle that was private then, or is now."""
+        read = _read_by(turn)
+        return turn.is_private or (bool(self._private) if read is None else not self._private.isdisjoint(read))
+
+
+def _private_labels(corpus: Corpus) -> frozenset[str]:
+    """An MCP server may list a package without its version, and that may be the private one."""
     marked = [bundle for bundle in corpus.info.bundles if bundle.local_only]
     unversioned = {f"{b.name}@{UNVERSIONED}" for b in marked} - {f"{b.name}@{b.version}" for b in corpus.info.bundles}
     return frozenset(f"{bundle.name}@{bundle.version}" for bundle in marked) | unversioned
 
 
-def drew_on(turn: Turn, private: frozenset[str]) -> bool:
-    """Whether it may hold text of a bundle that was private then, or is now."""
-    read = read_by(turn)
-    return turn.is_private or (bool(private) if read is None else not private.isdisjoint(read))
-
-
-def read_by(turn: Turn) -> list[str] | None:
-    """None if it may have been any bundle."""
+def _read_by(turn: Turn) -> list[str] | None:
+    """Return the bundles that `turn` read, or None if it may have been any."""
     if turn.read is not None:
         return turn.read
     return turn.answer.result.packages_searched if turn.answer.result else turn.picked or None
 
 
-@dataclass(frozen=True)
-class Screened:
-    """An attempt that quotes if the question is about a private bundle, and otherwise goes on without them."""
-
-    attempt: Attempt
-    backend: Backend[Any]
-    private: frozenset[str]
-
-    async def run(self, emit: Emit) -> Outcome:
-        attempt, scope = self.attempt, self.attempt.library.scope
-        if in_scope := [label for label in scope.labels if label in self.private]:
-            quoted = await attempt.quote()
-            if about := self._about(in_scope, quoted):
-                emit(Working(model=LOCAL, session_id=""))
-                why = f"This answer is quoted, since {_are(about)} local_only and never sent to a hosted model."
-                return Outcome(noting(quoted, [why]), Usage())
-        telling = [warning for warning in scope.warnings if any(label in warning for label in self.private)]
-        public = replace(
-            scope,
-            indexes=tuple(index for index in scope.indexes if index.bundle.label not in self.private),
-            warnings=tuple(warning for warning in scope.warnings if warning not in telling),
-        )
-        library = await self.backend.library(public)
-        library.cards = {label: card for label, card in library.cards.items() if label not in self.private}
-        outcome = await replace(attempt, library=library).run(emit)
-        if in_scope and not (isinstance(outcome.said, Result) and outcome.said.findings):
-            telling.append(f"{_are(in_scope)} local_only, so the model did not search there. Ask by name for a quote.")
-        return replace(outcome, said=noting(outcome.said, telling))
-
-    def _about(self, in_scope: list[str], quoted: Result) -> list[str]:
-        """The private bundles that the question is held to, names, or is answered from."""
-        scope = self.attempt.library.scope
-        if scope.is_comparing or in_scope == scope.labels:
-            return in_scope
-        named = {index.bundle.label for index in scope.indexes if index.bundle.name in scope.named}
-        return [label for label in in_scope if label in named or any(f.label == label for f in quoted.findings)]
-
-
-def _are(labels: Iterable[str]) -> str:
-    first, *others = labels
-    return f"{', '.join([first, *others])} {'are' if others else 'is'}"
+def _are(labels: Sequence[str]) -> str:
+    return f"{', '.join(labels)} {'are' if len(labels) > 1 else 'is'}"

@@ -16,10 +16,9 @@ from sempkg_agent.assistant.snapshot import Snapshots
 from sempkg_agent.bundles.progress import Progress
 from sempkg_agent.bundles.sources.web import without_credentials
 from sempkg_agent.bundles.workspace import Workspace
-from sempkg_agent.contract.service import BundleSync, CorpusInfo, Refreshed, SyncInfo
+from sempkg_agent.contract.service import BundleSync, Refreshed, SyncInfo
 from sempkg_agent.errors import SempkgAgentError, StateError, WorkspaceError
 from sempkg_agent.retrieval.corpus import Corpus
-from sempkg_agent.retrieval.indexing import open_index
 
 if TYPE_CHECKING:
     from sempkg_agent.state.database import Database
@@ -100,6 +99,7 @@ class Refresher:
             system_prompt = await asyncio.to_thread(persona, self._snapshots.settings)
             corpus, report = await synced_corpus(self.snapshot.corpus, self._workspace)
             await self._restart()
+            await asyncio.to_thread(self._snapshots.encoders.retry)
         except SempkgAgentError as error:
             self._error, self._failed = without_credentials(str(error)), (token, time.monotonic() + RETRY_SECONDS)
             raise
@@ -134,8 +134,8 @@ async def synced_corpus(old: Corpus, workspace: Workspace) -> tuple[Corpus, Refr
     synced = await _sync_apart(workspace) if has_sources else Synced()
     if synced.error:
         raise WorkspaceError(f"{synced.error} The corpus in use stays as it was.")
-    corpus = await asyncio.to_thread(_reopened, old, workspace)
-    return corpus, _difference(old.info, corpus.info, synced)
+    corpus = await asyncio.to_thread(Corpus.load, workspace, reusing=old)
+    return corpus, _difference(old, corpus, synced)
 
 
 def sync(root: str) -> Synced:
@@ -165,29 +165,15 @@ async def _sync_apart(workspace: Workspace) -> Synced:
     return Synced.model_validate_json(output.splitlines()[-1])
 
 
-def _reopened(old: Corpus, workspace: Workspace) -> Corpus:
-    """A bundle that has not changed keeps its open index."""
-    known = {(i.bundle.label, i.bundle.digest): i for versions in old.packages.values() for i in versions}
-    bundles, warnings = workspace.open_bundles()
-    indexes = []
-    for bundle in bundles:
-        kept = known.get((bundle.label, bundle.digest))
-        indexes.append(kept if kept and kept.bundle.card == bundle.card else open_index(workspace.indexes, bundle))
-    return Corpus(indexes, warnings)
-
-
-def _difference(old: CorpusInfo, new: CorpusInfo, synced: Synced) -> Refreshed:
-    before, after = (
-        {f"{b.name}@{b.version}": b.model_dump(exclude={"default", "built_at"}) for b in info.bundles}
-        for info in (old, new)
-    )
+def _difference(old: Corpus, new: Corpus, synced: Synced) -> Refreshed:
+    before, after = ({each.bundle.label: each.bundle.fingerprint for each in corpus.indexes} for corpus in (old, new))
     return Refreshed(
-        digest=new.digest,
-        previous_digest=old.digest,
+        digest=new.info.digest,
+        previous_digest=old.info.digest,
         added=[label for label in after if label not in before],
         changed=[label for label in after if label in before and before[label] != after[label]],
         removed=[label for label in before if label not in after],
         unchanged=[label for label in after if before.get(label) == after[label]],
         failed=synced.failed,
-        warnings=[*synced.warnings, *new.warnings],
+        warnings=[*synced.warnings, *new.info.warnings],
     )

@@ -17,10 +17,10 @@ from sempkg_agent.bundles.documents import Document
 from sempkg_agent.bundles.readers.outline import outline_of
 from sempkg_agent.contract.answers import LOCAL
 from sempkg_agent.retrieval.index import Index
-from sempkg_agent.retrieval.question import Query
+from sempkg_agent.retrieval.question import parse_question
 from sempkg_agent.retrieval.roles import Role, role_of
 from sempkg_agent.retrieval.scope import Scope
-from sempkg_agent.retrieval.selection import select_evidence
+from sempkg_agent.retrieval.selection import FOR_ANSWER, select_passages
 from sempkg_agent.retrieval.terms import is_stop_word, terms
 
 STARTERS = 3
@@ -79,7 +79,9 @@ class Starters:
         """Checked as the quoting answerer would answer them, which costs no money. Each leads to another place."""
         by_place: dict[tuple[str, str], str] = {}
         for question in islice(dict.fromkeys(questions), MAX_CHECKS):
-            if passages := select_evidence(Query(question, scope), self._assistant.encoders).passages:
+            if passages := select_passages(
+                parse_question(question, scope), FOR_ANSWER, self._assistant.encoders
+            ).passages:
                 by_place.setdefault((passages[0].file, passages[0].title), question)
             if len(by_place) == STARTERS:
                 break

@@ -1,19 +1,24 @@
-"""Where evidence comes from: the built-in tools or an outside server. Answerers see no difference."""
+"""What every backend offers. Answerers see no difference between them."""
 
-import json
+import time
 from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from inspect import signature
 from typing import Any, Protocol, TypeVar
 
-from sempkg_agent.backends.recent import Recent
-from sempkg_agent.contract.answers import Finding, Result
+from cachetools import LRUCache
+
+from sempkg_agent.bundles.fingerprint import digest_of
+from sempkg_agent.contract.answers import Finding
 from sempkg_agent.contract.excerpts import SearchRequest, SearchResponse
+from sempkg_agent.diff.evidence import ChangeSummary
 from sempkg_agent.retrieval.evidence import Evidence
+from sempkg_agent.retrieval.question import Question
 from sempkg_agent.retrieval.scope import Packages, S_co, ScopeOf, Searchable
-from sempkg_agent.tools import TOOL_NAMES, Toolbox, ToolError
+from sempkg_agent.tools import TOOL_NAMES, Output, Toolbox, ToolError
 
 TOOL_CACHE_CHARS = 8_000_000  # some 500 of the largest results
+ENTRY_CHARS = 1_000  # what an entry counts for beyond its text, so that tiny ones cannot pile up
 DIFF = "diff_versions"
 
 Arguments = Mapping[str, Any]
@@ -21,42 +26,50 @@ S = TypeVar("S", bound=Searchable)
 
 
 @dataclass(frozen=True)
-class Output:
-    """What a tool gave, and the lines of files in it."""
+class Retrieved:
+    """The passages that answer a question, best first. None means that the corpus does not answer it."""
 
-    text: str
-    exhibits: Sequence[Evidence] = ()
+    evidence: Sequence[Evidence]
+    warnings: Sequence[str] = ()
 
 
 class Installed(Protocol[S_co]):
     @property
     def packages(self) -> Packages[S_co]: ...
 
+    @property
+    def cards(self) -> Mapping[str, str]:
+        """What each installed `name@version` is for."""
 
-class ScopedBackend(Protocol):
+
+class ScopedBackend(Protocol[S]):
     """What one turn can read. No argument reaches beyond its scope."""
 
     tool_names: Sequence[str]
-    cards: Mapping[str, str]
-    """What each installed `name@version` is for."""
     cache_key: Hashable
     """Changes when the same corpus would give other results."""
 
     @property
-    def scope(self) -> ScopeOf[Searchable]: ...
+    def scope(self) -> ScopeOf[S]: ...
 
     @property
-    def warnings(self) -> list[str]: ...
+    def warnings(self) -> list[str]:
+        """What may make its results incomplete."""
 
-    async def evidence(self, question: str, count: int) -> list[Evidence]: ...
+    async def evidence(self, question: Question[S], count: int) -> list[Evidence]:
+        """Retrieve the best passages, for a model to judge."""
+
+    async def answers(self, question: Question[S]) -> Retrieved:
+        """Retrieve only the passages that answer."""
+
+    async def changes(self, question: Question[S]) -> ChangeSummary:
+        """Retrieve what answers a question across two versions."""
 
     async def call(self, tool: str, arguments: Arguments) -> Output:
-        """Raises `ToolError` for what its caller can mend."""
+        """Run a tool. Raises `ToolError` for what its caller can mend."""
 
     async def confirm(self, finding: Finding) -> Finding:
-        """A `seen` finding as `exact`, if its lines can be read again and are the same."""
-
-    async def quote(self, question: str, max_findings: int) -> Result: ...
+        """Return a `seen` finding as `exact`, if its lines can be read again."""
 
 
 class Backend(Protocol[S]):
@@ -64,28 +77,29 @@ class Backend(Protocol[S]):
 
     async def installed(self) -> Installed[S]: ...
 
-    async def library(self, scope: ScopeOf[S]) -> ScopedBackend: ...
+    async def scoped(self, scope: ScopeOf[S]) -> ScopedBackend[S]: ...
 
     async def search(self, request: SearchRequest) -> SearchResponse: ...
 
     async def call(self, tool: str, arguments: Arguments) -> Output:
-        """In whichever scope the arguments choose."""
+        """Run a tool in whichever scope the arguments choose."""
 
 
 class ToolCache:
     """Belongs to one backend, and so to one digest. A call that raises leaves nothing in it."""
 
     def __init__(self) -> None:
-        self._outputs: Recent[Output] = Recent(TOOL_CACHE_CHARS)
+        self._outputs: LRUCache[Hashable, Output] = LRUCache(TOOL_CACHE_CHARS, getsizeof=_size)
 
     async def call(
         self, tool: str, arguments: Arguments, circumstances: Hashable, run: Callable[[Arguments], Awaitable[Output]]
     ) -> Output:
         arguments = normalised(tool, arguments)
-        key = tool, json.dumps(arguments), circumstances
+        key = tool, digest_of(arguments), circumstances
         if (output := self._outputs.get(key)) is None:
             output = await run(arguments)
-            self._outputs.put(key, output, 2 * len(output.text))  # its exhibits hold the text again
+            if _size(output) <= self._outputs.maxsize:
+                self._outputs[key] = output
         return output
 
 
@@ -100,3 +114,11 @@ def normalised(tool: str, arguments: Arguments) -> dict[str, Any]:
     bound.apply_defaults()
     _, *given = bound.arguments.items()
     return {name: value.strip() if isinstance(value, str) else value for name, value in given}
+
+
+def ms_since(started: float) -> float:
+    return round(1000 * (time.perf_counter() - started), 3)
+
+
+def _size(output: Output) -> int:
+    return ENTRY_CHARS + 3 * len(output)  # its parts, their evidence and its whole text

@@ -78,6 +78,7 @@ class Reply:
     is_error: bool = False
     """The original `sempkg mcp` never sets this: its errors are ordinary text."""
     structured: Any = None
+    meta: dict[str, Any] | None = None
 
 
 class Connection:
@@ -148,7 +149,7 @@ async def call_tool(name: str, arguments: dict[str, Any], client: Client) -> Rep
     except _RefusedError as refusal:
         return Reply(str(refusal), is_error=True)
     text = "\n".join(block.text for block in result.content if isinstance(block, TextContent))
-    return Reply(text, result.is_error, result.structured_content)
+    return Reply(text, result.is_error, result.structured_content, result.meta)
 
 
 async def list_tools(client: Client) -> list[Tool] | None:

@@ -1,6 +1,7 @@
-"""Reading what an outside server writes. Our own excerpts are read by `exhibits_in`; here are the original's."""
+"""Reading the text that the original `sempkg mcp` gives."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
@@ -12,13 +13,7 @@ FAILURES = ("Error:", "Error searching", "Error reading", "Filter error:", "Unkn
 UNSEARCHABLE = ("Bundle '", "Package '", "Package scope '")
 """How it begins to say that it lacks a package, or that package's index."""
 
-_LISTED = (
-    re.compile(
-        r"^(?P<name>[\w.-]+)@(?P<version>\S+)(?P<default> \(default\))?: .*(?:\n  description: (?P<about>.*))?",
-        re.MULTILINE,
-    ),
-    re.compile(r"^ *• \*\*(?P<name>.+?)\*\*(?: @ (?P<version>\S+))?.*?(?: — (?P<about>.*))?$", re.MULTILINE),
-)
+_LISTED = re.compile(r"^ *• \*\*(?P<name>.+?)\*\*(?: @ (?P<version>\S+))?.*?(?: — (?P<about>.*))?$", re.MULTILINE)
 _NEXT_HIT = re.compile(r"(?:\A## .*|\n\n---)\n\n(?=### \d+\. )")
 _HIT = re.compile(
     r"### \d+\. `?(?P<title>[^`\n]*?)(?:`[^\n]*| ·[^\n]*)?\n\n(?P<table>(?:\|[^\n]*\n)+).*?^```\w*\n(?P<text>.*)\n```",
@@ -39,7 +34,7 @@ class Listed:
     spelling: str
     version: str
     description: str
-    is_default: bool
+    is_default: bool = False
 
     @property
     def name(self) -> str:
@@ -55,10 +50,13 @@ class Listed:
         return self
 
 
-def packages_in(listing: str) -> dict[str, list[Listed]]:
-    """Each package's versions, the default one last."""
-    entries = (match.groupdict() for pattern in _LISTED for match in pattern.finditer(listing))
-    listed = (Listed(e["name"], e["version"] or UNVERSIONED, e["about"] or "", bool(e.get("default"))) for e in entries)
+def packages_in(listing: str) -> list[Listed]:
+    """Return the packages in the result of `list_packages`."""
+    return [Listed(e["name"], e["version"] or UNVERSIONED, e["about"] or "") for e in _LISTED.finditer(listing)]
+
+
+def by_package(listed: Iterable[Listed]) -> dict[str, list[Listed]]:
+    """Return each package's versions, the default one last."""
     packages: dict[str, list[Listed]] = {}
     distinct = {each.label: each for each in listed}.values()
     for each in sorted(distinct, key=lambda each: (each.name, each.is_default, preference(each.version, ""))):
@@ -68,16 +66,16 @@ def packages_in(listing: str) -> dict[str, list[Listed]]:
 
 def hits_in(output: str) -> list[Evidence]:
     """The hits of `query` that show any text. Lines that the server does not know are 0."""
-    exhibits = []
+    hits = []
     for hit in filter(None, map(_HIT.match, _NEXT_HIT.split(output))):
         row = dict(_ROW.findall(hit["table"]))
         name, version = split_reference(row.get("Package", ""))
         lines = [int(number) for number in re.findall(r"\d{1,9}", row.get("Lines", ""))] or [0]
         place = normal_name(name), version or UNVERSIONED, row.get("Source", ""), lines[0], lines[-1]
-        exhibits.append(
+        hits.append(
             Evidence(*place, hit["text"], hit["title"], "docs" if row.get("Origin") == "docs" else "code", False)
         )
-    return exhibits
+    return hits
 
 
 def excerpts_in(output: str, tool: str, package: Listed) -> list[Evidence]:

@@ -11,8 +11,9 @@ from sempkg_agent.bundles.code.parsing import parse
 from sempkg_agent.bundles.code.symbols import Parsed
 from sempkg_agent.bundles.corpus_file import Entry
 from sempkg_agent.bundles.documents import Document
+from sempkg_agent.bundles.fingerprint import checksums_of
 from sempkg_agent.bundles.graph import writing_graph
-from sempkg_agent.bundles.manifest import GRAPH, MANIFEST, TEXT_METADATA, TEXTS, Manifest, TextMetadata, checksums_of
+from sempkg_agent.bundles.manifest import GRAPH, MANIFEST, TEXT_METADATA, TEXTS, Manifest, TextMetadata
 from sempkg_agent.bundles.progress import Progress, tracked
 from sempkg_agent.bundles.readers.registry import UnreadableError, read_document
 from sempkg_agent.bundles.sources.fetched import Fetched
@@ -20,6 +21,9 @@ from sempkg_agent.bundles.texts import writing_texts
 from sempkg_agent.bundles.walk import Skipped, Walk
 from sempkg_agent.bundles.workers import spread
 from sempkg_agent.errors import SourceError
+
+BUILDER_VERSION = 1
+"""Raise it when the same source would give another bundle: `sync` then rebuilds every bundle."""
 
 
 class _Read(NamedTuple):

@@ -10,17 +10,9 @@ from pydantic import ValidationError
 from sempkg_agent.bundles.card import Card
 from sempkg_agent.bundles.database import DamagedError
 from sempkg_agent.bundles.documents import Document
+from sempkg_agent.bundles.fingerprint import digest_of
 from sempkg_agent.bundles.graph import Graph
-from sempkg_agent.bundles.manifest import (
-    GRAPH,
-    MANIFEST,
-    TEXT_FORMAT,
-    TEXT_METADATA,
-    TEXTS,
-    Manifest,
-    TextMetadata,
-    digest_of,
-)
+from sempkg_agent.bundles.manifest import GRAPH, MANIFEST, TEXT_FORMAT, TEXT_METADATA, TEXTS, Manifest, TextMetadata
 from sempkg_agent.bundles.names import preference
 from sempkg_agent.bundles.sembundle.foreign import derived
 from sempkg_agent.bundles.sempkg_file import LAYOUT_KEYS, Dependency
@@ -57,6 +49,11 @@ class Bundle:
     @property
     def label(self) -> str:
         return f"{self.name}@{self.version}"
+
+    @property
+    def fingerprint(self) -> str:
+        """Differs whenever two bundles could answer differently: in label, content or card."""
+        return digest_of(self.label, self.digest, self.card.model_dump(mode="json"))
 
     def document(self, path: str) -> Document:
         if document := self.texts.get(path):

@@ -1,13 +1,13 @@
 """The JSON files that describe a bundle. docs/formats.md has the whole layout."""
 
 import hashlib
-import json
 import re
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
 from sempkg_agent.bundles.card import Card, links_into
+from sempkg_agent.bundles.fingerprint import digest_of
 
 MANIFEST = "manifest.json"
 GRAPH = "graph/codegraph.db"
@@ -57,23 +57,6 @@ class TextMetadata(BaseModel, frozen=True):
 
     format: int = TEXT_FORMAT
     card: Card = Card()
-
-
-def digest_of(*facts: object) -> str:
-    """One SHA-256 for anything that JSON can hold."""
-    return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
-
-
-def sha256_of(file: Path) -> str:
-    with file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
-
-
-def checksums_of(folder: Path) -> dict[str, str]:
-    """Of every file in `folder`, by relative path."""
-    return {
-        file.relative_to(folder).as_posix(): sha256_of(file) for file in sorted(folder.rglob("*")) if file.is_file()
-    }
 
 
 class Receipt(BaseModel, frozen=True):

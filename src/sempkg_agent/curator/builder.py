@@ -1,20 +1,18 @@
 """From a source to an indexed bundle that is ready to be put in place."""
 
 from dataclasses import dataclass
-from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 from tempfile import mkdtemp
 
 from pydantic import SecretStr
 
-from sempkg_agent import bundles
 from sempkg_agent.bundles import sources
-from sempkg_agent.bundles.build import build_bundle
+from sempkg_agent.bundles.build import BUILDER_VERSION, build_bundle
 from sempkg_agent.bundles.bundle import Bundle
 from sempkg_agent.bundles.corpus_file import Entry, Recipe
 from sempkg_agent.bundles.database import DamagedError
-from sempkg_agent.bundles.manifest import Receipt, digest_of, read_receipt, sha256_of
+from sempkg_agent.bundles.fingerprint import digest_of, sha256_of
+from sempkg_agent.bundles.manifest import Receipt, read_receipt
 from sempkg_agent.bundles.progress import Progress
 from sempkg_agent.bundles.sembundle.unpack import RefusedError
 from sempkg_agent.bundles.sources.fetched import Fetched, Request
@@ -72,11 +70,4 @@ class Builder:
         """The card is no part of it: that is laid over the bundle whenever it is opened."""
         key = self.workspace.root / Path(entry.verify_key or "").expanduser()
         trusted = sha256_of(key) if key.is_file() else entry.verify_key
-        return digest_of(entry.source, entry.include, entry.exclude, entry.sha256, trusted, _builder_digest())
-
-
-@cache
-def _builder_digest() -> str:
-    """Of the code that builds bundles, since a checkout changes without a change of version."""
-    code = sorted(file for file in Path(bundles.__file__).parent.rglob("*") if file.suffix in (".py", ".scm"))
-    return digest_of(version("sempkg-agent"), [sha256_of(file) for file in code])
+        return digest_of(entry.source, entry.include, entry.exclude, entry.sha256, trusted, BUILDER_VERSION)

@@ -15,7 +15,7 @@ def embed_all(workspace: Workspace, model: str, progress: Progress) -> Embedded:
         raise UsageError("SEMPKG_AGENT_EMBEDDING_MODEL is off. Unset it, or name a model.")
     corpus, encoders = Corpus.load(workspace, progress), Encoders(OFF, model)
     computed = {}
-    for index in sorted((index for versions in corpus.packages.values() for index in versions), key=lambda i: i.size):
+    for index in sorted(corpus.indexes, key=lambda index: index.size):
         if load_vectors(index, model) is not None:
             computed[index.bundle.label] = 0
         elif embedder := encoders.embedder():

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from sempkg_agent.bundles.bundle import Bundle
-from sempkg_agent.bundles.manifest import sha256_of
+from sempkg_agent.bundles.fingerprint import sha256_of
 from sempkg_agent.bundles.progress import Progress
 from sempkg_agent.bundles.sembundle.pack import pack_bundle
 from sempkg_agent.bundles.sembundle.signatures import private_key, sign

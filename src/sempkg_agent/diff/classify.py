@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator
 
+from sempkg_agent.bundles.code.dialects import PYTHON, RUST
 from sempkg_agent.bundles.code.symbols import SEPARATOR
 from sempkg_agent.contract.changes import Change, ChangeKind
 from sempkg_agent.contract.excerpts import Excerpt
 from sempkg_agent.diff import deprecation
 from sempkg_agent.diff.definitions import ATTRIBUTE, IMPORTED, Definition, Part
 from sempkg_agent.diff.deprecation import Notice
-from sempkg_agent.diff.dialects import PYTHON, RUST
 from sempkg_agent.diff.files import CITED_LINES
 from sempkg_agent.diff.pairing import Pair
 from sempkg_agent.diff.public_api import PublicApi

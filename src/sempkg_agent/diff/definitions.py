@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from sempkg_agent.bundles.code.dialects import ECMA, PYTHON, Dialect
 from sempkg_agent.bundles.code.parsing import parse
 from sempkg_agent.bundles.code.symbols import (
     CALLABLE_KINDS,
@@ -16,7 +17,6 @@ from sempkg_agent.bundles.code.symbols import (
     Symbol,
 )
 from sempkg_agent.bundles.texts import ABSENT, is_own_text
-from sempkg_agent.diff.dialects import ECMA, PYTHON, Dialect
 from sempkg_agent.diff.files import File
 
 ATTRIBUTE = "attribute"

@@ -7,8 +7,8 @@ from inspect import cleandoc
 from textwrap import shorten
 from typing import NamedTuple
 
+from sempkg_agent.bundles.code.dialects import PYTHON, C
 from sempkg_agent.diff.definitions import Definition, Part
-from sempkg_agent.diff.dialects import PYTHON, C
 from sempkg_agent.diff.tokens import enclosed, shown, split, tokens_of
 
 MAX_REASON_CHARS = 160

@@ -8,14 +8,14 @@ from functools import cached_property
 from typing import get_args
 
 from sempkg_agent.bundles.bundle import Bundle
-from sempkg_agent.bundles.code.languages import only_declares
+from sempkg_agent.bundles.code.dialects import PYTHON, C, Dialect
+from sempkg_agent.bundles.code.languages import dialect_of, only_declares
 from sempkg_agent.bundles.code.symbols import Parsed
 from sempkg_agent.bundles.names import parse_version
 from sempkg_agent.contract.changes import Change, ChangeKind
 from sempkg_agent.diff import definitions, exports
 from sempkg_agent.diff.changelog import entries_between, is_changelog
 from sempkg_agent.diff.classify import changes_of
-from sempkg_agent.diff.dialects import PYTHON, C, Dialect, dialect_of
 from sempkg_agent.diff.files import File, differing, file_change, section_changes
 from sempkg_agent.diff.pairing import Code, Pair, Pairing
 from sempkg_agent.diff.public_api import PublicApi

@@ -2,10 +2,9 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import chain, zip_longest
 
-from sempkg_agent.answering.extractive import ChangeSummary, Point
 from sempkg_agent.contract.answers import MAX_FINDINGS, Finding
 from sempkg_agent.contract.changes import Change, ChangeKind
 from sempkg_agent.contract.excerpts import Excerpt
@@ -13,14 +12,12 @@ from sempkg_agent.diff import compare, limits
 from sempkg_agent.diff.relevance import MIN_COVERAGE, MIN_COVERAGE_ALONE, of_named_symbols, on_the_subject, outstanding
 from sempkg_agent.retrieval.encoders import Encoders
 from sempkg_agent.retrieval.evidence import Evidence, as_finding
-from sempkg_agent.retrieval.index import Passage
-from sempkg_agent.retrieval.intent import subject_of
-from sempkg_agent.retrieval.question import Query
-from sempkg_agent.retrieval.rerank import deep_search
+from sempkg_agent.retrieval.index import Index, Passage
+from sempkg_agent.retrieval.query import Query
+from sempkg_agent.retrieval.question import Question
 from sempkg_agent.retrieval.roles import Role, role_of
 from sempkg_agent.retrieval.scope import Scope
-from sempkg_agent.retrieval.selection import select_evidence
-from sempkg_agent.retrieval.version_hints import names_in
+from sempkg_agent.retrieval.selection import FOR_ANSWER, for_search, select_passages
 
 CHANGES_ON_A_SUBJECT = 5
 CHANGES_IN_AN_OVERVIEW = 24  # about what a model's first request has room for
@@ -38,40 +35,64 @@ _COUNTED: dict[ChangeKind, str] = {
 }
 
 
-def account(question: str, scope: Scope, encoders: Encoders) -> ChangeSummary:
-    """For quoting: only what is good enough to stand as an answer."""
-    subject = subject_of(question, scope)
-    if not subject.text:
+@dataclass(frozen=True)
+class Point:
+    """One change in a sentence, with its lines on either side."""
+
+    text: str
+    findings: Sequence[Finding]
+    is_quotation: bool
+    """Whether `text` is those lines already."""
+
+
+@dataclass(frozen=True)
+class ChangeSummary:
+    points: Sequence[Point] = ()
+    passages: Sequence[Finding] = ()
+    """Each side's best first."""
+    tally: str = ""
+    """All changes in a few words, if the question is about the whole package. Nothing is quoted then."""
+    is_unchanged: bool = False
+    """Whether changes on the subject were looked for, and none was found."""
+    warnings: Sequence[str] = ()
+
+
+def change_summary(question: Question[Index], encoders: Encoders) -> ChangeSummary:
+    """Return the changes and passages that are good enough to be quoted as the answer."""
+    scope = question.scope
+    if question.intent.is_overview:
         comparison = compare(*scope.indexes)
-        points = [_point(change, scope) for change in outstanding(comparison.changes, subject.aspects)[:MAX_FINDINGS]]
+        notable = outstanding(comparison.changes, question.intent.change_kinds)[:MAX_FINDINGS]
+        points = [_point(change, scope) for change in notable]
         return ChangeSummary(points, tally=_tally(comparison.changes, scope), warnings=comparison.warnings)
-    old, new = (select_evidence(Query(subject.text, side), encoders) for side in scope.each_side())
-    query, found = Query(subject.text, scope), _outside_history([*old.passages, *new.passages])
+    old, new = (select_passages(question.within(side), FOR_ANSWER, encoders) for side in scope.each_side())
+    query, found = Query(question), _outside_history([*old.passages, *new.passages])
     if changes := of_named_symbols(query):  # a side that lacks the symbol offers its namesakes instead
-        found = [each for each in found if any(name.own in each.text for name in names_in(subject.text))]
+        found = [each for each in found if any(name.own in each.text for name in question.names)]
     else:
         changes = on_the_subject(query, MIN_COVERAGE if found else MIN_COVERAGE_ALONE, encoders)
     points = [_point(change, scope) for change in changes[:CHANGES_ON_A_SUBJECT]]
     passages = [as_finding(each, each.title) for each in found]
-    doubts = [warning for warning in old.warnings if warning in new.warnings]
-    return ChangeSummary(points, passages, is_unchanged=not changes, warnings=[*limits(*scope.indexes), *doubts])
+    on_both_sides = [warning for warning in old.warnings if warning in new.warnings]
+    return ChangeSummary(points, passages, is_unchanged=not changes, warnings=[*limits(*scope.indexes), *on_both_sides])
 
 
-def exhibits(question: str, scope: Scope, count: int, encoders: Encoders) -> list[Evidence]:
-    """For a model: the changes first, then each side's best `count` / 2 passages in turn."""
-    subject = subject_of(question, scope)
-    if not subject.text:
-        changes = outstanding(compare(*scope.indexes).changes, subject.aspects)
-        return _exhibits(changes[:CHANGES_IN_AN_OVERVIEW], OVERVIEW_LINES, scope)
-    query = Query(subject.text, scope)
+def change_evidence(question: Question[Index], count: int, encoders: Encoders) -> list[Evidence]:
+    """Return a model's evidence: the changes first, then each side's best `count` / 2 passages in turn."""
+    scope = question.scope
+    if question.intent.is_overview:
+        changes = outstanding(compare(*scope.indexes).changes, question.intent.change_kinds)
+        return _as_evidence(changes[:CHANGES_IN_AN_OVERVIEW], OVERVIEW_LINES, scope)
+    query = Query(question)
     changes = of_named_symbols(query) or on_the_subject(query, MIN_COVERAGE, encoders)
-    changed = _exhibits(changes[:CHANGES_ON_A_SUBJECT], SUBJECT_LINES, scope)
-    sides = (_outside_history(deep_search(Query(subject.text, side), count, encoders)) for side in scope.each_side())
-    found = map(Evidence.of, filter(None, chain(*zip_longest(*(side[: count // 2] for side in sides)))))
+    changed = _as_evidence(changes[:CHANGES_ON_A_SUBJECT], SUBJECT_LINES, scope)
+    selections = (select_passages(question.within(side), for_search(count), encoders) for side in scope.each_side())
+    sides = (_outside_history(selection.passages)[: count // 2] for selection in selections)
+    found = map(Evidence.of, filter(None, chain(*zip_longest(*sides))))
     return [*changed, *(each for each in found if not any(other.covers(each) for other in changed))]
 
 
-def _exhibits(changes: Sequence[Change], lines: int, scope: Scope) -> list[Evidence]:
+def _as_evidence(changes: Sequence[Change], lines: int, scope: Scope) -> list[Evidence]:
     whole = (
         replace(Evidence.of(_passage(excerpt, scope)), note=_summary(change))
         for change in changes

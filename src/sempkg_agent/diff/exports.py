@@ -9,11 +9,11 @@ from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
 from sempkg_agent.bundles.bundle import Bundle
+from sempkg_agent.bundles.code.dialects import ECMA, GO, PYTHON, RUST, C
 from sempkg_agent.bundles.code.languages import only_declares
 from sempkg_agent.bundles.code.symbols import SEPARATOR, Import
 from sempkg_agent.bundles.documents import Document
 from sempkg_agent.diff.definitions import Definition
-from sempkg_agent.diff.dialects import ECMA, GO, PYTHON, RUST, C
 from sempkg_agent.diff.tokens import enclosed, split, tokens_of
 
 VERSION = "__version__"

@@ -4,11 +4,11 @@ import re
 from functools import cached_property
 from pathlib import PurePosixPath
 
+from sempkg_agent.bundles.code.dialects import ECMA, PYTHON, RUST, C, Dialect
 from sempkg_agent.bundles.code.languages import language_of
 from sempkg_agent.bundles.code.symbols import SEPARATOR, Import, Parsed
 from sempkg_agent.diff import exports
 from sempkg_agent.diff.definitions import ATTRIBUTE, INHERITS, SCOPES, Definition, Part, reachable
-from sempkg_agent.diff.dialects import ECMA, PYTHON, RUST, C, Dialect
 from sempkg_agent.diff.files import File
 
 

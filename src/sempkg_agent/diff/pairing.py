@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from sempkg_agent.bundles.code.dialects import ECMA, PYTHON
 from sempkg_agent.bundles.code.languages import language_of
 from sempkg_agent.bundles.code.symbols import SEPARATOR
 from sempkg_agent.diff import exports
 from sempkg_agent.diff.definitions import IMPORTED, Definition
-from sempkg_agent.diff.dialects import ECMA, PYTHON
 from sempkg_agent.diff.modules import module_key
 from sempkg_agent.diff.public_api import PublicApi
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from typing import NamedTuple
 
-from sempkg_agent.diff.dialects import Dialect
+from sempkg_agent.bundles.code.dialects import Dialect
 from sempkg_agent.diff.signatures import KEYWORDS, REST, Parameter, Signature
 from sempkg_agent.diff.tokens import shown
 

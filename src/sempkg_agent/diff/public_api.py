@@ -5,12 +5,12 @@ from collections.abc import Callable, Collection, Iterator
 from pathlib import PurePosixPath
 
 from sempkg_agent.bundles.bundle import Bundle
+from sempkg_agent.bundles.code.dialects import ECMA, PYTHON, RUST, Dialect
 from sempkg_agent.bundles.code.languages import language_of, only_declares
 from sempkg_agent.bundles.code.modules import within
 from sempkg_agent.bundles.code.symbols import SEPARATOR, TYPE_KINDS, Import, Parsed, Symbol
 from sempkg_agent.diff import exports
 from sempkg_agent.diff.definitions import IMPORTED, Definition, Part
-from sempkg_agent.diff.dialects import ECMA, PYTHON, RUST, Dialect
 from sempkg_agent.diff.exports import inner_files
 from sempkg_agent.diff.files import File, without_layout
 from sempkg_agent.diff.modules import Module, module_key

@@ -8,11 +8,11 @@ from sempkg_agent.contract.changes import Change
 from sempkg_agent.diff import compare
 from sempkg_agent.retrieval.encoders import Encoders
 from sempkg_agent.retrieval.normalize import plain
-from sempkg_agent.retrieval.question import Query
+from sempkg_agent.retrieval.query import Query
+from sempkg_agent.retrieval.question import Name
 from sempkg_agent.retrieval.scope import Scope
-from sempkg_agent.retrieval.selection import guessed_logit
+from sempkg_agent.retrieval.selection import near_best, relevance
 from sempkg_agent.retrieval.terms import terms
-from sempkg_agent.retrieval.version_hints import Name, names_in
 
 MAX_SYMBOLS = 3
 # Shares of the question, by rarity, that a change must hold. Where no passage answers, it has to convince by itself.
@@ -42,7 +42,7 @@ def outstanding(changes: Sequence[Change], aspects: Sequence[str]) -> list[Chang
 
 
 def of_named_symbols(query: Query) -> list[Change]:
-    named = (change for name in names_in(query.text)[-MAX_SYMBOLS:] for change in _of_symbol(name, query.scope))
+    named = (change for name in query.question.names[-MAX_SYMBOLS:] for change in _of_symbol(name, query.scope))
     return _in_turn(sorted(dict.fromkeys(named), key=lambda c: (c.kind in _MINOR, -_coverage(query, c))))
 
 
@@ -53,12 +53,11 @@ def on_the_subject(query: Query, least_coverage: float, encoders: Encoders) -> l
     changes = (change for change in major if all(each in _squeezed(_said(change)) for each in designations))
     covering = {change: share for change in changes if (share := _coverage(query, change)) >= least_coverage}
     leaders = _in_turn(sorted(covering, key=lambda change: -covering[change]))[:CANDIDATES]
-    logits: Sequence[float] = [guessed_logit(covering[change]) for change in leaders]
-    if leaders and (reranker := encoders.reranker()):
-        logits = reranker.scores(plain(query.text), [plain(_said(change)) for change in leaders])
-    merits = {c: logit + BREAKING_BONUS * _is_of(c, "breaking") for c, logit in zip(leaders, logits, strict=True)}
-    close = (change for change in merits if merits[change] > max(merits.values()) - MARGIN)
-    return _in_turn(sorted(close, key=lambda change: -merits[change]))
+    logits = relevance(
+        query.text, [plain(_said(each)) for each in leaders], map(covering.__getitem__, leaders), encoders
+    )
+    scores = [logit + BREAKING_BONUS * _is_of(each, "breaking") for each, logit in zip(leaders, logits, strict=True)]
+    return _in_turn(near_best(leaders, scores, MARGIN))
 
 
 def _of_symbol(name: Name, scope: Scope) -> list[Change]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import chain, takewhile
 
-from sempkg_agent.diff.dialects import ECMA, GO, PYTHON, RUBY, SWIFT, C, Dialect
+from sempkg_agent.bundles.code.dialects import ECMA, GO, PYTHON, RUBY, SWIFT, C, Dialect
 from sempkg_agent.diff.tokens import OPENERS, Token, enclosed, modern, shown, split, tokens_of, unwrapped
 
 REST, KEYWORDS = "*", "**"

@@ -10,7 +10,7 @@ from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
 from pygments.token import Comment, String, _TokenType, is_token_subtype
 
-from sempkg_agent.diff.dialects import PYTHON, Dialect
+from sempkg_agent.bundles.code.dialects import PYTHON, Dialect
 
 OPENERS, CLOSERS = frozenset("([{"), frozenset(")]}")
 

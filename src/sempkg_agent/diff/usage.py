@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from sempkg_agent.bundles.code.dialects import ECMA, PYTHON, RUST, C
 from sempkg_agent.bundles.code.symbols import CALLABLE_KINDS, TYPE_KINDS
 from sempkg_agent.diff.definitions import ATTRIBUTE, Definition
-from sempkg_agent.diff.dialects import ECMA, PYTHON, RUST, C
 from sempkg_agent.diff.exports import VERSION
 from sempkg_agent.diff.parameters import MAX_QUOTED_CHARS, Difference, among_overloads, quoted, retyped
 from sempkg_agent.diff.public_api import UNIVERSAL_BASES, PublicApi

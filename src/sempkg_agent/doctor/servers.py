@@ -33,7 +33,7 @@ async def _check_backend(settings: Settings, command: str) -> Finding:
 
 async def _check_records(settings: Settings, address: str) -> Finding:
     from sempkg_agent.backends.connection import Target
-    from sempkg_agent.backends.pool import Timeouts, Pool
+    from sempkg_agent.backends.pool import Pool, Timeouts
 
     async with Pool(Target.parse("KB_MCP", address), timeouts=Timeouts(startup=settings.mcp_startup_timeout)) as pool:
         if all(tool.name != RECORD_TOOL for tool in await pool.tools()):

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from sempkg_agent.bundles.bundle import Bundle
-from sempkg_agent.bundles.manifest import checksums_of, is_ours
+from sempkg_agent.bundles.fingerprint import checksums_of
+from sempkg_agent.bundles.manifest import is_ours
 from sempkg_agent.bundles.progress import Progress
 from sempkg_agent.bundles.workspace import Workspace
 from sempkg_agent.curator.reports import read_status

@@ -17,9 +17,10 @@ from sempkg_agent.retrieval.bm25 import search
 from sempkg_agent.retrieval.corpus import Corpus
 from sempkg_agent.retrieval.evidence import as_hit
 from sempkg_agent.retrieval.follow_ups import continued, is_follow_up
-from sempkg_agent.retrieval.index import Passage
-from sempkg_agent.retrieval.question import Query
-from sempkg_agent.retrieval.selection import select_evidence
+from sempkg_agent.retrieval.index import Index, Passage
+from sempkg_agent.retrieval.query import Query
+from sempkg_agent.retrieval.question import Question, parse_search
+from sempkg_agent.retrieval.selection import FOR_ANSWER, select_passages
 from sempkg_agent.retrieval.version_pairs import resolve_question_scope
 from sempkg_agent.state import reports
 from sempkg_agent.state.history import Turn
@@ -77,20 +78,20 @@ class Gaps:
             self._digest, self._sources = corpus.info.digest, {}
         gaps, enough = [], len(self._sources) + MAX_RECHECKS
         for group, turn in groups:
-            query, key = _query(turn, corpus), turn.answer.answer_id
+            question, key = _question(turn, corpus), turn.answer.answer_id
             # An unchanged corpus has nothing new to say, even where quoting is bolder than the model that refused.
             is_same = turn.corpus_digest == corpus.info.digest
             if not is_same and key not in self._sources and len(self._sources) < enough:
-                self._sources[key] = self._new_source(query, turn) if query else None
+                self._sources[key] = self._new_source(question, turn) if question else None
             source, is_known = self._sources.get(key), is_same or key in self._sources
-            nearest = next((passage.bundle.label for passage in search(query, 1)), None) if query else None
+            nearest = next((passage.bundle.label for passage in search(Query(question), 1)), None) if question else None
             gaps.append(_gap(group, nearest, source, bool(source) if is_known else None))
         return gaps
 
-    def _new_source(self, query: Query, turn: Turn) -> str | None:
+    def _new_source(self, question: Question[Index], turn: Turn) -> str | None:
         """The best evidence, unless it is what was voted down."""
         rejected = turn.answer.result.findings if turn.answer.result else []
-        best = select_evidence(query, self._assistant.encoders).passages[:1]
+        best = select_passages(question, FOR_ANSWER, self._assistant.encoders).passages[:1]
         return next((as_hit(each).citation for each in best if not any(_repeats(each, old) for old in rejected)), None)
 
 
@@ -106,7 +107,7 @@ def _typical(group: Sequence[Asked]) -> Asked:
     return max(group, key=lambda each: counts[each.question])
 
 
-def _query(turn: Turn, corpus: Corpus) -> Query | None:
+def _question(turn: Turn, corpus: Corpus) -> Question[Index] | None:
     """As it would be searched today, or None if the package or version that it asked for is gone."""
     request = turn.request
     try:
@@ -114,8 +115,8 @@ def _query(turn: Turn, corpus: Corpus) -> Query | None:
     except (NotInstalledError, UsageError):
         return None
     if not is_follow_up(request.prompt) or turn.subject in request.prompt:
-        return Query(request.prompt, scope)
-    return Query(
+        return parse_search(request.prompt, scope)
+    return parse_search(
         f"{turn.subject} {request.prompt}", continued(scope, turn.picked, corpus.packages) if turn.picked else scope
     )
 

@@ -25,7 +25,8 @@ CALLER = "evaluation"
 
 # A run is resumed only if these are as they were. Keys, budgets and timeouts may change in between.
 _SHAPING_SETTINGS = {
-    *("embedding_model", "rerank_model", "max_findings", "default_query_limit", "mcp_allowed_tools", "mcp_command"),
+    *("embedding_model", "rerank_model", "max_findings", "default_query_limit", "mcp_allowed_tools"),
+    *("api_base", "model_is_local", "mcp_extra_args"),
     *("temperature", "max_tokens", "context_tokens", "max_iterations", "mode"),
     *("verify_citations", "verify_lines", "unverified_policy"),
 }
@@ -77,6 +78,7 @@ def setup_of(assistant: Assistant, model: str | None) -> Setup:
     if not corpus.bundles:  # they are needed even where an outside server retrieves
         raise UsageError("The workspace has no bundles to check answers against. Add one, or name another with -C.")
     shaping = settings.model_dump_json(include=_SHAPING_SETTINGS) + persona(settings)
+    shaping += settings.mcp_command.get_secret_value() if settings.mcp_command else ""  # a dump masks it
     return Setup(
         release=version("sempkg-agent"),
         model=model or offered.default,

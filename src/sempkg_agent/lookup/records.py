@@ -10,16 +10,18 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from sempkg_agent.bundles.fingerprint import stamp_of
 from sempkg_agent.bundles.manifest import MANIFEST
 from sempkg_agent.bundles.names import normal_name
 from sempkg_agent.bundles.workspace import Workspace
 from sempkg_agent.errors import SourceError
 from sempkg_agent.lookup.fields import Field, Record, fields_of
-from sempkg_agent.retrieval.bm25 import search
+from sempkg_agent.retrieval.encoders import OFF, Encoders
 from sempkg_agent.retrieval.index import Index, Passage
 from sempkg_agent.retrieval.indexing import open_index
-from sempkg_agent.retrieval.question import Query
+from sempkg_agent.retrieval.question import parse_search
 from sempkg_agent.retrieval.scope import Scope
+from sempkg_agent.retrieval.selection import for_search, select_passages
 
 MAX_RECORD_CHARS = 4_000_000
 MAX_FIELDS = 20_000
@@ -53,7 +55,8 @@ class Knowledge:
         """The passages beside the record that best match."""
         if not self.index:
             return []
-        passages = search(Query(question, Scope((self.index,))), SEARCHED_PASSAGES)
+        parsed_question = parse_search(question, Scope((self.index,)))
+        passages = select_passages(parsed_question, for_search(SEARCHED_PASSAGES), Encoders(OFF)).passages
         return [passage for passage in passages if not _is_json(passage.file)][:MANUAL_PASSAGES]
 
 
@@ -68,7 +71,7 @@ def index_provider(workspace: Workspace) -> IndexProvider:
         root = workspace.root
         files = [workspace.corpus_path, *root.glob("sempkg.*"), *workspace.data.glob(f"bundles/*/*/{MANIFEST}")]
         with _opening:  # lookups that arrive together open it once
-            return _opened(root, name, frozenset(map(_stamp, files)))
+            return _opened(root, name, frozenset(map(stamp_of, files)))
 
     return find
 
@@ -78,14 +81,6 @@ def _opened(root: Path, name: str, _stamps: object) -> Index | None:
     workspace = Workspace(root)
     versions = [bundle for bundle in workspace.open_bundles()[0] if bundle.name == name]
     return open_index(workspace.indexes, versions[-1]) if versions else None
-
-
-def _stamp(file: Path) -> tuple[int, ...]:
-    try:
-        status = file.stat()
-    except FileNotFoundError:
-        return ()
-    return status.st_ino, status.st_ctime_ns, status.st_size
 
 
 def from_bundle(index: Index, cell_id: str) -> Knowledge:

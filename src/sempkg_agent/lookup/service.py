@@ -9,16 +9,16 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from sempkg_agent.answering.llm.catalog import ANTHROPIC, catalog, is_openrouter, is_withheld
+from sempkg_agent.answering.llm.models import Models
 from sempkg_agent.answering.llm.tokens import Meter
 from sempkg_agent.contract.answers import LOCAL
 from sempkg_agent.contract.lookup import MAX_LOOKUP_CHARS
 from sempkg_agent.errors import NotInstalledError, SempkgAgentError
-from sempkg_agent.lazy_imports import IMPORTING
 from sempkg_agent.lookup.llm import INSTRUCTIONS, brief, claim_in
 from sempkg_agent.lookup.matching import pick, quote_line
 from sempkg_agent.lookup.outcome import Outcome, failed, not_available, unknown
 from sempkg_agent.lookup.question import names_of, read_question
-from sempkg_agent.lookup.records import OPEN_CELLS, Knowledge, IndexProvider, bundle_name, from_bundle, from_reply
+from sempkg_agent.lookup.records import OPEN_CELLS, IndexProvider, Knowledge, bundle_name, from_bundle, from_reply
 from sempkg_agent.lookup.verify import checked
 from sempkg_agent.settings import Settings
 
@@ -47,14 +47,16 @@ class LookupService:
     def __init__(self, settings: Settings) -> None:
         self.model = lookup_model(settings)
         self._settings = settings
-        self._provider: Provider | None = None
+        self._models = Models(settings.model_copy(update={"max_retries": 0}))
         self.pool: Pool | None = None
         """The connections to `KB_MCP`, once they have been wanted."""
         self._loading = threading.Lock()
         self._running: set[asyncio.Task[Outcome]] = set()
         self._from_bundle = lru_cache(maxsize=OPEN_CELLS)(from_bundle)
 
-    async def answer(self, cell_id: int | str, question: str, shelf: IndexProvider, meter: Meter | None = None) -> Outcome:
+    async def answer(
+        self, cell_id: int | str, question: str, shelf: IndexProvider, meter: Meter | None = None
+    ) -> Outcome:
         """`meter` is told of the model request, and may refuse it."""
         attempt = _Attempt(str(cell_id).strip(), question, not_available(cell_id))
         # In a task of its own, not even slow cleaning up can hold the caller past the deadline.
@@ -72,7 +74,7 @@ class LookupService:
 
     def load(self) -> None:
         """Load the libraries that these settings need. Nothing is started or sent."""
-        self._load_provider()
+        self._models.load(self.model)
         self._load_pool()
 
     async def warm(self) -> None:
@@ -96,7 +98,7 @@ class LookupService:
             if not 0 < len(attempt.question.strip()) <= MAX_LOOKUP_CHARS:
                 return unknown(f"ask a question of 1 to {MAX_LOOKUP_CHARS:,} characters")
             is_private = knowledge.index and is_withheld(knowledge.index.bundle, self._settings)
-            if not is_private and (provider := await asyncio.to_thread(self._load_provider)):
+            if not is_private and (provider := await asyncio.to_thread(self._models.load, self.model)):
                 return await self._by_model(provider, attempt.question, knowledge, meter)
             return await asyncio.to_thread(_by_rules, attempt.question, knowledge)
         except Exception as error:  # noqa: BLE001 (the caller's loop must go on)
@@ -127,24 +129,11 @@ class LookupService:
         names = names_of(knowledge.record)
         return await asyncio.to_thread(lambda: checked(claim_in(reply), question, knowledge.fields, passages, names))
 
-    def _load_provider(self) -> "Provider | None":
-        with self._loading:
-            if self.model != LOCAL and not self._provider:
-                with IMPORTING:
-                    from sempkg_agent.answering.llm import (
-                        completion,  # noqa: F401 - too slow for the event loop
-                        provider,  # noqa: F401 - too slow for the event loop
-                    )
-
-                    self._provider = provider.Provider(self._settings.model_copy(update={"max_retries": 0}), self.model)
-                    self._provider.warm()
-            return self._provider
-
     def _load_pool(self) -> "Pool | None":
         with self._loading:
             if self._settings.kb_mcp and not self.pool:
                 from sempkg_agent.backends.connection import Target
-                from sempkg_agent.backends.pool import Timeouts, Pool
+                from sempkg_agent.backends.pool import Pool, Timeouts
 
                 target = Target.parse("KB_MCP", self._settings.kb_mcp.get_secret_value())
                 self.pool = Pool(target, KB_CONNECTIONS, Timeouts(call=self._settings.lookup_timeout))

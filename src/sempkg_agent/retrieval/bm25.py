@@ -6,11 +6,12 @@ docs/ranking.md shows what each weight is worth.
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from heapq import nlargest
+from itertools import islice
 from operator import itemgetter
 
 from sempkg_agent.contract.excerpts import Kind
 from sempkg_agent.retrieval.index import Index, Match, Passage
-from sempkg_agent.retrieval.question import Query
+from sempkg_agent.retrieval.query import Query
 from sempkg_agent.retrieval.roles import Role
 from sempkg_agent.retrieval.scope import Scope
 
@@ -38,7 +39,7 @@ SAME_FILE_DECAY = 0.6  # but they make way for other files
 def search(query: Query, limit: int, kind: Kind | None = None, *, decay: float = SAME_FILE_DECAY) -> list[Passage]:
     """The best passages in the query's scope."""
     if not query.idf:
-        return list(_literal_matches(query.text, query.scope, limit))[:limit]
+        return list(islice(_literal_matches(query.text, query.scope, kind), limit))
     scored = (
         (score, index, match)
         for index in query.scope.indexes
@@ -51,9 +52,9 @@ def search(query: Query, limit: int, kind: Kind | None = None, *, decay: float =
 def prior(query: Query, package: str, role: Role) -> float:
     """How likely a file is to be what the query wants, before reading it."""
     weight = ROLE_WEIGHTS[role]
-    if role is Role.DOCS and query.is_about_code:
+    if role is Role.DOCS and query.intent.is_about_code:
         weight = DOCS_WHEN_ASKED_FOR_CODE
-    elif role is Role.TEST and query.is_about_tests:
+    elif role is Role.TEST and query.intent.is_about_tests:
         weight = TESTS_WHEN_ASKED_FOR
     return weight * (NAMED_PACKAGE_WEIGHT if package in query.scope.named else 1)
 
@@ -77,10 +78,12 @@ def _support(best: Match, *others: Match) -> float:
     return SUPPORT_WEIGHT * sum(decayed((each.score for each in others), SUPPORT_DECAY)) / best.score if others else 0
 
 
-def _literal_matches(text: str, scope: Scope, limit: int) -> Iterator[Passage]:
+def _literal_matches(text: str, scope: Scope, kind: Kind | None) -> Iterator[Passage]:
     """For a query of punctuation alone, such as `?.`, which no index holds: its first line in each file."""
     for index in scope.indexes:
-        for path in index.bundle.texts.containing(text, limit):
+        for path in index.bundle.texts.containing(text, len(index.bundle.texts.paths)):
             document = index.bundle.document(path)
+            if kind and document.kind != kind:
+                continue
             line = document.text.count("\n", 0, document.text.find(text)) + 1
             yield Passage(index.bundle, path, line, line, document.kind, "", document.excerpt(line, line), 1.0)

@@ -17,22 +17,34 @@ from sempkg_agent.retrieval.scope import Scope, inventory, resolve_scope
 class Corpus:
     def __init__(self, indexes: Sequence[Index], warnings: Iterable[str] = ()) -> None:
         """`indexes` come by name, with each package's default version last."""
+        self.indexes = indexes
         self.packages: dict[str, list[Index]] = {}
         for index in indexes:
             self.packages.setdefault(index.bundle.name, []).append(index)
         self.info = describe((index.bundle for index in indexes), warnings)
 
     @classmethod
-    def load(cls, workspace: Workspace, progress: Progress = silent) -> Self:
-        """Open every bundle, building the indexes that are missing. One that fails is left out with a warning."""
+    def load(cls, workspace: Workspace, progress: Progress = silent, *, reusing: "Corpus | None" = None) -> Self:
+        """Open every bundle, building the indexes that are missing. One that fails is left out with a warning.
+
+        A bundle that is unchanged since `reusing` was loaded keeps its open index.
+        """
+        known = {index.bundle.fingerprint: index for index in reusing.indexes} if reusing else {}
         bundles, warnings = workspace.open_bundles()
         indexes = []
         for bundle in bundles:
             try:
-                indexes.append(open_index(workspace.indexes, bundle, progress))
+                indexes.append(known.get(bundle.fingerprint) or open_index(workspace.indexes, bundle, progress))
             except WorkspaceError as error:
                 warnings.append(str(error))
         return cls(indexes, warnings)
+
+    @property
+    def cards(self) -> dict[str, str]:
+        """What each `name@version` is for."""
+        return {
+            f"{b.name}@{b.version}": f"{b.description or ''} {'; '.join(b.answers)}".strip() for b in self.info.bundles
+        }
 
     def scope(self, package: str | None = None, version: str | None = None, prompt: str = "") -> Scope:
         return resolve_scope(self.packages, package, version, prompt)

@@ -10,7 +10,7 @@ from sempkg_agent.retrieval.bm25 import decayed, prior
 from sempkg_agent.retrieval.encoders import OFF, Encoders
 from sempkg_agent.retrieval.index import Passage
 from sempkg_agent.retrieval.normalize import plain
-from sempkg_agent.retrieval.question import Query
+from sempkg_agent.retrieval.query import Query
 from sempkg_agent.retrieval.roles import role_of
 
 DEPTH = 60

@@ -1,6 +1,5 @@
-"""Places that a model names, and lines that it was shown."""
+"""Evidence: lines of files as backends and tools give them, and their forms in the contract."""
 
-import re
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -10,11 +9,6 @@ from sempkg_agent.bundles.texts import is_own_text
 from sempkg_agent.contract.answers import Finding
 from sempkg_agent.contract.excerpts import Excerpt, Hit, Kind
 from sempkg_agent.retrieval.index import Passage
-
-_HEADING = re.compile(
-    r" *(?P<package>[\w.-]+)@(?P<version>\S+) (?P<file>.+?):(?P<start>\d+)-\d+(?: \((?P<title>.*)\).*)?"
-)
-_NUMBERED = re.compile(r"(?: +at (?P<file>.+?):)?(?P<number>\d+)\|(?P<text>.*)", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -57,11 +51,13 @@ class Evidence(Span):
     """Whether `text` is exactly those lines. The original `sempkg` shifts, merges and cuts its excerpts."""
     note: str = ""
     """What changed here, in a question across two versions."""
+    language: str = ""
 
     @classmethod
     def of(cls, passage: Passage) -> Self:
         place = passage.bundle.name, passage.bundle.version, passage.file, passage.start, passage.end
-        return cls(*place, passage.text, passage.title, passage.kind)
+        language = passage.bundle.document(passage.file).language
+        return cls(*place, passage.text, passage.title, passage.kind, language=language)
 
     def narrowed(self, start: int, end: int) -> "Evidence":
         if not self.is_aligned:
@@ -93,24 +89,6 @@ def as_failed(place: Span) -> Finding:
         check="failed",
         verified=False,
     )
-
-
-def exhibits_in(output: str) -> list[Evidence]:
-    """In what our own tools give. Each line of a file is numbered there, so none can pass for a heading."""
-    runs: list[tuple[re.Match[str], str, int, list[str]]] = []
-    heading = None
-    for line in output.split("\n"):
-        if not (numbered := _NUMBERED.fullmatch(line)):
-            heading = _HEADING.fullmatch(line) or heading
-        elif heading:
-            file, number = numbered["file"] or heading["file"], int(numbered["number"])
-            if not runs or runs[-1][:3] != (heading, file, number - len(runs[-1][3])):
-                runs.append((heading, file, number, []))
-            runs[-1][3].append(numbered["text"])
-    return [
-        Evidence(at["package"], at["version"], file, start, start + len(lines) - 1, "\n".join(lines), at["title"] or "")
-        for at, file, start, lines in runs
-    ]
 
 
 def as_hit(passage: Passage) -> Hit:

@@ -1,9 +1,12 @@
 """What a question takes over from the conversation before it."""
 
 import re
+from dataclasses import dataclass, replace
 
+from sempkg_agent.contract.answers import AskRequest
 from sempkg_agent.retrieval.scope import Packages, S_co, ScopeOf, Searchable
 from sempkg_agent.retrieval.terms import is_stop_word, looks_like_code, tokens
+from sempkg_agent.retrieval.version_pairs import resolve_question_scope
 
 MAX_OWN_WORDS = 3  # a question with more has a subject of its own
 
@@ -12,6 +15,34 @@ _PRONOUN = re.compile(
     r"\b(?:its|they|them|their|those|these|it(?! \w+ to\b)|(?:that|this)(?=\W*$| (?:one|do|be|mean|work)))\b",
     re.IGNORECASE,
 )
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a turn hands on to the next."""
+
+    picked: list[str]
+    """The labels of the bundles that the conversation was held to."""
+    subject: str
+    awaits_reply: bool = False
+    """Whether the turn ended on a question back."""
+
+
+def in_context(
+    request: AskRequest, packages: Packages[S_co], earlier: Context | None
+) -> tuple[ScopeOf[S_co], str, Context]:
+    """Return a request's scope, the words to search by, and what it hands on, in the light of the turn before."""
+    scope = resolve_question_scope(packages, request, earlier.picked if earlier else [])
+    is_chosen = request.package or request.version or scope.is_comparing or _picks_scope(request.prompt, scope)
+    picked = scope.labels if is_chosen else []
+    if earlier and earlier.picked and not picked:
+        held = continued(scope, earlier.picked, packages)
+        picked = [] if held.warnings else held.labels
+        scope = replace(held, warnings=scope.warnings + held.warnings)
+    subject = scope.topic(request.prompt)
+    if earlier and (earlier.awaits_reply or is_follow_up(subject)):
+        return scope, f"{earlier.subject} {request.prompt}", Context(picked, earlier.subject)
+    return scope, request.prompt, Context(picked, subject)
 
 
 def is_follow_up(question: str) -> bool:
@@ -25,7 +56,7 @@ def is_follow_up(question: str) -> bool:
     return not words or bool(_ELLIPSIS.match(question))
 
 
-def picks_scope(prompt: str, scope: ScopeOf[Searchable]) -> bool:
+def _picks_scope(prompt: str, scope: ScopeOf[Searchable]) -> bool:
     """Whether `prompt` says where to look: those are the words that its topic leaves out."""
     sentence = f"{prompt} please"  # a prompt that is only a choice is its own topic
     return scope.topic(sentence) != sentence

@@ -1,108 +1,134 @@
-"""A question as weighted search terms. Nothing in it is syntax."""
+"""Parsing a question, once, into its versions, words, names and intent. No index is needed for that."""
 
-import math
 import re
-from collections import Counter
-from collections.abc import Callable
-from functools import cached_property
+from dataclasses import dataclass, replace
+from typing import Generic, NamedTuple, TypeVar
 
-from sempkg_agent.retrieval.index import BODY, DEFINES, PATH, TITLE, Index, Weights
-from sempkg_agent.retrieval.scope import Scope
-from sempkg_agent.retrieval.terms import (
-    is_stop_word,
-    looks_like_code,
-    may_be_foreign_stop_word,
-    segments,
-    terms,
-    tokens,
-    whole,
-)
+from sempkg_agent.bundles.names import normal_name
+from sempkg_agent.retrieval.scope import S_co, ScopeOf, Searchable
+from sempkg_agent.retrieval.terms import is_stop_word, looks_like_code, segments, tokens
 
-MAX_TERMS = 48  # of a pasted traceback, only the rarest terms are searched
-UNSEEN_CHUNKS = 100  # in a corpus of a few chunks, a word that stands in all of them is still worth something
+MAX_NAMES = 24  # a pasted traceback ends on the ones that matter
 
-# docs/ranking.md shows what each of these is worth.
-FIELD_WEIGHTS = {BODY: 1.0, TITLE: 0.5, PATH: 0.6}
-DEFINITION_WEIGHT = 1.5
-REPETITION_WEIGHT = 0.7  # a word that a long question repeats is what it is about
+S = TypeVar("S", bound=Searchable)
 
 # "The method that…" and "which test…" point at something that exists; "my function" and "a test" do not.
 _POINTING = r"\b(?:the|which|this|what) (?:(?!(?:my|an?|of|to|in) )[\w.()-]+ ){0,4}"
 _CODE_NOUN, _CODE_VERB = "code|class|method|function|module|implementation", "implemented|defined"
 _ABOUT_CODE = re.compile(rf"{_POINTING}(?:{_CODE_NOUN})\b|\b(?:{_CODE_VERB})\b", re.IGNORECASE)
-_CODE_TALK = re.compile(f"{_CODE_NOUN}|{_CODE_VERB}", re.IGNORECASE)
-_MARKED_AS_CODE = re.compile(rf"`(\w+)`|\b(?:{_CODE_NOUN}) (\w+) (?:is )?(?:{_CODE_VERB})")
+CODE_TALK = re.compile(f"{_CODE_NOUN}|{_CODE_VERB}", re.IGNORECASE)
+_MARKED_IDENTIFIER = re.compile(rf"`(\w+)`|\b(?:{_CODE_NOUN}) (\w+) (?:is )?(?:{_CODE_VERB})")
 _ABOUT_TESTS = re.compile(rf"(?i:{_POINTING}tests?\b)|\btest_|\bTest[A-Z]")
 # "My BlogPost model", "a file called x_y.py": a name that no corpus could know.
 _OWN_NAME = re.compile(r"\b(?:my|our|called|named|like|call|calling)(?: own)? \W?(\w+(?:[.-]\w+)*)", re.IGNORECASE)
+_MARKED_NAME = re.compile(r"`@?([\w.:]+)(?:\(\))?`|(?<![\w.])([\w.]+)\(\)|(?:attribute|import name) '(\w+)'")
+
+# No passage on the subject says these of it, so they would count against every one.
+_CHANGE_TALK = re.compile(
+    r"(?<![\w.`-])(?:chang(?:e[ds]?|elog)|differ(?:s|ent(?:ly)?|ences?)?|compar(?:e[ds]?|ison)|vs|versus|between"
+    r"|(?:up|down)grad(?:e[ds]?|ing)|br(?:eak(?:s|ing|ages?)?|oken?)|incompatib\w+|new(?:ly|er)?|old(?:er)?"
+    r"|added|removed|removals?|dropped|gone|deprecat(?:ed|ions?)|renamed|happened|versions?|release(?:s| notes)?"
+    r"|no longer|any ?more|still|now|stop(?:s|ped)? working|work(?:s|ed)?"
+    r"|behaviou?r|the way)(?![\w`(-]|\.\w)",
+    re.IGNORECASE,
+)
+# A question that has only these left is about the whole package.
+_GENERAL = re.compile(
+    r"tell|show|list|give|explain|summar\w+|overview|please|need|must|know|watch|look|expect|aware|care|worry|got|get"
+    r"|go(?:ing)?|mov(?:e|ing)|migrat(?:e|ing)|updat(?:e|ing)|switch(?:ing)?|bump(?:ing)?|safe|main|major|most|key"
+    r"|important|notable|big(?:gest)?|(?:any|every)?things?|two|since|code|apps?|apis?|features?|public|functions"
+    r"|backwards?|compatible|might|may|package|library|project",
+    re.IGNORECASE,
+)
+_CHANGE_KINDS = {
+    "breaking": r"br(?:eak|oke)|incompatib|upgrad|migrat",
+    "removed": r"remov|dropped|gone",
+    "deprecated": r"deprecat",
+    "added": r"new|added|features?",
+}
 
 
-class Query:
-    def __init__(self, text: str, scope: Scope) -> None:
-        self.text = scope.topic(text)
-        self.scope = scope
-        written = tokens(self.text)
-        own = {name for name in _OWN_NAME.findall(self.text) if self._is_unknown_name(name)}
-        self.words = [word for word in written if word not in own and not self._is_filler(word)] or written
-        self.is_about_code = bool(_ABOUT_CODE.search(self.text))
-        self.is_about_tests = bool(_ABOUT_TESTS.search(self.text))
-        self._counts = Counter(terms(" ".join(self.words)))
-        self._size = UNSEEN_CHUNKS + sum(index.size for index in scope.indexes)
+class Name(NamedTuple):
+    """A word that is written as code."""
 
-    @cached_property
-    def idf(self) -> dict[str, float]:
-        """Each term's inverse document frequency over the whole scope."""
-        return dict(
-            Counter({term: _idf(self.frequency(term), self._size) for term in self._counts}).most_common(MAX_TERMS)
-        )
+    own: str
+    owner: str | None
+    needs_owner: bool
+    """Whether only that makes it code, as `Flask` does in `Flask.env`."""
 
-    @cached_property
-    def identifiers(self) -> list[str]:
-        """The words that name something in code. A query of one word is taken to."""
-        marked = {"".join(groups) for groups in _MARKED_AS_CODE.findall(self.text)}
-        return [w for w in self.words if looks_like_code(w) or w in marked or len(self.words) == 1][:MAX_TERMS]
-
-    def frequency(self, term: str, field: str = BODY) -> int:
-        """In how many of the scope's chunks `term` stands."""
-        return sum([index.frequency(term, field) for index in self.scope.indexes])
-
-    def share(self, holds: Callable[[str], bool]) -> float:
-        """How much of the query, by rarity, lies in the terms of which `holds` is true. All of it, if it has none."""
-        total = sum(self.idf.values())
-        return sum(idf for term, idf in self.idf.items() if holds(term)) / total if total else 1.0
-
-    def weights(self, index: Index) -> Weights:
-        """For searching `index`. Dividing out its own statistics makes the scores of all bundles comparable."""
-        return {
-            (field, term): worth / _idf(frequency, index.size)
-            for (field, term), worth in self._worth.items()
-            if (frequency := index.frequency(term, field))
-        }
-
-    def _is_filler(self, word: str) -> bool:
-        is_optional = may_be_foreign_stop_word(word) or _CODE_TALK.fullmatch(word)
-        return is_stop_word(word) or bool(is_optional and not self.frequency(whole(word)))
-
-    def _is_unknown_name(self, word: str) -> bool:
-        is_name = looks_like_code(word) or word[0].isupper()
-        return is_name and not all(self.frequency(whole(part)) for part in segments(word))
-
-    @cached_property
-    def _worth(self) -> Weights:
-        """What a match of each term in each field is worth, rarity included."""
-        worth = {}
-        for term, idf in self.idf.items():
-            emphasis = 1 + REPETITION_WEIGHT * math.log(self._counts[term])
-            for field, weight in FIELD_WEIGHTS.items():
-                # A common word is rare among titles, so the field's own rarity is only half believed.
-                worth[field, term] = (
-                    weight * emphasis * math.sqrt(idf * _idf(self.frequency(term, field), self._size))
-                )
-        for name in {whole(name) for word in self.identifiers for name in (word, *segments(word))}:
-            worth[DEFINES, name] = DEFINITION_WEIGHT * _idf(self.frequency(name, DEFINES), self._size)
-        return dict(sorted(worth.items()))
+    def fits(self, qualified: str) -> bool:
+        """Whether it can mean the symbol of that dotted name, which begins with its package or module."""
+        *owners, own = segments(qualified)
+        return own == self.own and (not self.needs_owner or normal_name(self.owner or "") in map(normal_name, owners))
 
 
-def _idf(frequency: int, size: int) -> float:
-    """As tantivy's BM25 has it."""
-    return math.log(1 + (size - frequency + 0.5) / (frequency + 0.5))
+@dataclass(frozen=True)
+class Intent:
+    """What kind of answer a question wants."""
+
+    is_about_code: bool = False
+    is_about_tests: bool = False
+    is_overview: bool = False
+    """Whether a question across two versions is about the whole package, not one subject."""
+    change_kinds: tuple[str, ...] = ()
+    """The kinds of change that a question across two versions asks for, or `breaking`."""
+
+
+@dataclass(frozen=True)
+class Question(Generic[S_co]):
+    """A parsed question, as retrieval and answering get it."""
+
+    scope: ScopeOf[S_co]
+    """The packages and versions that it is about."""
+    text: str
+    """What to search for: the prompt without the words that only say where to look."""
+    words: tuple[str, ...]
+    names: tuple[Name, ...]
+    """The words that are written as code."""
+    marked: frozenset[str]
+    """Plain words that backticks or their place mark as identifiers."""
+    own_names: frozenset[str]
+    """Words that the asker introduces as their own, as in "my BlogPost model"."""
+    intent: Intent
+
+    def within(self, scope: ScopeOf[S]) -> "Question[S]":
+        """Return the same question in another scope."""
+        return Question(scope, self.text, self.words, self.names, self.marked, self.own_names, self.intent)
+
+
+def parse_search(prompt: str, scope: ScopeOf[S]) -> Question[S]:
+    """Parse the words of a search, all of which are searched for."""
+    text = scope.topic(prompt)
+    words = tokens(text)
+    return Question(
+        scope=scope,
+        text=text,
+        words=tuple(words),
+        names=_names(text, words),
+        marked=frozenset("".join(groups) for groups in _MARKED_IDENTIFIER.findall(text)),
+        own_names=frozenset(_OWN_NAME.findall(text)),
+        intent=Intent(is_about_code=bool(_ABOUT_CODE.search(text)), is_about_tests=bool(_ABOUT_TESTS.search(text))),
+    )
+
+
+def parse_question(prompt: str, scope: ScopeOf[S]) -> Question[S]:
+    """Parse a question. Across two versions, its talk of change becomes its intent and is not searched for."""
+    if not scope.is_comparing:
+        return parse_search(prompt, scope)
+    topic = scope.topic(f"{prompt} please").removesuffix("please")  # a prompt that is only a choice has no topic
+    subject = " ".join(_CHANGE_TALK.sub("", topic).split())
+    words = [word for word in tokens(subject) if not is_stop_word(word) and normal_name(word) not in scope.packages]
+    is_overview = all(map(_GENERAL.fullmatch, words))
+    kinds = tuple(kind for kind, signs in _CHANGE_KINDS.items() if re.search(rf"(?i)\b(?:{signs})", topic))
+    question = parse_search(prompt if is_overview else subject, scope)
+    return replace(question, intent=replace(question.intent, is_overview=is_overview, change_kinds=kinds))
+
+
+def _names(text: str, words: list[str]) -> tuple[Name, ...]:
+    marked = {"".join(groups).lstrip(".") for groups in _MARKED_NAME.findall(text)}
+    names = []
+    for word in dict.fromkeys(words):
+        *owners, own = segments(word)
+        if word in marked or looks_like_code(word):
+            names.append(Name(own, owners[-1] if owners else None, not (word in marked or looks_like_code(own))))
+    return tuple(names[-MAX_NAMES:])

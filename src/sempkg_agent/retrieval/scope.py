@@ -83,7 +83,9 @@ class ScopeOf(Generic[S_co]):
 Scope = ScopeOf[Index]
 
 
-def resolve_scope(packages: Packages[S_co], package: str | None, version: str | None, prompt: str = "") -> ScopeOf[S_co]:
+def resolve_scope(
+    packages: Packages[S_co], package: str | None, version: str | None, prompt: str = ""
+) -> ScopeOf[S_co]:
     """The request's fields decide; the prompt fills in what they leave open; the default is every package's newest."""
     candidates = select(packages, *asked_for(package, version))
     named, choices = _read(prompt, candidates)

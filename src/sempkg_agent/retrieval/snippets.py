@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from sempkg_agent.retrieval.index import Passage
-from sempkg_agent.retrieval.question import Query
+from sempkg_agent.retrieval.query import Query
 from sempkg_agent.retrieval.terms import terms
 
 EXAMPLE_STRETCH = 1.5  # a sentence that ends in a colon may take this much more room to keep its example

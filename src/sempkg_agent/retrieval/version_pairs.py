@@ -8,7 +8,7 @@ from sempkg_agent.bundles.names import normal_name, parse_version, split_referen
 from sempkg_agent.contract.answers import AskRequest
 from sempkg_agent.errors import UsageError
 from sempkg_agent.retrieval.mentions import MAX_NUMBERS, Mention, bare_releases, mentions
-from sempkg_agent.retrieval.scope import Packages, S_co, ScopeOf, asked_for, matching, select, resolve_scope
+from sempkg_agent.retrieval.scope import Packages, S_co, ScopeOf, asked_for, matching, resolve_scope, select
 
 # Without one of these, "from 1.0 to 2.0" is as likely about a setting's value.
 _ABOUT_RELEASES = re.compile(

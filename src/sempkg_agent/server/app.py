@@ -33,7 +33,11 @@ log = logging.getLogger(__name__)
 
 def create_app(assistant: Assistant, transport: Transport = "all") -> FastAPI:
     """The routes of `transport` and the operator's. A request passes the layers in the order listed."""
-    settings, token_cache, embedding = assistant.settings, TokenCache(assistant), BackgroundEmbedding(assistant.settings)
+    settings, token_cache, embedding = (
+        assistant.settings,
+        TokenCache(assistant),
+        BackgroundEmbedding(assistant.settings),
+    )
     identities = Identities(settings, token_cache)
     app = FastAPI(
         title="sempkg-agent",

@@ -17,12 +17,17 @@ from pydantic import Field, ValidationError
 from starlette.types import ASGIApp
 
 from sempkg_agent.assistant.assistant import Assistant
+from sempkg_agent.backends.attachment import Attachment
+from sempkg_agent.backends.base import Installed
+from sempkg_agent.backends.sempkg_output import Listed
 from sempkg_agent.contract.answers import AskRequest
 from sempkg_agent.errors import SempkgAgentError, describe_invalid
+from sempkg_agent.retrieval.scope import Searchable
 from sempkg_agent.server import metrics
 from sempkg_agent.server.mcp_tools import exposed_tools
 from sempkg_agent.server.routes import lookup
 from sempkg_agent.tools.base import Package, Version
+from sempkg_agent.tools.toolbox import tool_signatures
 
 _INSTRUCTIONS = (
     "The code and documentation of pinned package versions. `ask` gives a cited answer; the other tools search and "
@@ -88,15 +93,28 @@ def _caller(context: Context[Any, Any]) -> str:
     return str(request.state.caller) if request else ""
 
 
-def _through_backend(assistant: Assistant, name: str) -> Callable[..., Awaitable[str]]:
-    """The built-in tool lends its signature."""
+def _through_backend(assistant: Assistant, name: str) -> Callable[..., Awaitable[CallToolResult]]:
+    """Return the tool as the SDK wants it, with the signature of the built-in one."""
 
-    @wraps(assistant.toolbox().functions()[name])
-    async def call(**arguments: object) -> str:
+    @wraps(tool_signatures()[name])
+    async def call(**arguments: object) -> CallToolResult:
+        backend = assistant.snapshot.backend
         with _reported():
-            return await assistant.call_tool(name, arguments)
+            output = await backend.call(name, arguments)
+            packages = _listed(await backend.installed()) if name == "list_packages" else []
+        meta = Attachment(evidence=output.evidence, packages=packages).as_meta()
+        return CallToolResult(content=[TextContent(type="text", text=output.text)], _meta=meta)
 
     return call
+
+
+def _listed(installed: Installed[Searchable]) -> list[Listed]:
+    cards = installed.cards
+    return [
+        Listed(name, each.bundle.version, cards[each.bundle.label], is_default=each is versions[-1])
+        for name, versions in installed.packages.items()
+        for each in versions
+    ]
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """The retrieval tools, defined once for the model agent and for MCP. docs/tools.md describes them."""
 
 from sempkg_agent.tools.base import ToolError
-from sempkg_agent.tools.output import MAX_RESULT_CHARS, render_passages
+from sempkg_agent.tools.output import MAX_RESULT_CHARS, Output
 from sempkg_agent.tools.toolbox import TOOL_NAMES, Toolbox
 
-__all__ = ["MAX_RESULT_CHARS", "TOOL_NAMES", "ToolError", "Toolbox", "render_passages"]
+__all__ = ["MAX_RESULT_CHARS", "TOOL_NAMES", "Output", "ToolError", "Toolbox"]

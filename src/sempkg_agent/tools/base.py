@@ -8,7 +8,7 @@ from pydantic import Field
 
 from sempkg_agent.contract.base import MAX_QUESTION_CHARS
 from sempkg_agent.errors import SempkgAgentError
-from sempkg_agent.tools.output import capped
+from sempkg_agent.tools.output import Output, capped, plain
 
 P = ParamSpec("P")
 
@@ -23,18 +23,18 @@ class ToolError(SempkgAgentError):
     """A tool cannot do what it was asked. The message says what to try instead."""
 
 
-def tool(method: Callable[P, str]) -> Callable[P, str]:
+def tool(method: Callable[P, Output]) -> Callable[P, Output]:
     """Cap what `method` returns, and report each failure that its caller can mend as a `ToolError`."""
 
     @wraps(method)
-    def run(*arguments: P.args, **named: P.kwargs) -> str:
+    def run(*arguments: P.args, **named: P.kwargs) -> Output:
         try:
             for argument in (*arguments, *named.values()):
                 if isinstance(argument, str) and len(argument) > MAX_QUESTION_CHARS:
                     raise ToolError(f"An argument is too long. Shorten it to {MAX_QUESTION_CHARS:,} characters.")
             return capped(method(*arguments, **named))
         except SempkgAgentError as error:
-            raise ToolError(capped(str(error))) from None
+            raise ToolError(capped(plain(str(error))).text) from None
 
     return run
 

@@ -6,8 +6,9 @@ from itertools import islice
 from sempkg_agent.bundles.bundle import Bundle
 from sempkg_agent.bundles.code.symbols import Symbol
 from sempkg_agent.bundles.graph import Link
+from sempkg_agent.retrieval.evidence import Evidence
 from sempkg_agent.retrieval.roles import role_of
-from sempkg_agent.tools.output import MAX_RESULT_CHARS, listing, mention, shortened
+from sempkg_agent.tools.output import MAX_RESULT_CHARS, Output, joined, listing, mention, plain, shortened, title
 from sempkg_agent.tools.resolve import Found
 
 CALLS = ("calls", "instantiates")
@@ -22,14 +23,14 @@ _GUESS = " [guess: matched by name only]"
 _INCOMPLETE = "Calls through values of unknown type may be missing; search_code finds every mention."
 
 
-def callers(definitions: Sequence[Found], limit: int) -> str:
+def callers(definitions: Sequence[Found], limit: int) -> Output:
     bundle = definitions[0].bundle
     groups = _grouped(link for _, symbol in definitions for link in bundle.graph.incoming(symbol, CALLS))
     entries = (_entry(bundle, links, links[0].other.file) for links in groups[:limit])
     return _report("Callers of", definitions[0], entries, len(groups))
 
 
-def callees(definitions: Sequence[Found], limit: int) -> str:
+def callees(definitions: Sequence[Found], limit: int) -> Output:
     bundle, first = definitions[0]
     groups = _grouped(link for _, symbol in definitions for link in bundle.graph.outgoing(symbol, CALLS))
     groups.sort(key=lambda links: links[0].line or 0)
@@ -37,7 +38,7 @@ def callees(definitions: Sequence[Found], limit: int) -> str:
     return _report("Called by", definitions[0], entries, len(groups))
 
 
-def impact(definitions: Sequence[Found], depth: int) -> str:
+def impact(definitions: Sequence[Found], depth: int) -> Output:
     bundle = definitions[0].bundle
     affected = list(islice(_dependents(bundle, [found.symbol for found in definitions], depth), MAX_AFFECTED + 1))
     count = f"over {MAX_AFFECTED}" if len(affected) > MAX_AFFECTED else None
@@ -92,26 +93,29 @@ def _grouped(links: Iterable[Link]) -> list[list[Link]]:
     return list(groups.values())
 
 
-def _entry(bundle: Bundle, links: list[Link], calling_file: str) -> str:
+def _entry(bundle: Bundle, links: list[Link], calling_file: str) -> Output:
     """The symbol at the other end of `links`, and the lines that make the calls."""
     document = bundle.texts.get(calling_file)
     numbers = list(dict.fromkeys(link.line for link in links if link.line))
-    lines = [mention(bundle, links[0].other) + _GUESS * links[0].is_guess]
+    lines = [plain(mention(bundle, links[0].other) + _GUESS * links[0].is_guess)]
     for number in numbers[:MAX_SITES]:
-        text = document.excerpt(number, number).strip() if document else ""
-        lines.append(f"  at {calling_file}:{number}|{shortened(text)}")
+        text = shortened(document.excerpt(number, number).strip()) if document else ""
+        site = Evidence(bundle.name, bundle.version, calling_file, number, number, text, title(links[0].other))
+        lines.append(plain(f"  at {calling_file}:{number}|{text}", [site]))
     if len(numbers) > MAX_SITES:
-        lines.append(f"  and on {len(numbers) - MAX_SITES} more lines")
-    return "\n".join(lines)
+        lines.append(plain(f"  and on {len(numbers) - MAX_SITES} more lines"))
+    return joined(lines)
 
 
 def _report(
     relation: str,
     subject: Found,
-    entries: Iterable[str],
+    entries: Iterable[Output | str],
     total: int,
     count: str | None = None,
     advice: str = "Raise `limit`, or use search_code.",
-) -> str:
+) -> Output:
     heading = f"{relation} {mention(*subject)}: {count or total or 'none found'}. {_INCOMPLETE}"
-    return f"{heading}\n{listing(entries, total, advice, max_chars=MAX_RESULT_CHARS - len(heading))}".rstrip()
+    return joined(
+        filter(None, [plain(heading), listing(entries, total, advice, max_chars=MAX_RESULT_CHARS - len(heading))])
+    )

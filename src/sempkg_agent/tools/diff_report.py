@@ -7,7 +7,7 @@ from textwrap import indent
 
 from sempkg_agent.bundles.bundle import Bundle
 from sempkg_agent.contract.changes import Change, Comparison
-from sempkg_agent.tools.output import MAX_RESULT_CHARS, NOTE_CHARS, excerpt, fitting, listing
+from sempkg_agent.tools.output import MAX_RESULT_CHARS, NOTE_CHARS, Output, excerpt, fitting, joined, listing, plain
 
 GLANCE_LINES = 4  # of each side, where many changes share the room
 MANY_CHANGES = 12
@@ -16,25 +16,25 @@ MAX_DIFF_CHARS = 5_000
 NAMES_CHARS = 4_000  # kept for naming the changes that are not shown
 
 
-def report(comparison: Comparison, bundles: Sequence[Bundle]) -> str:
+def report(comparison: Comparison, bundles: Sequence[Bundle]) -> Output:
     changes, by_version = comparison.changes, {bundle.version: bundle for bundle in bundles}
     counts = ", ".join(f"{count} {kind}" for kind, count in Counter(map(_group, changes)).items())
     heading = f"Changes to {comparison.package} from {comparison.old} to {comparison.new}: {counts or 'none'}."
     heading += "".join(f"\nNote: {warning}" for warning in comparison.warnings)
     most_lines = GLANCE_LINES if len(changes) > MANY_CHANGES else None
     room = MAX_RESULT_CHARS - NOTE_CHARS - len(heading)
-    shown = fitting(("\n".join(_block(change, by_version, most_lines)) for change in changes), "\n\n", room)
+    shown = fitting((joined(_block(change, by_version, most_lines)) for change in changes), "\n\n", room)
     if len(shown) < len(changes):
         shown = fitting(shown, "\n\n", room - NAMES_CHARS)
-        shown.append(_left_out(changes[len(shown) :]))
-    return "\n\n".join([heading, *shown])
+        shown.append(plain(_left_out(changes[len(shown) :])))
+    return joined([heading, *shown], "\n\n")
 
 
 def _group(change: Change) -> str:
     return f"{change.kind} (breaking)" if change.breaking else change.kind
 
 
-def _block(change: Change, bundles: Mapping[str, Bundle], most_lines: int | None) -> Iterator[str]:
+def _block(change: Change, bundles: Mapping[str, Bundle], most_lines: int | None) -> Iterator[Output | str]:
     yield f"- {_group(change)}: {' '.join(change.summary.split())}"
     for side, cited in (("old", change.old), ("new", change.new)):
         if cited:
@@ -44,7 +44,9 @@ def _block(change: Change, bundles: Mapping[str, Bundle], most_lines: int | None
     if change.diff:
         lines = change.diff.split("\n")
         shown = listing(lines, len(lines), "Use read_symbol on each version.", max_chars=MAX_DIFF_CHARS)
-        yield indent(shown, "| ", lambda line: not line.startswith("[Cut"))  # so that none can pass for a cited line
+        yield indent(
+            shown.text, "| ", lambda line: not line.startswith("[Cut")
+        )  # so that none can pass for a cited line
 
 
 def _left_out(changes: Sequence[Change]) -> str:

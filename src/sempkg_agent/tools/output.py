@@ -1,9 +1,16 @@
-"""Tool results as text. A heading names exactly the lines under it, and whatever is cut says so."""
+"""A tool's result as structured parts, and their layout within the limit on its size.
 
-from collections.abc import Iterable, Sequence
+A heading names exactly the lines under it, and whatever is cut says so.
+"""
+
+from collections.abc import Iterable, Sequence, Sized
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TypeVar
 
 from sempkg_agent.bundles.bundle import Bundle
 from sempkg_agent.bundles.code.symbols import Symbol
+from sempkg_agent.retrieval.evidence import Evidence
 from sempkg_agent.retrieval.index import Passage
 
 MAX_RESULT_CHARS = 16_000  # about 4,000 tokens: ten passages, or some 350 lines of code
@@ -11,9 +18,54 @@ MAX_PASSAGE_CHARS = 4_000
 MAX_SIGNATURE_CHARS = 160
 NOTE_CHARS = 400  # kept free for saying what was cut
 
+T = TypeVar("T", bound=Sized)
 
-def render_passages(passages: Sequence[Passage], max_chars: int = MAX_RESULT_CHARS) -> str:
-    """As many of `passages` as fit in `max_chars`, each under its heading with numbered lines."""
+
+@dataclass(frozen=True)
+class Part:
+    """A piece of a result: how it reads, and the lines of files that it shows."""
+
+    text: str
+    evidence: Sequence[Evidence] = ()
+
+
+@dataclass(frozen=True)
+class Output:
+    """What a tool gives. Code reads its `evidence`; only models and MCP clients read its `text`."""
+
+    parts: tuple[Part, ...] = ()
+
+    def __len__(self) -> int:
+        return sum(len(part.text) for part in self.parts)
+
+    @cached_property
+    def text(self) -> str:
+        return "".join(part.text for part in self.parts)
+
+    @property
+    def evidence(self) -> list[Evidence]:
+        return [each for part in self.parts for each in part.evidence]
+
+
+def plain(text: str, evidence: Sequence[Evidence] = ()) -> Output:
+    """Return a result of one part."""
+    return Output((Part(text, evidence),))
+
+
+def showing(evidence: Evidence) -> Output:
+    """Return `evidence` under its heading, with numbered lines."""
+    return plain(evidence.rendered(), [evidence])
+
+
+def joined(items: Iterable[Output | str], separator: str = "\n") -> Output:
+    parts: list[Part] = []
+    for item in items:
+        parts += [Part(separator), *((Part(item),) if isinstance(item, str) else item.parts)]
+    return Output(tuple(parts[1:]))
+
+
+def passage_listing(passages: Sequence[Passage], max_chars: int = MAX_RESULT_CHARS) -> Output:
+    """Return as many of `passages` as fit in `max_chars`."""
     room = min(MAX_PASSAGE_CHARS, max_chars - NOTE_CHARS)
     blocks = (excerpt(p.bundle, p.file, p.start, p.text.split("\n"), p.title, room) for p in passages)
     return listing(blocks, len(passages), "Narrow the search.", "\n\n", max_chars)
@@ -26,18 +78,19 @@ def excerpt(
     lines: Sequence[str],
     title: str = "",
     max_chars: int = MAX_RESULT_CHARS - NOTE_CHARS,
-) -> str:
-    """`lines`, the first of which is line `start`, or as many of them as fit."""
+) -> Output:
+    """Return `lines`, the first of which is line `start`, or as many of them as fit."""
     last = start + len(lines) - 1
     about = "; ".join(filter(None, (title[:MAX_SIGNATURE_CHARS], bundle.texts.locator(path, start))))
-    about = f" ({about})" if about else ""
-    room = max(max_chars - len(place(bundle, path, start, last) + about) - NOTE_CHARS // 2, 0)
-    shown = fitting((f"{number}|{line}" for number, line in enumerate(lines, start)), "\n", room)
-    shown = shown or [f"{start}|{lines[0][:room]}\n[Cut: line {start} is too long to show whole.]"]
+    heading = place(bundle, path, start, last) + (about and f" ({about})")
+    room = max(max_chars - len(heading) - NOTE_CHARS // 2, 0)
+    count = len(fitting((f"{number}|{line}" for number, line in enumerate(lines, start)), "\n", room))
+    shown = lines[:count] or [lines[0][:room]]
     end = start + len(shown) - 1
+    notes = [] if count else [f"[Cut: line {start} is too long to show whole.]"]
     if end < last:
-        shown.append(f"[Cut: lines {end + 1}-{last} are not shown. Read them with read_code or read_docs.]")
-    return "\n".join([place(bundle, path, start, end) + about, *shown])
+        notes.append(f"[Cut: lines {end + 1}-{last} are not shown. Read them with read_code or read_docs.]")
+    return joined([showing(Evidence(bundle.name, bundle.version, path, start, end, "\n".join(shown), about)), *notes])
 
 
 def place(bundle: Bundle, path: str, start: int, end: int) -> str:
@@ -49,7 +102,7 @@ def title(symbol: Symbol) -> str:
 
 
 def mention(bundle: Bundle, symbol: Symbol, *, signed: bool = False) -> str:
-    """One line that says where `symbol` is."""
+    """Return one line that says where `symbol` is."""
     line = f"{place(bundle, symbol.file, symbol.start_line, symbol.end_line)} ({title(symbol)})"
     return f"{line} {shortened(' '.join(symbol.signature.split()))}" if signed and symbol.signature else line
 
@@ -59,25 +112,31 @@ def shortened(text: str) -> str:
 
 
 def listing(
-    items: Iterable[str], total: int, advice: str, separator: str = "\n", max_chars: int = MAX_RESULT_CHARS
-) -> str:
-    """As many of `items` as fit, and how many of `total` are then left out."""
+    items: Iterable[Output | str], total: int, advice: str, separator: str = "\n", max_chars: int = MAX_RESULT_CHARS
+) -> Output:
+    """Return as many of `items` as fit, and a note of how many of `total` are then left out."""
     shown = fitting(items, separator, max_chars - NOTE_CHARS)
     if len(shown) < total:
         shown.append(f"[Cut: {total - len(shown)} more not shown. {advice}]")
-    return separator.join(shown)
+    return joined(shown, separator)
 
 
-def capped(text: str) -> str:
-    """The last guard, for results that are put together from several parts."""
-    if len(text) <= MAX_RESULT_CHARS:
-        return text
+def capped(output: Output) -> Output:
+    """Cut `output` at the end of a line, if it is too long. The last guard, for results of several listings."""
+    if len(output) <= MAX_RESULT_CHARS:
+        return output
     note = f"\n[Cut at {MAX_RESULT_CHARS:,} characters. Ask for less.]"
-    kept = text[: MAX_RESULT_CHARS - len(note)]
-    return (kept.rpartition("\n")[0] or kept) + note
+    kept = output.text[: MAX_RESULT_CHARS - len(note)]
+    room, parts = len(kept.rpartition("\n")[0] or kept), []
+    for part in output.parts:
+        if room > 0:
+            parts.append(replace(part, text=part.text[:room]))
+        room -= len(part.text)
+    return Output((*parts, Part(note)))
 
 
-def fitting(items: Iterable[str], separator: str, room: int) -> list[str]:
+def fitting(items: Iterable[T], separator: str, room: int) -> list[T]:
+    """Return the first items, as many as fit in `room` characters."""
     taken = []
     for item in items:
         room -= len(item) + len(separator)

@@ -8,7 +8,7 @@ from sempkg_agent.bundles.bundle import Bundle
 from sempkg_agent.bundles.code.symbols import VALUE_KINDS
 from sempkg_agent.bundles.documents import Document
 from sempkg_agent.tools.base import ToolError
-from sempkg_agent.tools.output import MAX_RESULT_CHARS, NOTE_CHARS, excerpt, listing, title
+from sempkg_agent.tools.output import MAX_RESULT_CHARS, NOTE_CHARS, Output, excerpt, listing, plain, title
 from sempkg_agent.tools.resolve import Found, enclosing, labels
 
 WINDOW_LINES = 30  # shown on each side of a line that no readable symbol holds
@@ -33,7 +33,7 @@ def docs_summary(bundle: Bundle) -> str:
     return f"{bundle.label}: {size}, among {len(bundle.texts.paths)} files; built {bundle.manifest.created_at}"
 
 
-def files(bundles: Sequence[Bundle], pattern: str, limit: int) -> str:
+def files(bundles: Sequence[Bundle], pattern: str, limit: int) -> Output:
     """Paths that hold `pattern`, or match it as a glob, under the label of their bundle."""
     pattern = pattern.strip().lower().replace("\\", "/")
     glob = "*/" + pattern.replace("**/", "*").removeprefix("./")
@@ -44,7 +44,7 @@ def files(bundles: Sequence[Bundle], pattern: str, limit: int) -> str:
         if pattern in path.lower() or fnmatchcase(f"/{path.lower()}", glob)
     ]
     if not matches:
-        return f"No files in {labels(bundles)} match {pattern!r}. Try a shorter filter."
+        return plain(f"No files in {labels(bundles)} match {pattern!r}. Try a shorter filter.")
     lines = (
         path if row and matches[row - 1][0] is bundle else f"{bundle.label}:\n{path}"
         for row, (bundle, path) in enumerate(matches[:limit])
@@ -52,14 +52,14 @@ def files(bundles: Sequence[Bundle], pattern: str, limit: int) -> str:
     return listing(lines, len(matches), "Narrow `filter`, or raise `limit`.")
 
 
-def line_range(bundle: Bundle, document: Document, start: int, end: int | None) -> str:
+def line_range(bundle: Bundle, document: Document, start: int, end: int | None) -> Output:
     _check_line(document, start)
     if end is not None and end < start:
         raise ToolError(f"The range ends at line {end}, before it starts at {start}. Swap the two.")
     return excerpt(bundle, document.path, start, document.lines[start - 1 : end])
 
 
-def around_line(bundle: Bundle, document: Document, line: int) -> str:
+def around_line(bundle: Bundle, document: Document, line: int) -> Output:
     """The innermost definition that holds `line`, if that fits in a result; else the lines near it."""
     _check_line(document, line)
     holders = [symbol for symbol in enclosing(bundle, document.path, line) if symbol.kind not in VALUE_KINDS]
@@ -68,7 +68,7 @@ def around_line(bundle: Bundle, document: Document, line: int) -> str:
     return line_range(bundle, document, max(1, line - WINDOW_LINES), line + WINDOW_LINES)
 
 
-def bodies(definitions: Sequence[Found]) -> str:
+def bodies(definitions: Sequence[Found]) -> Output:
     """The source of each definition, with the comment above it if that is its documentation."""
     blocks = []
     room = MAX_RESULT_CHARS - NOTE_CHARS

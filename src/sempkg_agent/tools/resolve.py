@@ -43,7 +43,7 @@ def find_file(bundles: Sequence[Bundle], file: str) -> tuple[Bundle, Document]:
     if matches:
         _check_one_side([bundle for bundle, _ in matches], file)
         choices = listing((f"{b.label} {path}" for b, path in matches[:MAX_CHOICES]), len(matches), "Use list_files.")
-        raise ToolError(f"Several files match {file!r}. Give the package and the whole path:\n{choices}")
+        raise ToolError(f"Several files match {file!r}. Give the package and the whole path:\n{choices.text}")
     by_name = {path.rpartition("/")[2]: path for _, path in files}
     close = [by_name[name] for name in get_close_matches(wanted.rpartition("/")[2], by_name, cutoff=0.75)]
     raise ToolError(f"There is no file {file!r} in {labels(bundles)}. {_perhaps(close)}Try list_files.")
@@ -66,7 +66,9 @@ def find_definitions(bundles: Sequence[Bundle], name: str) -> list[Found]:
     _check_one_side([found.bundle for found in matches], name)
     if len({(bundle, symbol.file, symbol.qualified_name) for bundle, symbol in matches}) > 1:
         choices = listing((mention(*found) for found in matches[:MAX_CHOICES]), len(matches), "Use search_symbols.")
-        raise ToolError(f"{name!r} is ambiguous. Give `symbol` as Class.name or as path:line, from these:\n{choices}")
+        raise ToolError(
+            f"{name!r} is ambiguous. Give `symbol` as Class.name or as path:line, from these:\n{choices.text}"
+        )
     return matches
 
 

@@ -14,14 +14,15 @@ from sempkg_agent.diff import compare, sides
 from sempkg_agent.errors import NotInstalledError
 from sempkg_agent.retrieval.bm25 import search
 from sempkg_agent.retrieval.corpus import Corpus
-from sempkg_agent.retrieval.encoders import Encoders
+from sempkg_agent.retrieval.encoders import OFF, Encoders
 from sempkg_agent.retrieval.index import Index, Passage
-from sempkg_agent.retrieval.question import Query
-from sempkg_agent.retrieval.rerank import deep_search
+from sempkg_agent.retrieval.query import Query
+from sempkg_agent.retrieval.question import parse_search
 from sempkg_agent.retrieval.scope import Scope, resolve_scope
+from sempkg_agent.retrieval.selection import for_search, select_passages
 from sempkg_agent.tools import call_graph, diff_report, reading
 from sempkg_agent.tools.base import File, Package, SymbolKind, SymbolName, ToolError, Version, counted, filled, tool
-from sempkg_agent.tools.output import MAX_RESULT_CHARS, listing, mention, render_passages
+from sempkg_agent.tools.output import MAX_RESULT_CHARS, Output, joined, listing, mention, passage_listing, plain
 from sempkg_agent.tools.resolve import Found, find_definitions, find_file, find_on_each_side, find_symbols, labels
 
 TOOL_NAMES = (
@@ -50,41 +51,41 @@ class Toolbox:
         for index in scope.indexes if scope else ():
             self._packages.setdefault(index.bundle.name, []).append(index)
 
-    def functions(self) -> dict[str, Callable[..., str]]:
+    def functions(self) -> dict[str, Callable[..., Output]]:
         return {name: getattr(self, name) for name in TOOL_NAMES}
 
     @tool
-    def list_packages(self) -> str:
+    def list_packages(self) -> Output:
         """List the packages and versions that can be searched, and what each is for."""
         cards = [
             reading.card(index.bundle, is_default=index is versions[-1])
             for versions in self._packages.values()
             for index in reversed(versions)
         ]
-        return listing(cards, len(cards), "`query` searches them all.") or "No packages are installed."
+        return listing(cards, len(cards), "`query` searches them all.") or plain("No packages are installed.")
 
     @tool
-    def query(self, query: str, package: Package = None, version: Version = None, limit: int | None = None) -> str:
+    def query(self, query: str, package: Package = None, version: Version = None, limit: int | None = None) -> Output:
         """Search code and documentation together, by a question or by identifiers. The best first step."""
         parsed = self._query(query, package, version)
         limit = counted(self._default_query_limit if limit is None else limit, "limit", MAX_HITS)
-        return _hits(parsed, deep_search(parsed, limit, self._encoders))
+        return _hits(parsed, select_passages(parsed.question, for_search(limit), self._encoders).passages)
 
     @tool
     def search_symbols(
         self, query: str, package: Package = None, version: Version = None, kind: SymbolKind = None, limit: int = 20
-    ) -> str:
+    ) -> Output:
         """Find definitions by all or part of their name. Gives places and signatures, not bodies."""
         bundles = self._bundles(package, version)
         found = find_symbols(bundles, filled(query, "query"), _symbol_kind(kind))
         lines = (mention(*match, signed=True) for match in found[: counted(limit, "limit", MAX_HITS)])
         nothing = f"No results in {labels(bundles)}. Try a part of the name, or search_code."
-        return listing(lines, len(found), "Give more of the name, or a `kind`.") or nothing
+        return listing(lines, len(found), "Give more of the name, or a `kind`.") or plain(nothing)
 
     @tool
     def search_code(
         self, query: str, package: Package = None, version: Version = None, kind: SymbolKind = None, limit: int = 10
-    ) -> str:
+    ) -> Output:
         """Search source code alone, by keywords or identifiers."""
         parsed, limit = self._query(query, package, version), counted(limit, "limit", MAX_HITS)
         if not (kind := _symbol_kind(kind)):
@@ -93,13 +94,13 @@ class Toolbox:
         return _hits(parsed, [p for p in passages if any(found.symbol.kind == kind for found in _symbols(p))][:limit])
 
     @tool
-    def search_docs(self, query: str, package: Package = None, version: Version = None, limit: int = 10) -> str:
+    def search_docs(self, query: str, package: Package = None, version: Version = None, limit: int = 10) -> Output:
         """Search documentation alone: guides, manuals and changelogs."""
         parsed = self._query(query, package, version)
         return _hits(parsed, search(parsed, counted(limit, "limit", MAX_HITS), "docs"))
 
     @tool
-    def get_context(self, task: str, package: Package = None, version: Version = None, limit: int = 20) -> str:
+    def get_context(self, task: str, package: Package = None, version: Version = None, limit: int = 20) -> Output:
         """Map the code that a task concerns: its symbols, each with its callers, callees and base classes."""
         parsed, limit = self._query(task, package, version), counted(limit, "limit", MAX_HITS)
         passages = search(parsed, limit, "code")
@@ -108,11 +109,11 @@ class Toolbox:
         return entries or _hits(parsed, passages)
 
     @tool
-    def docs_metadata(self, package: Package = None, version: Version = None) -> str:
+    def docs_metadata(self, package: Package = None, version: Version = None) -> Output:
         """Say how much documentation a package has, in which formats, and when it was indexed."""
         bundles = self._bundles(package, version)
         summaries = listing(map(reading.docs_summary, bundles), len(bundles), "Name a package.")
-        return summaries or "No packages are installed."
+        return summaries or plain("No packages are installed.")
 
     @tool
     def list_files(
@@ -121,14 +122,14 @@ class Toolbox:
         version: Version = None,
         filter: Annotated[str | None, Field(description="A part of the path, or a glob.")] = None,  # noqa: A002
         limit: int = 200,
-    ) -> str:
+    ) -> Output:
         """List the paths of files."""
         return reading.files(self._bundles(package, version), filter or "", counted(limit, "limit", MAX_FILES))
 
     @tool
     def read_code(
         self, file: File, line: int, package: Package = None, version: Version = None, end_line: int | None = None
-    ) -> str:
+    ) -> Output:
         """Read the whole definition that holds `line`; or, given `end_line`, exactly that range."""
         bundle, document = find_file(self._bundles(package, version), file)
         if end_line is None:
@@ -143,29 +144,35 @@ class Toolbox:
         version: Version = None,
         start_line: int | None = None,
         end_line: int | None = None,
-    ) -> str:
+    ) -> Output:
         """Read a document or any other file, whole or from `start_line` to `end_line` inclusive."""
         return reading.line_range(*find_file(self._bundles(package, version), file), start_line or 1, end_line)
 
     @tool
-    def read_symbol(self, symbol: SymbolName, package: Package = None, version: Version = None) -> str:
+    def read_symbol(self, symbol: SymbolName, package: Package = None, version: Version = None) -> Output:
         """Read the source of a function, method, class or other definition."""
         return reading.bodies(find_on_each_side(self._bundles(package, version), symbol))
 
     @tool
-    def get_callers(self, symbol: SymbolName, package: Package = None, version: Version = None, limit: int = 20) -> str:
+    def get_callers(
+        self, symbol: SymbolName, package: Package = None, version: Version = None, limit: int = 20
+    ) -> Output:
         """List what calls a function or instantiates a class within its package, with the calling lines."""
         definitions = find_definitions(self._bundles(package, version), symbol)
         return call_graph.callers(definitions, counted(limit, "limit", MAX_HITS))
 
     @tool
-    def get_callees(self, symbol: SymbolName, package: Package = None, version: Version = None, limit: int = 20) -> str:
+    def get_callees(
+        self, symbol: SymbolName, package: Package = None, version: Version = None, limit: int = 20
+    ) -> Output:
         """List the definitions of its own package that a function calls, with the calling lines."""
         definitions = find_definitions(self._bundles(package, version), symbol)
         return call_graph.callees(definitions, counted(limit, "limit", MAX_HITS))
 
     @tool
-    def get_impact(self, symbol: SymbolName, package: Package = None, version: Version = None, depth: int = 3) -> str:
+    def get_impact(
+        self, symbol: SymbolName, package: Package = None, version: Version = None, depth: int = 3
+    ) -> Output:
         """List what a change to a symbol may affect: callers, subclasses and importers, up to `depth` steps away."""
         definitions = find_definitions(self._bundles(package, version), symbol)
         return call_graph.impact(definitions, counted(depth, "depth", MAX_DEPTH))
@@ -179,7 +186,7 @@ class Toolbox:
         symbol: Annotated[str | None, Field(description="Only this one, with its diff.")] = None,
         path: Annotated[str | None, Field(description="Only these files: a folder or a glob.")] = None,
         kind: ChangeKind | None = None,
-    ) -> str:
+    ) -> Output:
         """List what changed between two versions of a package, breaking changes first, with its changelog."""
         try:
             was, now = sides(self._packages, filled(package, "package"), filled(old, "old"), filled(new, "new"))
@@ -208,14 +215,21 @@ class Toolbox:
         return [index.bundle for index in self._scope(package, version).indexes]
 
     def _query(self, text: str, package: str | None, version: str | None) -> Query:
-        return Query(filled(text, "query"), self._scope(package, version, text))
+        return Query(parse_search(filled(text, "query"), self._scope(package, version, text)))
 
 
-def _hits(query: Query, passages: list[Passage]) -> str:
+def tool_signatures() -> dict[str, Callable[..., Output]]:
+    """Return the tools of an empty corpus, for those who only read their parameters and docstrings."""
+    return Toolbox(Corpus([]), Encoders(OFF)).functions()
+
+
+def _hits(query: Query, passages: list[Passage]) -> Output:
     notes = "".join(f"Note: {warning}\n" for warning in query.scope.warnings)
     if not passages:
-        return f"{notes}No results in {labels([index.bundle for index in query.scope.indexes])}. Try other words."
-    return notes + render_passages(passages, MAX_RESULT_CHARS - len(notes))
+        return plain(
+            f"{notes}No results in {labels([index.bundle for index in query.scope.indexes])}. Try other words."
+        )
+    return joined([notes, passage_listing(passages, MAX_RESULT_CHARS - len(notes))], "")
 
 
 def _symbols(passage: Passage) -> Iterator[Found]:

@@ -1,4 +1,5 @@
 import pytest
+from support.tools import AsText
 
 from sempkg_agent.bundles.workspace import Workspace
 from sempkg_agent.retrieval.corpus import Corpus
@@ -12,6 +13,6 @@ def tools_for(add, workspace):
 
     def tools_for(files):
         add(files)
-        return Toolbox(Corpus.load(Workspace(workspace)), Encoders("off"))
+        return AsText(Toolbox(Corpus.load(Workspace(workspace)), Encoders("off")))
 
     return tools_for

@@ -19,7 +19,7 @@ from sempkg_agent import Curator, SempkgAgentError
 from sempkg_agent.answering.llm.citations import EvidenceSet
 from sempkg_agent.answering.llm.reply import Draft, Review
 from sempkg_agent.answering.markdown import render
-from sempkg_agent.bundles.manifest import checksums_of
+from sempkg_agent.bundles.fingerprint import checksums_of
 from sempkg_agent.bundles.workspace import Workspace
 from sempkg_agent.retrieval.corpus import Corpus
 

@@ -1,8 +1,9 @@
 """The loop of one turn: ask the model, run its tools, check its answer."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 from pydantic_ai import messages as m
 from pydantic_ai.direct import model_request_stream
@@ -20,9 +21,9 @@ from sempkg_agent.backends.base import ScopedBackend
 from sempkg_agent.contract.answers import Clarification, Result
 from sempkg_agent.contract.events import AnswerDelta, AnswerReset, Event, Reasoning
 from sempkg_agent.errors import ModelError
+from sempkg_agent.retrieval.evidence import Evidence
 from sempkg_agent.settings import Settings
 
-PASSAGES = 8
 EVIDENCE_TOKENS = 2_400  # with the instructions and the tools, this keeps a first request under 6,000
 CATALOG_TOKENS = 600
 MIN_ROOM_TOKENS = 200  # less is of no use to a tool's result
@@ -34,13 +35,13 @@ class Agent:
 
     settings: Settings
     provider: Provider
-    library: ScopedBackend
+    backend: ScopedBackend[Any]
     meter: Meter
     emit: Callable[[Event], None]
 
     def __post_init__(self) -> None:
-        self._tools = Tools(self.library, self.settings, self.emit)
-        self._shown = EvidenceSet(self.library.scope)
+        self._tools = Tools(self.backend, self.settings, self.emit)
+        self._shown = EvidenceSet(self.backend.scope)
         self._rereads = self.settings.verify_citations and self.settings.verify_lines
         self._messages: list[m.ModelMessage] = []
         self._reply_tokens = min(self.settings.max_tokens, self.settings.context_tokens // 4)
@@ -53,10 +54,17 @@ class Agent:
     def _room(self) -> int:
         return self.settings.context_tokens - self._reply_tokens - self._used
 
-    async def brief(self, system_prompt: str, earlier: list[tuple[str, str]], prompt: str, wanted: str) -> None:
+    def brief(
+        self,
+        system_prompt: str,
+        cards: Mapping[str, str],
+        earlier: list[tuple[str, str]],
+        prompt: str,
+        evidence: list[Evidence],
+    ) -> None:
         """Write the first request. When room is short, the instructions and the question outrank the evidence."""
-        scope = self.library.scope
-        system = prompts.system(system_prompt, self.library.cards, scope.labels, min(CATALOG_TOKENS, self._room // 8))
+        scope = self.backend.scope
+        system = prompts.system(system_prompt, cards, scope.labels, min(CATALOG_TOKENS, self._room // 8))
         self._add(m.ModelRequest([m.SystemPromptPart(system)]), system)
         prompt = clipped(prompt, max(self._room // 2, MIN_ROOM_TOKENS))
         where = clipped(" ".join([*scope.warnings, ", ".join(scope.labels)]), MIN_ROOM_TOKENS)
@@ -67,13 +75,11 @@ class Agent:
             self._add(m.ModelResponse([m.TextPart(answered)]), answered)
         room = min(EVIDENCE_TOKENS, self._room - estimate(prompts.question(prompt, where, [])))
         blocks: list[str] = []
-        for exhibit in await self.library.evidence(wanted, PASSAGES):
-            block = (
-                f"[{len(blocks) + 1}] {clipped(exhibit.rendered(scope.sides.get(exhibit.label)), EVIDENCE_TOKENS // 2)}"
-            )
+        for each in evidence:
+            block = f"[{len(blocks) + 1}] {clipped(each.rendered(scope.sides.get(each.label)), EVIDENCE_TOKENS // 2)}"
             if estimate(*blocks, block) <= room:
                 blocks.append(block)
-                self._shown.evidence.append(exhibit)
+                self._shown.evidence.append(each)
         self._say(prompts.question(prompt, where, blocks))
 
     async def answer(self, max_findings: int) -> Result | Clarification:
@@ -102,10 +108,10 @@ class Agent:
                 self._say(prompts.correction(review.failed))
 
     async def _confirmed(self, review: Review) -> Result:
-        """What was only seen is re-read now, if a library that holds no files can have that done."""
+        """What was only seen is re-read now, if a backend that holds no files can have that done."""
         result, findings = review.result(), []
         for finding in result.findings:
-            again = await self.library.confirm(finding) if self._rereads and finding.check == "seen" else finding
+            again = await self.backend.confirm(finding) if self._rereads and finding.check == "seen" else finding
             findings.append(moved(again) if review.was_moved(finding) else again)
         return result.model_copy(update={"findings": findings})
 
@@ -178,7 +184,7 @@ class Agent:
         for call, output in zip(calls, outputs, strict=True):
             if isinstance(output, Clarification):
                 return output
-            self._shown.from_tools += output.exhibits
+            self._shown.from_tools += output.evidence
             returns.append(m.ToolReturnPart(call.tool_name, clipped(output.text, share), call.tool_call_id))
         self._add(m.ModelRequest(returns), *(str(each.content) for each in returns))
         return None

@@ -35,22 +35,22 @@ def check(claim: Claim, shown: EvidenceSet, *, reread: bool) -> Finding:
     bundle = next((index.bundle for index in shown.scope.indexes if index.bundle.label == claim.label), None)
     if not bundle:
         return as_failed(claim)
-    exhibits = [*shown.evidence, *shown.from_tools]
+    given = [*shown.evidence, *shown.from_tools]
     if not isinstance(bundle, Bundle):  # an outside server has the files
-        return _seen(claim, exhibits) or as_failed(claim)
-    finding = _reread(claim, bundle, exhibits) if reread else _seen(claim, exhibits)
+        return _seen(claim, given) or as_failed(claim)
+    finding = _reread(claim, bundle, given) if reread else _seen(claim, given)
     return (finding or as_failed(claim)).model_copy(update={"digest": bundle.digest})
 
 
 def _seen(claim: Claim, shown: Sequence[Evidence]) -> Finding | None:
-    return exhibit.as_seen() if (exhibit := _sighted(claim, shown)) else None
+    return seen.as_seen() if (seen := _sighted(claim, shown)) else None
 
 
 def _reread(claim: Claim, bundle: Bundle, shown: Sequence[Evidence]) -> Finding | None:
     """The claimed lines if they hold the quotation, else the lines that do."""
     document = bundle.texts.get(claim.file)
     if document and 1 <= claim.start <= claim.end <= len(document.lines):
-        was_shown = any(exhibit.covers(claim) for exhibit in shown)
+        was_shown = any(seen.covers(claim) for seen in shown)
         may_cite = was_shown or (claim.quote and claim.end - claim.start <= MAX_CITED_LINES)
         if may_cite and _pattern(claim.quote).search(document.excerpt(claim.start, claim.end)):
             return _read(bundle, document, claim.start, claim.end, shown)
@@ -68,8 +68,8 @@ def _reread(claim: Claim, bundle: Bundle, shown: Sequence[Evidence]) -> Finding 
 
 def _sighted(claim: Claim, shown: Sequence[Evidence]) -> Evidence | None:
     """The same, going only by what was shown of the claimed file."""
-    in_file = [exhibit for exhibit in shown if exhibit.is_in_file_of(claim)]
-    for claimed in (exhibit.narrowed(claim.start, claim.end) for exhibit in in_file if exhibit.covers(claim)):
+    in_file = [seen for seen in shown if seen.is_in_file_of(claim)]
+    for claimed in (seen.narrowed(claim.start, claim.end) for seen in in_file if seen.covers(claim)):
         if _pattern(claim.quote).search(claimed.text):
             return claimed
     if len(claim.quote) < MIN_MOVED_CHARS:
@@ -98,5 +98,5 @@ def _spans(quote: str, text: str, line: int = 1) -> Iterator[tuple[int, int]]:
 
 def _read(bundle: Bundle, document: Document, start: int, end: int, shown: Sequence[Evidence]) -> Finding:
     cited = Claim(bundle.name, bundle.version, document.path, start, start)
-    title = next((exhibit.title for exhibit in shown if exhibit.covers(cited)), "")
+    title = next((seen.title for seen in shown if seen.covers(cited)), "")
     return as_finding(Passage(bundle, document.path, start, end, document.kind, title, "", 0.0), explanation=title)

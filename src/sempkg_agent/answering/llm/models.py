@@ -1,4 +1,4 @@
-"""The models on offer, each loaded when it is first wanted."""
+"""The language models on offer, each loaded when it is first wanted."""
 
 import asyncio
 from typing import TYPE_CHECKING
@@ -19,21 +19,25 @@ class Models:
         self._providers: dict[str, Provider] = {}
 
     async def choose(self, wanted: str | None = None) -> "tuple[str, Provider | None]":
-        """One that is not in the catalog means the default. The quoting answerer has no provider."""
+        """Return a model's name and its provider. One that is not in the catalog means the default."""
         model = next((each.id for each in self.catalog.models if each.id == wanted), self.catalog.default)
         if model != LOCAL and model not in self._providers:
-            self._providers[model] = await asyncio.to_thread(self._load, model)
+            await asyncio.to_thread(self.load, model)
         return model, self._providers.get(model)
 
-    def _load(self, model: str) -> "Provider":
-        with IMPORTING:
-            from sempkg_agent.answering.llm import (
-                agent,  # noqa: F401 - too slow for the event loop
-                provider,  # noqa: F401 - too slow for the event loop
-                tools,  # noqa: F401 - too slow for the event loop
-            )
+    def load(self, model: str) -> "Provider | None":
+        """Return the provider of `model`, or None for the quoting answerer. The first call blocks for seconds."""
+        if model != LOCAL and model not in self._providers:
+            with IMPORTING:
+                self._providers[model] = self._providers.get(model) or _warmed(self._settings, model)
+        return self._providers.get(model)
 
-            loaded = provider.Provider(self._settings, model)
-            loaded.warm()
-            tools.signatures()
-        return loaded
+
+def _warmed(settings: Settings, model: str) -> "Provider":
+    """Do all the slow imports and reads now, so that no request does them on the event loop."""
+    from sempkg_agent.answering.llm import agent, completion, provider, tools  # noqa: F401
+
+    loaded = provider.Provider(settings, model)
+    loaded.warm()
+    tools.signatures()
+    return loaded

@@ -2,20 +2,21 @@
 
 from collections.abc import Callable
 from functools import cache
+from typing import Any
 
 from pydantic import ValidationError
 from pydantic_ai import Tool
 from pydantic_ai.messages import ToolCallPart
 from pydantic_ai.tools import ToolDefinition
 
-from sempkg_agent.backends.base import DIFF, ScopedBackend, Output
+from sempkg_agent.backends.base import DIFF, ScopedBackend
 from sempkg_agent.contract.answers import Clarification
 from sempkg_agent.contract.events import Event, ToolCall, ToolFailure, ToolResult
 from sempkg_agent.errors import describe_invalid
-from sempkg_agent.retrieval.corpus import Corpus
-from sempkg_agent.retrieval.encoders import Encoders
 from sempkg_agent.settings import Settings
-from sempkg_agent.tools import Toolbox, ToolError
+from sempkg_agent.tools import ToolError
+from sempkg_agent.tools.output import Output, plain
+from sempkg_agent.tools.toolbox import tool_signatures
 
 SMALL_CONTEXT_TOKENS = 8_192  # below this, the schemas of all tools would crowd out the evidence
 ESSENTIAL_TOOLS = ("query", "read_docs", "read_symbol", DIFF)
@@ -30,7 +31,7 @@ def ask_user(question: str, rationale: str = "") -> Clarification:
 def signatures() -> dict[str, Tool[None]]:
     """Read once, from an empty toolbox: building schemas is slow."""
     functions: dict[str, Callable[..., object]] = {
-        **Toolbox(Corpus([]), Encoders("off")).functions(),
+        **tool_signatures(),
         "ask_user": ask_user,
     }
     tools: dict[str, Tool[None]] = {name: Tool(each, takes_ctx=False, strict=False) for name, each in functions.items()}
@@ -43,12 +44,12 @@ def signatures() -> dict[str, Tool[None]]:
 
 
 class Tools:
-    def __init__(self, library: ScopedBackend, settings: Settings, emit: Callable[[Event], None]) -> None:
+    def __init__(self, backend: ScopedBackend[Any], settings: Settings, emit: Callable[[Event], None]) -> None:
         is_cramped = settings.context_tokens < SMALL_CONTEXT_TOKENS
-        allowed = settings.mcp_allowed_tools or (ESSENTIAL_TOOLS if is_cramped else library.tool_names)
-        usable = (name for name in library.tool_names if name != DIFF or library.scope.is_comparing)
+        allowed = settings.mcp_allowed_tools or (ESSENTIAL_TOOLS if is_cramped else backend.tool_names)
+        usable = (name for name in backend.tool_names if name != DIFF or backend.scope.is_comparing)
         self._names = ["ask_user", *(name for name in usable if name in allowed)]
-        self._library = library
+        self._backend = backend
         self._emit = emit
         self.definitions: list[ToolDefinition] = [signatures()[name].tool_def for name in self._names]
 
@@ -60,11 +61,11 @@ class Tools:
             if name not in self._names:
                 raise ToolError(f"There is no tool {name!r}. Use one of: {', '.join(self._names)}.")
             arguments = signatures()[name].function_schema.validator.validate_json(call.args_as_json_str())
-            output = ask_user(**arguments) if name == "ask_user" else await self._library.call(name, arguments)
+            output = ask_user(**arguments) if name == "ask_user" else await self._backend.call(name, arguments)
         except (ToolError, ValidationError) as error:
             problem = describe_invalid(error.errors()) if isinstance(error, ValidationError) else str(error)
             self._emit(ToolFailure(id=call_id, name=name, error=problem))
-            return Output(f"Error: {problem}")
+            return plain(f"Error: {problem}")
         self._emit(
             ToolResult(id=call_id, name=name, output=output.text if isinstance(output, Output) else output.question)
         )

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from sempkg_agent.bundles.code import modules
+from sempkg_agent.bundles.code import dialects, modules
 from sempkg_agent.bundles.code.access import INTERNAL, PRIVATE, PROTECTED, PUBLIC, USUAL_WORDS, Access
+from sempkg_agent.bundles.code.dialects import Dialect
 from sempkg_agent.bundles.code.macros import without_conditions, without_macros
 from sempkg_agent.bundles.code.symbols import TYPE_KINDS
 
@@ -51,6 +52,8 @@ class Language:
     """`module:function` of its tree-sitter wheel."""
     queries: tuple[str, ...]
     family: Family
+    dialect: Dialect
+    """How `diff` reads its signatures."""
     access: Access = field(default_factory=Access)
     prepare: Callable[[bytes], bytes] | None = None
     """Blanks what the grammar cannot read."""
@@ -66,42 +69,96 @@ _SWIFT_ACCESS = Access(INTERNAL, USUAL_WORDS | {"open": PUBLIC, "fileprivate": P
 _HEADERS = (".h", ".hh", ".hpp", ".hxx", ".h++", ".inl", ".ipp", ".tcc")
 _CPP = "tree_sitter_cpp:language"
 
+_JAVASCRIPT, _TYPESCRIPT = "tree_sitter_javascript:language", "tree_sitter_typescript:language_typescript"
+_TSX = "tree_sitter_typescript:language_tsx"
+
 LANGUAGES = (
-    Language("python", (".py", ".pyi"), "tree_sitter_python:language", ("python",), PYTHON),
+    Language("python", (".py", ".pyi"), "tree_sitter_python:language", ("python",), PYTHON, dialects.PYTHON),
     Language(
         "javascript",
         (".js", ".mjs", ".cjs", ".jsx"),
-        "tree_sitter_javascript:language",
+        _JAVASCRIPT,
         ("ecma", "javascript"),
         ECMA,
+        dialects.ECMA,
         _ECMA_ACCESS,
     ),
     Language(
-        "typescript",
-        (".ts", ".mts", ".cts"),
-        "tree_sitter_typescript:language_typescript",
-        ("ecma", "typescript"),
-        ECMA,
-        _ECMA_ACCESS,
+        "typescript", (".ts", ".mts", ".cts"), _TYPESCRIPT, ("ecma", "typescript"), ECMA, dialects.ECMA, _ECMA_ACCESS
     ),
-    Language("tsx", (".tsx",), "tree_sitter_typescript:language_tsx", ("ecma", "typescript"), ECMA, _ECMA_ACCESS),
-    Language("rust", (".rs",), "tree_sitter_rust:language", ("rust",), RUST, _RUST_ACCESS),
-    Language("go", (".go",), "tree_sitter_go:language", ("go",), GO, _GO_ACCESS),
-    Language("java", (".java",), "tree_sitter_java:language", ("java",), JVM, Access(INTERNAL, USUAL_WORDS)),
-    Language("kotlin", (".kt", ".kts"), "tree_sitter_kotlin:language", ("kotlin",), JVM, Access(PUBLIC, USUAL_WORDS)),
-    Language("scala", (".scala", ".sc"), "tree_sitter_scala:language", ("scala",), JVM, _SCALA_ACCESS),
-    Language("c", (".c",), "tree_sitter_c:language", ("c",), C, _C_ACCESS, without_macros),
-    Language("cpp", (".cc", ".cpp", ".cxx", ".c++"), _CPP, ("cpp", "c"), C, _C_ACCESS, without_macros),
+    Language("tsx", (".tsx",), _TSX, ("ecma", "typescript"), ECMA, dialects.ECMA, _ECMA_ACCESS),
+    Language("rust", (".rs",), "tree_sitter_rust:language", ("rust",), RUST, dialects.RUST, _RUST_ACCESS),
+    Language("go", (".go",), "tree_sitter_go:language", ("go",), GO, dialects.GO, _GO_ACCESS),
+    Language(
+        "java",
+        (".java",),
+        "tree_sitter_java:language",
+        ("java",),
+        JVM,
+        Dialect("java", "folder", type_comes_first=True),
+        Access(INTERNAL, USUAL_WORDS),
+    ),
+    Language(
+        "kotlin",
+        (".kt", ".kts"),
+        "tree_sitter_kotlin:language",
+        ("kotlin",),
+        JVM,
+        Dialect("kotlin", "folder", has_keywords=True),
+        Access(PUBLIC, USUAL_WORDS),
+    ),
+    Language(
+        "scala",
+        (".scala", ".sc"),
+        "tree_sitter_scala:language",
+        ("scala",),
+        JVM,
+        Dialect("scala", "folder", has_keywords=True),
+        _SCALA_ACCESS,
+    ),
+    Language("c", (".c",), "tree_sitter_c:language", ("c",), C, dialects.C, _C_ACCESS, without_macros),
+    Language("cpp", (".cc", ".cpp", ".cxx", ".c++"), _CPP, ("cpp", "c"), C, dialects.C, _C_ACCESS, without_macros),
     # A header may hold either language, and what is `static` in it reaches every file that includes it.
-    Language("cpp", _HEADERS, _CPP, ("cpp", "c"), C, Access(PUBLIC), without_macros),
+    Language("cpp", _HEADERS, _CPP, ("cpp", "c"), C, dialects.C, Access(PUBLIC), without_macros),
     Language(
-        "csharp", (".cs",), "tree_sitter_c_sharp:language", ("csharp",), DOTNET, _CSHARP_ACCESS, without_conditions
+        "csharp",
+        (".cs",),
+        "tree_sitter_c_sharp:language",
+        ("csharp",),
+        DOTNET,
+        Dialect("csharp", "bundle", has_keywords=True, type_comes_first=True),
+        _CSHARP_ACCESS,
+        without_conditions,
     ),
-    Language("ruby", (".rb", ".rake"), "tree_sitter_ruby:language", ("ruby",), RUBY, Access(PUBLIC, {"self": PUBLIC})),
-    Language("php", (".php",), "tree_sitter_php:language_php", ("php",), PHP, Access(PUBLIC, USUAL_WORDS)),
-    Language("swift", (".swift",), "tree_sitter_swift:language", ("swift",), SWIFT, _SWIFT_ACCESS, without_conditions),
+    Language(
+        "ruby",
+        (".rb", ".rake"),
+        "tree_sitter_ruby:language",
+        ("ruby",),
+        RUBY,
+        dialects.RUBY,
+        Access(PUBLIC, {"self": PUBLIC}),
+    ),
+    Language(
+        "php",
+        (".php",),
+        "tree_sitter_php:language_php",
+        ("php",),
+        PHP,
+        Dialect("php", "bundle", types_bind=False, has_keywords=True, type_comes_first=True),
+        Access(PUBLIC, USUAL_WORDS),
+    ),
+    Language(
+        "swift",
+        (".swift",),
+        "tree_sitter_swift:language",
+        ("swift",),
+        SWIFT,
+        dialects.SWIFT,
+        _SWIFT_ACCESS,
+        without_conditions,
+    ),
 )
-
 _BY_SUFFIX = {suffix: language for language in LANGUAGES for suffix in language.suffixes}
 
 
@@ -112,3 +169,7 @@ def only_declares(path: str) -> bool:
 
 def language_of(path: str) -> Language | None:
     return _BY_SUFFIX.get(PurePosixPath(path).suffix.lower())
+
+
+def dialect_of(path: str) -> Dialect | None:
+    return language.dialect if (language := language_of(path)) else None

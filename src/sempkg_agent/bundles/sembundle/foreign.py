@@ -9,7 +9,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from sempkg_agent.bundles.manifest import GRAPH, TEXTS, Manifest, sha256_of
+from sempkg_agent.bundles.fingerprint import sha256_of
+from sempkg_agent.bundles.manifest import GRAPH, TEXTS, Manifest
 from sempkg_agent.bundles.sempkg_file import Dependency
 
 VERSION = 1

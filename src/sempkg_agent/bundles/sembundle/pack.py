@@ -11,7 +11,8 @@ from pathlib import Path
 from sempkg_agent.bundles.bundle import Bundle
 from sempkg_agent.bundles.code.symbols import Symbol
 from sempkg_agent.bundles.documents import Document
-from sempkg_agent.bundles.manifest import MANIFEST, METADATA, TEXT_METADATA, TextMetadata, checksums_of
+from sempkg_agent.bundles.fingerprint import checksums_of
+from sempkg_agent.bundles.manifest import MANIFEST, METADATA, TEXT_METADATA, TextMetadata
 from sempkg_agent.bundles.progress import Progress, tracked
 from sempkg_agent.bundles.sembundle.lance import CODE, DOCS, CodeRow, DocsRow, Table, is_comment, write_table
 from sempkg_agent.errors import UsageError, WorkspaceError

@@ -10,7 +10,8 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from sempkg_agent.bundles.manifest import GRAPH, MANIFEST, METADATA, TEXT_METADATA, Manifest, TextMetadata, checksums_of
+from sempkg_agent.bundles.fingerprint import checksums_of
+from sempkg_agent.bundles.manifest import GRAPH, MANIFEST, METADATA, TEXT_METADATA, Manifest, TextMetadata
 from sempkg_agent.bundles.names import parts_inside
 from sempkg_agent.errors import SourceError, describe_invalid
 

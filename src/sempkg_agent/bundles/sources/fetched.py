@@ -7,7 +7,8 @@ from pydantic import SecretStr
 
 from sempkg_agent.bundles.card import Card
 from sempkg_agent.bundles.corpus_file import Recipe
-from sempkg_agent.bundles.manifest import NO_COMMIT, sha256_of
+from sempkg_agent.bundles.fingerprint import sha256_of
+from sempkg_agent.bundles.manifest import NO_COMMIT
 from sempkg_agent.bundles.progress import Progress
 from sempkg_agent.errors import SourceError
 

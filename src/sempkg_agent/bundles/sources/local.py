@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sempkg_agent.bundles.card import Card, links_into, web_address
-from sempkg_agent.bundles.manifest import NO_COMMIT, digest_of
+from sempkg_agent.bundles.fingerprint import digest_of, stamp_of
+from sempkg_agent.bundles.manifest import NO_COMMIT
 from sempkg_agent.bundles.names import UNVERSIONED
 from sempkg_agent.bundles.sources.fetched import Fetched, Request
 from sempkg_agent.bundles.sources.programs import git
@@ -30,7 +31,7 @@ def fetch(request: Request) -> Fetched:
         )
     upstream = _upstream(root)
     files = Walk(root, recipe.include, recipe.exclude, gitignore=True).files
-    revision = digest_of(upstream, [(path, _stamp(file)) for path, file in files.items()])
+    revision = digest_of(upstream, [(path, stamp_of(file)) for path, file in files.items()])
     request.stop_at(revision)
     return Fetched(
         root=root,
@@ -52,14 +53,6 @@ def portable(source: str, workspace: Path) -> str:
     if not path.is_relative_to(workspace):
         return str(path)
     return "." if path == workspace else f"./{path.relative_to(workspace).as_posix()}"
-
-
-def _stamp(file: Path) -> tuple[int, ...]:
-    """Changes with any write, even one that keeps the size and restores the time of modification."""
-    with suppress(OSError):
-        status = file.stat()
-        return status.st_size, status.st_mtime_ns, status.st_ctime_ns
-    return ()
 
 
 def _upstream(root: Path) -> _Upstream:

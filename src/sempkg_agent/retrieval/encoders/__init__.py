@@ -1,15 +1,18 @@
 """The small neural models of the deep tier. Each loads on first use; one that cannot be had is done without."""
 
+import math
 import threading
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+import time
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Generic, Protocol, TypeVar
 
 from sempkg_agent.errors import SempkgAgentError
 
 if TYPE_CHECKING:
-    from sempkg_agent.retrieval.encoders.runtime import CrossEncoder, SentenceEncoder
+    from sempkg_agent.retrieval.encoders.runtime import SentenceEncoder
 
 OFF = "off"
+RETRY_SECONDS = 300.0  # until a model that failed to load is tried again
 
 T = TypeVar("T")
 
@@ -18,40 +21,81 @@ class EncoderError(SempkgAgentError):
     """A model could not be fetched or loaded."""
 
 
+class Reranker(Protocol):
+    """Judges how well texts answer a question."""
+
+    def scores(self, question: str, passages: Sequence[str]) -> list[float]:
+        """Return a logit for each passage."""
+
+
 class Encoders:
+    """The reranker and the embedder of one assistant."""
+
     def __init__(self, rerank_model: str, embedding_model: str = OFF) -> None:
         """Each model is a name on Hugging Face, a folder, or `off`."""
         self.rerank_model = rerank_model
         self.embedding_model = embedding_model
-        self._loaded: dict[str, Any] = {}
-        self._lock = threading.Lock()
-        self.warnings: list[str] = []
+        self._reranker = _LazyModel(_reranker, rerank_model, "RERANK_MODEL", "passages are ranked by keywords alone")
+        self._embedder = _LazyModel(_embedder, embedding_model, "EMBEDDING_MODEL", "nothing is found by meaning")
+
+    @property
+    def warnings(self) -> list[str]:
         """Why a model that was wanted is missing."""
+        return [warning for warning in (self._reranker.warning, self._embedder.warning) if warning]
 
-    def reranker(self) -> "CrossEncoder | None":
-        if self.rerank_model.lower() == OFF:
-            return None
-        from sempkg_agent.retrieval.encoders.runtime import CrossEncoder
-
-        return self._load(CrossEncoder, self.rerank_model, "RERANK_MODEL", "passages are ranked by keywords alone")
+    def reranker(self) -> Reranker | None:
+        return self._reranker.get()
 
     def embedder(self) -> "SentenceEncoder | None":
-        if self.embedding_model.lower() == OFF:
-            return None
-        from sempkg_agent.retrieval.encoders.runtime import SentenceEncoder
+        return self._embedder.get()
 
-        return self._load(SentenceEncoder, self.embedding_model, "EMBEDDING_MODEL", "nothing is found by meaning")
+    def retry(self) -> None:
+        """Try again now to load the models that have failed."""
+        self._reranker.retry()
+        self._embedder.retry()
 
-    def _load(self, encoder: Callable[[str], T], model: str, setting: str, consequence: str) -> T | None:
+
+class _LazyModel(Generic[T]):
+    """A model that loads on first use. Only that attempt is waited for: later ones run in the background."""
+
+    def __init__(self, load: Callable[[str], T], name: str, setting: str, consequence: str) -> None:
+        self._load, self._name, self._setting, self._consequence = load, name, setting, consequence
+        self._lock = threading.Lock()
+        self._model: T | None = None
+        self._retry_at = math.inf
+        self.warning: str | None = None
+
+    def get(self) -> T | None:
         with self._lock:
-            if setting not in self._loaded:
-                try:
-                    self._loaded[setting] = encoder(model)
-                except EncoderError as error:
-                    self._loaded[setting] = None
-                    self.warnings.append(
-                        f"The model {model} is unavailable ({error}), so {consequence}. "
-                        f"Set SEMPKG_AGENT_{setting} to a folder that holds it, or to off."
-                    )
-            loaded: T | None = self._loaded[setting]
-            return loaded
+            if self._name.lower() != OFF and not (self._model or self.warning):
+                self._attempt()
+            elif time.monotonic() >= self._retry_at:
+                self._retry_at = math.inf
+                threading.Thread(target=self.retry, name="encoder-retry", daemon=True).start()
+            return self._model
+
+    def retry(self) -> None:
+        if self.warning:
+            self._attempt()
+
+    def _attempt(self) -> None:
+        try:
+            self._model, self.warning = self._load(self._name), None
+        except EncoderError as error:
+            self._retry_at = time.monotonic() + RETRY_SECONDS
+            self.warning = (
+                f"The model {self._name} is unavailable ({error}), so {self._consequence}. "
+                f"Set SEMPKG_AGENT_{self._setting} to a folder that holds it, or to off."
+            )
+
+
+def _reranker(name: str) -> Reranker:
+    from sempkg_agent.retrieval.encoders.runtime import CrossEncoder
+
+    return CrossEncoder(name)
+
+
+def _embedder(name: str) -> "SentenceEncoder":
+    from sempkg_agent.retrieval.encoders.runtime import SentenceEncoder
+
+    return SentenceEncoder(name)

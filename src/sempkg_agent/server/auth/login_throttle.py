@@ -2,8 +2,8 @@
 
 import math
 import time
-from collections import OrderedDict
 
+from cachetools import LRUCache
 from starlette.exceptions import HTTPException
 
 from sempkg_agent.state.tokens import digest
@@ -17,7 +17,8 @@ class LoginThrottle:
     """Only different tokens count: a script that repeats a revoked one must not shut out its neighbours."""
 
     def __init__(self) -> None:
-        self._wrong: OrderedDict[str, dict[str, float]] = OrderedDict()  # by client and digest, when each is forgiven
+        self._wrong: LRUCache[str, dict[str, float]] = LRUCache(MAX_CLIENTS)
+        """By client and digest, when each wrong token is forgiven."""
 
     def check(self, client: str) -> None:
         """Call it before comparing: if a right guess still got through, nothing would be slowed down."""
@@ -31,9 +32,6 @@ class LoginThrottle:
 
     def note(self, client: str, token: str) -> None:
         self._wrong[client] = {digest(token): time.monotonic() + GUESS_SECONDS} | self._recent(client)
-        self._wrong.move_to_end(client)
-        if len(self._wrong) > MAX_CLIENTS:
-            self._wrong.popitem(last=False)
 
     def _recent(self, client: str) -> dict[str, float]:
         now = time.monotonic()

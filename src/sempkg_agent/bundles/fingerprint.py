@@ -1,0 +1,31 @@
+"""Telling whether anything has changed: digests of values and of files, and cheap stamps of files."""
+
+import hashlib
+import json
+from contextlib import suppress
+from pathlib import Path
+
+
+def digest_of(*facts: object) -> str:
+    """One SHA-256 for anything that JSON can hold."""
+    return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
+
+
+def sha256_of(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def checksums_of(folder: Path) -> dict[str, str]:
+    """Of every file in `folder`, by relative path."""
+    return {
+        file.relative_to(folder).as_posix(): sha256_of(file) for file in sorted(folder.rglob("*")) if file.is_file()
+    }
+
+
+def stamp_of(file: Path) -> tuple[int, ...]:
+    """Return what changes with any write, even one that keeps the size and restores the time of modification."""
+    with suppress(OSError):
+        status = file.stat()
+        return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return ()

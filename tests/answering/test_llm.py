@@ -19,7 +19,7 @@ from sempkg_agent import AskRequest, Assistant
 from sempkg_agent.bundles.texts import ABSENT
 from sempkg_agent.errors import BudgetError
 from sempkg_agent.server.app import create_app
-from sempkg_agent.state.inspection import reading
+from sempkg_agent.state.inspection import read_only_connection
 from sempkg_agent.state.schema.callers import charges
 from sempkg_agent.tools import reading as tools_reading
 from sempkg_agent.tools.output import plain
@@ -37,7 +37,7 @@ def citing(place, quote=RETRY):
 
 def settled(state_db, column):
     """That column of each charge, or None while it is only reserved."""
-    with reading(state_db) as connection:
+    with read_only_connection(state_db) as connection:
         return [row.settled_at and getattr(row, column) for row in connection.execute(select(charges))]
 
 

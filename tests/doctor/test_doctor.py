@@ -171,7 +171,7 @@ def test_a_model_that_takes_no_tools_is_a_fault(add, doctor, use_model):
     assert model.requests == []
 
 
-def test_outside_servers_are_started_asked_and_ended(doctor, configure, tmp_path):
+def test_mcp_backends_are_started_asked_and_ended(doctor, configure, tmp_path):
     original = Original(tmp_path / "original")
     with equipment_url(tmp_path) as records:
         configure(mcp_command=original.command, kb_mcp=records)

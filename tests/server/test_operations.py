@@ -96,9 +96,9 @@ def test_metrics_count_by_route_and_name_nothing_private(workspace, caplog):
 
 
 def test_a_log_line_holds_no_secret_and_no_exception_text():
-    fault = RuntimeError("hunter2")
-    record = logging.makeLogRecord({"msg": "sent\nsesame", "exc_info": (RuntimeError, fault, None)})
-    line = logs.Discreet(Settings(auth_token="sesame")).format(record)
+    error = RuntimeError("hunter2")
+    record = logging.makeLogRecord({"msg": "sent\nsesame", "exc_info": (RuntimeError, error, None)})
+    line = logs.RedactingFormatter(Settings(auth_token="sesame")).format(record)
     assert line.endswith("sent\\n***\n  RuntimeError")
 
 

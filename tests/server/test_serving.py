@@ -45,10 +45,10 @@ def test_the_model_and_a2a_libraries_are_imported_under_the_one_lock(add, worksp
 
 def test_an_explicit_all_listens_on_the_next_two_ports_as_well(cli, monkeypatch):
     """The ports are noted and not bound: no test can count on three in a row being free."""
-    wanted, served = [], []
+    requested, served = [], []
 
     def listen(host, port):
-        wanted.append(port)
+        requested.append(port)
         return socket.create_server((host, 0))
 
     def run(_app, listeners):
@@ -61,7 +61,7 @@ def test_an_explicit_all_listens_on_the_next_two_ports_as_well(cli, monkeypatch)
     monkeypatch.setattr("sempkg_agent.server.logs.configure", lambda _: None)
     cli("serve", "--transport", "all")
     cli("serve", "--port", "9100")
-    assert (wanted, served) == ([8900, 8901, 8902, 9100], [3, 1])
+    assert (requested, served) == ([8900, 8901, 8902, 9100], [3, 1])
 
 
 def test_the_record_server_shows_in_health_and_restarts_with_a_refresh(workspace, tmp_path, configure):

@@ -17,7 +17,7 @@ from support.servers import dead_address
 
 from sempkg_agent import AskRequest, Assistant
 from sempkg_agent.state.database import Database
-from sempkg_agent.state.inspection import reading
+from sempkg_agent.state.inspection import read_only_connection
 from sempkg_agent.state.migrate import revision_of, upgrade
 from sempkg_agent.state.schema import metadata
 from sempkg_agent.state.schema.common import utc
@@ -109,7 +109,7 @@ def test_a_backup_migrates_nothing(state_db, cli):
         upgrade(old, "0002")
     assert cli("state", "backup", "backup.db").status == 0
     for location in (state_db, "backup.db"):
-        with reading(location) as connection:
+        with read_only_connection(location) as connection:
             assert revision_of(connection) == "0002"
 
 
@@ -122,7 +122,7 @@ def test_a_copy_that_fails_late_leaves_nothing(state_db, cli):
 
 
 @pytest.mark.parametrize(
-    ("content", "said"),
+    ("content", "message"),
     [
         (None, "There is no state database"),
         (b"", "holds no state"),
@@ -131,11 +131,11 @@ def test_a_copy_that_fails_late_leaves_nothing(state_db, cli):
     ],
     ids=["absent", "empty", "text", "cut short"],
 )
-def test_what_is_no_backup_is_refused_before_anything_is_made(cli, workspace, content, said):
+def test_what_is_no_backup_is_refused_before_anything_is_made(cli, workspace, content, message):
     if content is not None:
         Path("backup.db").write_bytes(content)
     outcome = cli("state", "restore", "backup.db")
-    assert (outcome.status, said in outcome.err, list(workspace.iterdir())) == (1, True, [])
+    assert (outcome.status, message in outcome.err, list(workspace.iterdir())) == (1, True, [])
 
 
 def test_a_backup_says_why_it_cannot_be_made_and_leaves_no_file(cli, configure):
@@ -146,8 +146,12 @@ def test_a_backup_says_why_it_cannot_be_made_and_leaves_no_file(cli, configure):
     alter("first ?#.db", "UPDATE alembic_version SET version_num = '9999'")
     with dead_address() as address:
         server = address.replace("http://", "postgresql://ann:hunter2@")
-        for location, said in (("first ?#.db", "Upgrade"), ("off", "keeps nothing"), (server, "refuses connections")):
+        for location, message in (
+            ("first ?#.db", "Upgrade"),
+            ("off", "keeps nothing"),
+            (server, "refuses connections"),
+        ):
             configure(state_db=location)
             error = cli("state", "backup", "backup.db").err
-            assert (said in error, "hunter2" in error) == (True, False)
+            assert (message in error, "hunter2" in error) == (True, False)
     assert [*Path().glob("backup.db"), *Path().glob(".state-*")] == []

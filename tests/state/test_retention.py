@@ -45,7 +45,7 @@ def test_replicas_forget_each_old_conversation_once_and_keep_a_continued_one_who
     run(ask(assistant, "continued"))
 
     async def together(days):
-        return sum(await asyncio.gather(*(expiry.forget_old(Database(state_db), days) for _ in range(3))))
+        return sum(await asyncio.gather(*(expiry.delete_old_conversations(Database(state_db), days) for _ in range(3))))
 
     assert (run(together(32)), run(together(30))) == (0, 7)
     assert kept(assistant) == (["continued"], 2)
@@ -56,7 +56,7 @@ def test_forgetting_resets_no_budget(state_db, workspace, use_model):
     assistant = Assistant(workspace)
     run(ask(assistant, "spent"))
     age(assistant, 2)
-    assert run(expiry.forget_old(assistant.database, 1)) == 1
+    assert run(expiry.delete_old_conversations(assistant.database, 1)) == 1
     with pytest.raises(BudgetError):
         run(ask(assistant, "spent"))
 

@@ -11,12 +11,14 @@ _FILLER = {"what", "when", "where", "who", "how", "many", "does", "the", "are", 
 
 def from_evidence(request):
     """A reply for `scripted_model`: the passage that best fits the question, word for word, or a refusal."""
-    said = [message["content"] for message in request["messages"] if message["role"] == "user"]
-    evidence, _, question = next((text for text in said if "<evidence>" in text), "").rpartition("Question: ")
-    wanted = stems(question)
-    fits = [(len(wanted & stems(place + lines)), n, lines) for n, place, lines in _PASSAGE.findall(evidence)[:READ]]
+    prompts = [message["content"] for message in request["messages"] if message["role"] == "user"]
+    evidence, _, question = next((text for text in prompts if "<evidence>" in text), "").rpartition("Question: ")
+    question_stems = stems(question)
+    fits = [
+        (len(question_stems & stems(place + lines)), n, lines) for n, place, lines in _PASSAGE.findall(evidence)[:READ]
+    ]
     shared, number, lines = max(fits, key=lambda fit: fit[0], default=(0, None, ""))
-    if not shared or shared < MIN_SHARE * len(wanted):
+    if not shared or shared < MIN_SHARE * len(question_stems):
         return "I don't know."
     return f"{' '.join(re.sub(r'(?m)^[0-9]+[|]', '', lines).split())} [{number}]"
 

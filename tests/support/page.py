@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 from support.servers import QuietFiles, http_server
 
-PATIENCE_MS = 60_000
+TIMEOUT_MS = 60_000
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 AXE = Path(__file__).parents[2] / "node_modules/axe-core/axe.min.js"
 PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
@@ -62,8 +62,8 @@ class Chat:
         expect(self("#send")).to_be_visible()
         return self.turn
 
-    def faults(self):
-        """What axe-core finds serious in either theme, and any sideways scrolling."""
+    def accessibility_violations(self):
+        """Return what axe-core finds serious in either theme, and any sideways scrolling."""
         if not AXE.exists():
             pytest.skip("axe-core is missing: run `npm install`")
         self.page.evaluate(AXE.read_text("utf-8"))

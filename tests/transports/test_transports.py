@@ -119,8 +119,8 @@ def test_refusals_name_their_cause_on_every_transport(workspace):
             refused = asyncio.run(over_mcp(rest, arguments))
             assert (refused.is_error, cause in refused.content[0].text) == (True, True)
             status = rest.post("/", json=old_request("message/send", **arguments)).json()["result"]["status"]
-            said = status["message"]["parts"][0]["text"]
-            assert (status["state"], said.startswith("Retrieval failed: "), cause in said) == ("failed", True, True)
+            reason = status["message"]["parts"][0]["text"]
+            assert (status["state"], reason.startswith("Retrieval failed: "), cause in reason) == ("failed", True, True)
 
 
 @pytest.mark.usefixtures("state_db")
@@ -163,7 +163,7 @@ def test_tasks_are_private_and_few(workspace, monkeypatch):
         assert ann.get("/v1/sessions").json()["total"] == 4
 
 
-def test_an_outside_backend_stands_behind_the_tools_too(workspace, tmp_path):
+def test_an_mcp_backend_stands_behind_the_tools_too(workspace, tmp_path):
     listing = "**Installed bundles:**\n  • **pumps** @ 1.9.0  [indexed]  [workspace]"
     original = Original(tmp_path / "original", list_packages=listing, list_files="valve.py")
     with service(workspace, mcp_command=original.command, mcp_pool_size=1) as rest:
@@ -180,7 +180,7 @@ def test_a_chosen_transport_is_the_only_one(workspace, transport, offered):
         assert f'route="{offered}"' in rest.get("/metrics").text
 
 
-def test_a_fault_reaches_no_client_in_its_own_words(workspace, monkeypatch):
+def test_an_unexpected_error_reaches_no_client_in_its_own_words(workspace, monkeypatch):
     async def broken(*_, **__):
         yield Working(model="local", session_id="s")
         raise RuntimeError("hunter2")

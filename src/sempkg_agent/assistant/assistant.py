@@ -1,4 +1,4 @@
-"""One turn, from request to answer. Every door goes through here."""
+"""`Assistant`, the facade through which every transport asks, searches, compares and refreshes."""
 
 import asyncio
 import logging
@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from sempkg_agent.answering.llm.models import Models
 from sempkg_agent.assistant.refresh import Refresher
-from sempkg_agent.assistant.snapshot import Snapshot, Snapshots
-from sempkg_agent.backends.factory import Backends, status_of
+from sempkg_agent.assistant.snapshot import Snapshot, SnapshotFactory
+from sempkg_agent.backends.factory import BackendFactory, pool_status
 from sempkg_agent.bundles.progress import Progress, silent
 from sempkg_agent.bundles.workspace import Workspace
 from sempkg_agent.contract.answers import Answer, AskRequest
@@ -43,13 +43,16 @@ class Assistant:
     """Answers from a workspace as it stood at the last refresh. Safe to share between tasks."""
 
     def __init__(self, workspace: Path | str | None = None, *, progress: Progress = silent) -> None:
-        """The default workspace is `SEMPKG_AGENT_MCP_WORKSPACE`, else the current folder."""
+        """Load the settings and the corpus.
+
+        The default workspace is `SEMPKG_AGENT_MCP_WORKSPACE`, else the current folder.
+        """
         self.settings = load_settings(workspace)
         self._workspace = Workspace(self.settings.mcp_workspace)
         self.encoders = Encoders(self.settings.rerank_model, self.settings.embedding_model)
-        self._backends = Backends(self.settings, self.encoders)
+        self._backends = BackendFactory(self.settings, self.encoders)
         self.providers = Models(self.settings)
-        snapshots = Snapshots(self.settings, self._backends, self.encoders, lambda: self.database)
+        snapshots = SnapshotFactory(self.settings, self._backends, self.encoders, lambda: self.database)
         self.refresher = Refresher(self._workspace, snapshots, self._restart_pools, progress)
         self._tasks: set[asyncio.Task[Any]] = set()
 
@@ -68,78 +71,83 @@ class Assistant:
             await asyncio.wait(running)
         await self._backends.aclose()
         if "lookups" in vars(self):
-            await self.lookups.desk.aclose()
+            await self.lookups.service.aclose()
         if "database" in vars(self):
             await self.database.aclose()
 
     async def refresh(self) -> Refreshed:
         """Sync the workspace and answer from the result; replicas follow. If it raises, the old corpus stays."""
-        return await asyncio.shield(self._spawn(self.refresher.lead(self.database)))  # it goes on if its caller leaves
+        return await asyncio.shield(
+            self._spawn(self.refresher.refresh_all(self.database))
+        )  # it goes on if its caller leaves
 
     async def health(self) -> Health:
-        """Prompt even under load."""
-        database, pool, kb_pool = await self.database.status(), self._backends.status(), status_of(self._kb_pool)
-        is_cut_off = any(each and not each.ready for each in (pool, kb_pool))
+        """Report the state of the database and the pools. It returns promptly even under load."""
+        database, pool, kb_pool = await self.database.status(), self._backends.status(), pool_status(self._kb_pool)
+        is_pool_down = any(each and not each.ready for each in (pool, kb_pool))
         return Health(
-            status="degraded" if database == "down" or is_cut_off else "ok",
+            status="degraded" if database == "down" or is_pool_down else "ok",
             model=self.models().default,
             corpus_digest=self.corpus().digest,
             database=database,
-            database_error=self.database.fault if database == "down" else None,
+            database_error=self.database.last_error if database == "down" else None,
             pool=pool,
             kb_pool=kb_pool,
         )
 
     async def secret(self, name: str) -> str:
-        """A random text that outlives restarts, for signing."""
+        """Return the random signing secret called `name`, which outlives restarts."""
         return await self.database.secret(name)
 
     async def source(self, request: SourceRequest) -> Source:
-        """Lines of one file. Raises `BundleChangedError` if the bundle is no longer that of `request.digest`."""
+        """Return lines of one file. Raises `BundleChangedError` if the bundle is no longer that of `request.digest`."""
         return await asyncio.to_thread(read_source, self.snapshot.corpus, request)
 
     def models(self) -> Catalog:
-        """The models that a request may choose."""
+        """Return the models that a request may choose."""
         return self.providers.catalog
 
     async def check_models(self) -> list[str]:
-        """Warnings about models on offer that the provider lacks, or that take no tools."""
+        """Return warnings about models on offer that the provider lacks, or that take no tools."""
         _, provider = await self.providers.choose()
         return await provider.check_catalog() if provider else []
 
     def corpus(self) -> CorpusInfo:
-        """What is installed."""
+        """Describe what is installed."""
         return self.snapshot.corpus.info
 
     async def call_tool(self, name: str, arguments: Mapping[str, Any] | None = None) -> str:
-        """What one of the retrieval tools gives."""
+        """Run one of the retrieval tools, and return its text."""
         return (await self.snapshot.backend.call(name, arguments or {})).text
 
     async def search(self, request: SearchRequest | str) -> SearchResponse:
-        """The passages that best match."""
+        """Return the passages that best match."""
         request = SearchRequest(query=request) if isinstance(request, str) else request
         found = await self.snapshot.backend.search(request)
-        if "database" in vars(self) and self.database.is_server and (fault := self.database.fault):
+        if "database" in vars(self) and self.database.is_server and (fault := self.database.last_error):
             return found.model_copy(update={"warnings": [*found.warnings, f"A refresh may have been missed. {fault}"]})
         return found
 
     async def diff(self, request: DiffRequest) -> Comparison:
-        """What changed between two installed versions of a package, breaking changes first."""
+        """Return what changed between two installed versions of a package, breaking changes first."""
         return await asyncio.to_thread(diff_versions, self.snapshot.corpus.packages, request)
 
     async def lookup(self, request: "LookupRequest", *, caller: str = "") -> "LookupAnswer":
-        """As `answer_kb_question`, but a model request counts against the budgets, as a conversation of its own."""
+        """Look up a fact as `answer_kb_question` does.
+
+        A model request counts against the budgets, as a conversation of its own.
+        """
         return await self.lookups.answer(request, self.snapshot.corpus, caller)
 
     async def ask(self, request: AskRequest | str, *, caller: str = "", ephemeral: bool = False) -> Answer:
-        """The answer, once it is complete."""
+        """Return the answer, once it is complete."""
         events = [event async for event in self.stream(request, caller=caller, ephemeral=ephemeral)]
         return next(event.answer for event in events if isinstance(event, Finished))
 
     async def stream(
         self, request: AskRequest | str, *, caller: str = "", ephemeral: bool = False
     ) -> AsyncGenerator[Event, None]:
-        """The events of one turn in one of `caller`'s conversations. Closing the stream stops the work.
+        """Yield the events of one turn in one of `caller`'s conversations. Closing the stream stops the work.
 
         A scope that is not installed, or a spent budget, raises before the first event. An `ephemeral` turn neither
         reads nor joins the history and the answer cache; its spend still counts.
@@ -176,7 +184,7 @@ class Assistant:
 
     @property
     def _kb_pool(self) -> "Pool | None":
-        return self.lookups.desk.pool if "lookups" in vars(self) else None
+        return self.lookups.service.pool if "lookups" in vars(self) else None
 
     @cached_property
     def lookups(self) -> "Lookups":
@@ -194,9 +202,9 @@ class Assistant:
     @cached_property
     def database(self) -> "Database":
         from sempkg_agent.state.database import Database
-        from sempkg_agent.state.locations import configured
+        from sempkg_agent.state.locations import database_location
 
-        return Database(configured(self.settings), fail_fast=True)
+        return Database(database_location(self.settings), fail_fast=True)
 
     def _spawn(self, work: Coroutine[None, None, T]) -> asyncio.Task[T]:
         task = asyncio.create_task(work)

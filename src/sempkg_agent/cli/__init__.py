@@ -8,7 +8,7 @@ import typer
 from pydantic import ValidationError
 
 from sempkg_agent.cli import admin, ask, curating, diff, evaluate, lookup, mcp, serve, tokens
-from sempkg_agent.cli.terminal import complain
+from sempkg_agent.cli.terminal import print_error
 from sempkg_agent.errors import SempkgAgentError, UsageError, describe_invalid
 
 app = typer.Typer(
@@ -37,12 +37,12 @@ def workspace(
 
 
 def main(arguments: list[str] | None = None) -> None:
-    """Exit with 0 when done, 1 on failure and 2 on bad usage."""
+    """Run the command line. Exit with 0 when done, 1 on failure and 2 on bad usage."""
     try:
         app(arguments, prog_name="sempkg-agent")
     except ValidationError as error:
-        complain(describe_invalid(error.errors()))
+        print_error(describe_invalid(error.errors()))
         sys.exit(2)
     except SempkgAgentError as error:
-        complain(str(error))
+        print_error(str(error))
         sys.exit(2 if isinstance(error, UsageError) else 1)

@@ -1,4 +1,4 @@
-"""`doctor`, and the commands that look after the state database."""
+"""The `doctor` command, and the `state` commands that maintain the state database."""
 
 import asyncio
 import json as json_format
@@ -10,11 +10,11 @@ import typer
 from rich.table import Column, Table
 from rich.text import Text
 
-from sempkg_agent.cli.terminal import Json, counted, inert, out, print_json, showing_progress, warn
+from sempkg_agent.cli.terminal import Json, counted, out, print_json, progress_display, strip_controls, warn
 from sempkg_agent.errors import UsageError
 
 if TYPE_CHECKING:
-    from sempkg_agent.state.backup import Copied
+    from sempkg_agent.state.backup import RowCounts
 
 
 _STYLES = {"ok": "green", "note": "yellow", "fault": "bold red"}
@@ -35,18 +35,18 @@ def doctor(context: typer.Context, json: Json = False) -> None:
     sempkg-agent doctor
     ```
     """
-    from sempkg_agent.doctor import examine
+    from sempkg_agent.doctor import run_checks
 
-    with showing_progress() as progress:
-        report = examine(context.obj, progress)
+    with progress_display() as progress:
+        report = run_checks(context.obj, progress)
     if json:
         print_json(report)
     else:
         for check in report.checks:
             status = (f"{check.status:<6}", _STYLES[check.status])
-            out.print(Text.assemble(status, f"{check.area:<10}", inert(check.finding)), soft_wrap=True)
+            out.print(Text.assemble(status, f"{check.area:<10}", strip_controls(check.finding)), soft_wrap=True)
             if check.fix:
-                out.print(f"{'':16}Fix: {inert(check.fix)}", soft_wrap=True)
+                out.print(f"{'':16}Fix: {strip_controls(check.fix)}", soft_wrap=True)
         out.print(f"\n{counted(report.faults, 'fault')}." if report.faults else "\nNo faults.")
     raise typer.Exit(1 if report.faults else 0)
 
@@ -63,7 +63,7 @@ def backup(
     """
     from sempkg_agent.state.backup import back_up
 
-    _print_rows(back_up(_configured(context), file.expanduser()), json)
+    _print_rows(back_up(_database_location(context), file.expanduser()), json)
     warn(["This holds no bundle. Keep corpus.toml too, and .sempkg/bundles if a source may vanish."])
 
 
@@ -77,7 +77,7 @@ def restore(
     sempkg-agent state restore monday.db
     ```
     """
-    copy(str(file), _configured(context), json)
+    copy(str(file), _database_location(context), json)
 
 
 @state.command()
@@ -112,32 +112,34 @@ def prune(
     """
     from sempkg_agent.settings import load_settings
     from sempkg_agent.state.database import Database
-    from sempkg_agent.state.expiry import forget_expired, forget_old
-    from sempkg_agent.state.inspection import reading
+    from sempkg_agent.state.expiry import delete_expired, delete_old_conversations
+    from sempkg_agent.state.inspection import read_only_connection
 
     if not (period := days or load_settings(context.obj).retention_days):
         raise UsageError("No retention period is set. Give --days, or set SEMPKG_AGENT_RETENTION_DAYS.")
 
-    async def forget(location: str) -> int:
+    async def delete(location: str) -> int:
         async with aclosing(Database(location)) as database:
-            await database.transact(forget_expired)
-            return await forget_old(database, period)
+            await database.transact(delete_expired)
+            return await delete_old_conversations(database, period)
 
-    with reading(location := _configured(context)):  # a wrong path is an error, and not a new database
+    with read_only_connection(
+        location := _database_location(context)
+    ):  # a wrong path is an error, and not a new database
         pass
-    deleted = asyncio.run(forget(location))
-    said = f"Deleted {counted(deleted, 'conversation')} unused for {counted(period, 'day')}."
-    print(json_format.dumps({"deleted": deleted, "days": period}) if json else said)
+    deleted = asyncio.run(delete(location))
+    summary = f"Deleted {counted(deleted, 'conversation')} unused for {counted(period, 'day')}."
+    print(json_format.dumps({"deleted": deleted, "days": period}) if json else summary)
 
 
-def _configured(context: typer.Context) -> str:
+def _database_location(context: typer.Context) -> str:
     from sempkg_agent.settings import load_settings
-    from sempkg_agent.state.locations import configured
+    from sempkg_agent.state.locations import database_location
 
-    return configured(load_settings(context.obj))
+    return database_location(load_settings(context.obj))
 
 
-def _print_rows(copied: "Copied", json: bool) -> None:
+def _print_rows(copied: "RowCounts", json: bool) -> None:
     if json:
         print_json(copied)
         return

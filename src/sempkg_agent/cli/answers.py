@@ -1,4 +1,4 @@
-"""An answer in the terminal: its draft while it is written, then the checked whole."""
+"""Print answers and excerpts. An answer shows as a draft while it is written, then as the checked whole."""
 
 from collections.abc import AsyncIterator
 from textwrap import dedent
@@ -9,7 +9,7 @@ from rich.style import Style
 from rich.syntax import Syntax
 from rich.text import Text
 
-from sempkg_agent.cli.terminal import err, inert, out, warn
+from sempkg_agent.cli.terminal import err, out, strip_controls, warn
 from sempkg_agent.contract.answers import LOCAL, Answer, Finding
 from sempkg_agent.contract.events import AnswerDelta, AnswerReset, Event, Finished, ToolCall
 from sempkg_agent.contract.excerpts import Excerpt
@@ -19,16 +19,19 @@ CITED_LINES = 8
 _SIDE_COLOURS = {"old": "yellow", "new": "green"}
 
 
-async def follow(events: AsyncIterator[Event]) -> Answer:
-    """Show the work on standard error, where the unchecked draft can be taken away again."""
+async def stream_answer(events: AsyncIterator[Event]) -> Answer:
+    """Show a turn's progress, and return its answer.
+
+    Progress goes to standard error, where the unchecked draft can be erased again.
+    """
     draft, answers = "", []
     with Live(Spinner("dots", "Looking for the answer"), console=err, transient=True, refresh_per_second=15) as live:
         async for event in events:
             match event:
                 case ToolCall():
-                    err.print(inert(f"{event.name} {event.input}"), style="dim")
+                    err.print(strip_controls(f"{event.name} {event.input}"), style="dim")
                 case AnswerDelta() | AnswerReset():
-                    draft = draft + inert(event.text) if isinstance(event, AnswerDelta) else ""
+                    draft = draft + strip_controls(event.text) if isinstance(event, AnswerDelta) else ""
                     live.update(_last_lines(draft))
                 case Finished():
                     answers.append(event.answer)
@@ -36,12 +39,13 @@ async def follow(events: AsyncIterator[Event]) -> Answer:
 
 
 def _last_lines(draft: str) -> Text:
-    """Counted as wrapped: what has scrolled off the screen could not be taken away."""
+    """Return the end of the draft, counted in wrapped lines: what has scrolled off the screen could not be erased."""
     rows = max(err.height // 2, 1)
     return Text("\n").join(Text(draft[-rows * err.width :]).wrap(err, err.width)[-rows:])
 
 
 def print_answer(answer: Answer) -> None:
+    """Print an answer with its cited excerpts, its warnings and its cost."""
     from rich.markdown import Markdown
 
     from sempkg_agent.answering.extractive import lead_of
@@ -49,37 +53,41 @@ def print_answer(answer: Answer) -> None:
     result, usage = answer.result, answer.usage
     is_quoted = usage.model == LOCAL
     if not (result and result.findings and is_quoted):
-        out.print(Markdown(inert(result.answer if result else answer.markdown)), "")
+        out.print(Markdown(strip_controls(result.answer if result else answer.markdown)), "")
     elif result.findings[0].side:
-        out.print(Markdown(inert(lead_of(result.answer))), "")
+        out.print(Markdown(strip_controls(lead_of(result.answer))), "")
     for number, finding in enumerate(result.findings if result else [], 1):
         if finding.verified:
             print_excerpt(number, finding, None if is_quoted else CITED_LINES)
         else:
-            out.print(f"[{number}] {side_of(finding)}unverified: {inert(finding.citation)}\n", style="red")
+            out.print(f"[{number}] {_side_label(finding)}unverified: {strip_controls(finding.citation)}\n", style="red")
     warn(result.warnings if result else [])
     if usage.requests:
         cost = "cost unknown" if usage.cost_usd is None else f"${usage.cost_usd:.4f}"
         tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
-        err.print(inert(f"{usage.model}: {tokens}, {cost}. Continue with --session {answer.session_id}"), style="dim")
+        err.print(
+            strip_controls(f"{usage.model}: {tokens}, {cost}. Continue with --session {answer.session_id}"), style="dim"
+        )
 
 
-def side_of(excerpt: Excerpt) -> Text:
+def _side_label(excerpt: Excerpt) -> Text:
     side = excerpt.side if isinstance(excerpt, Finding) else None
     return Text(f"{side}: ", _SIDE_COLOURS[side]) if side else Text()
 
 
 def print_excerpt(number: int, excerpt: Excerpt, max_lines: int | None = None) -> None:
-    """The citation, what it is part of, its link, and the numbered lines."""
+    """Print an excerpt: its citation, what it is part of, its link, and the numbered lines."""
     heading = Text.assemble(
-        (f"[{number}] ", "dim"), side_of(excerpt), (inert(excerpt.citation), Style(bold=True, link=excerpt.url))
+        (f"[{number}] ", "dim"),
+        _side_label(excerpt),
+        (strip_controls(excerpt.citation), Style(bold=True, link=excerpt.url)),
     )
     for detail in filter(None, (excerpt.locator, excerpt.symbol)):
-        heading.append(f"  {inert(detail)}", "cyan")
+        heading.append(f"  {strip_controls(detail)}", "cyan")
     out.print(heading, soft_wrap=True)
     if excerpt.url:
-        out.print(inert(excerpt.url), style="dim", soft_wrap=True)
-    lines = dedent(inert(excerpt.snippet)).split("\n")
+        out.print(strip_controls(excerpt.url), style="dim", soft_wrap=True)
+    lines = dedent(strip_controls(excerpt.snippet)).split("\n")
     out.print(
         Syntax(
             "\n".join(lines[:max_lines]),

@@ -1,4 +1,4 @@
-"""`ask` and `search`."""
+"""The `ask` and `search` commands."""
 
 import asyncio
 from collections.abc import Awaitable
@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
-from sempkg_agent.cli.answers import follow, print_answer, print_excerpt
+from sempkg_agent.cli.answers import print_answer, print_excerpt, stream_answer
 from sempkg_agent.cli.curating import ensure_sources
-from sempkg_agent.cli.terminal import Json, Package, Version, With, out, print_json, showing_progress, warn
+from sempkg_agent.cli.terminal import Json, Package, Version, With, out, print_json, progress_display, warn
 from sempkg_agent.contract.answers import AskRequest
 from sempkg_agent.contract.excerpts import MAX_HITS, SearchRequest
 
@@ -48,10 +48,10 @@ def ask(
     )
     ensure_sources(context, sources)
     assistant = open_assistant(context)
-    offered = assistant.models()
-    if model and all(each.id != model for each in offered.models):
-        warn([f"{model} is not in the catalog, so {offered.default} answers. Set SEMPKG_AGENT_MODEL to use it."])
-    answer = run_with(assistant, follow(assistant.stream(request)))
+    catalog = assistant.models()
+    if model and all(each.id != model for each in catalog.models):
+        warn([f"{model} is not in the catalog, so {catalog.default} answers. Set SEMPKG_AGENT_MODEL to use it."])
+    answer = run_with(assistant, stream_answer(assistant.stream(request)))
     if json:
         print_json(answer)
     else:
@@ -89,17 +89,18 @@ def search(
 
 
 def open_assistant(context: typer.Context) -> "Assistant":
+    """Open the workspace's assistant, and show progress while it builds indexes."""
     from sempkg_agent.assistant.assistant import Assistant
 
-    with showing_progress() as progress:
+    with progress_display() as progress:
         return Assistant(context.obj, progress=progress)
 
 
 def run_with(assistant: "Assistant", work: Awaitable[T]) -> T:
     """Finish `work`, then close the assistant."""
 
-    async def then_close() -> T:
+    async def run_and_close() -> T:
         async with aclosing(assistant):
             return await work
 
-    return asyncio.run(then_close())
+    return asyncio.run(run_and_close())

@@ -1,4 +1,4 @@
-"""A corpus and the changes to it, as the terminal shows them."""
+"""Print a corpus, and the results of `add` and `sync`."""
 
 from collections import defaultdict
 from typing import TYPE_CHECKING
@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from sempkg_agent.cli.terminal import complain, counted, inert, out, warn
+from sempkg_agent.cli.terminal import counted, out, print_error, strip_controls, warn
 from sempkg_agent.contract.service import CorpusInfo
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from sempkg_agent.curator import Added, SyncReport
     from sempkg_agent.curator.reports import SyncStatus
 
-SKIPS_NAMED = 3  # for each reason; --json names them all
+MAX_SKIPS_SHOWN = 3  # for each reason; --json names them all
 NOTHING_INSTALLED = "Nothing is installed yet. Try: sempkg-agent add pypi:flask==3.1.2"
 
 
@@ -26,15 +26,22 @@ def print_corpus(corpus: CorpusInfo, statuses: dict[str, "SyncStatus"]) -> None:
     for bundle in corpus.bundles:
         has_siblings = sum(other.name == bundle.name for other in corpus.bundles) > 1
         version = Text.assemble(bundle.version, (" (default)" * (bundle.default and has_siblings), "green"))
-        description = Text.assemble(("local_only " * bundle.local_only, "yellow"), inert(bundle.description or ""))
+        description = Text.assemble(
+            ("local_only " * bundle.local_only, "yellow"), strip_controls(bundle.description or "")
+        )
         status = statuses.get(f"{bundle.name}@{bundle.version}")
-        synced = Text(_minute(status.synced_at), "red" if status.error else "") if status else ""
+        synced = Text(_format_time(status.synced_at), "red" if status.error else "") if status else ""
         counts = f"{bundle.files:,}", f"{bundle.symbols:,}"
         table.add_row(Text(bundle.name, "bold"), version, *counts, synced, description)
     out.print(table if corpus.bundles else NOTHING_INSTALLED)
     warn(corpus.warnings)
     failed = {label: status for label, status in statuses.items() if status.error}
-    warn([f"{label} failed to sync at {_minute(each.checked_at)} UTC. {each.error}" for label, each in failed.items()])
+    warn(
+        [
+            f"{label} failed to sync at {_format_time(each.checked_at)} UTC. {each.error}"
+            for label, each in failed.items()
+        ]
+    )
 
 
 def print_added(added: "Added", console: Console) -> None:
@@ -45,17 +52,17 @@ def print_added(added: "Added", console: Console) -> None:
         console.print("  It is local_only, so no hosted model is sent any of it.", style="yellow", soft_wrap=True)
     _print_skips(added.skipped, console)
     for note in added.notes:
-        console.print(inert(f"  {note}"), style="dim", soft_wrap=True)
+        console.print(strip_controls(f"  {note}"), style="dim", soft_wrap=True)
 
 
 def print_synced(report: "SyncReport") -> None:
     for verb, labels in (("Added", report.added), ("Rebuilt", report.rebuilt), ("Removed", report.removed)):
         for label in labels:
-            out.print(Text.assemble((f"{verb} ", "green"), (inert(label), "bold"), "."))
+            out.print(Text.assemble((f"{verb} ", "green"), (strip_controls(label), "bold"), "."))
             _print_skips(report.skipped.get(label, []), out)
     warn(report.warnings)
     for failure in report.failed:
-        complain(f"{failure.bundle}: {failure.reason}{' Its last good build stays.' * failure.kept}")
+        print_error(f"{failure.bundle}: {failure.reason}{' Its last good build stays.' * failure.kept}")
     out.print(f"{counted(len(report.unchanged), 'bundle')} unchanged.")
 
 
@@ -64,11 +71,13 @@ def _print_skips(skipped: list["Skipped"], console: Console) -> None:
     for skip in skipped:
         by_reason[skip.reason].append(skip.path)
     for reason, paths in sorted(by_reason.items()):
-        more = f" and {len(paths) - SKIPS_NAMED:,} more" if len(paths) > SKIPS_NAMED else ""
+        more = f" and {len(paths) - MAX_SKIPS_SHOWN:,} more" if len(paths) > MAX_SKIPS_SHOWN else ""
         console.print(
-            inert(f"  Skipped ({reason}): {', '.join(paths[:SKIPS_NAMED])}{more}"), style="dim", soft_wrap=True
+            strip_controls(f"  Skipped ({reason}): {', '.join(paths[:MAX_SKIPS_SHOWN])}{more}"),
+            style="dim",
+            soft_wrap=True,
         )
 
 
-def _minute(time: str | None) -> str:
-    return inert(time.rpartition(":")[0].replace("T", " ")) if time else "never"
+def _format_time(time: str | None) -> str:
+    return strip_controls(time.rpartition(":")[0].replace("T", " ")) if time else "never"

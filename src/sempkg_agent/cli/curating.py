@@ -1,4 +1,4 @@
-"""`add`, `list`, `remove`, `sync`, `embed` and `pack`."""
+"""The `add`, `list`, `remove`, `sync`, `embed` and `pack` commands."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +10,7 @@ from pydantic import RootModel
 from rich.text import Text
 
 from sempkg_agent.cli.corpus import NOTHING_INSTALLED, print_added, print_corpus, print_synced
-from sempkg_agent.cli.terminal import Json, counted, err, inert, out, print_json, showing_progress, warn
+from sempkg_agent.cli.terminal import Json, counted, err, out, print_json, progress_display, strip_controls, warn
 
 if TYPE_CHECKING:
     from sempkg_agent.curator import Curator
@@ -53,7 +53,7 @@ def add(
     sempkg-agent add ./handbook --version 2026.1 --exclude 'drafts/'
     ```
     """
-    with curating(context) as curator:
+    with open_curator(context) as curator:
         added = curator.add(
             source,
             name=name,
@@ -74,7 +74,7 @@ def add(
 @app.command("list")
 def list_(context: typer.Context, json: Json = False) -> None:
     """Show what is installed, when each bundle last matched its source, and why its last sync failed."""
-    with curating(context) as curator:
+    with open_curator(context) as curator:
         corpus, statuses = curator.corpus(), curator.status()
     if json:
         print_json(corpus)
@@ -93,7 +93,7 @@ def remove(
     sempkg-agent remove flask@2.2.5
     ```
     """
-    with curating(context) as curator:
+    with open_curator(context) as curator:
         removed = curator.remove(package)
     out.print(f"Removed {removed}.")
 
@@ -108,7 +108,7 @@ def sync(context: typer.Context, json: Json = False) -> None:
     sempkg-agent sync
     ```
     """
-    with curating(context) as curator:
+    with open_curator(context) as curator:
         report = curator.sync()
     if json:
         print_json(report)
@@ -128,7 +128,7 @@ def embed(context: typer.Context, json: Json = False) -> None:
     sempkg-agent embed
     ```
     """
-    with curating(context) as curator:
+    with open_curator(context) as curator:
         embedded = curator.embed()
     if json:
         print_json(embedded)
@@ -156,27 +156,28 @@ def pack(
     sempkg-agent pack flask@3.1.2 --sign-key private.pem
     ```
     """
-    with curating(context) as curator:
+    with open_curator(context) as curator:
         packed = curator.pack(package, output, sign_key=sign_key)
     if json:
         print_json(packed)
     else:
         signed = f", signed in {packed.signature}" if packed.signature else ""
-        out.print(inert(f"Packed {packed.bundle} as {packed.file}{signed}."), soft_wrap=True)
+        out.print(strip_controls(f"Packed {packed.bundle} as {packed.file}{signed}."), soft_wrap=True)
 
 
 @contextmanager
-def curating(context: typer.Context) -> Iterator["Curator"]:
+def open_curator(context: typer.Context) -> Iterator["Curator"]:
+    """Yield the workspace's curator, and show its progress."""
     from sempkg_agent.curator import Curator
 
-    with showing_progress() as progress:
+    with progress_display() as progress:
         yield Curator(context.obj, progress=progress)
 
 
 def ensure_sources(context: typer.Context, sources: list[str] | None) -> None:
-    """What `--with` does."""
+    """Add each `--with` source that is not installed yet."""
     for source in sources or ():
-        with curating(context) as curator:
+        with open_curator(context) as curator:
             added = curator.ensure(source)
         if added:
             print_added(added, err)

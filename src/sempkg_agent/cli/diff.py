@@ -1,4 +1,4 @@
-"""`diff`."""
+"""The `diff` command."""
 
 from itertools import groupby
 from typing import Annotated
@@ -9,7 +9,7 @@ from rich.syntax import Syntax
 from rich.text import Text
 
 from sempkg_agent.cli.ask import open_assistant, run_with
-from sempkg_agent.cli.terminal import Json, counted, inert, out, print_json, warn
+from sempkg_agent.cli.terminal import Json, counted, out, print_json, strip_controls, warn
 from sempkg_agent.contract.changes import Change, ChangeKind, Comparison, DiffRequest
 
 _TITLES: dict[ChangeKind, str] = {
@@ -70,11 +70,13 @@ def _print_comparison(comparison: Comparison) -> None:
 
 
 def _print_change(change: Change) -> None:
-    summary = Text(inert(f"{change.name}: {change.summary}" if change.kind == "changelog" else change.summary))
+    summary = Text(strip_controls(f"{change.name}: {change.summary}" if change.kind == "changelog" else change.summary))
     summary.highlight_regex("`[^`]+`", "cyan")
     out.print(" ", summary, soft_wrap=True)
     for cited in filter(None, (change.old, change.new)):
-        out.print(Text.assemble("      ", (inert(cited.citation), Style(dim=True, link=cited.url))), soft_wrap=True)
+        out.print(
+            Text.assemble("      ", (strip_controls(cited.citation), Style(dim=True, link=cited.url))), soft_wrap=True
+        )
     if change.diff:
         out.print()
-        out.print(Syntax("", "diff", theme="ansi_dark").highlight(inert(change.diff)), soft_wrap=True)
+        out.print(Syntax("", "diff", theme="ansi_dark").highlight(strip_controls(change.diff)), soft_wrap=True)

@@ -1,4 +1,4 @@
-"""`eval`, `draft` and `gaps`."""
+"""The `eval`, `draft` and `gaps` commands."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,7 +12,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemaining
 from rich.table import Column, Table
 
 from sempkg_agent.cli.ask import open_assistant, run_with
-from sempkg_agent.cli.terminal import Json, complain, counted, err, inert, out, print_json, warn
+from sempkg_agent.cli.terminal import Json, counted, err, out, print_error, print_json, strip_controls, warn
 from sempkg_agent.errors import UsageError
 from sempkg_agent.evaluation.gap_report import DEFAULT_DAYS, DEFAULT_GAPS, MAX_DAYS, MAX_GAPS, GapReport, as_csv
 
@@ -21,12 +21,12 @@ if TYPE_CHECKING:
 
 MAX_CONCURRENCY = 64
 MAX_VOTES = 5_000
-CHANGES_NAMED = 10  # the report names them all
+MAX_CHANGES_SHOWN = 10  # the report names them all
 
 app = typer.Typer()
 
 Dataset = Annotated[Path, typer.Argument(help="A golden set, in YAML or JSON.")]
-Limits = list[str] | None
+Thresholds = list[str] | None
 
 
 class Origin(StrEnum):
@@ -43,9 +43,9 @@ def evaluate(
     ] = None,
     baseline: Annotated[Path | None, typer.Option(metavar="FILE", help="An earlier report to compare with.")] = None,
     floors: Annotated[
-        Limits, typer.Option("--min", metavar="METRIC=VALUE", help="Fail below this. Repeatable.")
+        Thresholds, typer.Option("--min", metavar="METRIC=VALUE", help="Fail below this. Repeatable.")
     ] = None,
-    ceilings: Annotated[Limits, typer.Option("--max", metavar="METRIC=VALUE", help="Fail above this.")] = None,
+    ceilings: Annotated[Thresholds, typer.Option("--max", metavar="METRIC=VALUE", help="Fail above this.")] = None,
     model: Annotated[str | None, typer.Option(metavar="M", help="A model from the catalog.")] = None,
     concurrency: Annotated[int, typer.Option(min=1, max=MAX_CONCURRENCY, help="Questions at a time.")] = 4,
     json: Annotated[bool, typer.Option("--json", help="Print the report's JSON.")] = False,
@@ -64,18 +64,18 @@ def evaluate(
     limits += [Limit.parse(text, is_floor=False) for text in ceilings or ()]
     job = Job(dataset, report, baseline, limits)
     assistant = open_assistant(context)
-    with _counting(len(job.cases)) as progress:
+    with _progress_bar(len(job.cases)) as progress:
         result = job.run(assistant, model, concurrency, progress)
     if json:
         print_json(result)
     else:
         _print_report(result)
     warn(result.warnings)
-    err.print(inert(f"The report is in {job.markdown} and {job.json}."))
+    err.print(strip_controls(f"The report is in {job.markdown} and {job.json}."))
     for breach in result.breaches:
-        complain(breach)
+        print_error(breach)
     if result.unfinished:
-        complain("The run was interrupted. The same command continues it.")
+        print_error("The run was interrupted. The same command continues it.")
     if result.breaches or result.unfinished:
         raise typer.Exit(1)
 
@@ -95,7 +95,7 @@ def draft(
     sempkg-agent draft golden.yaml --from feedback
     ```
     """
-    from sempkg_agent.evaluation.drafting import from_corpus, from_feedback, unseen
+    from sempkg_agent.evaluation.drafting import from_corpus, from_feedback, new_cases
     from sempkg_agent.evaluation.set_file import SetFile
     from sempkg_agent.state.reports import voted_turns
 
@@ -113,14 +113,16 @@ def draft(
         warn([f"Only the latest {MAX_VOTES:,} votes were read."] * (len(votes) == MAX_VOTES))
         proposed = list(from_feedback(votes))
         why_none = "Every question with a vote is there already." if votes else "No answer has a vote yet."
-    if added := list(unseen(proposed, file.cases.values())):
+    if added := list(new_cases(proposed, file.cases.values())):
         file.append(added)
     if json:
         print_json(RootModel({"added": added}))
     elif added:
-        open_ones = sum(bool(case.todo) for case in added)
-        to_complete = f" Complete the {open_ones:,} marked `todo`; until then they are not run." * bool(open_ones)
-        out.print(inert(f"Added {counted(len(added), 'drafted case')} to {dataset}.{to_complete}"), soft_wrap=True)
+        todo_count = sum(bool(case.todo) for case in added)
+        to_complete = f" Complete the {todo_count:,} marked `todo`; until then they are not run." * bool(todo_count)
+        out.print(
+            strip_controls(f"Added {counted(len(added), 'drafted case')} to {dataset}.{to_complete}"), soft_wrap=True
+        )
     else:
         out.print(f"Nothing was added. {why_none}")
 
@@ -141,10 +143,10 @@ def gaps(
     ```
     """
     from sempkg_agent.evaluation.files import save
-    from sempkg_agent.evaluation.gaps import Gaps
+    from sempkg_agent.evaluation.gaps import GapReporter
 
     assistant = open_assistant(context)
-    report = run_with(assistant, Gaps(assistant).report(days, limit))
+    report = run_with(assistant, GapReporter(assistant).report(days, limit))
     if csv:
         save(csv, as_csv(report))
     if json:
@@ -155,8 +157,8 @@ def gaps(
 
 
 @contextmanager
-def _counting(total: int) -> Iterator[Callable[[int], None]]:
-    """A bar on a terminal. A log gets a line for each tenth instead."""
+def _progress_bar(total: int) -> Iterator[Callable[[int], None]]:
+    """Yield a progress callback that draws a bar on a terminal. A log gets a line for each tenth instead."""
     columns = "Asking", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
     with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as display:
         task = display.add_task("", total=total)
@@ -170,19 +172,19 @@ def _counting(total: int) -> Iterator[Callable[[int], None]]:
 
 
 def _print_report(report: "Report") -> None:
-    from sempkg_agent.evaluation.markdown import headline, latency_note, tally
+    from sempkg_agent.evaluation.markdown import latency_note, metric_rows, summary_line
 
     table = Table(
         "Metric", Column("Value", justify="right"), "95% interval", Column("Cases", justify="right"), box=None
     )
-    for row in headline(report):
+    for row in metric_rows(report):
         table.add_row(*row)
     out.print(table)
-    out.print(f"\n{tally(report)} {latency_note(report)}".rstrip(), soft_wrap=True)
+    out.print(f"\n{summary_line(report)} {latency_note(report)}".rstrip(), soft_wrap=True)
     if against := report.baseline:
         out.print(f"Against the baseline: {len(against.better):,} better, {len(against.worse):,} worse.")
         for word, changes in (("Worse", against.worse), ("Better", against.better)):
-            for change in changes[:CHANGES_NAMED]:
+            for change in changes[:MAX_CHANGES_SHOWN]:
                 out.print(f"  {word}: {_one_line(change.question)} ({'; '.join(change.what)})", soft_wrap=True)
 
 
@@ -203,8 +205,8 @@ def _print_gaps(report: GapReport) -> None:
             f"{count:,} {what}" for what, count in (("refused", gap.refused), ("voted down", gap.downvoted)) if count
         ]
         now = {True: f"yes: {gap.source}", False: "no", None: "not checked"}[gap.answered_now]
-        said = "\n  ".join(map(_one_line, [gap.question, *others]))
-        table.add_row(f"{gap.count:,}", said, "\n".join(why), gap.nearest_bundle or "–", inert(now))
+        question = "\n  ".join(map(_one_line, [gap.question, *others]))
+        table.add_row(f"{gap.count:,}", question, "\n".join(why), gap.nearest_bundle or "–", strip_controls(now))
     out.print()
     out.print(table if report.gaps else "None was refused or voted down.")
     if left_out := report.total_gaps - len(report.gaps):
@@ -212,4 +214,4 @@ def _print_gaps(report: GapReport) -> None:
 
 
 def _one_line(text: str) -> str:
-    return inert(" ".join(text.split()))[:200]
+    return strip_controls(" ".join(text.split()))[:200]

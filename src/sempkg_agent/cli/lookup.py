@@ -1,11 +1,11 @@
-"""`lookup`."""
+"""The `lookup` command."""
 
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from sempkg_agent.cli.ask import open_assistant, run_with
-from sempkg_agent.cli.terminal import Json, inert, out, print_json
+from sempkg_agent.cli.terminal import Json, out, print_json, strip_controls
 from sempkg_agent.contract.lookup import LookupAnswer, LookupRequest
 
 if TYPE_CHECKING:
@@ -34,11 +34,11 @@ def lookup(
     if json:
         print_json(result)
         return
-    out.print(inert(result.answer), soft_wrap=True)
+    out.print(strip_controls(result.answer), soft_wrap=True)
     if result.source is not None:
-        out.print(f"{inert(result.source)} (confidence {result.confidence})", style="dim", soft_wrap=True)
+        out.print(f"{strip_controls(result.source)} (confidence {result.confidence})", style="dim", soft_wrap=True)
 
 
 async def _warm_lookup(assistant: "Assistant", request: LookupRequest) -> LookupAnswer:
-    await assistant.lookups.desk.warm()
+    await assistant.lookups.service.warm()
     return await assistant.lookup(request)

@@ -1,4 +1,4 @@
-"""`mcp`."""
+"""The `mcp` command."""
 
 import os
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`serve` and `card`."""
+"""The `serve` and `card` commands."""
 
 import json
 import os
@@ -8,11 +8,11 @@ import typer
 from pydantic import TypeAdapter, ValidationError
 
 from sempkg_agent.cli.ask import open_assistant
-from sempkg_agent.cli.curating import curating, ensure_sources
+from sempkg_agent.cli.curating import ensure_sources, open_curator
 from sempkg_agent.cli.terminal import With, counted, err, warn
 from sempkg_agent.errors import SempkgAgentError, UsageError
 
-_UNLOCKED = (
+_NO_AUTH_WARNING = (
     "WARNING: this service listens beyond this machine, with no token. Anyone who reaches it can read the corpus and "
     "spend the model's budget. Set SEMPKG_AGENT_AUTH_TOKEN, or run `sempkg-agent token add NAME`."
 )
@@ -57,7 +57,7 @@ def serve(
 
     warn(corpus.warnings)
     if not (AuthMarker(settings).is_locked or runner.is_local(listeners[0])):
-        err.print(_UNLOCKED, style="bold red", soft_wrap=True)
+        err.print(_NO_AUTH_WARNING, style="bold red", soft_wrap=True)
     addresses = ", ".join(map(runner.address, listeners))
     err.print(f"Serving {counted(len(corpus.bundles), 'bundle')} at {addresses}", soft_wrap=True)
     logs.configure(settings)
@@ -86,9 +86,9 @@ def _syncs_on_start() -> bool:
 
 
 def _sync(context: typer.Context) -> None:
-    """A source that is out of reach must not keep the service down."""
+    """Sync the workspace, and only warn if that fails: an unreachable source must not keep the service down."""
     try:
-        with curating(context) as curator:
+        with open_curator(context) as curator:
             report = curator.sync()
     except SempkgAgentError as error:
         warn([f"The workspace was not synced. {error}"])

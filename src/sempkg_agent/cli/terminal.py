@@ -1,4 +1,7 @@
-"""Writing to the terminal: results to standard output, everything else to standard error."""
+"""What the commands share: their common options, and terminal output.
+
+Results go to standard output, and everything else to standard error.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -27,8 +30,8 @@ With = Annotated[
 ]
 
 
-def inert(text: str) -> str:
-    """`text` without the control characters by which a document could drive the terminal."""
+def strip_controls(text: str) -> str:
+    """Replace the control characters by which a document could drive the terminal with spaces."""
     return _CONTROL.sub(" ", text)
 
 
@@ -36,18 +39,21 @@ def print_json(result: BaseModel) -> None:
     print(result.model_dump_json(indent=2, ensure_ascii=True))
 
 
-def complain(message: str) -> None:
-    err.print(Text.assemble(("Error: ", "bold red"), inert(message)))
+def print_error(message: str) -> None:
+    err.print(Text.assemble(("Error: ", "bold red"), strip_controls(message)))
 
 
 def warn(messages: Iterable[str]) -> None:
     for message in messages:
-        err.print(Text.assemble(("Note: ", "yellow"), inert(message)))
+        err.print(Text.assemble(("Note: ", "yellow"), strip_controls(message)))
 
 
 @contextmanager
-def showing_progress() -> Iterator[steps.Progress]:
-    """One line that follows the work and then disappears. A log gets a line for each counted step instead."""
+def progress_display() -> Iterator[steps.Progress]:
+    """Yield a progress callback that draws one line, which disappears at the end.
+
+    A log gets a line for each counted step instead.
+    """
     columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
     with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as display:
         task = display.add_task("", total=None, visible=False)
@@ -65,4 +71,5 @@ def showing_progress() -> Iterator[steps.Progress]:
 
 
 def counted(number: int, noun: str) -> str:
+    """Return a number with its noun, such as "1 file" or "2 files"."""
     return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -1,4 +1,4 @@
-"""`token`."""
+"""The `token` commands."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -32,13 +32,13 @@ def add(context: typer.Context, name: Name, json: Json = False) -> None:
     sempkg-agent token add ann
     ```
     """
-    _show(_with_tokens(context, lambda tokens: tokens.add(name), locks=True), json)
+    _print_token(_with_tokens(context, lambda tokens: tokens.add(name), locks=True), json)
 
 
 @commands.command()
 def rotate(context: typer.Context, name: Name, json: Json = False) -> None:
     """Give a token a new secret, and end the old one. Its history stays."""
-    _show(_with_tokens(context, lambda tokens: tokens.rotate(name), locks=True), json)
+    _print_token(_with_tokens(context, lambda tokens: tokens.rotate(name), locks=True), json)
 
 
 @commands.command()
@@ -60,30 +60,33 @@ def list_(context: typer.Context, json: Json = False) -> None:
         return
     table = Table(Column("Name", overflow="fold"), "Created (UTC)", "Rotated", "Revoked", box=None)
     for token in listed.tokens:
-        table.add_row(token.name, *map(_minute, (token.created_at, token.rotated_at, token.revoked_at)))
+        table.add_row(token.name, *map(_format_time, (token.created_at, token.rotated_at, token.revoked_at)))
     out.print(table if listed.tokens else "There are no named tokens. Make one with `sempkg-agent token add NAME`.")
 
 
 def _with_tokens(context: typer.Context, work: Callable[["Tokens"], Awaitable[T]], *, locks: bool = False) -> T:
-    """The corpus is not opened: no fault in it may keep a token from being revoked."""
+    """Run `work` on the token store, and with `locks` record that the service now requires authentication.
+
+    The corpus is not opened: no error in it may keep a token from being revoked.
+    """
     from sempkg_agent.settings import load_settings
     from sempkg_agent.state.auth_marker import AuthMarker
     from sempkg_agent.state.database import Database
-    from sempkg_agent.state.locations import configured, file_of, is_lasting
+    from sempkg_agent.state.locations import database_location, file_of, is_persistent
     from sempkg_agent.state.tokens import Tokens
 
     settings = load_settings(context.obj)
-    location = configured(settings)
+    location = database_location(settings)
     if not settings.mcp_workspace.expanduser().is_dir():
         raise WorkspaceError(f"There is no workspace at {settings.mcp_workspace}. Check the path.")
-    if not is_lasting(location):
+    if not is_persistent(location):
         raise UsageError("Tokens are kept in the state database, which is off. Unset SEMPKG_AGENT_STATE_DB.")
 
-    async def then_close() -> T:
+    async def run_and_close() -> T:
         async with aclosing(Database(location, fail_fast=True)) as database:
             return await work(Tokens(database))
 
-    result = asyncio.run(then_close())
+    result = asyncio.run(run_and_close())
     # Run without the service's STATE_DB, a command succeeds on a database that nobody reads.
     err.print(f"State database: {file_of(location) or 'PostgreSQL'}", markup=False, soft_wrap=True)
     if locks:
@@ -95,7 +98,7 @@ def _with_tokens(context: typer.Context, work: Callable[["Tokens"], Awaitable[T]
     return result
 
 
-def _show(new: NewToken, json: bool) -> None:
+def _print_token(new: NewToken, json: bool) -> None:
     if json:
         print_json(new)
     else:
@@ -103,5 +106,5 @@ def _show(new: NewToken, json: bool) -> None:
         print(new.token)
 
 
-def _minute(time: datetime | None) -> str:
+def _format_time(time: datetime | None) -> str:
     return f"{time:%Y-%m-%d %H:%M}" if time else ""

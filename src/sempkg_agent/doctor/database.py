@@ -1,4 +1,4 @@
-"""Whether the state database can be reached, read and written. It is neither created nor migrated."""
+"""Check that the state database can be reached, read and written. It is neither created nor migrated."""
 
 import os
 from collections.abc import Iterator
@@ -8,8 +8,8 @@ from sqlalchemy import Connection, func, inspect, select
 
 from sempkg_agent.doctor.report import Finding
 from sempkg_agent.settings import PREFIX, Settings
-from sempkg_agent.state.inspection import reading
-from sempkg_agent.state.locations import configured, file_of, is_server
+from sempkg_agent.state.inspection import read_only_connection
+from sempkg_agent.state.locations import database_location, file_of, is_server
 from sempkg_agent.state.migrate import revision_of
 from sempkg_agent.state.schema import REVISION, metadata
 
@@ -17,12 +17,12 @@ _RESTORE = "Move it aside, and run `sempkg-agent state restore` with a backup."
 
 
 def check_database(settings: Settings) -> Iterator[Finding]:
-    location = configured(settings)
+    location = database_location(settings)
     if file := file_of(location):
         yield from _check_file(location, file)
     elif is_server(location):
-        with reading(location) as connection:
-            yield from _check_rights(connection)
+        with read_only_connection(location) as connection:
+            yield from _check_privileges(connection)
             yield _check_tables(connection, "PostgreSQL")
     else:
         yield Finding("note", "It is off: conversations and spend end with the process.", f"Unset {PREFIX}STATE_DB.")
@@ -36,19 +36,21 @@ def _check_file(location: str, file: Path) -> Iterator[Finding]:
     elif not file.exists():
         yield Finding("ok", "A SQLite file will be made on first use.")
     if file.exists():
-        with reading(location) as connection:
-            is_whole = connection.exec_driver_sql("PRAGMA quick_check(1)").scalar() == "ok"
-            yield _check_tables(connection, "SQLite") if is_whole else Finding("fault", "It is damaged.", _RESTORE)
+        with read_only_connection(location) as connection:
+            is_intact = connection.exec_driver_sql("PRAGMA quick_check(1)").scalar() == "ok"
+            yield _check_tables(connection, "SQLite") if is_intact else Finding("fault", "It is damaged.", _RESTORE)
 
 
-def _check_rights(connection: Connection) -> Iterator[Finding]:
+def _check_privileges(connection: Connection) -> Iterator[Finding]:
     if connection.scalar(select(func.pg_is_in_recovery())):
         yield Finding("fault", "Its server is a read-only standby.", f"Name the primary in {PREFIX}STATE_DB.")
     present = metadata.tables.keys() & inspect(connection).get_table_names()
-    rights = [func.has_table_privilege(name, right) for name in present for right in ("INSERT", "UPDATE", "DELETE")]
+    privileges = [
+        func.has_table_privilege(name, privilege) for name in present for privilege in ("INSERT", "UPDATE", "DELETE")
+    ]
     if len(present) < len(metadata.tables):
-        rights.append(func.has_schema_privilege(func.current_schema(), "CREATE"))
-    if not all(connection.execute(select(*rights)).one()):
+        privileges.append(func.has_schema_privilege(func.current_schema(), "CREATE"))
+    if not all(connection.execute(select(*privileges)).one()):
         yield Finding("fault", "Its user may not write to it.", "Make that user the database's owner.")
 
 

@@ -1,11 +1,14 @@
-"""Whether the provider takes the key and has the models on offer. No model is asked, so this costs nothing."""
+"""Check the models: that the provider takes the key and lists the catalog's models, and that the encoders run.
+
+No language model is asked, so this costs nothing.
+"""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from sempkg_agent.answering.llm.catalog import ANTHROPIC, catalog, is_openrouter
 from sempkg_agent.contract.answers import LOCAL
-from sempkg_agent.doctor.report import Finding, fault_from
+from sempkg_agent.doctor.report import Finding, fault_from_message
 from sempkg_agent.errors import UsageError
 from sempkg_agent.retrieval.encoders import OFF, EncoderError
 from sempkg_agent.settings import PREFIX, Settings
@@ -14,14 +17,14 @@ if TYPE_CHECKING:
     from sempkg_agent.answering.llm.provider import Provider
 
 # With one of these at its default, a key could be sent to a provider for which it was never meant.
-_ADDRESSING = {"api_base", "api_key", "OPENROUTER_API_KEY", "ANTHROPIC_API_KEY"}
+_CONNECTION_SETTINGS = {"api_base", "api_key", "OPENROUTER_API_KEY", "ANTHROPIC_API_KEY"}
 _CHECK_ADDRESS = f"Check {PREFIX}API_BASE, the network and any proxy."
-
 _SAMPLE = "Is anybody there?"
 
 
 async def check_models(settings: Settings, invalid: set[str]) -> list[Finding]:
-    if invalid & _ADDRESSING:
+    """Check each provider in the catalog. `invalid` names the settings that failed validation."""
+    if invalid & _CONNECTION_SETTINGS:
         return [Finding("note", "Not checked, as its address or its key is not valid.")]
     offered = catalog(settings)
     if offered.default == LOCAL:
@@ -36,7 +39,7 @@ async def _check_provider(settings: Settings, model: str) -> list[Finding]:
     try:
         provider = Provider(settings, model)
     except UsageError as error:
-        return [fault_from(str(error))]
+        return [fault_from_message(str(error))]
     # OpenRouter lists its models to anyone, so the list says nothing about a key.
     path = "/v1/models" if model.startswith(ANTHROPIC) else "/key" if is_openrouter(settings) else "/models"
     access = await _check_key(provider, path)
@@ -60,12 +63,12 @@ async def _check_key(provider: "Provider", path: str) -> Finding:
     except (openai.APIConnectionError, anthropic.APIConnectionError):
         return Finding("fault", "The provider cannot be reached.", _CHECK_ADDRESS)
     except (openai.APIStatusError, anthropic.APIStatusError) as error:
-        return _refused(error.status_code, path)
+        return _http_error_finding(error.status_code, path)
     return Finding("ok", f"The provider takes the key at {path}. No model was asked, so nothing was spent.")
 
 
-def _refused(status: int, path: str) -> Finding:
-    """In our own words: a provider's may hold the key."""
+def _http_error_finding(status: int, path: str) -> Finding:
+    """Describe a provider's HTTP error in our own words: the provider's may hold the key."""
     if status in (401, 403):
         fix = f"Put a valid one in {PREFIX}API_KEY, OPENROUTER_API_KEY or ANTHROPIC_API_KEY, whichever is in use."
         return Finding("fault", f"The provider refuses the key (HTTP {status}).", fix)
@@ -76,11 +79,12 @@ def _refused(status: int, path: str) -> Finding:
 
 
 def check_encoders(settings: Settings) -> Iterator[Finding]:
+    """Check that the reranker and the embedding model load and run."""
     for setting, model in (("RERANK_MODEL", settings.rerank_model), ("EMBEDDING_MODEL", settings.embedding_model)):
-        yield Finding("ok", f"{PREFIX}{setting} is off.") if model.lower() == OFF else _tried(setting, model)
+        yield Finding("ok", f"{PREFIX}{setting} is off.") if model.lower() == OFF else _check_encoder(setting, model)
 
 
-def _tried(setting: str, model: str) -> Finding:
+def _check_encoder(setting: str, model: str) -> Finding:
     from sempkg_agent.retrieval.encoders.cache import prepared
     from sempkg_agent.retrieval.encoders.runtime import CrossEncoder, SentenceEncoder
 

@@ -1,4 +1,4 @@
-"""What the doctor finds."""
+"""The findings and the report of `doctor`."""
 
 import re
 from typing import Literal, NamedTuple
@@ -33,7 +33,7 @@ class Report(BaseModel, frozen=True):
     checks: list[Check]
 
 
-def fault_from(message: str, otherwise: str = "Mend that, and run `sempkg-agent doctor` again.") -> Finding:
-    """From a message of ours, which ends with its fix."""
+def fault_from_message(message: str, default_fix: str = "Mend that, and run `sempkg-agent doctor` again.") -> Finding:
+    """Make a fault from one of our error messages, whose last sentence is its fix."""
     parts = _LAST_SENTENCE.fullmatch(message)
-    return Finding("fault", parts[1], parts[2]) if parts else Finding("fault", message, otherwise)
+    return Finding("fault", parts[1], parts[2]) if parts else Finding("fault", message, default_fix)

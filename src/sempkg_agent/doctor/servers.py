@@ -1,8 +1,8 @@
-"""Whether the outside MCP servers start, and offer what is needed of them."""
+"""Check that the configured MCP backends start, and offer what is needed of them."""
 
 from contextlib import aclosing
 
-from sempkg_agent.doctor.report import Finding, fault_from
+from sempkg_agent.doctor.report import Finding, fault_from_message
 from sempkg_agent.errors import SempkgAgentError
 from sempkg_agent.retrieval.encoders import OFF, Encoders
 from sempkg_agent.settings import PREFIX, Settings
@@ -17,7 +17,7 @@ async def check_servers(settings: Settings) -> list[Finding]:
             try:
                 findings.append(await check(settings, address))
             except SempkgAgentError as error:
-                findings.append(fault_from(str(error)))
+                findings.append(fault_from_message(str(error)))
     return findings or [Finding("ok", "No outside server is set.")]
 
 

@@ -1,4 +1,4 @@
-"""Reading the settings so that the other checks can go on past one that is not valid."""
+"""Check the settings, and load them so that the other checks can go on past one that is not valid."""
 
 import logging
 import re
@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from sempkg_agent.answering.llm.prompts import persona
-from sempkg_agent.doctor.report import Finding, fault_from
+from sempkg_agent.doctor.report import Finding, fault_from_message
 from sempkg_agent.errors import UsageError, describe_invalid
 from sempkg_agent.settings import PREFIX, Settings, env_file_encoding, load_settings
 
@@ -18,27 +18,37 @@ _MAX_WARNINGS = 10_000
 
 
 def check_settings(workspace: Path | None) -> tuple[Settings | None, set[str], list[Finding]]:
-    """The settings, if they can be read at all; the names of those left at their defaults as invalid; the findings."""
-    log, heard = logging.getLogger(Settings.__module__), BufferingHandler(_MAX_WARNINGS)
-    log.addHandler(heard)
+    """Return the settings, the names of the invalid ones, and the findings.
+
+    An invalid setting is left at its default. The settings are None if they cannot be read at all.
+    """
+    log, captured = logging.getLogger(Settings.__module__), BufferingHandler(_MAX_WARNINGS)
+    log.addHandler(captured)
     try:
         settings, invalid, findings = load_settings(workspace), set[str](), list[Finding]()
     except UsageError:
         try:
-            settings, invalid, findings = _salvaged(workspace)
+            settings, invalid, findings = _load_with_defaults(workspace)
         except UsageError as error:
-            return None, set(), [fault_from(str(error)), Finding("note", "Nothing else can be checked until then.")]
+            return (
+                None,
+                set(),
+                [fault_from_message(str(error)), Finding("note", "Nothing else can be checked until then.")],
+            )
     finally:
-        log.removeHandler(heard)
-    findings += [fault_from(record.getMessage(), "Correct its name, or unset it.") for record in heard.buffer]
+        log.removeHandler(captured)
+    findings += [
+        fault_from_message(record.getMessage(), "Correct its name, or unset it.") for record in captured.buffer
+    ]
     try:
         persona(settings)
     except UsageError as error:
-        findings.append(fault_from(str(error)))
+        findings.append(fault_from_message(str(error)))
     return settings, invalid, findings or [Finding("ok", "All are valid.")]
 
 
-def _salvaged(workspace: Path | None) -> tuple[Settings, set[str], list[Finding]]:
+def _load_with_defaults(workspace: Path | None) -> tuple[Settings, set[str], list[Finding]]:
+    """Load the settings with each invalid one reset to its default."""
     fields = {str(field.validation_alias or name): field for name, field in Settings.model_fields.items()}
     given: dict[str, Any] = {"mcp_workspace": workspace} if workspace else {}
     invalid, findings = set[str](), list[Finding]()

@@ -1,4 +1,4 @@
-"""Whether the bundles are there, whole, up to date and indexed."""
+"""Check that the bundles are present, intact, up to date and indexed."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -9,7 +9,7 @@ from sempkg_agent.bundles.manifest import is_ours
 from sempkg_agent.bundles.progress import Progress
 from sempkg_agent.bundles.workspace import Workspace
 from sempkg_agent.curator.reports import read_status
-from sempkg_agent.doctor.report import Finding, fault_from
+from sempkg_agent.doctor.report import Finding, fault_from_message
 from sempkg_agent.errors import WorkspaceError
 from sempkg_agent.retrieval.encoders import OFF
 from sempkg_agent.retrieval.indexing import open_index
@@ -19,10 +19,10 @@ from sempkg_agent.settings import Settings
 def check_workspace(settings: Settings) -> Iterator[Finding]:
     workspace = Workspace(settings.mcp_workspace)
     bundles, warnings = workspace.open_bundles()
-    yield from map(fault_from, warnings)
+    yield from map(fault_from_message, warnings)
     statuses = read_status(workspace)
     for bundle in bundles:
-        if altered := _altered(bundle):
+        if altered := _first_altered_file(bundle):
             yield Finding(
                 "fault",
                 f"{bundle.label} is damaged: {altered} is not what its manifest lists.",
@@ -47,7 +47,10 @@ def check_workspace(settings: Settings) -> Iterator[Finding]:
 
 
 def check_indexes(settings: Settings, progress: Progress) -> Iterator[Finding]:
-    """One that is missing, stale or damaged is built now, as the next start would otherwise do."""
+    """Check each bundle's index.
+
+    One that is missing, stale or damaged is built now, as the next start would otherwise do.
+    """
     from sempkg_agent.retrieval.vectors import load_vectors
 
     workspace, bundles, indexes = Workspace(settings.mcp_workspace), list[Bundle](), []
@@ -57,18 +60,20 @@ def check_indexes(settings: Settings, progress: Progress) -> Iterator[Finding]:
         try:
             indexes.append(open_index(workspace.indexes, bundle, progress))
         except WorkspaceError as error:
-            yield fault_from(str(error))
+            yield fault_from_message(str(error))
     if indexes:
         yield Finding("ok", f"Ready for {', '.join(index.bundle.label for index in indexes)}.")
     elif not bundles:
         yield Finding("note", "Not checked, as no bundle opens.")
     model = settings.embedding_model
-    if model.lower() != OFF and (bare := [i.bundle.label for i in indexes if load_vectors(i, model) is None]):
-        yield Finding("note", f"Nothing is found by meaning yet in {', '.join(bare)}.", "Run `sempkg-agent embed`.")
+    if model.lower() != OFF and (unembedded := [i.bundle.label for i in indexes if load_vectors(i, model) is None]):
+        yield Finding(
+            "note", f"Nothing is found by meaning yet in {', '.join(unembedded)}.", "Run `sempkg-agent embed`."
+        )
 
 
-def _altered(bundle: Bundle) -> str | None:
-    """The first file that differs. What sempkg installed is sempkg's to change."""
+def _first_altered_file(bundle: Bundle) -> str | None:
+    """Return the first file that differs from the manifest. What sempkg installed is sempkg's to change."""
     if not is_ours(bundle.folder):
         return None
     found = checksums_of(bundle.folder)

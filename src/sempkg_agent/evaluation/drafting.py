@@ -13,12 +13,12 @@ from sempkg_agent.bundles.documents import Document
 from sempkg_agent.bundles.readers.outline import Heading, outline_of
 from sempkg_agent.contract.answers import LOCAL, Result
 from sempkg_agent.evaluation.golden import Case
-from sempkg_agent.evaluation.scoring import states
+from sempkg_agent.evaluation.scoring import contains_fact
 from sempkg_agent.retrieval.corpus import Corpus
 from sempkg_agent.retrieval.follow_ups import is_follow_up
 from sempkg_agent.retrieval.roles import Role, role_of
 from sempkg_agent.retrieval.terms import is_stop_word, looks_like_code, tokens
-from sempkg_agent.state.reports import Voted
+from sempkg_agent.state.reports import VotedTurn
 
 MIN_SECTION_WORDS = 12  # a shorter section only introduces others, or links to them
 MAX_TITLE_CHARS = 80
@@ -29,7 +29,8 @@ _CODE_SPAN = re.compile(r"(?<!`)`{1,2}~?([\w.-]{3,60})(?:\(\))?`")
 _TITLE_MARKUP = re.compile(r"`|\*|:[\w:]+:(?=`)|\{#[^}]*\}|\]\([^)]*\)|\[|^[\d.]+ ")
 
 
-def unseen(proposed: Iterable[Case], existing: Iterable[Case]) -> Iterator[Case]:
+def new_cases(proposed: Iterable[Case], existing: Iterable[Case]) -> Iterator[Case]:
+    """Yield the proposed cases that repeat neither an existing case nor each other."""
     seen = {case.identity for case in existing}
     for case in proposed:
         if case.identity not in seen:
@@ -38,20 +39,26 @@ def unseen(proposed: Iterable[Case], existing: Iterable[Case]) -> Iterator[Case]
 
 
 def from_corpus(corpus: Corpus, count: int) -> Iterator[Case]:
-    """The same `count` cases for each bundle every time, spread over its files."""
+    """Draft `count` cases for each bundle, spread over its files and the same every time."""
     for versions in corpus.packages.values():
         for index in versions:
             bundle = index.bundle
             scope = {"package": bundle.name, "version": bundle.version if len(versions) > 1 else None}
-            kinds = _in_turn(
-                [_starters(bundle), *(_spread(bundle, kind, count) for kind in ("section", "name", "symbol"))]
+            kinds = _round_robin(
+                [
+                    _starter_cases(bundle),
+                    *(_sample_cases(bundle, kind, count) for kind in ("section", "name", "symbol")),
+                ]
             )
-            for case in islice(unseen(kinds, ()), count):
+            for case in islice(new_cases(kinds, ()), count):
                 yield case.model_copy(update={**scope, "drafted": True})
 
 
-def from_feedback(votes: Iterable[Voted]) -> Iterator[Case]:
-    """An upvoted answer becomes what is expected. A downvoted one only shows what is not."""
+def from_feedback(votes: Iterable[VotedTurn]) -> Iterator[Case]:
+    """Draft a case for each vote.
+
+    An upvoted answer becomes what is expected. A downvoted one only shows what is not.
+    """
     for turn, rating, comment in votes:
         request, result = turn.request, turn.answer.result
         asked = Case(question=request.prompt, package=request.package, version=request.version)
@@ -62,20 +69,24 @@ def from_feedback(votes: Iterable[Voted]) -> Iterator[Case]:
         elif rating == "up" and result:
             expected = {}
         else:
-            said = f" The user said: {comment}" if comment else ""
-            expected = {"todo": f"Voted {rating}. Add the files or facts of a good answer, or answerable: false.{said}"}
+            user_comment = f" The user said: {comment}" if comment else ""
+            expected = {
+                "todo": f"Voted {rating}. Add the files or facts of a good answer, or answerable: false.{user_comment}"
+            }
         notes = {key: " ".join(text.split())[:MAX_NOTE_CHARS] for key, text in expected.items()}
-        approved = _approved(result, is_quoted=turn.answer.usage.model == LOCAL) if rating == "up" and result else {}
+        approved = (
+            _expectations_from(result, is_quoted=turn.answer.usage.model == LOCAL) if rating == "up" and result else {}
+        )
         yield Case.model_validate({**dict(asked), **approved, **notes, "tags": ["feedback"], "drafted": True})
 
 
-def _approved(result: Result, *, is_quoted: bool) -> dict[str, object]:
+def _expectations_from(result: Result, *, is_quoted: bool) -> dict[str, object]:
     if result.status == "not_found":
         return {"answerable": False}
     findings = [finding for finding in result.findings if finding.verified]
     # A quoted answer says everything in its sources, so no name in it stands out as the point.
     names = [] if is_quoted else _CODE_SPAN.findall(without_references(result.answer))
-    facts = [name for name in dict.fromkeys(names) if any(states(finding.snippet, name) for finding in findings)]
+    facts = [name for name in dict.fromkeys(names) if any(contains_fact(finding.snippet, name) for finding in findings)]
     return {
         "packages": list(dict.fromkeys(finding.package for finding in findings)),
         "files": list(dict.fromkeys(finding.file for finding in findings)),
@@ -83,29 +94,32 @@ def _approved(result: Result, *, is_quoted: bool) -> dict[str, object]:
     }
 
 
-def _starters(bundle: Bundle) -> list[Case]:
+def _starter_cases(bundle: Bundle) -> list[Case]:
     return [Case(question=text, packages=(bundle.name,), tags=("starter",)) for text in bundle.card.starters if text]
 
 
-def _spread(bundle: Bundle, kind: str, count: int) -> list[Case]:
-    """A question that several files could answer is left out, since it would expect only one of them."""
-    role, seen_as = (Role.CODE, "code") if kind == "symbol" else (Role.DOCS, "docs")
+def _sample_cases(bundle: Bundle, kind: str, count: int) -> list[Case]:
+    """Return up to `count` cases of one kind, spread over the bundle's files.
+
+    A question that several files could answer is left out, since it would expect only one of them.
+    """
+    role, document_kind = (Role.CODE, "code") if kind == "symbol" else (Role.DOCS, "docs")
     paths = [
         path for path in bundle.texts.paths if not PurePosixPath(path).name.lower().startswith(("licen", "notice"))
     ]
-    documents = (each for each in map(bundle.document, paths) if each.kind == seen_as)
+    documents = (each for each in map(bundle.document, paths) if each.kind == document_kind)
     by_file = [
-        list(_symbols(bundle, each) if kind == "symbol" else _headings(each, names=kind == "name"))
+        list(_symbol_cases(bundle, each) if kind == "symbol" else _heading_cases(each, names=kind == "name"))
         for each in documents
         if role_of(each.path, each.kind) is role
     ]
     asked = Counter(case.question for cases in by_file for case in cases)
     by_file = [unique for cases in by_file if (unique := [case for case in cases if asked[case.question] == 1])]
     by_file.sort(key=lambda cases: -len(cases))  # what says the most matters the most
-    return list(islice(_in_turn(by_file), count))
+    return list(islice(_round_robin(by_file), count))
 
 
-def _headings(document: Document, *, names: bool) -> Iterator[Case]:
+def _heading_cases(document: Document, *, names: bool) -> Iterator[Case]:
     headings = outline_of(document).headings
     ends = [*(heading.line - 1 for heading in headings[1:]), len(document.lines)]
     page = _title(headings[0]) if headings else ""
@@ -117,14 +131,19 @@ def _headings(document: Document, *, names: bool) -> Iterator[Case]:
             continue
         if names and (looks_like_code(title) or not title.islower()):  # `modified` alone would ask nothing
             yield Case(question=f"What is {title} for?", symbols=(title,), tags=("name",))
-        elif not names and (question := _about(title, page)):
+        elif not names and (question := _question_about(title, page)):
             mentioned = Counter(name for name in _CODE_SPAN.findall(text) if looks_like_code(name))
-            facts = [name for name, times in mentioned.most_common(1) if times > 1 and not states(question, name)]
+            facts = [
+                name for name, times in mentioned.most_common(1) if times > 1 and not contains_fact(question, name)
+            ]
             yield Case(question=question, files=(document.path,), facts=tuple(facts), tags=("section",))
 
 
-def _about(title: str, page: str) -> str | None:
-    """A title of one word, such as "Usage", needs its page's to mean anything."""
+def _question_about(title: str, page: str) -> str | None:
+    """Return a question about a section, or None.
+
+    A title of one word, such as "Usage", needs its page's to mean anything.
+    """
     if title.endswith("?"):
         return title
     if sum(not is_stop_word(word) for word in tokens(title)) > 1 or (title == page and title):
@@ -132,8 +151,8 @@ def _about(title: str, page: str) -> str | None:
     return f"Tell me about {page}: {title}." if 0 < len(page) <= MAX_TITLE_CHARS else None
 
 
-def _symbols(bundle: Bundle, document: Document) -> Iterator[Case]:
-    """The public ones, the longest first."""
+def _symbol_cases(bundle: Bundle, document: Document) -> Iterator[Case]:
+    """Yield a case for each public symbol: the documented ones first, then the longest."""
     symbols = [each for each in bundle.graph.symbols_in(document.path) if each.kind in CALLABLE_KINDS | TYPE_KINDS]
     for symbol in sorted(symbols, key=lambda each: (not each.docstring, each.start_line - each.end_line)):
         name = symbol.dotted_name
@@ -145,5 +164,5 @@ def _title(heading: Heading) -> str:
     return _TITLE_MARKUP.sub("", heading.title).strip(" .:")
 
 
-def _in_turn(lists: Iterable[list[Case]]) -> Iterator[Case]:
+def _round_robin(lists: Iterable[list[Case]]) -> Iterator[Case]:
     return filter(None, chain.from_iterable(zip_longest(*lists)))

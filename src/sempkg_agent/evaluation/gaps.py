@@ -1,4 +1,4 @@
-"""What do people ask that we cannot answer? No model is asked, so a report costs nothing."""
+"""Building the gap report: clusters of questions that were refused or voted down. No model is asked."""
 
 import asyncio
 from collections import Counter, defaultdict
@@ -11,7 +11,7 @@ from typing import Any
 from sempkg_agent.assistant.assistant import Assistant
 from sempkg_agent.contract.answers import Finding
 from sempkg_agent.errors import NotInstalledError, UsageError
-from sempkg_agent.evaluation.clustering import group_alike
+from sempkg_agent.evaluation.clustering import cluster_questions
 from sempkg_agent.evaluation.gap_report import DEFAULT_DAYS, DEFAULT_GAPS, Activity, Day, Gap, GapReport
 from sempkg_agent.retrieval.bm25 import search
 from sempkg_agent.retrieval.corpus import Corpus
@@ -24,7 +24,7 @@ from sempkg_agent.retrieval.selection import FOR_ANSWER, select_passages
 from sempkg_agent.retrieval.version_pairs import resolve_question_scope
 from sempkg_agent.state import reports
 from sempkg_agent.state.history import Turn
-from sempkg_agent.state.reports import Asked
+from sempkg_agent.state.reports import QuestionRow
 
 MAX_GROUPED = 50_000  # the latest refused and downvoted questions
 MAX_RECHECKS = 25  # for one report; each takes as long as a quoted answer
@@ -33,18 +33,21 @@ MAX_EXAMPLES = 10  # wordings, and comments, of one gap
 _KINDS = ("questions", "answered", "refused", "up", "down")
 
 
-class Gaps:
-    """Remembers its checks until the corpus changes, so each report reaches further down the list than the last."""
+class GapReporter:
+    """Builds gap reports.
+
+    It remembers its checks until the corpus changes, so each report reaches further down the list than the last.
+    """
 
     def __init__(self, assistant: Assistant) -> None:
         self._assistant = assistant
-        self._one_at_a_time = asyncio.Lock()
+        self._lock = asyncio.Lock()
         self._digest = ""
         self._sources: dict[str, str | None] = {}
 
     async def report(self, days: int = DEFAULT_DAYS, limit: int = DEFAULT_GAPS) -> GapReport:
-        """The `limit` most asked gaps of the last `days` days, today included."""
-        async with self._one_at_a_time:
+        """Report the `limit` most asked gaps of the last `days` days, today included."""
+        async with self._lock:
             return await self._report(days, limit)
 
     async def _report(self, days: int, limit: int) -> GapReport:
@@ -57,7 +60,7 @@ class Gaps:
         largest, total = await asyncio.to_thread(_largest_groups, asked, corpus, limit)
         details = await transact(lambda connection: reports.unhelpful_turns(connection, list(chain(*largest))))
         groups = ([details[key] for key in ids if key in details] for ids in largest)
-        shown = {_typical(group).id: group for group in groups if group}
+        shown = {_representative(group).id: group for group in groups if group}
         turns = await transact(lambda connection: reports.whole_turns(connection, list(shown)))
         gaps = await asyncio.to_thread(self._gaps, [(shown[key], turns[key]) for key in shown if key in turns], corpus)
         warnings = [f"Only the latest {MAX_GROUPED:,} such questions were grouped."] * (len(asked) > MAX_GROUPED)
@@ -73,15 +76,15 @@ class Gaps:
             warnings=warnings,
         )
 
-    def _gaps(self, groups: Sequence[tuple[list[Asked], Turn]], corpus: Corpus) -> list[Gap]:
+    def _gaps(self, groups: Sequence[tuple[list[QuestionRow], Turn]], corpus: Corpus) -> list[Gap]:
         if self._digest != corpus.info.digest:
             self._digest, self._sources = corpus.info.digest, {}
-        gaps, enough = [], len(self._sources) + MAX_RECHECKS
+        gaps, max_sources = [], len(self._sources) + MAX_RECHECKS
         for group, turn in groups:
-            question, key = _question(turn, corpus), turn.answer.answer_id
+            question, key = _reparse(turn, corpus), turn.answer.answer_id
             # An unchanged corpus has nothing new to say, even where quoting is bolder than the model that refused.
             is_same = turn.corpus_digest == corpus.info.digest
-            if not is_same and key not in self._sources and len(self._sources) < enough:
+            if not is_same and key not in self._sources and len(self._sources) < max_sources:
                 self._sources[key] = self._new_source(question, turn) if question else None
             source, is_known = self._sources.get(key), is_same or key in self._sources
             nearest = next((passage.bundle.label for passage in search(Query(question), 1)), None) if question else None
@@ -89,26 +92,29 @@ class Gaps:
         return gaps
 
     def _new_source(self, question: Question[Index], turn: Turn) -> str | None:
-        """The best evidence, unless it is what was voted down."""
+        """Return the citation of today's best passage, unless it is what was voted down."""
         rejected = turn.answer.result.findings if turn.answer.result else []
         best = select_passages(question, FOR_ANSWER, self._assistant.encoders).passages[:1]
         return next((as_hit(each).citation for each in best if not any(_repeats(each, old) for old in rejected)), None)
 
 
 def _largest_groups(questions: dict[int, str], corpus: Corpus, limit: int) -> tuple[list[list[int]], int]:
-    """Their turns' ids, newest first: the largest group first, then the most recent. And how many there are in all."""
-    ids, groups = list(questions), group_alike(list(questions.values())[:MAX_GROUPED], corpus.packages)
+    """Return the `limit` largest clusters as turn ids, and how many clusters there are in all.
+
+    Ids come newest first. Among clusters of one size, the most recent comes first.
+    """
+    ids, groups = list(questions), cluster_questions(list(questions.values())[:MAX_GROUPED], corpus.packages)
     return [[ids[position] for position in group] for group in nlargest(limit, groups, key=len)], len(groups)
 
 
-def _typical(group: Sequence[Asked]) -> Asked:
-    """The latest in the most common wording."""
+def _representative(group: Sequence[QuestionRow]) -> QuestionRow:
+    """Return the latest question in the group's most common wording."""
     counts = Counter(each.question for each in group)
     return max(group, key=lambda each: counts[each.question])
 
 
-def _question(turn: Turn, corpus: Corpus) -> Question[Index] | None:
-    """As it would be searched today, or None if the package or version that it asked for is gone."""
+def _reparse(turn: Turn, corpus: Corpus) -> Question[Index] | None:
+    """Parse a turn's question as it would be searched today. Return None if its package or version is gone."""
     request = turn.request
     try:
         scope = resolve_question_scope(corpus.packages, request, turn.picked)
@@ -126,7 +132,7 @@ def _repeats(passage: Passage, old: Finding) -> bool:
     return passage.bundle.name == old.package and bool(then) and (now in then or then in now)
 
 
-def _gap(group: Sequence[Asked], nearest: str | None, source: str | None, answered_now: bool | None) -> Gap:
+def _gap(group: Sequence[QuestionRow], nearest: str | None, source: str | None, answered_now: bool | None) -> Gap:
     question, *others = (text for text, _ in Counter(each.question for each in group).most_common(1 + MAX_EXAMPLES))
     return Gap(
         question=question,
@@ -150,15 +156,15 @@ def _daily(
         kinds = "questions", "refused" if status == "not_found" else status, rating or "unrated"
         tallies[day].update(dict.fromkeys(kinds, count))
     dates = (first + timedelta(offset) for offset in range(days))
-    return [Day(date=day, cost_usd=spend.get(day, 0.0), **_counted(tallies[day])) for day in dates]
+    return [Day(date=day, cost_usd=spend.get(day, 0.0), **_activity_fields(tallies[day])) for day in dates]
 
 
 def _totals(days: Sequence[Day]) -> Activity:
     costs = [day.cost_usd for day in days if day.cost_usd is not None]
     tally = Counter({kind: sum(getattr(day, kind) for day in days) for kind in _KINDS})
-    return Activity(cost_usd=round(sum(costs), 9) if len(costs) == len(days) else None, **_counted(tally))
+    return Activity(cost_usd=round(sum(costs), 9) if len(costs) == len(days) else None, **_activity_fields(tally))
 
 
-def _counted(tally: Counter[str]) -> dict[str, Any]:
+def _activity_fields(tally: Counter[str]) -> dict[str, Any]:
     share = tally["answered"] / tally["questions"] if tally["questions"] else None
     return {"answered_share": share, **{kind: tally[kind] for kind in _KINDS}}

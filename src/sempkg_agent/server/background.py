@@ -1,4 +1,7 @@
-"""What the service does unasked: following the other replicas, refreshing at intervals, and forgetting."""
+"""Background work of the service: embedding in a child process, and periodic tasks on the event loop.
+
+The tasks follow other replicas' refreshes, refresh at intervals, and delete expired data.
+"""
 
 import asyncio
 import logging
@@ -15,25 +18,26 @@ from sempkg_agent.lazy_imports import QUIET_SECONDS
 from sempkg_agent.retrieval.encoders import OFF
 from sempkg_agent.server import metrics
 from sempkg_agent.settings import Settings
-from sempkg_agent.state.expiry import forget_expired, forget_old
+from sempkg_agent.state.expiry import delete_expired, delete_old_conversations
 from sempkg_agent.state.spend import settle_overdue
 
-FOLLOW_SECONDS = 1.0  # how late a replica hears of a refresh; each look reads one row
-FORGET_SECONDS = 3_600.0
-RETRY_SECONDS = 60.0  # after a chore that failed
+FOLLOW_SECONDS = 1.0  # how late a replica hears of a refresh; each poll reads one row
+PRUNE_SECONDS = 3_600.0
+RETRY_SECONDS = 60.0  # after a task that failed
+_LOWEST_PRIORITY = 19
 
 log = logging.getLogger(__name__)
 
-_LOWEST_PRIORITY = 19
-
 
 class BackgroundEmbedding:
+    """Runs `sempkg-agent embed` as a child process at the lowest priority."""
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._process: subprocess.Popen[bytes] | None = None
 
     def start(self) -> None:
-        """Begin again, on the workspace as it is now. What an earlier run computed is kept."""
+        """Start or restart embedding, on the workspace as it is now. What an earlier run computed is kept."""
         self.stop()
         if self._settings.embedding_model.lower() == OFF:
             return
@@ -54,27 +58,30 @@ class BackgroundEmbedding:
 
 
 class BackgroundTasks:
+    """Runs the periodic tasks, and records the outcome of every refresh."""
+
     def __init__(self, assistant: Assistant, embedding: BackgroundEmbedding) -> None:
         self._assistant, self._embedding = assistant, embedding
         self._was_down = False
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        chores = asyncio.create_task(self._run())
+        """Run the periodic tasks for as long as the context is open."""
+        task = asyncio.create_task(self._run())
         try:
             yield
         finally:
-            chores.cancel()
-            await asyncio.wait([chores])
+            task.cancel()
+            await asyncio.wait([task])
 
     async def refresh(self) -> Refreshed:
-        """One that the operator asks for. It also gives an embedding that failed another try."""
+        """Refresh at the operator's request, and restart embedding, so that one that failed is retried."""
         try:
             report = await self._assistant.refresh()
         except SempkgAgentError as error:
-            _count_failure(error)
+            _record_refresh_failure(error)
             raise
-        _count(report)
+        _record_refresh(report)
         self._embedding.start()
         return report
 
@@ -82,22 +89,25 @@ class BackgroundTasks:
         await asyncio.sleep(QUIET_SECONDS)
         async with asyncio.TaskGroup() as group:
             group.create_task(_repeat(self._follow, FOLLOW_SECONDS))
-            group.create_task(_repeat(self._forget, FORGET_SECONDS))
+            group.create_task(_repeat(self._prune, PRUNE_SECONDS))
             if interval := self._assistant.settings.refresh_interval:
                 await asyncio.sleep(interval)
-                await _repeat(lambda: self._refreshed(self._assistant.refresher.look()), interval)
+                await _repeat(lambda: self._await_refresh(self._assistant.refresher.poll()), interval)
 
     async def _follow(self) -> None:
-        """It is also how an idle replica finds out that the database has gone or is back, and tells what it spent."""
+        """Pick up another replica's refresh.
+
+        This is also how an idle replica finds out that the database has gone or is back, and writes its overdue spend.
+        """
         try:
             await settle_overdue(self._assistant.database)
-            await self._refreshed(self._assistant.refresher.follow(self._assistant.database))
+            await self._await_refresh(self._assistant.refresher.follow(self._assistant.database))
         except StateError as error:
-            self._note_database(error)
+            self._record_database_status(error)
         else:
-            self._note_database(None)
+            self._record_database_status(None)
 
-    def _note_database(self, error: StateError | None) -> None:
+    def _record_database_status(self, error: StateError | None) -> None:
         if error and not self._was_down:
             log.warning("%s", error)
         elif self._was_down and not error:
@@ -105,30 +115,31 @@ class BackgroundTasks:
         self._was_down = bool(error)
         metrics.DATABASE_UP.set(not error)
 
-    async def _refreshed(self, refresh: Awaitable[Refreshed | None]) -> None:
+    async def _await_refresh(self, refresh: Awaitable[Refreshed | None]) -> None:
+        """Await and record a refresh, and restart embedding if the corpus changed."""
         try:
             if report := await refresh:
-                _count(report)
+                _record_refresh(report)
                 if report.digest != report.previous_digest:
                     self._embedding.start()
         except StateError:
             raise
         except SempkgAgentError as error:
-            _count_failure(error)
+            _record_refresh_failure(error)
 
-    async def _forget(self) -> None:
+    async def _prune(self) -> None:
         database, days = self._assistant.database, self._assistant.settings.retention_days
-        await database.transact(forget_expired)
-        if days and (count := await forget_old(database, days)):
+        await database.transact(delete_expired)
+        if days and (count := await delete_old_conversations(database, days)):
             log.info("Conversations deleted after %d days: %d.", days, count)
 
 
-async def _repeat(chore: Callable[[], Awaitable[None]], seconds: float) -> None:
-    """Until cancelled."""
+async def _repeat(job: Callable[[], Awaitable[None]], seconds: float) -> None:
+    """Run `job` every `seconds` until cancelled. After a failure, wait `RETRY_SECONDS` instead."""
     while True:
         pause = RETRY_SECONDS
         try:
-            await chore()
+            await job()
             pause = seconds
         except StateError as error:
             log.warning("A chore must wait. %s", error)
@@ -137,11 +148,11 @@ async def _repeat(chore: Callable[[], Awaitable[None]], seconds: float) -> None:
         await asyncio.sleep(pause)
 
 
-def _count(report: Refreshed) -> None:
+def _record_refresh(report: Refreshed) -> None:
     metrics.REFRESHES.labels("partial" if report.failed else "ok").inc()
     log.info("Refreshed: %s", report.model_dump_json(include={"digest", "added", "changed", "removed", "failed"}))
 
 
-def _count_failure(error: SempkgAgentError) -> None:
+def _record_refresh_failure(error: SempkgAgentError) -> None:
     metrics.REFRESHES.labels("failed").inc()
     log.warning("The refresh failed. %s", error)

@@ -1,4 +1,4 @@
-"""How large a request may be, and how many are worked on at once."""
+"""Limits on the size of a request and on the number of concurrent requests."""
 
 import asyncio
 
@@ -6,8 +6,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from sempkg_agent.server.auth.middleware import ADMIN, is_open
-from sempkg_agent.server.middleware import refusal
+from sempkg_agent.server.auth.middleware import ADMIN_PREFIX, is_public
+from sempkg_agent.server.middleware import error_response
 
 MAX_BODY_BYTES = 1 << 20  # four times the longest question with every character escaped
 BODY_SECONDS = 30
@@ -15,38 +15,44 @@ RETRY_SECONDS = 1
 TOO_BUSY = "The service is too busy. Try again in a moment, or raise SEMPKG_AGENT_MAX_CONCURRENT_REQUESTS."
 
 
-class Limits:
-    """Reads `body` into the request's state, so that every transport refuses alike and a slow sender holds no place."""
+class LimitsMiddleware:
+    """Enforces the body and concurrency limits.
 
-    def __init__(self, app: ASGIApp, most_at_once: int) -> None:
+    It reads `body` into the request's state, so that every transport refuses alike and a slow sender holds no slot.
+    """
+
+    def __init__(self, app: ASGIApp, max_concurrent: int) -> None:
         self._app = app
-        self._places = asyncio.Semaphore(most_at_once)
+        self._slots = asyncio.Semaphore(max_concurrent)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         request = Request(scope, receive)
         try:
-            request.state.body = await _body(request)
+            request.state.body = await _read_body(request)
         except HTTPException as error:
-            return await refusal(error.status_code, error.detail)(scope, receive, send)
+            return await error_response(error.status_code, error.detail)(scope, receive, send)
         except ClientDisconnect:
             return None
-        receive = _replaying(request.state.body, receive)
-        if _never_waits(scope["method"], scope["path"]):
+        receive = _replay_body(request.state.body, receive)
+        if _is_exempt(scope["method"], scope["path"]):
             return await self._app(scope, receive, send)
-        if self._places.locked():
-            return await refusal(429, TOO_BUSY, {"Retry-After": str(RETRY_SECONDS)})(scope, receive, send)
-        async with self._places:
+        if self._slots.locked():
+            return await error_response(429, TOO_BUSY, {"Retry-After": str(RETRY_SECONDS)})(scope, receive, send)
+        async with self._slots:
             return await self._app(scope, receive, send)
 
 
-def _never_waits(method: str, path: str) -> bool:
-    """An operator needs these most when the service is full, and no stranger may fill it."""
-    return is_open(method, path) or path == "/metrics" or path.startswith(ADMIN)
+def _is_exempt(method: str, path: str) -> bool:
+    """Return whether a request is exempt from the concurrency limit.
+
+    An operator needs these most when the service is full, and no unauthenticated client may fill it.
+    """
+    return is_public(method, path) or path == "/metrics" or path.startswith(ADMIN_PREFIX)
 
 
-async def _body(request: Request) -> bytes:
+async def _read_body(request: Request) -> bytes:
     too_large = HTTPException(413, f"The request is too large. Keep it under {MAX_BODY_BYTES:,} bytes.")
     if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
         raise too_large
@@ -62,7 +68,8 @@ async def _body(request: Request) -> bytes:
     return bytes(body)
 
 
-def _replaying(body: bytes, receive: Receive) -> Receive:
+def _replay_body(body: bytes, receive: Receive) -> Receive:
+    """Return a `receive` that delivers the already read `body` first."""
     unread: list[Message] = [{"type": "http.request", "body": body}]
 
     async def replay() -> Message:

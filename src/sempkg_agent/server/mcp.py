@@ -1,4 +1,4 @@
-"""The tools and `ask` over MCP, for any transport. It only translates."""
+"""The MCP server, with `ask` and the retrieval tools, and its HTTP transport. It only translates."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
@@ -19,7 +19,7 @@ from starlette.types import ASGIApp
 from sempkg_agent.assistant.assistant import Assistant
 from sempkg_agent.backends.attachment import Attachment
 from sempkg_agent.backends.base import Installed
-from sempkg_agent.backends.sempkg_output import Listed
+from sempkg_agent.backends.sempkg_output import ListedPackage
 from sempkg_agent.contract.answers import AskRequest
 from sempkg_agent.errors import SempkgAgentError, describe_invalid
 from sempkg_agent.retrieval.scope import Searchable
@@ -33,7 +33,7 @@ _INSTRUCTIONS = (
     "The code and documentation of pinned package versions. `ask` gives a cited answer; the other tools search and "
     "read. Pass the `version` that the user's project uses: no other version will then be shown."
 )
-_READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
+_READ_ONLY = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 
 CompareTo = Annotated[
     str | None, Field(description="Another version of the package, to ask what differs between them.")
@@ -41,7 +41,7 @@ CompareTo = Annotated[
 
 
 def create_server(assistant: Assistant) -> MCPServer:
-    """`ask`, and the tools that `MCP_ALLOWED_TOOLS` selects."""
+    """Build an MCP server with `ask` and the tools that `MCP_ALLOWED_TOOLS` selects."""
     server = MCPServer(
         "sempkg-agent",
         instructions=_INSTRUCTIONS,
@@ -64,7 +64,7 @@ def create_server(assistant: Assistant) -> MCPServer:
 
         To ask a follow-up, pass the same `session_id` again: the one that came back, or one of your own.
         """
-        with _reported():
+        with _as_tool_errors():
             request = AskRequest(
                 prompt=prompt,
                 package=package,
@@ -75,51 +75,51 @@ def create_server(assistant: Assistant) -> MCPServer:
                 model=model,
             )
             answer = await assistant.ask(request, caller=_caller(context))
-        metrics.count(answer, "mcp")
+        metrics.record_answer(answer, "mcp")
         markdown = TextContent(type="text", text=answer.markdown)
         return CallToolResult(content=[markdown], structured_content=answer.model_dump(mode="json"))
 
     for name in exposed_tools(assistant.settings):
-        tool = _through_backend(assistant, name)
-        server.add_tool(tool, description=getdoc(tool), annotations=_READS, structured_output=False)
+        tool = _backend_tool(assistant, name)
+        server.add_tool(tool, description=getdoc(tool), annotations=_READ_ONLY, structured_output=False)
     if lookup.TOOL_NAME in assistant.settings.mcp_allowed_tools or not assistant.settings.mcp_allowed_tools:
         lookup.add_tool(server, assistant, _caller)
     return server
 
 
 def _caller(context: Context[Any, Any]) -> str:
-    """On standard input there is no HTTP request, and only one caller."""
+    """Return the caller's id. On standard input there is no HTTP request, and only one caller."""
     request = context.request_context.request
     return str(request.state.caller) if request else ""
 
 
-def _through_backend(assistant: Assistant, name: str) -> Callable[..., Awaitable[CallToolResult]]:
+def _backend_tool(assistant: Assistant, name: str) -> Callable[..., Awaitable[CallToolResult]]:
     """Return the tool as the SDK wants it, with the signature of the built-in one."""
 
     @wraps(tool_signatures()[name])
     async def call(**arguments: object) -> CallToolResult:
         backend = assistant.snapshot.backend
-        with _reported():
+        with _as_tool_errors():
             output = await backend.call(name, arguments)
-            packages = _listed(await backend.installed()) if name == "list_packages" else []
+            packages = _list_packages(await backend.installed()) if name == "list_packages" else []
         meta = Attachment(evidence=output.evidence, packages=packages).as_meta()
         return CallToolResult(content=[TextContent(type="text", text=output.text)], _meta=meta)
 
     return call
 
 
-def _listed(installed: Installed[Searchable]) -> list[Listed]:
+def _list_packages(installed: Installed[Searchable]) -> list[ListedPackage]:
     cards = installed.cards
     return [
-        Listed(name, each.bundle.version, cards[each.bundle.label], is_default=each is versions[-1])
+        ListedPackage(name, each.bundle.version, cards[each.bundle.label], is_default=each is versions[-1])
         for name, versions in installed.packages.items()
         for each in versions
     ]
 
 
 @contextmanager
-def _reported() -> Iterator[None]:
-    """The SDK shows clients the text of its own error class only."""
+def _as_tool_errors() -> Iterator[None]:
+    """Re-raise our errors as `ToolError`, the only class whose text the SDK shows to clients."""
     try:
         yield
     except ValidationError as error:
@@ -130,9 +130,12 @@ def _reported() -> Iterator[None]:
 
 @asynccontextmanager
 async def transport(assistant: Assistant) -> AsyncIterator[ASGIApp]:
-    """Stateless: no session grows in memory, outlives its token or is lost in a restart."""
+    """Yield the ASGI app that serves MCP over streamable HTTP.
+
+    It is stateless: no session grows in memory, outlives its token or is lost in a restart.
+    """
     server = await asyncio.to_thread(create_server, assistant)
-    checked_already = TransportSecuritySettings(enable_dns_rebinding_protection=False)  # by `KnownOrigins`
+    checked_already = TransportSecuritySettings(enable_dns_rebinding_protection=False)  # by `OriginMiddleware`
     server.streamable_http_app(stateless_http=True, transport_security=checked_already)
     async with server.session_manager.run():
         yield server.session_manager.handle_request

@@ -1,4 +1,4 @@
-"""Which retrieval tools MCP offers. Apart from the SDK, so that `serve` can check the setting before it listens."""
+"""The choice of retrieval tools for MCP. It imports no SDK, so `serve` can check the setting before it listens."""
 
 from sempkg_agent.errors import UsageError
 from sempkg_agent.server.routes import lookup
@@ -7,6 +7,7 @@ from sempkg_agent.tools import TOOL_NAMES
 
 
 def exposed_tools(settings: Settings) -> list[str]:
+    """Return the retrieval tools that `MCP_ALLOWED_TOOLS` allows. An unknown name raises `UsageError`."""
     allowed = settings.mcp_allowed_tools or TOOL_NAMES
     if unknown := set(allowed).difference(TOOL_NAMES, ["ask", lookup.TOOL_NAME]):
         raise UsageError(f"SEMPKG_AGENT_MCP_ALLOWED_TOOLS names no tool {min(unknown)!r}. Use {', '.join(TOOL_NAMES)}.")

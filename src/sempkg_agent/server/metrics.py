@@ -1,4 +1,4 @@
-"""What `/metrics` reports. No label holds a question, a caller or a package."""
+"""The Prometheus metrics that `/metrics` reports. No label holds a question, a caller or a package."""
 
 from prometheus_client import Counter, Gauge, Histogram
 
@@ -17,7 +17,8 @@ _TOKENS = Counter("sempkg_tokens", "Tokens spent on the answers given.", ["model
 _COST = Counter("sempkg_cost_usd", "Known cost of the answers given.", ["model"])
 
 
-def count(answer: Answer, transport: str) -> None:
+def record_answer(answer: Answer, transport: str) -> None:
+    """Count an answer, with its tokens and cost."""
     usage = answer.usage
     _ANSWERS.labels(transport, answer.result.status if answer.result else answer.kind, str(usage.cached).lower()).inc()
     _TOKENS.labels(usage.model, "input").inc(usage.input_tokens)

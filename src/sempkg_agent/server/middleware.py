@@ -1,4 +1,4 @@
-"""What the layers around the routes share."""
+"""Helpers that the ASGI middleware shares."""
 
 from collections.abc import Mapping
 
@@ -8,12 +8,13 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 
-def refusal(status: int, detail: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
+def error_response(status: int, detail: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
+    """Return a JSON error response in FastAPI's shape."""
     return JSONResponse({"detail": detail}, status, headers)
 
 
 class Guard:
-    """A layer that lets a request through unless `check` raises `HTTPException`. It never touches the body."""
+    """Base for middleware that passes a request on unless `check` raises `HTTPException`. It never reads the body."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
@@ -27,5 +28,5 @@ class Guard:
             try:
                 await self.check(Request(scope, receive))
             except HTTPException as error:
-                app = refusal(error.status_code, error.detail, error.headers)
+                app = error_response(error.status_code, error.detail, error.headers)
         await app(scope, receive, send)

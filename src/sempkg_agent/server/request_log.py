@@ -1,4 +1,4 @@
-"""The outermost layer: every request gets an id, a line in the log and a count, and no fault gets past."""
+"""The outermost middleware: request ids, the access log, request metrics and unhandled exceptions."""
 
 import logging
 import re
@@ -9,18 +9,20 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from sempkg_agent.server import logs, metrics
-from sempkg_agent.server.deferred import Deferred
-from sempkg_agent.server.middleware import refusal
+from sempkg_agent.server.deferred import LazyTransport
+from sempkg_agent.server.middleware import error_response
 
 _POLLED = ("/healthz", "/metrics")
-_KEY = re.compile(r"(?si)(/(?:sessions|shares)/).+")  # whoever has such an id may read what it names
+_SECRET_ID = re.compile(r"(?si)(/(?:sessions|shares)/).+")  # whoever has such an id may read what it names
 MAX_PATH_CHARS = 200
-CLIENT_LEFT = 499  # as nginx has it
+CLIENT_CLOSED_REQUEST = 499  # as nginx has it
 
 log = logging.getLogger(__name__)
 
 
-class RequestLog:
+class RequestLogMiddleware:
+    """Gives every request an id, a log line and a count, and turns an unhandled exception into a 500."""
+
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 
@@ -30,7 +32,7 @@ class RequestLog:
         request_id = logs.begin_request(Headers(scope=scope).get("x-request-id", ""))
         started, status = time.perf_counter(), None
 
-        async def send_marked(message: Message) -> None:
+        async def send_with_headers(message: Message) -> None:
             nonlocal status
             if message["type"] == "http.response.start":
                 status, headers = message["status"], MutableHeaders(scope=message)
@@ -41,19 +43,19 @@ class RequestLog:
 
         try:
             with metrics.IN_FLIGHT.track_inprogress():
-                await self._app(scope, receive, send_marked)
+                await self._app(scope, receive, send_with_headers)
         except Exception as error:  # noqa: BLE001 - reported without its text
-            detail = logs.report_fault(error)
+            detail = logs.report_error(error)
             if status is None:
-                await refusal(500, detail)(scope, receive, send_marked)
+                await error_response(500, detail)(scope, receive, send_with_headers)
         finally:
-            _record(scope, status or CLIENT_LEFT, time.perf_counter() - started)
+            _record(scope, status or CLIENT_CLOSED_REQUEST, time.perf_counter() - started)
         return None
 
 
 def _route(scope: Scope) -> str:
-    """One of a fixed few labels, whatever the path."""
-    if isinstance(scope.get("endpoint"), Deferred):
+    """Return the route's metrics label, one of a fixed few whatever the path."""
+    if isinstance(scope.get("endpoint"), LazyTransport):
         return str(scope["path"])
     return getattr(scope.get("route"), "path", "other")
 
@@ -64,5 +66,5 @@ def _record(scope: Scope, status: int, seconds: float) -> None:
     metrics.REQUEST_SECONDS.labels(route).observe(seconds)
     level = logging.DEBUG if route in _POLLED and status == 200 else logging.INFO
     client, _ = scope.get("client") or ("-", 0)
-    path = quote(_KEY.sub(r"\1ID", scope["path"])[:MAX_PATH_CHARS])
+    path = quote(_SECRET_ID.sub(r"\1ID", scope["path"])[:MAX_PATH_CHARS])
     log.log(level, "%s %s %s %d %.0f ms", client, scope["method"], path, status, 1000 * seconds)

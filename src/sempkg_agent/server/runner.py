@@ -1,4 +1,4 @@
-"""Listening, and running the app until a signal stops it."""
+"""Bind the sockets, and run the app under uvicorn until a signal stops it."""
 
 import socket
 from ipaddress import ip_address
@@ -14,6 +14,7 @@ KEEP_ALIVE_SECONDS = 75  # longer than a load balancer's 60 s, so that it never 
 
 
 def listen(host: str, port: int) -> socket.socket:
+    """Return a listening socket, or raise an error that says which option to change."""
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, OverflowError) as error:
@@ -34,6 +35,7 @@ def address(listener: socket.socket) -> str:
 
 
 def run(app: FastAPI, listeners: list[socket.socket]) -> None:
+    """Serve `app` on `listeners` until a signal comes, then drain the requests in flight."""
     AppStatus.enable_automatic_graceful_drain = False  # which would cut every stream off at the signal
     config = uvicorn.Config(
         app,

@@ -1,4 +1,4 @@
-"""The events of a turn as server-sent frames."""
+"""Stream a turn's events as server-sent events."""
 
 import json
 from collections.abc import AsyncGenerator, AsyncIterator
@@ -10,13 +10,16 @@ from starlette.background import BackgroundTask
 from sempkg_agent.contract.events import Event, Finished
 from sempkg_agent.errors import SempkgAgentError
 from sempkg_agent.server import metrics
-from sempkg_agent.server.logs import report_fault
+from sempkg_agent.server.logs import report_error
 
 PING_SECONDS = 5
 
 
 async def respond(events: AsyncGenerator[Event, None]) -> EventSourceResponse:
-    """The first event is awaited here, so that a refusal still gets its own HTTP status."""
+    """Return a response that streams `events`.
+
+    The first event is awaited here, so that a refusal still gets its own HTTP status.
+    """
     first = await anext(events)
 
     async def close() -> None:
@@ -35,14 +38,14 @@ async def _all_frames(first: Event, events: AsyncIterator[Event]) -> AsyncIterat
     except SempkgAgentError as error:
         yield {"type": "error", "message": str(error)}
     except Exception as error:  # noqa: BLE001 - the status is sent already, and the text may hold a secret
-        yield {"type": "error", "message": report_fault(error)}
+        yield {"type": "error", "message": report_error(error)}
     yield {"type": "done"}
 
 
 def _frames(event: Event) -> list[dict[str, Any]]:
     if not isinstance(event, Finished):
         return [event.model_dump()]
-    metrics.count(event.answer, "rest")
+    metrics.record_answer(event.answer, "rest")
     answer = event.answer.model_dump()
     shared = {name: answer[name] for name in ("markdown", "session_id", "answer_id", "usage")}
     if result := answer["result"]:

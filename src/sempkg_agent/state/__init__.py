@@ -1,1 +1,1 @@
-"""What outlives a process: conversations and spend."""
+"""The state database, for what outlives a process: conversations, spend, tokens, tasks and cached answers."""

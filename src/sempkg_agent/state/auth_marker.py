@@ -1,4 +1,4 @@
-"""A file that remembers that there are named tokens, for a process that starts while the database is down."""
+"""A marker file that records that there are named tokens, for a process that starts while the database is down."""
 
 from sempkg_agent.bundles.workspace import Workspace
 from sempkg_agent.settings import Settings
@@ -11,7 +11,7 @@ class AuthMarker:
         self._is_set = False
 
     def set(self) -> bool:
-        """Whether it will outlast this process, which it does not in a read-only workspace."""
+        """Write the marker. Return whether it will outlast this process, which it does not in a read-only workspace."""
         self._is_set = True
         try:
             self._file.parent.mkdir(exist_ok=True)
@@ -22,7 +22,7 @@ class AuthMarker:
 
     @property
     def is_locked(self) -> bool:
-        """As far as can be told without the database."""
+        """Whether the service requires authentication, as far as can be told without the database."""
         if self._settings.locked is not None:
             return self._settings.locked
         return bool(self._settings.auth_token or self._settings.user_header or self._is_set or self._file.exists())

@@ -1,4 +1,4 @@
-"""Backing up and copying a state database, whole or not at all, while a service writes to it.
+"""Back up or copy a state database atomically, while a service writes to it.
 
 Both begin with a snapshot: a SQLite file of the source at one moment. The source itself is only read.
 """
@@ -17,56 +17,57 @@ from sqlalchemy.exc import DataError, IntegrityError
 
 from sempkg_agent.errors import StateError, UsageError
 from sempkg_agent.state.database import Database
-from sempkg_agent.state.inspection import damaged, reading
-from sempkg_agent.state.locations import file_of, is_lasting, is_server
+from sempkg_agent.state.inspection import corruption_error, read_only_connection
+from sempkg_agent.state.locations import file_of, is_persistent, is_server
 from sempkg_agent.state.migrate import revision_of, upgrade
 from sempkg_agent.state.schema import metadata
 from sempkg_agent.state.schema.common import utc
 
-BATCH = 500  # rows in memory at once
+BATCH_ROWS = 500  # rows in memory at once
 
 # What a replica writes merely by starting or by being visited. Rows in any other table are somebody's data.
-BOOKKEEPING = frozenset({"secrets", "announcements", "rates"})
+BOOKKEEPING_TABLES = frozenset({"secrets", "announcements", "rates"})
 
 
-class Copied(BaseModel, frozen=True):
-    """What a backup or a copy holds."""
+class RowCounts(BaseModel, frozen=True):
+    """The row counts of a backup or a copy."""
 
     rows: dict[str, int]
     """For each table."""
 
 
-def back_up(source: str, file: Path) -> Copied:
+def back_up(source: str, file: Path) -> RowCounts:
     """Write a new SQLite `file` that only its owner can read. It keeps the revision of `source`."""
-    taken = StateError(f"{file} exists already, and a backup overwrites nothing. Give another name.")
+    exists_error = StateError(f"{file} exists already, and a backup overwrites nothing. Give another name.")
     if os.path.lexists(file):
-        raise taken
+        raise exists_error
     with _snapshot(source, file.parent) as snapshot:
-        with reading(str(snapshot)) as connection:
-            copied = _counted(connection)
+        with read_only_connection(str(snapshot)) as connection:
+            copied = _count_rows(connection)
         snapshot.chmod(0o600)
         with snapshot.open("r+b") as written:
             os.fsync(written.fileno())
         if os.path.lexists(file):  # it may have appeared meanwhile
-            raise taken
+            raise exists_error
         snapshot.rename(file)
     return copied
 
 
-def copy(source: str, target: str) -> Copied:
+def copy(source: str, target: str) -> RowCounts:
     """Fill `target`, which must hold no data, and bring the rows to today's revision on the way."""
-    _require_lasting(target)
+    _require_persistent(target)
     with _snapshot(source) as snapshot:
         return asyncio.run(_load(snapshot, target))
 
 
 @contextmanager
 def _snapshot(source: str, folder: Path | None = None) -> Iterator[Path]:
-    _require_lasting(source)
+    """Yield a temporary SQLite file that holds `source` at one moment."""
+    _require_persistent(source)
     try:
         with TemporaryDirectory(prefix=".state-", dir=folder) as scratch:
             file = Path(scratch, "state.db").resolve()
-            with reading(source) as connection:
+            with read_only_connection(source) as connection:
                 if not (revision := revision_of(connection)):
                     raise StateError("That database holds no state of sempkg-agent's. Check its name.")
                 if is_server(source):
@@ -74,7 +75,7 @@ def _snapshot(source: str, folder: Path | None = None) -> Iterator[Path]:
                 elif connection.exec_driver_sql("PRAGMA quick_check(1)").scalar() == "ok":
                     connection.exec_driver_sql("VACUUM INTO ?", (str(file),))
                 else:
-                    raise damaged(file_of(source))
+                    raise corruption_error(file_of(source))
             yield file
     except OSError as error:
         place = folder or "the temporary folder"
@@ -84,15 +85,15 @@ def _snapshot(source: str, folder: Path | None = None) -> Iterator[Path]:
 def _dump(server: Connection, revision: str, file: Path) -> None:
     with create_engine(URL.create("sqlite", database=str(file)), poolclass=NullPool).begin() as connection:
         upgrade(connection, revision)
-        _pour(server, connection)
+        _copy_rows(server, connection)
 
 
-async def _load(snapshot: Path, target: str) -> Copied:
-    def fill(connection: Connection) -> Copied:
-        _claim(connection)
-        with reading(str(snapshot)) as source:
-            _pour(source, connection)
-        return _counted(connection)
+async def _load(snapshot: Path, target: str) -> RowCounts:
+    def fill(connection: Connection) -> RowCounts:
+        _lock_empty_target(connection)
+        with read_only_connection(str(snapshot)) as source:
+            _copy_rows(source, connection)
+        return _count_rows(connection)
 
     async with aclosing(Database(str(snapshot))) as migrated:
         await migrated.transact(lambda _: None)
@@ -100,26 +101,26 @@ async def _load(snapshot: Path, target: str) -> Copied:
         return await database.transact(fill)
 
 
-def _claim(target: Connection) -> None:
+def _lock_empty_target(target: Connection) -> None:
     """Keep other writers out until the commit, and leave every table empty."""
     tables = _tables(target)
     if target.dialect.name == "postgresql":
         target.exec_driver_sql(f"LOCK TABLE {', '.join(table.name for table in tables)} IN EXCLUSIVE MODE")
     for table in tables:
-        if table.name in BOOKKEEPING:
+        if table.name in BOOKKEEPING_TABLES:
             target.execute(table.delete())  # in SQLite, this takes the lock
-    if held := [f"{count:,} in {name}" for name, count in _counted(target).rows.items() if count]:
+    if nonempty := [f"{count:,} in {name}" for name, count in _count_rows(target).rows.items() if count]:
         raise StateError(
-            f"The target holds data already ({', '.join(held)}), so nothing was written. "
+            f"The target holds data already ({', '.join(nonempty)}), so nothing was written. "
             "Name an empty database, or a file that does not exist."
         )
 
 
-def _pour(source: Connection, target: Connection) -> None:
-    """Both are at the same revision."""
-    theirs = {table.name: table for table in _tables(source)}
+def _copy_rows(source: Connection, target: Connection) -> None:
+    """Copy every row from `source` to `target`, which are at the same revision."""
+    source_tables = {table.name: table for table in _tables(source)}
     for table in _tables(target):
-        rows = source.execute(select(theirs[table.name]).execution_options(yield_per=BATCH))
+        rows = source.execute(select(source_tables[table.name]).execution_options(yield_per=BATCH_ROWS))
         try:
             with closing(rows):
                 for batch in rows.mappings().partitions():
@@ -135,22 +136,25 @@ def _pour(source: Connection, target: Connection) -> None:
 
 
 def _tables(connection: Connection) -> list[Table]:
-    """Ours as they are at this database's revision, each after those to which it refers."""
+    """Return our tables as they are at this database's revision, each after those to which it refers."""
     found = MetaData()
     found.reflect(connection, only=lambda name, _: name in metadata.tables)
     return found.sorted_tables
 
 
-def _counted(connection: Connection) -> Copied:
+def _count_rows(connection: Connection) -> RowCounts:
     counts = {table.name: select(func.count()).select_from(table) for table in _tables(connection)}
-    return Copied(rows={name: connection.execute(counts[name]).scalar_one() for name in sorted(counts)})
+    return RowCounts(rows={name: connection.execute(counts[name]).scalar_one() for name in sorted(counts)})
 
 
 def _in_utc(value: object) -> object:
-    """SQLite keeps no zone, and PostgreSQL would read a time without one in the zone of the connection."""
+    """Convert a time to UTC.
+
+    SQLite keeps no zone, and PostgreSQL would read a time without one in the zone of the connection.
+    """
     return utc(value) if isinstance(value, datetime) else value
 
 
-def _require_lasting(location: str) -> None:
-    if not is_lasting(location):
+def _require_persistent(location: str) -> None:
+    if not is_persistent(location):
         raise UsageError("The state database is off, and keeps nothing. Name a file or a PostgreSQL URL.")

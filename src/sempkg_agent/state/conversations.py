@@ -1,4 +1,4 @@
-"""What callers may do with their own history. To each, another's conversation does not exist."""
+"""List, read, rename, delete and rate a caller's conversations. Another caller's appear not to exist."""
 
 from datetime import UTC, datetime
 from typing import Any
@@ -23,17 +23,20 @@ from sempkg_agent.state.schema.history import conversation_key, conversations, t
 MAX_OFFSET = 10**9
 MAX_QUERY_CHARS = 300
 
-_INFOS = select(*conversations.c["session_id", "title", "created_at", "updated_at"])
+_SELECT_INFO = select(*conversations.c["session_id", "title", "created_at", "updated_at"])
 
 
 class Conversations:
-    """The caller "" stands for all who share a token: only a conversation's id keeps it from the others."""
+    """The stored conversations, by caller.
+
+    The caller "" stands for all who share a token: only a conversation's id keeps it from the others.
+    """
 
     def __init__(self, database: Database) -> None:
         self._database = database
 
     async def list(self, caller: str, *, query: str = "", limit: int = 50, offset: int = 0) -> ConversationList:
-        """Those that have each word of `query` in their title or in a question."""
+        """Return a page of the conversations that have each word of `query` in their title or in a question."""
         if not caller:
             raise ForbiddenError("Conversations are listed only for a known caller. Ask for one by its id.")
         if not (1 <= limit <= MAX_LISTED and 0 <= offset <= MAX_OFFSET and len(query) <= MAX_QUERY_CHARS):
@@ -41,7 +44,7 @@ class Conversations:
                 f"Give a limit from 1 to {MAX_LISTED}, an offset from 0 to {MAX_OFFSET:,} "
                 f"and a query of at most {MAX_QUERY_CHARS} characters."
             )
-        matching = _INFOS.where(conversations.c.owner == caller)
+        matching = _SELECT_INFO.where(conversations.c.owner == caller)
         for word in searchable(storable(query)).split():
             matching = matching.where(conversations.c.words.contains(word, autoescape=True))
         page = matching.order_by(conversations.c.updated_at.desc(), conversations.c.key).limit(limit).offset(offset)
@@ -56,13 +59,13 @@ class Conversations:
         return await self._database.transact(read)
 
     async def get(self, caller: str, session_id: str) -> Conversation:
-        """Every turn whole, with its vote."""
+        """Return a conversation with every turn and its vote."""
         key = conversation_key(caller, session_id)
 
         def read(connection: Connection) -> Conversation:
-            info = _found(connection, key)
+            info = _require_conversation(connection, key)
             rows = connection.execute(select(turns).where(turns.c.conversation == key).order_by(turns.c.id))
-            return Conversation(**dict(info), turns=[_past(row) for row in rows])
+            return Conversation(**dict(info), turns=[_past_turn(row) for row in rows])
 
         return await self._database.transact(read)
 
@@ -74,21 +77,22 @@ class Conversations:
             connection.execute(change.values(title=title))  # locks the row, so that no new turn's words are missed
             questions = connection.scalars(select(turns.c.question).where(turns.c.conversation == key))
             connection.execute(change.values(words=searchable(" ".join([title, *questions]))))
-            return _found(connection, key)
+            return _require_conversation(connection, key)
 
         return await self._database.transact(write)
 
     async def delete(self, caller: str, session_id: str) -> None:
-        """With its turns and votes. What it cost still counts against the budgets."""
+        """Delete a conversation with its turns and votes. What it cost still counts against the budgets."""
         key = conversation_key(caller, session_id)
 
         def write(connection: Connection) -> None:
-            _found(connection, key)
+            _require_conversation(connection, key)
             connection.execute(conversations.delete().where(conversations.c.key == key))
 
         await self._database.transact(write)
 
     async def rate(self, caller: str, request: FeedbackRequest) -> None:
+        """Store or clear the caller's vote on an answer."""
         is_own = exists().where(conversations.c.key == turns.c.conversation, conversations.c.owner == caller)
         vote = turns.update().where(turns.c.answer_id == storable(request.answer_id), is_own)
         vote = vote.values(
@@ -100,8 +104,8 @@ class Conversations:
             raise NotFoundError("You have no answer with this id. Check it; its conversation may have been deleted.")
 
 
-def _found(connection: Connection, key: str) -> ConversationInfo:
-    if row := connection.execute(_INFOS.where(conversations.c.key == key)).first():
+def _require_conversation(connection: Connection, key: str) -> ConversationInfo:
+    if row := connection.execute(_SELECT_INFO.where(conversations.c.key == key)).first():
         return _info(row)
     raise NotFoundError("You have no conversation with this id. Check it, or start a new one.")
 
@@ -111,7 +115,7 @@ def _info(row: Row[Any]) -> ConversationInfo:
     return ConversationInfo(session_id=row.session_id, title=row.title, **times)
 
 
-def _past(row: Row[Any]) -> PastTurn:
+def _past_turn(row: Row[Any]) -> PastTurn:
     turn = Turn.model_validate_json(row.content)
     vote = {"rating": row.rating, "comment": row.comment}
     return PastTurn(request=turn.request, answer=turn.answer, created_at=utc(row.created_at), **vote)

@@ -1,4 +1,4 @@
-"""Running transactions on the state database, off the event loop."""
+"""Run transactions on the state database, off the event loop."""
 
 import asyncio
 import threading
@@ -12,9 +12,9 @@ from sqlalchemy import Connection, Engine, Table, select
 from sqlalchemy.exc import SQLAlchemyError
 
 from sempkg_agent.errors import StateError
-from sempkg_agent.state.errors import SILENT, explained
+from sempkg_agent.state.errors import UNRESPONSIVE, describe_error
 from sempkg_agent.state.locations import is_server
-from sempkg_agent.state.postgres import CONNECTIONS, Server
+from sempkg_agent.state.postgres import CONNECTIONS, PostgresServer
 from sempkg_agent.state.schema.replicas import secrets
 from sempkg_agent.state.sqlite import open_sqlite
 
@@ -24,35 +24,35 @@ PROBE_SECONDS = 0.25  # a wait beyond this is reason to ask whether the server i
 
 
 class Database:
-    """Opens on first use. One that is down is tried again by the next transaction."""
+    """The state database, opened on first use. One that is down is tried again by the next transaction."""
 
     def __init__(self, location: str, *, fail_fast: bool = False) -> None:
         """`location` is a file, a PostgreSQL URL, or `off` for memory.
 
-        An `fail_fast` one is for those who keep a user waiting: it gives up on a server that has fallen silent.
+        `fail_fast` is for callers who keep a user waiting: it gives up on a server that has stopped answering.
         Otherwise a transaction takes as long as it takes.
         """
         self._location = location
         self.is_server = is_server(location)
-        self._server = Server(location, fail_fast) if self.is_server else None
+        self._server = PostgresServer(location, fail_fast) if self.is_server else None
         self._engine: Engine | None = None
         self._probe: Future[str | None] | None = None
-        self._fault: str | None = None
+        self._last_error: str | None = None
         self._opening = threading.Lock()
         self._threads = ThreadPoolExecutor(CONNECTIONS if self.is_server else 1, "state")
 
     @property
-    def fault(self) -> str | None:
+    def last_error(self) -> str | None:
         """Why the latest transaction failed, if it did. Safe to show anyone."""
-        return self._outage or self._fault
+        return self._outage or self._last_error
 
     async def transact(self, work: Callable[[Connection], T]) -> T:
         """Run `work` and commit. A cancelled caller still waits for the outcome, so that nothing is left half known.
 
         After a `StateError` nothing was written, unless the connection broke during the commit itself.
         """
-        self._refuse_in_outage()
-        outcome = asyncio.ensure_future(self._awaited(self._threads.submit(self._transact, work, self._hang_ups)))
+        self._raise_if_outage()
+        outcome = asyncio.ensure_future(self._await_job(self._threads.submit(self._transact, work, self._disconnects)))
         try:
             return await asyncio.shield(outcome)
         except asyncio.CancelledError:
@@ -60,28 +60,28 @@ class Database:
             raise
 
     async def status(self) -> Literal["ok", "slow", "down"]:
-        """Never waits long. However often it is asked, only one probe stands in the queue."""
+        """Return the database's health without waiting long. However often it is asked, only one probe is queued."""
         if self._outage:
             return "down"
         if not self._probe or self._probe.done():
-            self._probe = self._threads.submit(self._probed)
-        if await self._is_prompt(probe := asyncio.wrap_future(self._probe)):
+            self._probe = self._threads.submit(self._run_probe)
+        if await self._finishes_soon(probe := asyncio.wrap_future(self._probe)):
             return "down" if probe.result() else "ok"
-        return "down" if self.fault else "slow"
+        return "down" if self.last_error else "slow"
 
     async def secret(self, name: str) -> str:
-        """Random, made on first use, and the same for every process that shares the database."""
+        """Return a random secret, made on first use, and the same for every process that shares the database."""
 
-        def kept(connection: Connection) -> str:
+        def get_or_create(connection: Connection) -> str:
             insert_if_absent(connection, secrets, {"name": name, "value": token_hex(32)})
             return str(connection.scalar(select(secrets.c.value).where(secrets.c.name == name)))
 
-        return await self.transact(kept)
+        return await self.transact(get_or_create)
 
     async def aclose(self) -> None:
         """Close the connections, after the transactions that wait."""
         with suppress(StateError):
-            await self._awaited(self._threads.submit(self._close))
+            await self._await_job(self._threads.submit(self._close))
         if self._server:
             self._server.close()
 
@@ -90,23 +90,24 @@ class Database:
         return self._server.outage if self._server else None
 
     @property
-    def _hang_ups(self) -> int:
-        return self._server.hang_ups if self._server else 0
+    def _disconnects(self) -> int:
+        return self._server.disconnects if self._server else 0
 
-    def _refuse_in_outage(self) -> None:
+    def _raise_if_outage(self) -> None:
         if outage := self._outage:
             raise StateError(outage)
 
-    async def _awaited(self, job: Future[T]) -> T:
+    async def _await_job(self, job: Future[T]) -> T:
         outcome = asyncio.wrap_future(job)
         try:
-            while not await self._is_prompt(outcome):
-                self._refuse_in_outage()
+            while not await self._finishes_soon(outcome):
+                self._raise_if_outage()
             return outcome.result()
         finally:
             outcome.cancel()  # if it has not begun, it never will
 
-    async def _is_prompt(self, outcome: asyncio.Future[T]) -> bool:
+    async def _finishes_soon(self, outcome: asyncio.Future[T]) -> bool:
+        """Return whether `outcome` finishes within `PROBE_SECONDS`. If not, have the server checked."""
         await asyncio.wait([outcome], timeout=PROBE_SECONDS)
         if self._server and not outcome.done():
             self._server.check()
@@ -118,37 +119,38 @@ class Database:
                 self._engine.dispose()
             self._engine = None
 
-    def _probed(self) -> str | None:
+    def _run_probe(self) -> str | None:
         try:
-            self._transact(lambda connection: connection.scalar(select(secrets.c.name).limit(1)), self._hang_ups)
+            self._transact(lambda connection: connection.scalar(select(secrets.c.name).limit(1)), self._disconnects)
         except StateError as error:
             return str(error)
         return None
 
-    def _transact(self, work: Callable[[Connection], T], hang_ups: int) -> T:
+    def _transact(self, work: Callable[[Connection], T], disconnects: int) -> T:
         try:
-            with self._opened().begin() as connection:
-                if self._hang_ups != hang_ups:  # its caller may have been told by now that it failed
-                    raise StateError(SILENT)
+            with self._get_engine().begin() as connection:
+                if self._disconnects != disconnects:  # its caller may have been told by now that it failed
+                    raise StateError(UNRESPONSIVE)
                 result = work(connection)
         except (SQLAlchemyError, OSError, ImportError) as error:
-            self._fault = fault = self._outage or explained(error)
-            raise StateError(fault) from None
-        self._fault = None
+            self._last_error = last_error = self._outage or describe_error(error)
+            raise StateError(last_error) from None
+        self._last_error = None
         return result
 
-    def _opened(self) -> Engine:
+    def _get_engine(self) -> Engine:
         with self._opening:
-            self._refuse_in_outage()
+            self._raise_if_outage()
             try:
                 self._engine = self._engine or (self._server.open() if self._server else open_sqlite(self._location))
             except StateError as error:
-                self._fault = str(error)
+                self._last_error = str(error)
                 raise
             return self._engine
 
 
 def insert_if_absent(connection: Connection, table: Table, row: Mapping[str, object]) -> None:
+    """Insert `row`, or do nothing if it conflicts with one that is there."""
     from sqlalchemy.dialects import postgresql, sqlite
 
     insert = sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)

@@ -1,4 +1,4 @@
-"""Why the state database failed, in words of our own: a driver's may hold a password, a host or a question."""
+"""Error messages for the state database, in our own words: a driver's may hold a password, a host or a question."""
 
 import re
 
@@ -22,11 +22,12 @@ _CAUSES = {
 }
 
 
-def explained(error: BaseException) -> str:
-    said = str(getattr(error, "orig", error))
-    known = (words for pattern, words in _CAUSES.items() if re.search(pattern, said))
+def describe_error(error: BaseException) -> str:
+    """Return the cause of a database error and its fix, in words that are safe to show anyone."""
+    driver_message = str(getattr(error, "orig", error))
+    known = (words for pattern, words in _CAUSES.items() if re.search(pattern, driver_message))
     cause, fix = next(known, (type(error).__name__, _CHECK_WRITABLE))
     return f"The state database cannot be used ({cause}). {fix}"
 
 
-SILENT = explained(TimeoutError("timeout expired"))
+UNRESPONSIVE = describe_error(TimeoutError("timeout expired"))

@@ -1,4 +1,7 @@
-"""Keeping the short-lived tables small. Each has the columns `key`, `written_at` and `size`."""
+"""Delete old data: expired or surplus rows of the short-lived tables, and conversations past their retention.
+
+Each short-lived table has the columns `key`, `written_at` and `size`.
+"""
 
 from datetime import UTC, datetime, timedelta
 
@@ -9,16 +12,18 @@ from sempkg_agent.state.schema.history import conversations
 from sempkg_agent.state.schema.replicas import a2a_tasks, cached_answers
 
 LIFETIME = timedelta(days=1)  # the shortest retention period, so that no copy outlasts its conversation for long
-
 BATCH = 200  # conversations to a transaction, so that a new turn never waits long for its turn to be saved
 
 
 def is_fresh(table: Table) -> ColumnElement[bool]:
+    """Return the SQL condition that a row is younger than `LIFETIME`."""
     return table.c.written_at > datetime.now(UTC) - LIFETIME
 
 
-def trim(connection: Connection, table: Table, rows: int, size: int, among: ColumnElement[bool] | None = None) -> None:
-    """Delete the oldest, until at most `rows` of at most `size` in all are left."""
+def trim(
+    connection: Connection, table: Table, max_rows: int, max_size: int, among: ColumnElement[bool] | None = None
+) -> None:
+    """Delete the oldest rows, until at most `max_rows` of at most `max_size` in all are left."""
     newest = table.c.written_at.desc(), table.c.key
     counted = select(
         table.c.key,
@@ -26,23 +31,27 @@ def trim(connection: Connection, table: Table, rows: int, size: int, among: Colu
         func.sum(table.c.size).over(order_by=newest).label("total"),
     ).where(true() if among is None else among)
     ranked = counted.subquery()
-    beyond = select(ranked.c.key).where(or_(ranked.c.place > rows, ranked.c.total > size))
+    beyond = select(ranked.c.key).where(or_(ranked.c.place > max_rows, ranked.c.total > max_size))
     delete_unlocked(connection, table, table.c.key.in_(beyond))
 
 
-def forget_expired(connection: Connection) -> None:
+def delete_expired(connection: Connection) -> None:
+    """Delete the cached answers and A2A tasks that are older than `LIFETIME`."""
     for table in (cached_answers, a2a_tasks):
         delete_unlocked(connection, table, ~is_fresh(table))
 
 
-def delete_unlocked(connection: Connection, table: Table, which: ColumnElement[bool]) -> None:
-    """Rows that another replica is deleting are left to it, so that two can never deadlock."""
+def delete_unlocked(connection: Connection, table: Table, condition: ColumnElement[bool]) -> None:
+    """Delete the matching rows that are not locked.
+
+    Rows that another replica is deleting are left to it, so that two can never deadlock.
+    """
     (key,) = table.primary_key
-    free = select(key).where(which).with_for_update(skip_locked=True).correlate(None)
+    free = select(key).where(condition).with_for_update(skip_locked=True).correlate(None)
     connection.execute(table.delete().where(key.in_(free)))
 
 
-async def forget_old(database: Database, days: int) -> int:
+async def delete_old_conversations(database: Database, days: int) -> int:
     """Delete the conversations whose last turn is over `days` days old, and return how many.
 
     Their turns, and all that refers to those, go with them. What they cost still counts against the budgets.
@@ -51,7 +60,7 @@ async def forget_old(database: Database, days: int) -> int:
     is_old = conversations.c.updated_at < datetime.now(UTC) - timedelta(days)
     some = select(conversations.c.key).where(is_old).limit(BATCH).with_for_update(skip_locked=True)
     deletion = conversations.delete().where(conversations.c.key.in_(some))
-    forgotten = 0
+    total = 0
     while deleted := await database.transact(lambda connection: connection.execute(deletion).rowcount):
-        forgotten += deleted
-    return forgotten
+        total += deleted
+    return total

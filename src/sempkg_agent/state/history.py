@@ -1,4 +1,4 @@
-"""Conversations, turn by turn."""
+"""Store the turns of a conversation, and read the latest back."""
 
 from datetime import UTC, datetime
 
@@ -15,7 +15,7 @@ RECENT_TURNS = 6
 
 
 class Turn(BaseModel, frozen=True):
-    """Enough to show a turn again with its evidence, and to continue from it."""
+    """A stored turn, with enough to show it again with its evidence and to continue from it."""
 
     format: int = 1
     request: AskRequest
@@ -32,23 +32,24 @@ class Turn(BaseModel, frozen=True):
 
 
 def recent_turns(connection: Connection, owner: str, session_id: str) -> list[Turn]:
-    """Oldest first."""
+    """Return a conversation's last `RECENT_TURNS` turns, oldest first."""
     ours = turns.c.conversation == conversation_key(owner, session_id)
     latest = connection.scalars(select(turns.c.content).where(ours).order_by(turns.c.id.desc()).limit(RECENT_TURNS))
     return [Turn.model_validate_json(content) for content in reversed(latest.all())]
 
 
 def searchable(text: str) -> str:
-    """Its words, each once and in no case."""
+    """Return the words of `text` for searching: case-folded, and each once."""
     return " ".join(dict.fromkeys(text.casefold().split()))
 
 
 def record_turn(connection: Connection, owner: str, turn: Turn) -> None:
+    """Append a turn, and create its conversation if it is the first."""
     answer, question, now = turn.answer, storable(turn.request.prompt), datetime.now(UTC)
     key = conversation_key(owner, answer.session_id)
     names = {"key": key, "owner": owner, "session_id": storable(answer.session_id), "title": question[:TITLE_CHARS]}
     touch = conversations.update().where(conversations.c.key == key).values(updated_at=now)
-    # The update comes first because it locks the row, which can then not be forgotten under the new turn.
+    # The update comes first because it locks the row, which can then not be deleted under the new turn.
     while (words := connection.scalar(touch.returning(conversations.c.words))) is None:
         insert_if_absent(connection, conversations, {**names, "created_at": now, "updated_at": now})
     connection.execute(touch.values(words=searchable(f"{words} {question}")))

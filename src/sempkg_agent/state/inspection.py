@@ -1,4 +1,4 @@
-"""Looking at a state database as it is. Unlike `Database`, nothing here creates or migrates one."""
+"""Read-only access to a state database. Unlike `Database`, nothing here creates or migrates one."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Engine, NullPool, create_engine
 from sqlalchemy.exc import SQLAlchemyError
 
 from sempkg_agent.errors import StateError
-from sempkg_agent.state.errors import explained
+from sempkg_agent.state.errors import describe_error
 from sempkg_agent.state.locations import file_of
 from sempkg_agent.state.postgres import connection_parameters
 from sempkg_agent.state.sqlite import BUSY_SECONDS
@@ -18,23 +18,26 @@ _DAMAGED = ("SQLITE_NOTADB", "SQLITE_CORRUPT")
 
 
 @contextmanager
-def reading(location: str) -> Iterator[Connection]:
-    """A connection that cannot write, and on which each statement reads one moment. On a server, all read the same."""
+def read_only_connection(location: str) -> Iterator[Connection]:
+    """Yield a connection that cannot write.
+
+    Each statement reads one moment. On a server, all read the same.
+    """
     file = file_of(location)
     try:
-        with (_file(file) if file else _server(location)).connect() as connection:
+        with (_sqlite_engine(file) if file else _postgres_engine(location)).connect() as connection:
             yield connection
     except (SQLAlchemyError, OSError) as error:
         if getattr(getattr(error, "orig", None), "sqlite_errorname", "") in _DAMAGED:
-            raise damaged(file) from None
-        raise StateError(explained(error)) from None
+            raise corruption_error(file) from None
+        raise StateError(describe_error(error)) from None
 
 
-def damaged(file: Path | None) -> StateError:
+def corruption_error(file: Path | None) -> StateError:
     return StateError(f"{file} is damaged, or is no SQLite database. Check the path, or use an earlier backup.")
 
 
-def _file(file: Path) -> Engine:
+def _sqlite_engine(file: Path) -> Engine:
     if not file.is_file():
         raise StateError(f"There is no state database at {file}. Check the path.")
     address = f"{file.resolve().as_uri()}?mode=ro"
@@ -43,7 +46,7 @@ def _file(file: Path) -> Engine:
     )
 
 
-def _server(url: str) -> Engine:
+def _postgres_engine(url: str) -> Engine:
     return create_engine(
         "postgresql+psycopg://",
         connect_args=connection_parameters(url),

@@ -1,4 +1,4 @@
-"""Bringing a state database to today's tables."""
+"""Migrate a state database to the current schema."""
 
 import threading
 
@@ -11,7 +11,7 @@ _ALEMBIC = threading.Lock()  # it keeps the migration in progress in a global
 
 
 def revision_of(connection: Connection) -> str | None:
-    """None if no release has written to it."""
+    """Return the schema revision, or None if no release has written to the database."""
     is_known = inspect(connection).has_table("alembic_version")
     revision: str | None = connection.scalar(text("SELECT version_num FROM alembic_version")) if is_known else None
     if revision and revision > REVISION:
@@ -24,7 +24,10 @@ def is_current(connection: Connection) -> bool:
 
 
 def migrate(engine: Engine, lock: str) -> None:
-    """In one transaction. Of the processes that wait for the statement `lock`, the first leaves nothing to do."""
+    """Upgrade the schema in one transaction.
+
+    Of the processes that wait for the statement `lock`, the first leaves nothing to do.
+    """
     with engine.begin() as connection:
         connection.exec_driver_sql(lock)
         if not is_current(connection):
@@ -32,6 +35,7 @@ def migrate(engine: Engine, lock: str) -> None:
 
 
 def upgrade(connection: Connection, revision: str) -> None:
+    """Run Alembic's migrations up to `revision`."""
     from alembic import command, config
 
     setup = config.Config(attributes={"connection": connection})

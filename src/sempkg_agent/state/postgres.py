@@ -1,7 +1,7 @@
 """The state database on a PostgreSQL server, which may stop answering at any time.
 
-No clock can tell a slow transaction from a dead server, so none has a deadline. While one waits, the server is asked
-for a sign of life on another connection. Only if that too brings nothing is the server taken for silent.
+No clock can tell a slow transaction from a dead server, so none has a deadline. While one waits, the server is pinged
+on another connection. Only if that too gets no reply is the server taken for unresponsive.
 """
 
 import re
@@ -14,11 +14,11 @@ from sqlalchemy import Engine, NullPool, create_engine, event
 from sqlalchemy.exc import SQLAlchemyError
 
 from sempkg_agent.errors import StateError
-from sempkg_agent.state.errors import SILENT, explained
+from sempkg_agent.state.errors import UNRESPONSIVE, describe_error
 from sempkg_agent.state.migrate import is_current, migrate
 
-CONNECTIONS = 5  # and one for signs of life
-SILENT_SECONDS = 3.0  # far beyond what a busy server needs for `SELECT 1`, and still a bearable wait for a user
+CONNECTIONS = 5  # and one for pings
+PING_TIMEOUT_SECONDS = 3.0  # far beyond what a busy server needs for `SELECT 1`, and still a bearable wait for a user
 RETRY_SECONDS = 0.5
 _MIGRATION_LOCK = "SELECT pg_advisory_xact_lock(1397050704)"  # any number on which all replicas agree
 _SCHEME = re.compile(r"postgres(ql)?(\+\w+)?://", re.IGNORECASE)
@@ -32,23 +32,25 @@ _DEFAULTS: dict[str, Any] = {
 }
 _SESSION = "SET TIME ZONE 'UTC'"
 # A replica that freezes in mid-transaction loses its locks before the others tire of waiting for them.
-_IMPATIENT_SESSION = f"{_SESSION}; SET idle_in_transaction_session_timeout = '10s'; SET lock_timeout = '15s'"
+_FAIL_FAST_SESSION = f"{_SESSION}; SET idle_in_transaction_session_timeout = '10s'; SET lock_timeout = '15s'"
 
 
-class Server:
+class PostgresServer:
+    """Opens engines on a PostgreSQL server, and detects when it stops answering."""
+
     def __init__(self, url: str, fail_fast: bool) -> None:
-        self._url, self._impatient = url, fail_fast
+        self._url, self._fail_fast = url, fail_fast
         self.outage: str | None = None
-        """From when the server falls silent until it works again: why nothing should be tried."""
-        self.hang_ups = 0
+        """Why nothing should be tried, from when the server stops answering until it works again."""
+        self.disconnects = 0
         self._sockets: dict[object, socket.socket] = {}
-        self._pulse: Engine | None = None
+        self._ping_engine: Engine | None = None
         self._checking = threading.Lock()
         self._closed = threading.Event()
 
     def open(self) -> Engine:
-        """Migrated, on a connection that is never cut."""
-        engine = self._engine(self._impatient, pool_size=CONNECTIONS, pool_pre_ping=True)
+        """Return an engine on the migrated database. The migration runs on a connection that is never cut."""
+        engine = self._engine(self._fail_fast, pool_size=CONNECTIONS, pool_pre_ping=True)
         try:
             with engine.connect() as connection:
                 is_ready = is_current(connection)
@@ -60,48 +62,56 @@ class Server:
         return engine
 
     def check(self) -> None:
-        """Find out in the background whether the server is silent, and if so, when it no longer is."""
-        if self._impatient and self._checking.acquire(blocking=False):
+        """Find out in the background whether the server is unresponsive, and if so, when it recovers."""
+        if self._fail_fast and self._checking.acquire(blocking=False):
             self._closed.clear()
-            threading.Thread(target=self._listen, name="state-pulse", daemon=True).start()
+            threading.Thread(target=self._monitor, name="state-pulse", daemon=True).start()
 
     def close(self) -> None:
         self._closed.set()
-        if self._pulse:
-            self._pulse.dispose()
+        if self._ping_engine:
+            self._ping_engine.dispose()
 
-    def _listen(self) -> None:
+    def _monitor(self) -> None:
         try:
             with suppress(StateError, ImportError):  # the transaction that waits will tell of these
-                self._pulse = pulse = self._pulse or self._engine(fail_fast=True, pool_size=1, pool_pre_ping=True)
-                self._ping(pulse)
+                self._ping_engine = engine = self._ping_engine or self._engine(
+                    fail_fast=True, pool_size=1, pool_pre_ping=True
+                )
+                self._ping(engine)
                 while self.outage and not self._closed.wait(RETRY_SECONDS):
-                    self._ping(pulse)
+                    self._ping(engine)
         finally:
             self.outage = None
             self._checking.release()
 
-    def _ping(self, pulse: Engine) -> None:
-        """A prompt refusal begins no outage, as it keeps nobody waiting."""
-        alarm, fault = threading.Timer(SILENT_SECONDS, self._hang_up), None
-        alarm.daemon = True
-        alarm.start()
+    def _ping(self, engine: Engine) -> None:
+        """Ping the server, and cut all connections if it does not reply in time.
+
+        A prompt refusal begins no outage, as it keeps nobody waiting.
+        """
+        timer, failure = threading.Timer(PING_TIMEOUT_SECONDS, self._disconnect_all), None
+        timer.daemon = True
+        timer.start()
         try:
-            with pulse.connect() as connection:
+            with engine.connect() as connection:
                 connection.exec_driver_sql("SELECT 1")
         except (SQLAlchemyError, OSError) as error:
-            fault = explained(error)
-        alarm.cancel()
-        alarm.join()
-        self.outage = self.outage and fault
+            failure = describe_error(error)
+        timer.cancel()
+        timer.join()
+        self.outage = self.outage and failure
 
-    def _hang_up(self) -> None:
-        """Wakes each thread that waits for a reply. The server will roll back what it had begun."""
-        self.outage = SILENT
-        self.hang_ups += 1
-        for held in list(self._sockets.values()):
+    def _disconnect_all(self) -> None:
+        """Cut all connections, which wakes each thread that waits for a reply.
+
+        The server will roll back what it had begun.
+        """
+        self.outage = UNRESPONSIVE
+        self.disconnects += 1
+        for duplicate in list(self._sockets.values()):
             with suppress(OSError):
-                held.shutdown(socket.SHUT_RDWR)
+                duplicate.shutdown(socket.SHUT_RDWR)
 
     def _engine(self, fail_fast: bool, **pooling: Any) -> Engine:
         engine = create_engine("postgresql+psycopg://", connect_args=connection_parameters(self._url), **pooling)
@@ -111,7 +121,7 @@ class Server:
             if fail_fast:  # a duplicate, as the driver's own number may by then be another socket's
                 self._sockets[connection] = socket.socket(fileno=socket.dup(connection.fileno()))
             try:
-                connection.execute(_IMPATIENT_SESSION if fail_fast else _SESSION)
+                connection.execute(_FAIL_FAST_SESSION if fail_fast else _SESSION)
                 connection.commit()
             except BaseException:
                 end_session(connection, None)
@@ -119,14 +129,14 @@ class Server:
 
         @event.listens_for(engine, "close")
         def end_session(connection: Any, _: object) -> None:
-            if held := self._sockets.pop(connection, None):
-                held.close()
+            if duplicate := self._sockets.pop(connection, None):
+                duplicate.close()
 
         return engine
 
 
 def connection_parameters(url: str) -> dict[str, Any]:
-    """Read by libpq, so that whatever `psql` takes works here."""
+    """Parse `url` with libpq, so that whatever `psql` takes works here."""
     from psycopg import ProgrammingError
     from psycopg.conninfo import conninfo_to_dict
 

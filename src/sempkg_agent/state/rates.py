@@ -1,6 +1,6 @@
-"""A minute's allowance of requests for each caller, which refills evenly.
+"""The rate limiter (GCRA): a minute's allowance of requests for each caller, which refills evenly.
 
-One number holds it: the time at which the allowance is whole again. A request moves that time on by its share of a
+One number holds it: the time at which the allowance is full again. A request moves that time on by its share of a
 minute, and is refused if it would then lie more than a minute ahead. Times are microseconds since 1970.
 """
 
@@ -18,32 +18,37 @@ MINUTE = 60 * SECOND
 
 
 @dataclass(frozen=True)
-class Verdict:
-    rested_at: int
+class Decision:
+    """The outcome of one request: when the allowance is full again, and how long to wait."""
+
+    full_at: int
     wait: int
-    """Until a request would be admitted; 0 if this one was."""
+    """Microseconds until a request would be allowed; 0 if this one was."""
 
 
 def clock() -> int:
+    """Return the time in microseconds since 1970."""
     return time.time_ns() // 1_000
 
 
-def judge(rested_at: int, now: int, per_minute: int) -> Verdict:
-    after = max(rested_at, now) + MINUTE // per_minute
+def decide(full_at: int, now: int, per_minute: int) -> Decision:
+    """Decide whether a request at `now` is allowed."""
+    after = max(full_at, now) + MINUTE // per_minute
     wait = max(after - now - MINUTE, 0)
-    return Verdict(rested_at if wait else after, wait)
+    return Decision(full_at if wait else after, wait)
 
 
-def take(connection: Connection, name: str, per_minute: int) -> Verdict:
-    """Judge one request by what all replicas have admitted."""
-    is_meant = rates.c.name == name
+def acquire(connection: Connection, name: str, per_minute: int) -> Decision:
+    """Decide on one request by what all replicas have allowed, and count it if it is."""
+    is_caller = rates.c.name == name
     insert_if_absent(connection, rates, {"name": name, "rested_at": 0})
-    rested_at = connection.scalar(select(rates.c.rested_at).where(is_meant).with_for_update())
-    verdict = judge(rested_at or 0, clock(), per_minute)
-    if not verdict.wait:
-        connection.execute(rates.update().where(is_meant).values(rested_at=verdict.rested_at))
-    return verdict
+    full_at = connection.scalar(select(rates.c.rested_at).where(is_caller).with_for_update())
+    decision = decide(full_at or 0, clock(), per_minute)
+    if not decision.wait:
+        connection.execute(rates.update().where(is_caller).values(rested_at=decision.full_at))
+    return decision
 
 
-def forget_rested(connection: Connection) -> None:
+def delete_idle(connection: Connection) -> None:
+    """Delete the rows of callers whose allowance has been full for a minute."""
     delete_unlocked(connection, rates, rates.c.rested_at < clock() - MINUTE)

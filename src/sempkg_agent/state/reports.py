@@ -1,4 +1,4 @@
-"""Reading across all conversations, for the operator. Nothing here writes, or says who asked."""
+"""Queries across all conversations, for the operator's reports. Nothing here writes, or says who asked."""
 
 from collections.abc import Collection, Sequence
 from datetime import date, datetime
@@ -18,7 +18,7 @@ IDS_AT_ONCE = 5_000  # SQLite takes 32,766 parameters
 _IS_UNHELPFUL = or_(and_(turns.c.status == "not_found", turns.c.rating.is_(None)), turns.c.rating == "down")
 
 
-class Asked(NamedTuple):
+class QuestionRow(NamedTuple):
     id: int
     at: datetime
     question: str
@@ -27,44 +27,54 @@ class Asked(NamedTuple):
     comment: str | None
 
 
-class Voted(NamedTuple):
+class VotedTurn(NamedTuple):
     turn: Turn
     rating: str
     comment: str | None
 
 
 def unhelpful_questions(connection: Connection, since: datetime, limit: int) -> dict[int, str]:
-    """Those voted down, and those refused unless the refusal was voted up. By their turn's id, newest first."""
-    query = select(turns.c.id, _shown(turns.c.question)).where(turns.c.created_at >= since, _IS_UNHELPFUL)
+    """Return the unhelpful questions by their turn's id, newest first.
+
+    They are those voted down, and those refused unless the refusal was voted up.
+    """
+    query = select(turns.c.id, _truncate(turns.c.question)).where(turns.c.created_at >= since, _IS_UNHELPFUL)
     rows = connection.execute(query.order_by(turns.c.created_at.desc(), turns.c.id.desc()).limit(limit))
     return {key: question for key, question in rows}  # noqa: C416 - `dict` would take the result for a mapping
 
 
-def unhelpful_turns(connection: Connection, ids: Sequence[int]) -> dict[int, Asked]:
-    """Those of `ids` that are still there, and still unhelpful."""
-    columns = turns.c.created_at, _shown(turns.c.question), turns.c.status, turns.c.rating, _shown(turns.c.comment)
+def unhelpful_turns(connection: Connection, ids: Sequence[int]) -> dict[int, QuestionRow]:
+    """Return the turns among `ids` that still exist and are still unhelpful."""
+    columns = (
+        turns.c.created_at,
+        _truncate(turns.c.question),
+        turns.c.status,
+        turns.c.rating,
+        _truncate(turns.c.comment),
+    )
     query = select(turns.c.id, *columns).where(_IS_UNHELPFUL)
     return {
-        key: Asked(key, utc(at), *rest)
+        key: QuestionRow(key, utc(at), *rest)
         for start in range(0, len(ids), IDS_AT_ONCE)
         for key, at, *rest in connection.execute(query.where(turns.c.id.in_(ids[start : start + IDS_AT_ONCE])))
     }
 
 
 def whole_turns(connection: Connection, ids: Collection[int]) -> dict[int, Turn]:
+    """Return the stored turns with these ids."""
     rows = connection.execute(select(turns.c.id, turns.c.content).where(turns.c.id.in_(ids)))
     return {key: Turn.model_validate_json(content) for key, content in rows}
 
 
-def voted_turns(connection: Connection, limit: int) -> list[Voted]:
-    """The latest vote first."""
+def voted_turns(connection: Connection, limit: int) -> list[VotedTurn]:
+    """Return the turns that have a vote, the latest vote first."""
     latest = select(turns.c.content, turns.c.rating, turns.c.comment).where(turns.c.rating.is_not(None))
     rows = connection.execute(latest.order_by(turns.c.rated_at.desc(), turns.c.id.desc()).limit(limit))
-    return [Voted(Turn.model_validate_json(content), rating, comment) for content, rating, comment in rows]
+    return [VotedTurn(Turn.model_validate_json(content), rating, comment) for content, rating, comment in rows]
 
 
 def daily_turns(connection: Connection, since: datetime) -> list[tuple[date, str, str | None, int]]:
-    """How many turns there were of each day, status and rating."""
+    """Count the turns by day, status and rating."""
     day = _day(connection, turns.c.created_at)
     kinds = day, turns.c.status, turns.c.rating
     rows = connection.execute(select(*kinds, func.count()).where(turns.c.created_at >= since).group_by(*kinds))
@@ -72,18 +82,21 @@ def daily_turns(connection: Connection, since: datetime) -> list[tuple[date, str
 
 
 def daily_spend(connection: Connection, since: datetime) -> dict[date, float | None]:
-    """In dollars, and None for a day with a request of unknown price."""
+    """Return each day's spend in dollars, or None for a day with a request of unknown price."""
     day = _day(connection, charges.c.created_at)
     sums = select(day, func.sum(charges.c.nano_usd), func.count() - func.count(charges.c.nano_usd))
     rows = connection.execute(sums.where(charges.c.created_at >= since).group_by(day))
     return {when: None if unpriced else int(nanos or 0) / NANO for when, nanos, unpriced in rows}
 
 
-def _shown(text: ColumnElement[Any]) -> ColumnElement[str]:
+def _truncate(text: ColumnElement[Any]) -> ColumnElement[str]:
     return func.substr(text, 1, SHOWN_CHARS)
 
 
 def _day(connection: Connection, time: ColumnElement[Any]) -> ColumnElement[date]:
-    """SQLite holds UTC as it was given; PostgreSQL would count days in the zone of the connection."""
+    """Return the UTC date of `time`.
+
+    SQLite holds UTC as it was given; PostgreSQL would count days in the zone of the connection.
+    """
     in_utc = time if connection.dialect.name == "sqlite" else func.timezone("UTC", time)
     return func.date(in_utc, type_=Date).label("day")

@@ -16,28 +16,30 @@ from sempkg_agent.state.schema.history import conversation_key, conversations, t
 
 
 class Shares:
+    """Creates, reads, lists and deletes the links to shared answers."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
     async def add(self, caller: str, answer_id: str) -> Share:
-        """An answer has one link: sharing it again gives the same."""
-        is_meant = turns.c.answer_id == storable(answer_id)
-        own = select(turns.c.answer_id).join(conversations).where(is_meant, conversations.c.owner == caller)
+        """Return the link to one of the caller's answers. Sharing it again gives the same link."""
+        has_id = turns.c.answer_id == storable(answer_id)
+        own = select(turns.c.answer_id).join(conversations).where(has_id, conversations.c.owner == caller)
 
         def write(connection: Connection) -> Share:
             if not (found := connection.scalar(own.with_for_update(of=turns))):
                 raise NotFoundError("You have no answer with this id. Only who asked the question can share it.")
             row = {"id": secrets.token_hex(16), "answer_id": found, "created_at": datetime.now(UTC)}
             insert_if_absent(connection, shares, row)
-            return _share(connection.execute(_owned_by(caller).where(is_meant)).one())
+            return _share(connection.execute(_owned_by(caller).where(has_id)).one())
 
         return await self._database.transact(write)
 
     async def get(self, share_id: str) -> SharedTurn:
-        wanted = select(turns.c.content, turns.c.created_at).join(shares).where(shares.c.id == storable(share_id))
+        query = select(turns.c.content, turns.c.created_at).join(shares).where(shares.c.id == storable(share_id))
 
         def read(connection: Connection) -> SharedTurn:
-            if not (row := connection.execute(wanted).first()):
+            if not (row := connection.execute(query).first()):
                 raise NotFoundError("No answer is shared under this link. Check it, or ask its owner for a new one.")
             turn = Turn.model_validate_json(row.content)
             return SharedTurn(
@@ -67,19 +69,19 @@ class Shares:
         return await self._database.transact(read)
 
     async def delete(self, caller: str, share_id: str) -> None:
-        is_meant = shares.c.id == storable(share_id)
+        has_id = shares.c.id == storable(share_id)
 
         def write(connection: Connection) -> None:
-            if not connection.execute(_owned_by(caller).where(is_meant)).first():
+            if not connection.execute(_owned_by(caller).where(has_id)).first():
                 raise NotFoundError("You have no link with this id. Only who shared an answer can take it back.")
-            connection.execute(shares.delete().where(is_meant))
+            connection.execute(shares.delete().where(has_id))
 
         await self._database.transact(write)
 
 
 def _owned_by(caller: str) -> Select[Any]:
-    shown = select(shares, turns.c.question, conversations.c.session_id)
-    return shown.select_from(shares.join(turns).join(conversations)).where(conversations.c.owner == caller)
+    columns = select(shares, turns.c.question, conversations.c.session_id)
+    return columns.select_from(shares.join(turns).join(conversations)).where(conversations.c.owner == caller)
 
 
 def _share(row: Row[Any]) -> Share:

@@ -1,4 +1,4 @@
-"""The state database as a file, or in memory."""
+"""Open the state database in SQLite, as a file or in memory."""
 
 from filelock import FileLock
 from sqlalchemy import URL, Engine, StaticPool, create_engine, event
@@ -10,14 +10,15 @@ BUSY_SECONDS = 30
 
 
 def open_sqlite(location: str) -> Engine:
+    """Return an engine on the migrated database, which is created if need be."""
     if not (file := file_of(location)):
-        return _migrated(":memory:")
+        return _open_and_migrate(":memory:")
     file.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{file}.lock", timeout=BUSY_SECONDS):  # switching to WAL does not wait its turn as writes do
-        return _migrated(str(file))
+        return _open_and_migrate(str(file))
 
 
-def _migrated(file: str) -> Engine:
+def _open_and_migrate(file: str) -> Engine:
     options = {"timeout": BUSY_SECONDS, "check_same_thread": False}
     engine = create_engine(URL.create("sqlite", database=file), poolclass=StaticPool, connect_args=options)
     pragmas = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON"

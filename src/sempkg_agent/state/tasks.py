@@ -1,4 +1,4 @@
-"""The table of A2A tasks. What is in a task is the protocol's business."""
+"""Read and write the table of A2A tasks. A task's content is opaque here."""
 
 from collections.abc import Collection
 from dataclasses import asdict, dataclass
@@ -40,14 +40,14 @@ class TaskQuery:
 
 
 def write_task(connection: Connection, row: TaskRow, final_states: Collection[int]) -> bool:
-    """False if the stored task has ended, which nothing undoes."""
+    """Insert or update a task. Return False if the stored task has ended, which nothing undoes."""
     values = asdict(row) | {"written_at": datetime.now(UTC), "size": len(row.content)}
     del values["is_abandoned"]
-    ours = tasks.c.key == row.key
-    if connection.execute(tasks.update().where(ours, tasks.c.state.not_in(final_states)).values(values)).rowcount:
+    has_key = tasks.c.key == row.key
+    if connection.execute(tasks.update().where(has_key, tasks.c.state.not_in(final_states)).values(values)).rowcount:
         return True
     insert_if_absent(connection, tasks, values)
-    return bool(connection.scalar(select(tasks.c.version).where(ours)) == row.version)
+    return bool(connection.scalar(select(tasks.c.version).where(has_key)) == row.version)
 
 
 def read_task(connection: Connection, key: str) -> TaskRow | None:
@@ -56,26 +56,26 @@ def read_task(connection: Connection, key: str) -> TaskRow | None:
 
 
 def renew_task(connection: Connection, key: str) -> int | None:
-    """Show that a replica still works on it. Returns its state."""
-    now, ours = datetime.now(UTC), tasks.c.key == key
-    connection.execute(tasks.update().where(ours, tasks.c.written_at < now - RENEWAL).values(written_at=now))
-    state: int | None = connection.scalar(select(tasks.c.state).where(ours))
+    """Record that a replica still works on the task, and return its state."""
+    now, has_key = datetime.now(UTC), tasks.c.key == key
+    connection.execute(tasks.update().where(has_key, tasks.c.written_at < now - RENEWAL).values(written_at=now))
+    state: int | None = connection.scalar(select(tasks.c.state).where(has_key))
     return state
 
 
 def list_tasks(connection: Connection, query: TaskQuery) -> tuple[list[TaskRow], int]:
-    """One page, newest first, and how many there are on all pages."""
-    wanted: list[ColumnElement[bool]] = [tasks.c.owner == query.owner, is_fresh(tasks)]
+    """Return one page of tasks, newest first, and how many there are on all pages."""
+    filters: list[ColumnElement[bool]] = [tasks.c.owner == query.owner, is_fresh(tasks)]
     if query.conversation:
-        wanted.append(tasks.c.conversation == query.conversation)
+        filters.append(tasks.c.conversation == query.conversation)
     if query.state:
-        wanted.append(tasks.c.state == query.state)
+        filters.append(tasks.c.state == query.state)
     if query.since_micros is not None:
-        wanted.append(tasks.c.status_micros >= query.since_micros)
-    total = connection.execute(select(func.count()).where(*wanted)).scalar_one()
+        filters.append(tasks.c.status_micros >= query.since_micros)
+    total = connection.execute(select(func.count()).where(*filters)).scalar_one()
     if query.before:
-        wanted.append(tuple_(tasks.c.status_micros, tasks.c.key) < query.before)
-    page = _rows().where(*wanted).order_by(tasks.c.status_micros.desc(), tasks.c.key.desc()).limit(query.limit)
+        filters.append(tuple_(tasks.c.status_micros, tasks.c.key) < query.before)
+    page = _rows().where(*filters).order_by(tasks.c.status_micros.desc(), tasks.c.key.desc()).limit(query.limit)
     return [TaskRow(*row) for row in connection.execute(page)], total
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, select
 
-from sempkg_agent.contract.callers import NewToken, TokenInfo, TokenList, folded
+from sempkg_agent.contract.callers import NewToken, TokenInfo, TokenList, casefold_name
 from sempkg_agent.errors import NotFoundError, UsageError
 from sempkg_agent.state.database import Database, insert_if_absent
 from sempkg_agent.state.schema.callers import tokens
@@ -16,22 +16,23 @@ from sempkg_agent.state.schema.common import utc
 
 PREFIX = "sempkg_"  # by which people and secret scanners know one
 SECRET_BYTES = 24
-SHAPE = re.compile(f"{PREFIX}[0-9a-f]{{{2 * SECRET_BYTES}}}")
+TOKEN_PATTERN = re.compile(f"{PREFIX}[0-9a-f]{{{2 * SECRET_BYTES}}}")
 _NAME = re.compile(r"\w[\w.@+-]{0,63}")
 
 
 class Tokens:
-    """History and spend belong to a token's name, so they outlast its secret."""
+    """Manages named tokens. History and spend belong to a token's name, so they outlast its secret."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
 
     async def add(self, name: str) -> NewToken:
-        name, token = _checked(name), _new_secret()
+        """Create a token and return its secret. A name that is taken raises `UsageError`."""
+        name, token = _validate_name(name), _new_secret()
 
         def write(connection: Connection) -> NewToken:
             insert_if_absent(connection, tokens, {"name": name, "digest": digest(token), "created_at": _now()})
-            row = _found(connection, name)
+            row = _require_token(connection, name)
             if row.digest != digest(token):
                 raise UsageError(
                     f"The name {name} is taken. Choose another, "
@@ -42,23 +43,23 @@ class Tokens:
         return await self._database.transact(write)
 
     async def rotate(self, name: str) -> NewToken:
-        """The old secret ends. A revoked name comes back."""
-        name, token = _checked(name), _new_secret()
+        """Replace a token's secret, which ends the old one. A revoked name becomes valid again."""
+        name, token = _validate_name(name), _new_secret()
         change = tokens.update().values(digest=digest(token), rotated_at=_now(), revoked_at=None)
 
         def write(connection: Connection) -> NewToken:
             connection.execute(change.where(tokens.c.name == name))
-            return NewToken(**dict(_info(_found(connection, name))), token=token)
+            return NewToken(**dict(_info(_require_token(connection, name))), token=token)
 
         return await self._database.transact(write)
 
     async def revoke(self, name: str) -> TokenInfo:
-        name = _checked(name)
+        name = _validate_name(name)
         change = tokens.update().values(revoked_at=_now())
 
         def write(connection: Connection) -> TokenInfo:
             connection.execute(change.where(tokens.c.name == name, tokens.c.revoked_at.is_(None)))
-            return _info(_found(connection, name))
+            return _info(_require_token(connection, name))
 
         return await self._database.transact(write)
 
@@ -67,10 +68,10 @@ class Tokens:
         return TokenList(tokens=sorted(map(_info, rows), key=lambda token: token.name))
 
     async def digests(self) -> dict[str, str | None]:
-        """By name. A revoked token has none."""
-        wanted = select(tokens.c.name, tokens.c.digest, tokens.c.revoked_at)
+        """Return the tokens' digests by name. A revoked token has none."""
+        query = select(tokens.c.name, tokens.c.digest, tokens.c.revoked_at)
         return await self._database.transact(
-            lambda connection: {row.name: None if row.revoked_at else row.digest for row in connection.execute(wanted)}
+            lambda connection: {row.name: None if row.revoked_at else row.digest for row in connection.execute(query)}
         )
 
 
@@ -86,15 +87,15 @@ def _now() -> datetime:
     return datetime.now(UTC)
 
 
-def _checked(name: str) -> str:
-    if SHAPE.search(name):
+def _validate_name(name: str) -> str:
+    if TOKEN_PATTERN.search(name):
         raise UsageError("That is a token's secret. Give its name, as `sempkg-agent token list` shows it.")
-    if not _NAME.fullmatch(name := folded(name)):
+    if not _NAME.fullmatch(name := casefold_name(name)):
         raise UsageError("A token's name has up to 64 letters, digits and `_.@+-`, such as ci or ann@corp.example.")
     return name
 
 
-def _found(connection: Connection, name: str) -> Row[Any]:
+def _require_token(connection: Connection, name: str) -> Row[Any]:
     if row := connection.execute(select(tokens).where(tokens.c.name == name)).first():
         return row
     raise NotFoundError(f"No token is named {name}. See `sempkg-agent token list`.")

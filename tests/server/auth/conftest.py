@@ -22,8 +22,8 @@ def corpus(add, monkeypatch):
         token_cache,
         rate_limit,
     ):  # on a busy machine a sound database may take longer than the product allows
-        monkeypatch.setattr(module, "PATIENCE_SECONDS", 30)
-    monkeypatch.setattr(server, "SILENT_SECONDS", 30)
+        monkeypatch.setattr(module, "DATABASE_TIMEOUT_SECONDS", 30)
+    monkeypatch.setattr(server, "PING_TIMEOUT_SECONDS", 30)
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""One lock in front of every route, and each caller's history behind it."""
+"""Authentication in front of every route, and each caller's history behind it."""
 
 import re
 
@@ -10,7 +10,7 @@ from support.servers import service
 TOKEN = {"Authorization": "Bearer sesame"}
 ADMIN = {"Authorization": "Bearer operator"}
 QUESTION = {"prompt": "What is TIMEOUT?"}
-CARDS = ["/.well-known/agent.json", "/.well-known/agent-card.json"]
+CARD_PATHS = ["/.well-known/agent.json", "/.well-known/agent-card.json"]
 
 
 @pytest.fixture(autouse=True)
@@ -25,7 +25,7 @@ def every_route(app):
 
 
 def test_every_route_is_locked_but_the_few_named_here(workspace):
-    allowed = {("GET", path) for path in ["/", "/healthz", "/v1/me", *CARDS]} | {("POST", "/v1/login")}
+    allowed = {("GET", path) for path in ["/", "/healthz", "/v1/me", *CARD_PATHS]} | {("POST", "/v1/login")}
     with service(workspace, auth_token="sesame", admin_token="operator") as client:
         routes = set(every_route(client.app))
         assert {("POST", "/mcp"), ("POST", "/"), ("GET", "/metrics"), ("DELETE", "/v1/sessions/x")} <= routes
@@ -34,7 +34,7 @@ def test_every_route_is_locked_but_the_few_named_here(workspace):
                 wrong = TOKEN if path.startswith("/v1/admin/") else ADMIN
                 for headers in ({}, wrong, {"Authorization": "Bearer"}, {"Authorization": "Basic sesame"}):
                     assert client.request(method, path, headers=headers).status_code == 401, (method, path, headers)
-        for path in ["/healthz", "/v1/me", *CARDS]:
+        for path in ["/healthz", "/v1/me", *CARD_PATHS]:
             reply = client.get(path)
             assert (reply.status_code, "acme" in reply.text) == (200, False)
         assert client.get("/v1/corpus", headers={"Authorization": "bearer sesame"}).status_code == 200

@@ -13,7 +13,7 @@ from support.replicas import eventually
 from support.servers import service
 
 from sempkg_agent import Assistant
-from sempkg_agent.contract.callers import folded
+from sempkg_agent.contract.callers import casefold_name
 from sempkg_agent.server.app import create_app
 
 HEADER, PROXY = "X-Forwarded-Email", "127.0.0.2"
@@ -87,8 +87,8 @@ def test_a_name_is_one_line_of_utf_8_in_any_case(workspace, client_of):
 @settings(derandomize=True, database=None)
 @given(st.text())
 def test_folding_is_stable_and_makes_no_ascii_of_other_letters(text):
-    assert folded(folded(text)) == folded(text)
-    assert folded(text).isascii() == text.strip().isascii()
+    assert casefold_name(casefold_name(text)) == casefold_name(text)
+    assert casefold_name(text).isascii() == text.strip().isascii()
 
 
 def test_a_user_cannot_pass_for_a_token_or_a_browser_nor_outlast_the_proxy(workspace, token, client_of):

@@ -103,13 +103,13 @@ def test_a_rate_holds_across_replicas_and_cookies_and_refills(workspace, configu
 @settings(derandomize=True, database=None)
 @given(st.integers(1, 50), st.lists(st.integers(0, 5 * rates.SECOND), max_size=200))
 def test_no_timing_beats_the_rate_and_the_stated_wait_suffices(per_minute, pauses):
-    now = rested_at = admitted = 0
+    now = full_at = admitted = 0
     for pause in pauses:
         now += pause
-        verdict = rates.judge(rested_at, now, per_minute)
-        rested_at, admitted = verdict.rested_at, admitted + (not verdict.wait)
+        decision = rates.decide(full_at, now, per_minute)
+        full_at, admitted = decision.full_at, admitted + (not decision.wait)
         assert admitted <= per_minute + now // (rates.MINUTE // per_minute)
-        assert not (verdict.wait and rates.judge(rested_at, now + verdict.wait, per_minute).wait)
+        assert not (decision.wait and rates.decide(full_at, now + decision.wait, per_minute).wait)
 
 
 @pytest.mark.usefixtures("state_db")

@@ -9,7 +9,7 @@ QUESTION = {"prompt": "What is TIMEOUT?"}
 
 
 @pytest.mark.usefixtures("state_db")
-def test_a_link_shows_one_turn_behind_the_lock_until_it_is_taken_back(workspace, token, client_of, caplog):
+def test_a_link_shows_one_turn_behind_authentication_until_it_is_taken_back(workspace, token, client_of, caplog):
     caplog.set_level(logging.INFO, "sempkg_agent")
     with service(workspace, "rest") as stranger, service(workspace, "rest") as replica:
         ann, bob = client_of(stranger, token("add", "ann")), client_of(replica, token("add", "bob"))

@@ -28,7 +28,7 @@ def test_a_token_is_shown_once_and_stored_as_a_digest(cli, token, workspace):
     assert (listed["name"], listed["revoked_at"], "token" in listed) == ("jörg", None, False)
     assert "jörg" in cli("token", "list").out
     assert not any(secret.encode() in file.read_bytes() for file in workspace.rglob("*") if file.is_file())
-    assert secret not in logs.Discreet(Settings()).format(logging.makeLogRecord({"msg": f"GET /{secret}"}))
+    assert secret not in logs.RedactingFormatter(Settings()).format(logging.makeLogRecord({"msg": f"GET /{secret}"}))
     for arguments, advice in (
         (("add", "JÖRG"), "token rotate jörg"),
         (("add", "two words"), "letters"),
@@ -131,12 +131,12 @@ def test_a_database_that_hangs_holds_up_no_search(workspace, token, postgres, co
         browser.post("/v1/login", json={"token": secret}).raise_for_status()
         blocker.execute("LOCK TABLE tokens, rates, secrets")
         for module in (token_cache, rate_limit):
-            monkeypatch.setattr(module, "PATIENCE_SECONDS", 0.1)
+            monkeypatch.setattr(module, "DATABASE_TIMEOUT_SECONDS", 0.1)
         for client in (browser, client_of(browser, secret)):
             assert client.post("/v1/search", json={"query": "TIMEOUT"}).json()["hits"]
 
 
-def test_a_service_that_never_had_a_lock_answers_without_its_database(workspace, tmp_path):
+def test_a_service_that_never_had_authentication_answers_without_its_database(workspace, tmp_path):
     with service(workspace, "rest", state_db=tmp_path) as client:
         assert client.post("/v1/login").status_code == 204
         assert client.get("/v1/me").json() == {"locked": False, "login_needed": False, "kind": "browser", "name": None}
@@ -157,14 +157,14 @@ def test_guessing_is_slowed_and_shuts_out_as_few_as_can_be(workspace, token, cli
     with service(workspace, "rest", auth_token="sesame", admin_token="operator") as browser:
         browser.post("/v1/login", json={"token": "sesame"})
         stale, guesser = client_of(browser, "stale"), client_of(browser)
-        assert {status(stale) for _ in range(2 * login_throttle.MAX_GUESSES)} == {401}
+        assert {status(stale) for _ in range(2 * login_throttle.MAX_FAILURES)} == {401}
 
         def tries(token):
             header = {"Authorization": f"Bearer {token}"}
             yield guesser.post("/v1/login", json={"token": token})
             yield from (guesser.get(path, headers=header) for path in ("/v1/corpus", "/v1/me", "/v1/admin/gaps"))
 
-        for guess in range(login_throttle.MAX_GUESSES - 1):
+        for guess in range(login_throttle.MAX_FAILURES - 1):
             assert next(tries(f"guess-{guess}")).status_code == 401
         for reply in (*tries("wrong"), *tries("sesame"), *tries("operator")):
             assert (reply.status_code, 0 < int(reply.headers["retry-after"]) <= 60) == (429, True)
@@ -172,12 +172,12 @@ def test_guessing_is_slowed_and_shuts_out_as_few_as_can_be(workspace, token, cli
         assert [status(client) for client in admitted] == [200] * 3
 
 
-def test_guesses_are_forgiven_and_take_bounded_room(monkeypatch):
+def test_failed_logins_expire_and_take_bounded_room(monkeypatch):
     monkeypatch.setattr(login_throttle, "MAX_CLIENTS", 1)
     counted = login_throttle.LoginThrottle()
     for client, seconds in (("first", 60), ("second", 60), ("third", -1)):
-        monkeypatch.setattr(login_throttle, "GUESS_SECONDS", seconds)
-        for guess in range(login_throttle.MAX_GUESSES):
-            counted.note(client, str(guess))
-        assert bool(counted.wait(client)) == (seconds > 0)
-        assert bool(counted.wait("first")) == (client == "first")
+        monkeypatch.setattr(login_throttle, "WINDOW_SECONDS", seconds)
+        for guess in range(login_throttle.MAX_FAILURES):
+            counted.record_failure(client, str(guess))
+        assert bool(counted.retry_after(client)) == (seconds > 0)
+        assert bool(counted.retry_after("first")) == (client == "first")

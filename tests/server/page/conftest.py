@@ -5,7 +5,7 @@ from contextlib import ExitStack
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from support.page import FLAGS, MANUAL, PATIENCE_MS, Chat
+from support.page import FLAGS, MANUAL, TIMEOUT_MS, Chat
 from support.servers import service
 
 
@@ -15,7 +15,7 @@ def browser():
     chromium = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     if not chromium:
         pytest.skip("the page's tests need `chromium` on PATH")
-    expect.set_options(timeout=PATIENCE_MS)
+    expect.set_options(timeout=TIMEOUT_MS)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=FLAGS)
 
@@ -46,7 +46,7 @@ def visit(browser, serve):
 
     def visit(address, **options):
         context = browser.new_context(**{"viewport": {"width": 1440, "height": 900}, **options})
-        context.set_default_timeout(PATIENCE_MS)
+        context.set_default_timeout(TIMEOUT_MS)
         chats.append(Chat(context.new_page(), str(address)))
         return chats[-1]
 

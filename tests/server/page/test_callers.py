@@ -51,7 +51,7 @@ def test_a_link_leads_a_colleague_through_the_login_to_one_answer_until_it_is_ta
     ann.page.reload()
     expect(ann.turn.get_by_label("Link to this answer")).to_have_value(link)
     expect(ann(".share:visible")).to_have_count(1)
-    assert ann.faults() == []
+    assert ann.accessibility_violations() == []
 
     bob = sign_in(visit(link, **PHONE), secrets["bob"])
     expect(bob(".turn h2")).to_have_text([RETRIES])
@@ -59,7 +59,7 @@ def test_a_link_leads_a_colleague_through_the_login_to_one_answer_until_it_is_ta
     expect(bob(".side.new")).to_contain_text("five times")
     expect(bob(".tools button")).to_have_accessible_name("Copy as Markdown")
     expect(bob.question).to_be_hidden()
-    assert bob.faults() == []
+    assert bob.accessibility_violations() == []
 
     ann.button("Stop sharing").click()
     expect(ann(".share:visible")).to_have_count(0)
@@ -141,4 +141,4 @@ def test_a_local_only_package_is_marked_wherever_packages_are_listed(chat):
     expect(chat("#package")).to_have_value("brew")
     chat.question.press_sequentially("@br")
     expect(chat("#mentions")).to_contain_text("local only")
-    assert chat.faults() == []
+    assert chat.accessibility_violations() == []

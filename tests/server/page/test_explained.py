@@ -71,7 +71,7 @@ def test_an_unverified_citation_cannot_be_taken_for_a_verified_one(acme, explain
     expect(failed.locator("a, .pane")).to_have_count(0)
     turn.locator(".cite").last.hover()
     expect(failed).to_contain_class("lit")
-    assert chat.faults() == []
+    assert chat.accessibility_violations() == []
 
 
 def test_a_clarifying_question_and_a_spent_budget_each_offer_a_next_step(acme, explain):
@@ -83,7 +83,7 @@ def test_a_clarifying_question_and_a_spent_budget_each_offer_a_next_step(acme, e
     chat.page.keyboard.type(f"{QUESTION}\n")
     expect(chat.turn).to_contain_text("Budget spent")
     expect(chat.question).to_have_value(QUESTION)
-    assert chat.faults() == []
+    assert chat.accessibility_violations() == []
     chat.button("Ask in a new conversation").click()
     expect(chat.answered()).to_contain_text("Thirty seconds")
 

@@ -10,7 +10,7 @@ from support.servers import COMMAND, service
 
 TIMEOUT = "What is TIMEOUT_SECONDS?"
 RETRIES = "How often is a failed delivery retried?"
-OUTSIDE = "Who painted the Sistine Chapel?"
+OFF_TOPIC = "Who painted the Sistine Chapel?"
 
 
 def test_the_landing_says_what_is_known_and_its_starters_are_answered(acme, serve, visit):
@@ -32,7 +32,7 @@ def test_an_empty_workspace_says_how_to_add_a_package(serve, visit):
     expect(visit(serve().base_url)("#packages")).to_contain_text("sempkg-agent add")
 
 
-def test_an_outside_backend_is_described_and_its_sources_are_not_called_missing(acme, workspace, tmp_path, visit):
+def test_an_mcp_backend_is_described_and_its_sources_are_not_called_missing(acme, workspace, tmp_path, visit):
     (empty := tmp_path / "empty").mkdir()
     with service(
         empty, "chat", mcp_command=shlex.join([*COMMAND, "-C", str(workspace), "mcp"]), mcp_pool_size=1
@@ -195,15 +195,15 @@ def test_behind_a_proxy_a_login_a_conversation_and_its_vote_outlive_a_restart(ac
         expect(chat(".tools [aria-pressed=true]")).to_have_count(0)
         chat.button("Sign out").click()
         expect(chat.page.get_by_label("Access token")).to_be_visible()
-        assert chat.faults() == []
+        assert chat.accessibility_violations() == []
 
 
 def test_gaps_need_the_admin_token_and_download_as_csv(acme, serve, visit):
     chat = visit(serve(admin_token="root").base_url)
     chat.expected.add("401")
-    chat.ask(OUTSIDE)
+    chat.ask(OFF_TOPIC)
     chat.page.get_by_role("link", name="Gaps").click()
-    for token, shown in (("wrong", "not the admin token"), ("root", OUTSIDE)):
+    for token, shown in (("wrong", "not the admin token"), ("root", OFF_TOPIC)):
         chat.page.get_by_label("Admin token").fill(token)
         chat.page.keyboard.press("Enter")
         expect(chat("#gaps")).to_contain_text(shown)
@@ -214,17 +214,17 @@ def test_gaps_need_the_admin_token_and_download_as_csv(acme, serve, visit):
     with chat.page.expect_download() as download:
         chat.button("Download CSV").click()
     rows = csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines())
-    assert [row["question"] for row in rows] == [OUTSIDE]
-    assert chat.faults() == []
+    assert [row["question"] for row in rows] == [OFF_TOPIC]
+    assert chat.accessibility_violations() == []
 
 
 def test_a_phone_has_everything_and_the_theme_is_remembered(acme, serve, visit):
     chat = visit(serve().base_url, **PHONE)
     expect(chat(".starter").first).to_be_visible()
-    assert chat.faults() == []
+    assert chat.accessibility_violations() == []
     chat.ask(TIMEOUT).locator(".cite").first.tap()
     expect(chat(".source").first).to_be_in_viewport()
-    assert chat.faults() == []
+    assert chat.accessibility_violations() == []
 
     chat.button("Conversations").tap()
     expect(chat("#history a")).to_be_visible()

@@ -10,7 +10,7 @@ from support.models import Reply
 
 from sempkg_agent.server.page.answers import draft_html
 from sempkg_agent.server.page.highlighting import highlighted_lines
-from sempkg_agent.server.page.prose import prose
+from sempkg_agent.server.page.prose import prose_html
 
 PIECES = [
     *("<img src=x onerror=a>", "<a href='javascript:a'>", "[a](javascript:a)", "![a](http://a/b)", "<script>", "[1]"),
@@ -28,7 +28,7 @@ def parsed(html):
 @seeded
 @given(markup, st.sampled_from(["rst", "markdown", "html", "text"]))
 def test_no_document_or_draft_can_act_or_pose_as_a_citation(text, syntax):
-    for html in (prose(text, syntax, []) or "", draft_html(text)):
+    for html in (prose_html(text, syntax, []) or "", draft_html(text)):
         assert not parsed(html).select("img, script, button, .cite, [onerror], [style], a[href]:not([href^=http])")
 
 
@@ -56,13 +56,13 @@ def test_highlighting_keeps_every_character_on_its_line(text, language):
     ],
 )
 def test_documentation_reads_as_its_author_meant(syntax, above, text, selector, shown):
-    assert parsed(prose(text, syntax, above.splitlines())).select_one(selector).text == shown
+    assert parsed(prose_html(text, syntax, above.splitlines())).select_one(selector).text == shown
 
 
 @pytest.mark.parametrize("directive", ["include:: {}", "raw:: html\n   :file: {}", "csv-table::\n   :file: {}"])
 def test_a_document_can_read_no_file(tmp_path, directive):
     (tmp_path / "secret").write_text("swordfish")
-    assert "swordfish" not in prose(f"Words.\n\n.. {directive.format(tmp_path / 'secret')}", "rst", [])
+    assert "swordfish" not in prose_html(f"Words.\n\n.. {directive.format(tmp_path / 'secret')}", "rst", [])
 
 
 def test_the_page_is_open_and_strict_while_its_routes_are_locked_and_undocumented(acme, serve):

@@ -36,7 +36,7 @@ def test_the_picker_asks_across_two_versions_and_their_sources_stand_side_by_sid
 
     chat.page.reload()
     expect(compare).to_have_value("1.0")
-    assert chat.faults() == []
+    assert chat.accessibility_violations() == []
     compare.select_option("")
     expect(chat.ask("What are labels printed on?").locator(".side")).to_have_count(0)
 
@@ -48,4 +48,4 @@ def test_on_a_phone_the_sides_are_stacked_and_a_follow_up_keeps_what_the_questio
     expect(old).to_contain_text("Nothing is cited from this version.")
     upper, lower = (side.bounding_box() for side in sides(chat.ask(RETRIES)))
     assert (upper["x"], upper["y"] + upper["height"] <= lower["y"]) == (lower["x"], True)
-    assert chat.faults() == []
+    assert chat.accessibility_violations() == []

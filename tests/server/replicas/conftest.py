@@ -7,7 +7,7 @@ from support.databases import Line
 from support.servers import service
 
 from sempkg_agent import Curator
-from sempkg_agent.assistant.assistant import refreshing
+from sempkg_agent.assistant import refresh
 from sempkg_agent.server import background
 from sempkg_agent.state import postgres as server
 
@@ -18,7 +18,7 @@ UNHURRIED = 30  # seconds; on a busy machine a sound database may take longer th
 def quick(monkeypatch):
     monkeypatch.setattr(background, "QUIET_SECONDS", 0)
     monkeypatch.setattr(background, "FOLLOW_SECONDS", 0.1)
-    monkeypatch.setattr(server, "SILENT_SECONDS", UNHURRIED)
+    monkeypatch.setattr(server, "PING_TIMEOUT_SECONDS", UNHURRIED)
     monkeypatch.setattr(server, "RETRY_SECONDS", 0.05)
 
 
@@ -26,7 +26,7 @@ def quick(monkeypatch):
 def sync_on_a_thread(monkeypatch, request):
     """A child takes a second to start, so only the test that chooses a `volume` has real ones."""
     if "volume" not in request.fixturenames:
-        monkeypatch.setattr(refreshing, "_sync_apart", lambda folder: asyncio.to_thread(refreshing.sync, folder.root))
+        monkeypatch.setattr(refresh, "_sync_in_child", lambda folder: asyncio.to_thread(refresh.sync, folder.root))
 
 
 @pytest.fixture(autouse=True)
@@ -48,14 +48,14 @@ def line(postgres, monkeypatch):
 
     class Timed(Line):
         def hang(self):
-            monkeypatch.setattr(server, "SILENT_SECONDS", 0.2)
+            monkeypatch.setattr(server, "PING_TIMEOUT_SECONDS", 0.2)
             for thread in threading.enumerate():
                 if thread.name == "state-pulse" and thread.is_alive():
                     thread.join(UNHURRIED)  # one that is under way still has the long limit
             super().hang()
 
         def mend(self):
-            monkeypatch.setattr(server, "SILENT_SECONDS", UNHURRIED)
+            monkeypatch.setattr(server, "PING_TIMEOUT_SECONDS", UNHURRIED)
             super().mend()
 
     with closing(Timed(postgres)) as line:

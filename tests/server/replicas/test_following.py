@@ -1,4 +1,4 @@
-"""Refreshes that nobody sent to this replica, and the other chores."""
+"""Refreshes that nobody sent to this replica, and the other background tasks."""
 
 import asyncio
 import shutil

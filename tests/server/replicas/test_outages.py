@@ -26,20 +26,20 @@ def search_warnings(client):
     return found["warnings"]
 
 
-@pytest.mark.parametrize("fault", CAUSES)
+@pytest.mark.parametrize("failure", CAUSES)
 @pytest.mark.parametrize("from_the_start", [False, True])
-def test_quoting_goes_on_paying_stops_and_all_recovers(line, replica, use_model, caplog, fault, from_the_start):
+def test_quoting_goes_on_paying_stops_and_all_recovers(line, replica, use_model, caplog, failure, from_the_start):
     model = use_model(GOOD, state_db=line.url, answer_cache=True)
     if from_the_start:
-        getattr(line, fault)()
+        getattr(line, failure)()
     client = replica()
     if not from_the_start:
         eventually(lambda: health(client)["database"] == "ok")
-        getattr(line, fault)()
+        getattr(line, failure)()
 
     quoted = ask(client)
     assert ("TIMEOUT = 5" in quoted["markdown"], "not saved" in quoted["markdown"], model.requests) == (True, True, [])
-    report = eventually(lambda: CAUSES[fault] in str(said := health(client)) and said)
+    report = eventually(lambda: CAUSES[failure] in str(body := health(client)) and body)
     assert (report["status"], report["database"], len(search_warnings(client))) == ("degraded", "down", 1)
     assert client.post("/v1/feedback", json={"answer_id": quoted["answer_id"], "rating": "up"}).status_code == 503
     assert make_url(line.url).password not in f"{quoted} {report} {caplog.text}"
@@ -119,11 +119,11 @@ def test_a_slow_transaction_is_not_taken_for_an_outage(postgres, monkeypatch):
 
     database = Database(postgres, fail_fast=True)
     asyncio.run(sleep(0.5))  # both connections are open now, which on a busy machine is the slow part
-    monkeypatch.setattr(server, "SILENT_SECONDS", 2)
+    monkeypatch.setattr(server, "PING_TIMEOUT_SECONDS", 2)
     assert asyncio.run(sleep(2.7))[1] == 7
 
 
-def test_only_an_impatient_caller_gives_up_on_silence_and_its_write_is_not_made(line):
+def test_only_a_fail_fast_caller_gives_up_on_silence_and_its_write_is_not_made(line):
     def add(name):
         return lambda connection: connection.execute(secrets.insert().values(name=name, value=""))
 

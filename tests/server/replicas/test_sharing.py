@@ -14,7 +14,7 @@ from support.replicas import QUESTION, ask, eventually, rpc, send, state
 
 from sempkg_agent import AskRequest, Assistant
 from sempkg_agent.errors import BudgetError
-from sempkg_agent.server.a2a.tasks import SharedTasks
+from sempkg_agent.server.a2a.tasks import DatabaseTaskStore
 from sempkg_agent.state import answer_cache, expiry, tasks
 from sempkg_agent.state.database import Database
 from sempkg_agent.state.schema import metadata
@@ -95,7 +95,7 @@ def test_the_answer_cache_is_bounded_and_expires(workspace, configure, monkeypat
     assert (cached(1, 2, 3, 3, 2, 1), kept()) == ([False, False, False, True, True, False], 2)
     monkeypatch.setattr(expiry, "LIFETIME", timedelta(0))
     assert cached(1) == [False]
-    asyncio.run(assistant.database.transact(expiry.forget_expired))
+    asyncio.run(assistant.database.transact(expiry.delete_expired))
     monkeypatch.setattr(answer_cache, "MAX_CHARS", 10)
     assert (cached(1), kept()) == ([False], 0)
 
@@ -131,7 +131,7 @@ def test_a_task_that_no_replica_renews_has_failed(use_model, replica, monkeypatc
         await asyncio.Future()
 
     model = use_model(Reply("It", finishes=False, stalls=True))
-    monkeypatch.setattr(SharedTasks, "until_cancelled", never)
+    monkeypatch.setattr(DatabaseTaskStore, "until_cancelled", never)
     task = send(client := replica("a2a"), waits=False)["id"]
     eventually(lambda: model.requests and state(rpc(client, "GetTask", id=task)) == "working")
     monkeypatch.setattr(tasks, "ABANDONED", timedelta(0))

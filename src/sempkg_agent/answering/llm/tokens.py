@@ -20,20 +20,21 @@ class Cost:
 
 
 class Meter(Protocol):
-    """Told before and after each model request."""
+    """Tracks spend against budgets: it reserves before each model request and settles after it."""
 
-    async def reserve(self, most: Cost) -> None: ...
+    async def reserve(self, max_cost: Cost) -> None: ...
 
     async def settle(self, cost: Cost | None = None) -> None: ...
 
 
-def estimate(*texts: str) -> int:
-    """Tokens, where no provider has counted them."""
+def estimate_tokens(*texts: str) -> int:
+    """Estimate the tokens in `texts`, where no provider has counted them."""
     return sum(len(text.encode(errors="replace")) // BYTES_PER_TOKEN + 1 for text in texts)
 
 
-def clipped(text: str, tokens: int) -> str:
-    if estimate(text) <= tokens:
+def clip_to_tokens(text: str, tokens: int) -> str:
+    """Truncate `text` to about `tokens`, with a note if anything is cut."""
+    if estimate_tokens(text) <= tokens:
         return text
     kept = text.encode(errors="replace")[: max(tokens, 0) * BYTES_PER_TOKEN].decode(errors="ignore")
     return f"{kept}\n[Cut for lack of room.]"

@@ -19,15 +19,17 @@ from starlette.types import ASGIApp
 
 from sempkg_agent.assistant.assistant import Assistant
 from sempkg_agent.server.a2a.card import agent_card, card_json
-from sempkg_agent.server.a2a.relay import NewTaskMarker, PolledEvents, WatchedExecutor
-from sempkg_agent.server.a2a.tasks import SharedTasks
+from sempkg_agent.server.a2a.relay import CancellableExecutor, NewTaskMarker, PollingEventStream
+from sempkg_agent.server.a2a.tasks import DatabaseTaskStore
 from sempkg_agent.server.sse import PING_SECONDS
 
-PARKED_SECONDS = 0.1  # then a task that waits for a reply lives in the store alone, as any replica may resume it
+INTERRUPTED_TASK_SECONDS = (
+    0.1  # then a task that waits for a reply lives in the store alone, as any replica may resume it
+)
 _PARSE_ERROR = -32700
 
 
-class _WithCaller(DefaultServerCallContextBuilder):
+class _CallerContextBuilder(DefaultServerCallContextBuilder):
     def build(self, request: Request) -> ServerCallContext:
         context = super().build(request)
         context.state["caller"] = request.state.caller
@@ -36,17 +38,17 @@ class _WithCaller(DefaultServerCallContextBuilder):
 
 @asynccontextmanager
 async def transport(assistant: Assistant) -> AsyncIterator[ASGIApp]:
-    """Answers GET with the card, and POST as JSON-RPC."""
-    tasks = SharedTasks(assistant.database)
+    """Yield the ASGI app for A2A, which answers GET with the agent card and POST as JSON-RPC."""
+    tasks = DatabaseTaskStore(assistant.database)
     handler = DefaultRequestHandler(
-        WatchedExecutor(assistant, tasks),
+        CancellableExecutor(assistant, tasks),
         tasks,
         agent_card(assistant.settings),
         request_context_builder=NewTaskMarker(),
-        event_stream=PolledEvents(tasks),
-        interrupted_task_timeout=PARKED_SECONDS,
+        event_stream=PollingEventStream(tasks),
+        interrupted_task_timeout=INTERRUPTED_TASK_SECONDS,
     )
-    dispatcher = JsonRpcDispatcher(handler, context_builder=_WithCaller(), enable_v0_3_compat=True)
+    dispatcher = JsonRpcDispatcher(handler, context_builder=_CallerContextBuilder(), enable_v0_3_compat=True)
 
     async def respond(request: Request) -> Response:
         if request.method != "POST":
@@ -58,22 +60,27 @@ async def transport(assistant: Assistant) -> AsyncIterator[ASGIApp]:
             return JSONResponse({"jsonrpc": "2.0", "id": None, "error": problem})
         response = await dispatcher.handle_requests(request)
         if not isinstance(response, EventSourceResponse):
-            return Response(_with_integers(bytes(response.body)), response.status_code, media_type="application/json")
+            return Response(
+                _restore_integers(bytes(response.body)), response.status_code, media_type="application/json"
+            )
         frames: Any = response.body_iterator
-        response.body_iterator = (frame | {"data": _with_integers(frame["data"])} async for frame in frames)
+        response.body_iterator = (frame | {"data": _restore_integers(frame["data"])} async for frame in frames)
         response.ping_interval = PING_SECONDS
         return response
 
-    catching_up = asyncio.create_task(tasks.catch_up())
+    flushing = asyncio.create_task(tasks.flush_unsaved())
     try:
         yield request_response(respond)
     finally:
-        catching_up.cancel()
+        flushing.cancel()
         await handler.aclose()
 
 
-def _with_integers(document: str | bytes) -> str:
-    """Protobuf knows only floats in a data part, and a typed client refuses `12.0` for a line number."""
+def _restore_integers(document: str | bytes) -> str:
+    """Rewrite whole floats in a JSON document as integers.
+
+    Protobuf knows only floats in a data part, and a typed client refuses `12.0` for a line number.
+    """
 
     def number(text: str) -> float:
         return int(value) if (value := float(text)).is_integer() else value

@@ -33,9 +33,9 @@ _SKILL = AgentSkill(
 )
 
 
-def agent_card(settings: Settings, reached_at: str | None = None) -> AgentCard:
-    """Its address is `PUBLIC_URL`, else the one by which the client reached us."""
-    url = str(settings.public_url or reached_at or f"http://localhost:{settings.port}").rstrip("/")
+def agent_card(settings: Settings, request_url: str | None = None) -> AgentCard:
+    """Build the agent card. Its address is `PUBLIC_URL`, else the one by which the client reached us."""
+    url = str(settings.public_url or request_url or f"http://localhost:{settings.port}").rstrip("/")
     url += "/" if urlsplit(url).path else ""  # a proxy redirects a sub-path that lacks it, and the POST is lost
     card = AgentCard(
         name="sempkg-agent",
@@ -56,6 +56,6 @@ def agent_card(settings: Settings, reached_at: str | None = None) -> AgentCard:
     return card
 
 
-def card_json(settings: Settings, reached_at: str | None = None) -> dict[str, Any]:
-    """With the fields of both protocols."""
-    return agent_card_to_dict(agent_card(settings, reached_at))
+def card_json(settings: Settings, request_url: str | None = None) -> dict[str, Any]:
+    """Return the agent card as JSON, with the fields of both protocol versions."""
+    return agent_card_to_dict(agent_card(settings, request_url))

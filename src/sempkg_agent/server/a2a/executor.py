@@ -1,4 +1,4 @@
-"""One A2A message as one turn. It only translates."""
+"""Run one A2A message as one turn of the assistant. It only translates."""
 
 import asyncio
 from contextlib import aclosing
@@ -19,14 +19,16 @@ from sempkg_agent.errors import SempkgAgentError, describe_invalid
 from sempkg_agent.server import metrics
 from sempkg_agent.server.a2a.tasks import caller_of
 from sempkg_agent.server.limits import TOO_BUSY
-from sempkg_agent.server.logs import report_fault
+from sempkg_agent.server.logs import report_error
 
 
 class Executor(AgentExecutor):
+    """Answers a message, and reports the turn's progress and result as task events."""
+
     def __init__(self, assistant: Assistant) -> None:
         self._assistant = assistant
         # A task can outlive the request that began it, and so escapes the limit on requests.
-        self._places = asyncio.Semaphore(assistant.settings.max_concurrent_requests)
+        self._slots = asyncio.Semaphore(assistant.settings.max_concurrent_requests)
 
     async def execute(self, context: RequestContext, event_queue: EventQueue) -> None:
         task = _updater(context, event_queue)
@@ -38,29 +40,29 @@ class Executor(AgentExecutor):
         try:
             await self._answer(context, task)
         except Exception as error:  # noqa: BLE001 - the SDK would send the client its text
-            await task.failed(_said(task, f"Retrieval failed: {_explained(error)}"))
+            await task.failed(_agent_message(task, f"Retrieval failed: {_error_message(error)}"))
 
     async def cancel(self, context: RequestContext, event_queue: EventQueue) -> None:
-        """The SDK cancels `execute`, which stops the turn."""
+        """Mark the task cancelled. The SDK then cancels `execute`, which stops the turn."""
         await _updater(context, event_queue).cancel()
 
     async def _answer(self, context: RequestContext, task: TaskUpdater) -> None:
-        if self._places.locked():
+        if self._slots.locked():
             raise SempkgAgentError(TOO_BUSY)
-        turn = self._assistant.stream(_request(context), caller=caller_of(context.call_context))
-        async with self._places, aclosing(turn) as events:
+        turn = self._assistant.stream(_ask_request(context), caller=caller_of(context.call_context))
+        async with self._slots, aclosing(turn) as events:
             async for event in events:
                 if isinstance(event, Working):
                     await task.start_work()
                 elif isinstance(event, ToolCall):
-                    await task.start_work(_said(task, f"{event.name} {event.input}"))
+                    await task.start_work(_agent_message(task, f"{event.name} {event.input}"))
                 elif isinstance(event, Finished):
                     answer = event.answer
         await _deliver(answer, task)
 
 
-def _request(context: RequestContext) -> AskRequest:
-    """Data parts beat the message's metadata, which beats the request's."""
+def _ask_request(context: RequestContext) -> AskRequest:
+    """Build the `AskRequest` for a message. Data parts beat the message's metadata, which beats the request's."""
     message = context.message or Message()
     fields: dict[str, Any] = {}
     for given in (context.metadata, MessageToDict(message.metadata), *get_data_parts(message.parts)):
@@ -70,27 +72,27 @@ def _request(context: RequestContext) -> AskRequest:
 
 
 async def _deliver(answer: Answer, task: TaskUpdater) -> None:
-    """The artifact goes first: a client stops listening at the final status."""
-    metrics.count(answer, "a2a")
+    """Send the answer and the final status. The artifact goes first: a client stops listening at the final status."""
+    metrics.record_answer(answer, "a2a")
     rest = answer.model_dump(mode="json", exclude={"kind", "markdown"})
     outcome = {name: rest.pop(name) for name in ("result", "clarification")}
     parts = [new_data_part(outcome["result"] or outcome["clarification"]), new_text_part(answer.markdown)]
     await task.add_artifact(parts, name=answer.kind, metadata=rest, last_chunk=True)
     if answer.clarification:
-        await task.requires_input(_said(task, answer.clarification.question))
+        await task.requires_input(_agent_message(task, answer.clarification.question))
     else:
         await task.complete()
 
 
-def _explained(error: Exception) -> str:
+def _error_message(error: Exception) -> str:
     if isinstance(error, ValidationError) and error.title == AskRequest.__name__:
         return describe_invalid(error.errors())
-    return str(error) if isinstance(error, SempkgAgentError) else report_fault(error)
+    return str(error) if isinstance(error, SempkgAgentError) else report_error(error)
 
 
 def _updater(context: RequestContext, queue: EventQueue) -> TaskUpdater:
     return TaskUpdater(queue, context.task_id or "", context.context_id or "")
 
 
-def _said(task: TaskUpdater, text: str) -> Message:
+def _agent_message(task: TaskUpdater, text: str) -> Message:
     return task.new_agent_message([new_text_part(text)])

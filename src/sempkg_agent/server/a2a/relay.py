@@ -1,4 +1,4 @@
-"""Following and cancelling a task that another replica runs. All of it goes through the stored task."""
+"""Follow and cancel a task that another replica runs. All of it goes through the stored task."""
 
 import asyncio
 from collections.abc import AsyncGenerator
@@ -13,31 +13,37 @@ from a2a.types import SendMessageRequest, TaskArtifactUpdateEvent, TaskState, Ta
 
 from sempkg_agent.assistant.assistant import Assistant
 from sempkg_agent.server.a2a.executor import Executor
-from sempkg_agent.server.a2a.tasks import IS_NEW, POLL_SECONDS, RUNNING, SharedTasks
+from sempkg_agent.server.a2a.tasks import IS_NEW, POLL_SECONDS, RUNNING, DatabaseTaskStore
 
 _WITH_ARTIFACT = (TaskState.TASK_STATE_COMPLETED, TaskState.TASK_STATE_INPUT_REQUIRED)
 _LATEST = TaskVersion(2**63)  # what is read from the store is never older than what the subscriber has
 
 
 class NewTaskMarker(SimpleRequestContextBuilder):
-    """A new task is known to be in no store, so it can begin while the database is down."""
+    """Marks a call that starts a new task.
+
+    A new task is known to be in no store, so it can begin while the database is down.
+    """
 
     async def build(
         self,
         context: ServerCallContext,
         params: SendMessageRequest | None = None,
         task_id: str | None = None,
-        *others: Any,
-        **named: Any,
+        *args: Any,
+        **kwargs: Any,
     ) -> RequestContext:
         context.state[IS_NEW] = not task_id
-        return await super().build(context, params, task_id, *others, **named)
+        return await super().build(context, params, task_id, *args, **kwargs)
 
 
-class WatchedExecutor(Executor):
-    """The SDK would notice a cancellation elsewhere only at the task's next event, and the model would write on."""
+class CancellableExecutor(Executor):
+    """An executor that polls the store for a cancellation made at another replica.
 
-    def __init__(self, assistant: Assistant, tasks: SharedTasks) -> None:
+    The SDK would notice one only at the task's next event, and the model would write on.
+    """
+
+    def __init__(self, assistant: Assistant, tasks: DatabaseTaskStore) -> None:
         super().__init__(assistant)
         self._tasks = tasks
 
@@ -53,17 +59,20 @@ class WatchedExecutor(Executor):
         await self.cancel(context, event_queue)  # saving that fails, at which the SDK stops `execute`
 
 
-class PolledEvents(TaskEventStream):
-    """A subscriber gets the latest status whenever it has changed, and the artifact before the last."""
+class PollingEventStream(TaskEventStream):
+    """Streams a task's events by polling the store.
 
-    def __init__(self, tasks: SharedTasks) -> None:
+    A subscriber gets the latest status whenever it has changed, and the artifact before the last.
+    """
+
+    def __init__(self, tasks: DatabaseTaskStore) -> None:
         self._tasks = tasks
 
     async def publish(self, task_id: str, event: VersionedEvent, context: ServerCallContext | None = None) -> None:
-        """Saving the task has done it."""
+        """Do nothing: saving the task has published it."""
 
     async def destroy(self, task_id: str) -> None:
-        """Nothing is held."""
+        """Do nothing: no state is held for a task."""
 
     async def subscribe(
         self, task_id: str, *, after: TaskVersion, context: ServerCallContext | None = None

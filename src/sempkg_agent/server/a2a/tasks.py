@@ -1,4 +1,4 @@
-"""The newest tasks, in the state database, each visible to its caller alone."""
+"""The A2A task store: the newest tasks, in the state database, each visible to its caller alone."""
 
 import asyncio
 import re
@@ -17,7 +17,7 @@ from google.protobuf.json_format import MessageToJson, Parse  # type: ignore[imp
 from sqlalchemy import Connection
 
 from sempkg_agent.errors import StateError
-from sempkg_agent.server.auth.middleware import SHARED
+from sempkg_agent.server.auth.middleware import SHARED_CALLER
 from sempkg_agent.state.database import Database
 from sempkg_agent.state.expiry import trim
 from sempkg_agent.state.schema.history import conversation_key
@@ -38,8 +38,10 @@ def caller_of(context: ServerCallContext) -> str:
     return str(context.state["caller"])
 
 
-class SharedTasks(VersionedTaskStore):
-    """A running task is always kept. Of the others, the one that came to rest first is dropped first.
+class DatabaseTaskStore(VersionedTaskStore):
+    """Stores tasks where every replica can read them.
+
+    A running task is always kept. Of the others, the one that stopped running first is dropped first.
 
     The last write wins, except over a task that has ended. What the database cannot take waits in memory until it can.
     """
@@ -49,11 +51,11 @@ class SharedTasks(VersionedTaskStore):
         self._unsaved: dict[str, TaskRow] = {}
 
     async def save(self, task: Task, *, context: ServerCallContext, **_: object) -> TaskVersion:
-        row = await asyncio.to_thread(_row, task, caller_of(context))
+        row = await asyncio.to_thread(_to_row, task, caller_of(context))
         try:
             was_open = await self._database.transact(partial(_write, row=row))
         except StateError:
-            self._hold(row)
+            self._buffer(row)
         else:
             self._unsaved.pop(row.key, None)
             if not was_open:
@@ -68,34 +70,37 @@ class SharedTasks(VersionedTaskStore):
             if context.state.get(IS_NEW):
                 return None
             raise InternalError(message=str(error)) from None
-        return StoredTask(await asyncio.to_thread(_task, row), TaskVersion(row.version)) if row else None
+        return StoredTask(await asyncio.to_thread(_from_row, row), TaskVersion(row.version)) if row else None
 
     async def list(self, params: ListTasksRequest, context: ServerCallContext) -> ListTasksResponse:
-        """Clients that share the token cannot be told apart, so each must name its own conversation."""
-        if caller_of(context) == SHARED and not params.context_id:
+        """Return a page of the caller's tasks.
+
+        Clients that share the token cannot be told apart, so each must name its own conversation.
+        """
+        if caller_of(context) == SHARED_CALLER and not params.context_id:
             return ListTasksResponse()
         size = params.page_size or DEFAULT_LIST_TASKS_PAGE_SIZE
         try:
             rows, total = await self._database.transact(partial(list_tasks, query=_query(params, context, size + 1)))
         except StateError as error:
             raise InternalError(message=str(error)) from None
-        more = f"{rows[size - 1].status_micros}-{rows[size - 1].key}" if len(rows) > size else ""
-        tasks = await asyncio.to_thread(lambda: [_task(row) for row in rows[:size]])
-        return ListTasksResponse(tasks=tasks, total_size=total, page_size=size, next_page_token=more)
+        next_token = f"{rows[size - 1].status_micros}-{rows[size - 1].key}" if len(rows) > size else ""
+        tasks = await asyncio.to_thread(lambda: [_from_row(row) for row in rows[:size]])
+        return ListTasksResponse(tasks=tasks, total_size=total, page_size=size, next_page_token=next_token)
 
     async def delete(self, task_id: str, context: ServerCallContext) -> None:
         self._unsaved.pop(key := _key(task_id, context), None)
         await self._database.transact(partial(delete_task, key=key))
 
     async def until_cancelled(self, task_id: str, context: ServerCallContext) -> None:
-        """Keep a running task from being taken for abandoned, until another replica cancels it."""
+        """Wait until another replica cancels the task. Meanwhile renew it, so that it is not taken for abandoned."""
         renew, state = partial(renew_task, key=_key(task_id, context)), None
         while state != TaskState.TASK_STATE_CANCELED:
             await asyncio.sleep(POLL_SECONDS)
             with suppress(StateError):
                 state = await self._database.transact(renew)
 
-    async def catch_up(self) -> None:
+    async def flush_unsaved(self) -> None:
         """Save what an outage has left in memory, for as long as this runs."""
         while True:
             await asyncio.sleep(POLL_SECONDS)
@@ -105,12 +110,13 @@ class SharedTasks(VersionedTaskStore):
                     if self._unsaved.get(row.key) is row:
                         del self._unsaved[row.key]
 
-    def _hold(self, row: TaskRow) -> None:
-        held = self._unsaved
-        held.pop(row.key, None)
-        held[row.key] = row
-        while len(held) > MAX_TASKS or sum(len(each.content) for each in held.values()) > MAX_UNSAVED_CHARS:
-            del held[next(iter(held))]
+    def _buffer(self, row: TaskRow) -> None:
+        """Keep an unsaved row in memory, and drop the oldest beyond the limits."""
+        unsaved = self._unsaved
+        unsaved.pop(row.key, None)
+        unsaved[row.key] = row
+        while len(unsaved) > MAX_TASKS or sum(len(each.content) for each in unsaved.values()) > MAX_UNSAVED_CHARS:
+            del unsaved[next(iter(unsaved))]
 
 
 def _write(connection: Connection, row: TaskRow) -> bool:
@@ -124,7 +130,7 @@ def _key(name: str, context: ServerCallContext) -> str:
     return conversation_key(caller_of(context), name)
 
 
-def _row(task: Task, caller: str) -> TaskRow:
+def _to_row(task: Task, caller: str) -> TaskRow:
     return TaskRow(
         key=conversation_key(caller, task.id),
         owner=caller,
@@ -136,7 +142,7 @@ def _row(task: Task, caller: str) -> TaskRow:
     )
 
 
-def _task(row: TaskRow) -> Task:
+def _from_row(row: TaskRow) -> Task:
     task: Task = Parse(row.content, Task(), ignore_unknown_fields=True, max_recursion_depth=_MAX_DEPTH)
     if row.is_abandoned and row.state in RUNNING:
         task.status.state = TaskState.TASK_STATE_FAILED
@@ -145,8 +151,8 @@ def _task(row: TaskRow) -> Task:
 
 
 def _query(params: ListTasksRequest, context: ServerCallContext, limit: int) -> TaskQuery:
-    place = re.fullmatch(r"([0-9]{1,18})-([0-9a-f]{64})", params.page_token)
-    if params.page_token and not place:
+    cursor = re.fullmatch(r"([0-9]{1,18})-([0-9a-f]{64})", params.page_token)
+    if params.page_token and not cursor:
         raise InvalidParamsError(message="That is no page token of ours. Send the last page's nextPageToken, or none.")
     has_since = params.HasField("status_timestamp_after")
     return TaskQuery(
@@ -154,6 +160,6 @@ def _query(params: ListTasksRequest, context: ServerCallContext, limit: int) -> 
         conversation=params.context_id and _key(params.context_id, context),
         state=params.status,
         since_micros=params.status_timestamp_after.ToMicroseconds() if has_since else None,
-        before=(int(place[1]), place[2]) if place else None,
+        before=(int(cursor[1]), cursor[2]) if cursor else None,
         limit=limit,
     )

@@ -1,4 +1,4 @@
-"""The signed cookie by which a browser is known."""
+"""The signed cookie that identifies a browser."""
 
 import hmac
 from dataclasses import dataclass
@@ -17,39 +17,47 @@ _PREFIX = "sempkg_agent_"
 
 
 @dataclass(frozen=True)
-class Visitor:
+class BrowserSession:
+    """The contents of a browser's cookie."""
+
     browser: str
     """A random id, which stays through every login and logout."""
-    admitted: bool
+    authenticated: bool
     """Whether this browser has shown a token that is still in force."""
     token_name: str = ""
     """Which one, unless it was `AUTH_TOKEN`."""
 
 
 class Cookies:
+    """Reads and writes the cookie, signed with the secret that all replicas share."""
+
     def __init__(self, settings: Settings, token_cache: TokenCache) -> None:
         self._settings, self._token_cache = settings, token_cache
 
-    async def read(self, request: Request) -> Visitor | None:
+    async def read(self, request: Request) -> BrowserSession | None:
+        """Return the request's cookie, or None if it is missing or its signature is bad."""
         if not any(name.startswith(_PREFIX) for name in request.cookies):
             return None
-        await self._token_cache.catch_up()
+        await self._token_cache.ensure_fresh()
         try:
             browser, proof = self._signer.loads(request.cookies.get(self._name, ""))
         except BadData:
             return None
         token_name = proof.rpartition(" ")[0]
-        if token_name and not self._holds(proof, token_name):
-            await self._token_cache.catch_up(max_age=0)  # the login may have been a moment ago, at another replica
-        return Visitor(browser, self._holds(proof, token_name), token_name)
+        if token_name and not self._is_valid(proof, token_name):
+            await self._token_cache.ensure_fresh(max_age=0)  # the login may have been a moment ago, at another replica
+        return BrowserSession(browser, self._is_valid(proof, token_name), token_name)
 
-    def write(self, visitor: Visitor, request: Request, response: Response) -> None:
-        """Call it with no wait after the token was checked, or the proof might be of that token's successor."""
+    def write(self, session: BrowserSession, request: Request, response: Response) -> None:
+        """Set the cookie on `response`.
+
+        Call it with no wait after the token was checked, or the proof might be of that token's successor.
+        """
         settings, origin = self._settings, request.headers.get("origin", "")
         sub_path = settings.public_url.path if settings.public_url and origin == public_origin(settings) else None
         response.set_cookie(
             self._name,
-            self._signer.dumps([visitor.browser, self._proof(visitor.token_name) if visitor.admitted else ""]),
+            self._signer.dumps([session.browser, self._proof(session.token_name) if session.authenticated else ""]),
             max_age=LIFETIME_SECONDS,
             path=(sub_path or "").rstrip("/") or "/",
             secure=request.scope["scheme"] == "https" or origin.startswith("https:"),
@@ -57,16 +65,19 @@ class Cookies:
             samesite="lax",
         )
 
-    def _holds(self, proof: str, token_name: str) -> bool:
+    def _is_valid(self, proof: str, token_name: str) -> bool:
         return bool(proof) and hmac.compare_digest(proof.encode(), self._proof(token_name).encode())
 
     def _proof(self, token_name: str) -> str:
-        """Changes with the token, and tells nothing about it. Empty where no such token is in force."""
+        """Return a value that changes with the token and reveals nothing about it.
+
+        It is empty where no such token is in force.
+        """
         if token_name:
             digest = self._token_cache.digests.get(token_name)
-            return f"{token_name} {self._keyed(f'named {digest}')}" if digest else ""
+            return f"{token_name} {self._hmac(f'named {digest}')}" if digest else ""
         token = self._settings.auth_token
-        return self._keyed(f"token {token.get_secret_value()}") if token else ""
+        return self._hmac(f"token {token.get_secret_value()}") if token else ""
 
     @property
     def _signer(self) -> URLSafeSerializer:
@@ -74,8 +85,8 @@ class Cookies:
 
     @property
     def _name(self) -> str:
-        """Cookies ignore ports, so two services on one host need two names."""
-        return _PREFIX + self._keyed("name")[:8]
+        """The cookie's name. Cookies ignore ports, so two services on one host need two names."""
+        return _PREFIX + self._hmac("name")[:8]
 
-    def _keyed(self, text: str) -> str:
+    def _hmac(self, text: str) -> str:
         return hmac.new(self._token_cache.cookie_secret.encode(), text.encode(), "sha256").hexdigest()

@@ -1,4 +1,4 @@
-"""Who the caller is: the user whom a trusted proxy names, else a named token, else a browser, else anyone."""
+"""Identify the caller: the user whom a trusted proxy names, else a named token, else a browser, else anyone."""
 
 import hmac
 from dataclasses import dataclass
@@ -8,16 +8,18 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
 from sempkg_agent.contract.callers import Kind
-from sempkg_agent.server.auth.cookies import Cookies, Visitor
+from sempkg_agent.server.auth.cookies import BrowserSession, Cookies
 from sempkg_agent.server.auth.login_throttle import LoginThrottle
 from sempkg_agent.server.auth.proxies import client_network, proxy_user
 from sempkg_agent.server.auth.token_cache import READ_SECONDS, TokenCache
 from sempkg_agent.settings import Settings
-from sempkg_agent.state.tokens import SHAPE, digest
+from sempkg_agent.state.tokens import TOKEN_PATTERN, digest
 
 
 @dataclass(frozen=True)
 class Identity:
+    """An authenticated caller."""
+
     kind: Kind
     name: str = ""
 
@@ -27,72 +29,82 @@ class Identity:
 
     @property
     def caller(self) -> str:
-        """What owns history and spend. The kind is part of it, so that no name can pass for another kind's."""
+        """The id that owns history and spend. The kind is part of it, so that no name can pass for another kind's."""
         return f"{self.kind}:{self.name}" if self.is_named else self.name
 
 
 ANYONE = Identity("shared")
 
 
-class Identities:
+class Authenticator:
+    """Checks a request's credentials, and throttles wrong tokens."""
+
     def __init__(self, settings: Settings, token_cache: TokenCache) -> None:
         self.settings, self.cookies = settings, Cookies(settings, token_cache)
-        self._token_cache, self._guesses = token_cache, LoginThrottle()
+        self._token_cache, self._throttle = token_cache, LoginThrottle()
 
-    async def of(self, request: Request) -> Identity | None:
-        """None if the request is not admitted."""
+    async def authenticate(self, request: Request) -> Identity | None:
+        """Return the caller's identity, or None if the request is not authenticated."""
         if user := proxy_user(request, self.settings):
             return Identity("user", user)
-        token = bearer(request)
+        token = bearer_token(request)
         if name := await self._token_name(token, request):
             return Identity("token", name)
-        visitor = await self.cookies.read(request)
-        if visitor and visitor.admitted:
-            return Identity("token", visitor.token_name) if visitor.token_name else _unnamed(visitor)
-        return _unnamed(visitor) if await self._admits_unnamed(token, request) else None
+        session = await self.cookies.read(request)
+        if session and session.authenticated:
+            return Identity("token", session.token_name) if session.token_name else _anonymous(session)
+        return _anonymous(session) if await self._allows_anonymous(token, request) else None
 
-    async def of_token(self, token: str, request: Request) -> Identity | None:
-        """Whom this token alone admits."""
+    async def authenticate_token(self, token: str, request: Request) -> Identity | None:
+        """Return the identity that this token alone gives, or None."""
         if name := await self._token_name(token, request):
             return Identity("token", name)
-        return ANYONE if await self._admits_unnamed(token, request) else None
+        return ANYONE if await self._allows_anonymous(token, request) else None
 
     def is_admin(self, request: Request) -> bool:
-        return self._matches(bearer(request), self.settings.admin_token, request)
+        """Return whether the request carries the admin token."""
+        return self._matches(bearer_token(request), self.settings.admin_token, request)
 
     async def _token_name(self, token: str, request: Request) -> str | None:
-        """A named token is too long to guess, so it works even from an address that has guessed too often."""
-        if not SHAPE.fullmatch(token):
+        """Return the name of a named token, or None.
+
+        Such a token is too long to guess, so it works even from a throttled address.
+        """
+        if not TOKEN_PATTERN.fullmatch(token):
             return None
-        await self._token_cache.catch_up()
-        if not (self._token_cache.name_of(token) or self._guesses.wait(client_network(request))):
-            await self._token_cache.catch_up(max_age=0)  # it may have been added a moment ago
+        await self._token_cache.ensure_fresh()
+        if not (self._token_cache.name_of(token) or self._throttle.retry_after(client_network(request))):
+            await self._token_cache.ensure_fresh(max_age=0)  # it may have been added a moment ago
         return self._token_cache.name_of(token)
 
-    async def _admits_unnamed(self, token: str, request: Request) -> bool:
+    async def _allows_anonymous(self, token: str, request: Request) -> bool:
         if not await self._token_cache.is_locked() or self._matches(token, self.settings.auth_token, request):
             return True
-        if SHAPE.fullmatch(token) and self._token_cache.is_cut_off:
+        if TOKEN_PATTERN.fullmatch(token) and self._token_cache.is_database_down:
             detail = "This token cannot be checked while the state database is down. Try again shortly."
             raise HTTPException(503, detail, {"Retry-After": str(READ_SECONDS)})
         return False
 
     def _matches(self, given: str, token: SecretStr | None, request: Request) -> bool:
-        """Digests are compared, so that the time taken does not even tell the length."""
+        """Return whether `given` is `token`, and count a failure.
+
+        Digests are compared, so that the time taken does not even tell the length.
+        """
         if not given:
             return False
         client = client_network(request)
-        self._guesses.check(client)
+        self._throttle.check(client)
         if token and hmac.compare_digest(digest(token.get_secret_value()), digest(given)):
             return True
-        self._guesses.note(client, given)
+        self._throttle.record_failure(client, given)
         return False
 
 
-def bearer(request: Request) -> str:
+def bearer_token(request: Request) -> str:
+    """Return the request's bearer token, or an empty string."""
     scheme, _, given = request.headers.get("authorization", "").partition(" ")
     return given.strip() if scheme.lower() == "bearer" else ""
 
 
-def _unnamed(visitor: Visitor | None) -> Identity:
-    return Identity("browser", visitor.browser) if visitor else ANYONE
+def _anonymous(session: BrowserSession | None) -> Identity:
+    return Identity("browser", session.browser) if session else ANYONE

@@ -1,49 +1,53 @@
-"""The one lock, in front of every transport. A route is shut unless it is named here."""
+"""Authentication in front of every transport. A route needs it unless it is named here."""
 
 from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
 from starlette.types import ASGIApp
 
-from sempkg_agent.server.auth.identity import ANYONE, Identities
+from sempkg_agent.server.auth.identity import ANYONE, Authenticator
 from sempkg_agent.server.auth.proxies import is_from_proxy, peer
 from sempkg_agent.server.middleware import Guard
 
-ADMIN = "/v1/admin/"
-CARDS = ("/.well-known/agent-card.json", "/.well-known/agent.json")
-SHARED = ANYONE.caller  # of every client that has no name and no cookie
+ADMIN_PREFIX = "/v1/admin/"
+CARD_PATHS = ("/.well-known/agent-card.json", "/.well-known/agent.json")
+SHARED_CALLER = ANYONE.caller  # of every client that has no name and no cookie
 
 
-def is_open(method: str, path: str) -> bool:
+def is_public(method: str, path: str) -> bool:
+    """Return whether a route needs no authentication."""
     if method in ("GET", "HEAD"):
-        return path in ("/", "/healthz", "/v1/me", *CARDS) or path.startswith("/assets/")
+        return path in ("/", "/healthz", "/v1/me", *CARD_PATHS) or path.startswith("/assets/")
     return (method, path) == ("POST", "/v1/login")
 
 
 class AuthMiddleware(Guard):
-    """Leaves `peer` in the request's state, and behind the lock also `identity` and its `caller`."""
+    """Rejects unauthenticated requests.
 
-    def __init__(self, app: ASGIApp, identities: Identities) -> None:
+    It leaves `peer` in the request's state, and on a protected route also `identity` and its `caller`.
+    """
+
+    def __init__(self, app: ASGIApp, authenticator: Authenticator) -> None:
         super().__init__(app)
-        self._identities, self._settings = identities, identities.settings
+        self._authenticator, self._settings = authenticator, authenticator.settings
 
     async def check(self, request: Request) -> None:
         path = request.scope["path"]
         request.state.peer = peer(request)
-        if path.startswith(ADMIN):
+        if path.startswith(ADMIN_PREFIX):
             self._check_admin(request)
-        elif not is_open(request.method, path):
-            if not (identity := await self._identities.of(request)):
-                raise unauthorised(self._what_is_missing(request))
+        elif not is_public(request.method, path):
+            if not (identity := await self._authenticator.authenticate(request)):
+                raise unauthorised(self._unauthorised_detail(request))
             request.state.identity, request.state.caller = identity, identity.caller
 
     def _check_admin(self, request: Request) -> None:
         if not self._settings.admin_token:
             raise HTTPException(403, "The admin routes are off. Set SEMPKG_AGENT_ADMIN_TOKEN to use them.")
-        if not self._identities.is_admin(request):
+        if not self._authenticator.is_admin(request):
             raise unauthorised("This needs the admin token. Send `Authorization: Bearer <admin token>`.")
 
-    def _what_is_missing(self, request: Request) -> str:
+    def _unauthorised_detail(self, request: Request) -> str:
         header, detail = self._settings.user_header, "This needs an access token. Send `Authorization: Bearer <token>`."
         if not header:
             return detail
@@ -61,4 +65,5 @@ Caller = Annotated[str, Depends(_caller)]
 
 
 def unauthorised(detail: str) -> HTTPException:
+    """Return a 401 with a bearer challenge."""
     return HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})

@@ -1,4 +1,4 @@
-"""Keeping other sites out: a page elsewhere must not reach the service through a visitor's browser."""
+"""`Host` and `Origin` checks, so that another site's page cannot reach the service through a visitor's browser."""
 
 from fnmatch import fnmatchcase
 from ipaddress import ip_address
@@ -12,7 +12,7 @@ from sempkg_agent.server.middleware import Guard
 from sempkg_agent.settings import Settings
 
 
-class KnownOrigins(Guard):
+class OriginMiddleware(Guard):
     """Refuses a `Host` that the operator has not named, and an `Origin` that is not the service's own."""
 
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
@@ -38,7 +38,7 @@ class KnownOrigins(Guard):
 
 
 def public_origin(settings: Settings) -> str | None:
-    """`PUBLIC_URL` as a browser writes it in `Origin`."""
+    """Return `PUBLIC_URL` as a browser writes it in `Origin`."""
     if not settings.public_url:
         return None
     url = urlsplit(str(settings.public_url))

@@ -1,11 +1,11 @@
-"""Where a request comes from, and the user whom a trusted proxy names."""
+"""Find a request's client address, and the user whom a trusted proxy names."""
 
 from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
-from sempkg_agent.contract.callers import folded
+from sempkg_agent.contract.callers import casefold_name
 from sempkg_agent.settings import Settings
 
 MAX_USER_CHARS = 254  # the longest email address
@@ -13,7 +13,7 @@ SUBSCRIBER_BITS = 64  # one IPv6 machine may use any address of such a network
 
 
 def proxy_user(request: Request, settings: Settings) -> str | None:
-    """None unless the header has a value and the connection is a trusted proxy's."""
+    """Return the user header's name, or None unless it has a value and the connection is a trusted proxy's."""
     values = request.headers.getlist(settings.user_header) if settings.user_header else []
     if not (values and is_from_proxy(request, settings)):
         return None
@@ -25,7 +25,7 @@ def proxy_user(request: Request, settings: Settings) -> str | None:
             400,
             f"{settings.user_header} holds no name. Have the proxy send up to {MAX_USER_CHARS} characters of UTF-8.",
         )
-    return folded(name) or None
+    return casefold_name(name) or None
 
 
 def is_from_proxy(request: Request, settings: Settings) -> bool:
@@ -34,10 +34,12 @@ def is_from_proxy(request: Request, settings: Settings) -> bool:
 
 
 def peer(request: Request) -> IPv4Address | IPv6Address | None:
-    """The other end of the socket, which the lock leaves in the request's state before any layer wraps `receive`.
+    """Return the address at the other end of the socket.
 
-    uvicorn overwrites `request.client` with what `X-Forwarded-For` claims, and keeps the truth only in the transport
-    of the object whose method `receive` is. Under another server, such a request has no peer that can be trusted.
+    `AuthMiddleware` leaves it in the request's state before any layer wraps `receive`.
+
+    uvicorn overwrites `request.client` with what `X-Forwarded-For` claims, and keeps the truth only in the transport of
+    the object whose method `receive` is. Under another server, such a request has no peer that can be trusted.
     """
     if transport := getattr(getattr(request.receive, "__self__", None), "transport", None):
         found = transport.get_extra_info("peername")
@@ -47,7 +49,10 @@ def peer(request: Request) -> IPv4Address | IPv6Address | None:
 
 
 def client_network(request: Request) -> str:
-    """What tells apart clients that have no name. `X-Forwarded-For` counts, as far as uvicorn believes it."""
+    """Return the address or IPv6 network that tells anonymous clients apart.
+
+    `X-Forwarded-For` counts, as far as uvicorn believes it.
+    """
     address = _address(request.client.host) if request.client else None
     if isinstance(address, IPv6Address):
         return str(IPv6Network((int(address), SUBSCRIBER_BITS), strict=False))

@@ -12,7 +12,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from sempkg_agent.assistant.assistant import Assistant
 from sempkg_agent.errors import StateError
 from sempkg_agent.server.auth.proxies import client_network
-from sempkg_agent.server.auth.token_cache import PATIENCE_SECONDS, TokenCache
+from sempkg_agent.server.auth.token_cache import DATABASE_TIMEOUT_SECONDS, TokenCache
 from sempkg_agent.state import rates
 from sempkg_agent.state.tokens import digest
 
@@ -22,56 +22,60 @@ _COUNTED_METHODS = ("tools/call", "SendMessage", "SendStreamingMessage", "messag
 _RPC_ERROR = 429  # outside the range that JSON-RPC and its protocols reserve
 
 
-class Rates:
-    """The database counts for all replicas. Each also counts for itself, and goes by that when it gets no reply."""
+class RateLimitMiddleware:
+    """Answers 429 to a caller who is over the limit.
+
+    The database counts for all replicas. Each also counts for itself, and goes by that when it gets no reply.
+    """
 
     def __init__(self, app: ASGIApp, assistant: Assistant, token_cache: TokenCache) -> None:
         self._app, self._database, self._token_cache = app, assistant.database, token_cache
         self._per_minute = assistant.settings.caller_requests_per_minute or 0
-        self._rested_at: dict[str, int] = {}
-        self._tidied_at = 0
-        self._taking: set[asyncio.Task[rates.Verdict | None]] = set()
+        self._full_at: dict[str, int] = {}
+        self._pruned_at = 0
+        self._pending: set[asyncio.Task[rates.Decision | None]] = set()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         app = self._app
-        if self._per_minute and scope["type"] == "http" and _counts(request := Request(scope)):
+        if self._per_minute and scope["type"] == "http" and _is_counted(request := Request(scope)):
             identity = request.state.identity
             # A cookie can be dropped, so those without a name are told apart by address.
-            if wait := await self._wait(digest(identity.caller if identity.is_named else client_network(request))):
-                app = self._refusal(request, math.ceil(wait / rates.SECOND))
+            if wait := await self._acquire(digest(identity.caller if identity.is_named else client_network(request))):
+                app = self._too_many_requests(request, math.ceil(wait / rates.SECOND))
         await app(scope, receive, send)
 
-    async def _wait(self, name: str) -> int:
-        is_tidying = self._tidy()
-        own = rates.judge(self._rested_at.get(name, 0), rates.clock(), self._per_minute)
-        self._rested_at[name] = own.rested_at
-        if own.wait or self._token_cache.is_cut_off:
-            return own.wait
-        taking = asyncio.create_task(self._take(name, is_tidying))
-        self._taking.add(taking)
-        taking.add_done_callback(self._taking.discard)
-        await asyncio.wait([taking], timeout=PATIENCE_SECONDS)
-        if not (shared := taking.done() and taking.result()):
+    async def _acquire(self, name: str) -> int:
+        """Count one request, and return the microseconds to wait, or 0 if it is allowed."""
+        should_prune = self._prune()
+        local = rates.decide(self._full_at.get(name, 0), rates.clock(), self._per_minute)
+        self._full_at[name] = local.full_at
+        if local.wait or self._token_cache.is_database_down:
+            return local.wait
+        task = asyncio.create_task(self._acquire_shared(name, should_prune))
+        self._pending.add(task)
+        task.add_done_callback(self._pending.discard)
+        await asyncio.wait([task], timeout=DATABASE_TIMEOUT_SECONDS)
+        if not (shared := task.done() and task.result()):
             return 0
-        self._rested_at[name] = shared.rested_at if shared.wait else max(shared.rested_at, own.rested_at)
+        self._full_at[name] = shared.full_at if shared.wait else max(shared.full_at, local.full_at)
         return shared.wait
 
-    async def _take(self, name: str, is_tidying: bool) -> rates.Verdict | None:
+    async def _acquire_shared(self, name: str, should_prune: bool) -> rates.Decision | None:
         with suppress(StateError):
-            if is_tidying:
-                await self._database.transact(rates.forget_rested)
-            return await self._database.transact(lambda connection: rates.take(connection, name, self._per_minute))
+            if should_prune:
+                await self._database.transact(rates.delete_idle)
+            return await self._database.transact(lambda connection: rates.acquire(connection, name, self._per_minute))
         return None
 
-    def _tidy(self) -> bool:
-        """Once a minute, forget those whose allowance is whole."""
+    def _prune(self) -> bool:
+        """Once a minute, drop the callers whose allowance is full. Return whether that was now."""
         now = rates.clock()
-        if now < self._tidied_at + rates.MINUTE:
+        if now < self._pruned_at + rates.MINUTE:
             return False
-        self._tidied_at, self._rested_at = now, {name: time for name, time in self._rested_at.items() if time > now}
+        self._pruned_at, self._full_at = now, {name: time for name, time in self._full_at.items() if time > now}
         return True
 
-    def _refusal(self, request: Request, seconds: int) -> JSONResponse:
+    def _too_many_requests(self, request: Request, seconds: int) -> JSONResponse:
         who = "You have" if request.state.identity.is_named else "This address has"
         detail = (
             f"{who} reached the limit of {self._per_minute:,} a minute for questions and searches. "
@@ -83,8 +87,11 @@ class Rates:
         return JSONResponse(body, 429, {"Retry-After": str(seconds)})
 
 
-def _counts(request: Request) -> bool:
-    """A handshake or a look at a task is free. What cannot be read here counts, as an SDK might still read it."""
+def _is_counted(request: Request) -> bool:
+    """Return whether a request counts against the limit.
+
+    A handshake or a poll of a task is free. What cannot be read here counts, as an SDK might still read it.
+    """
     path = request.scope["path"]
     if not (request.method == "POST" and path in _RPC_ROUTES):
         return path in _COUNTED_ROUTES

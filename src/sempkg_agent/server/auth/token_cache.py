@@ -1,4 +1,4 @@
-"""What the lock needs from the database, kept in memory so that no request waits for a database that is down."""
+"""A cache of what authentication needs from the database, so that no request waits for one that is down."""
 
 import asyncio
 import logging
@@ -13,59 +13,68 @@ from sempkg_agent.state.tokens import Tokens, digest
 
 READ_SECONDS = 2
 STALE_SECONDS = 4  # an older copy is read again before it is used, so that a revocation takes under 5 s
-PATIENCE_SECONDS = 1  # a database that takes longer is not waited for
+DATABASE_TIMEOUT_SECONDS = 1  # a database that takes longer is not waited for
 
 log = logging.getLogger(__name__)
 
 
 class TokenCache:
+    """Holds the named tokens' digests and the cookie secret in memory."""
+
     def __init__(self, assistant: Assistant) -> None:
         self.cookie_secret = secrets.token_hex(32)
         """This process's own, until the shared one has been read."""
         self.digests: dict[str, str | None] = {}
         """Of the named tokens, by name. A revoked one has none."""
-        self._database, self._mark = assistant.database, AuthMarker(assistant.settings)
+        self._database, self._marker = assistant.database, AuthMarker(assistant.settings)
         self._names: dict[str, str] = {}
-        self._reading: asyncio.Task[None] | None = None
-        self._began = self._as_of = -math.inf  # when the latest reading began, and the latest that has ended
+        self._read_task: asyncio.Task[None] | None = None
+        self._started_at = self._as_of = -math.inf  # when the latest read began, and the latest that has ended
         self._has_secret = self._has_failed = False
 
     async def watch(self) -> None:
-        """Until cancelled. Even an idle replica must know of a revocation before an outage begins."""
+        """Reload the cache at intervals until cancelled.
+
+        Even an idle replica must know of a revocation before an outage begins.
+        """
         while True:
-            await self._read_soon()
+            await self._start_read()
             await asyncio.sleep(READ_SECONDS)
 
     @property
-    def is_cut_off(self) -> bool:
+    def is_database_down(self) -> bool:
         """Whether the database is down, or too slow to wait for."""
-        is_reading = self._reading and not self._reading.done()
-        return self._has_failed or bool(is_reading and time.monotonic() > self._began + PATIENCE_SECONDS)
+        is_reading = self._read_task and not self._read_task.done()
+        return self._has_failed or bool(is_reading and time.monotonic() > self._started_at + DATABASE_TIMEOUT_SECONDS)
 
     async def is_locked(self) -> bool:
-        if not self._mark.is_locked:
-            await self.catch_up()
-        return self._mark.is_locked
+        """Return whether the service requires authentication."""
+        if not self._marker.is_locked:
+            await self.ensure_fresh()
+        return self._marker.is_locked
 
     def name_of(self, token: str) -> str | None:
         return self._names.get(digest(token))
 
-    async def catch_up(self, max_age: float = STALE_SECONDS) -> None:
-        """Only the first reading is waited for to its end: before it, nothing at all is known."""
-        wanted = time.monotonic() - max_age
-        while self._as_of <= wanted:
-            reading, is_first = self._read_soon(), self._as_of == -math.inf
-            if self.is_cut_off and not is_first:
-                return
-            await asyncio.wait([reading], timeout=None if is_first else PATIENCE_SECONDS)
-            if reading.done():
-                reading.result()
+    async def ensure_fresh(self, max_age: float = STALE_SECONDS) -> None:
+        """Reload the cache if it is older than `max_age` seconds.
 
-    def _read_soon(self) -> asyncio.Task[None]:
-        """However many want it, one reading runs at a time."""
-        if not self._reading or self._reading.done():
-            self._began, self._reading = time.monotonic(), asyncio.create_task(self._read())
-        return self._reading
+        Only the first read is waited for to its end: before it, nothing at all is known.
+        """
+        cutoff = time.monotonic() - max_age
+        while self._as_of <= cutoff:
+            task, is_first = self._start_read(), self._as_of == -math.inf
+            if self.is_database_down and not is_first:
+                return
+            await asyncio.wait([task], timeout=None if is_first else DATABASE_TIMEOUT_SECONDS)
+            if task.done():
+                task.result()
+
+    def _start_read(self) -> asyncio.Task[None]:
+        """Start a read unless one is running, and return its task."""
+        if not self._read_task or self._read_task.done():
+            self._started_at, self._read_task = time.monotonic(), asyncio.create_task(self._read())
+        return self._read_task
 
     async def _read(self) -> None:
         try:
@@ -78,10 +87,10 @@ class TokenCache:
             self._has_failed = True
         else:
             self._has_failed = False
-        self._as_of = self._began
+        self._as_of = self._started_at
 
     async def _read_tokens(self) -> None:
         digests = await Tokens(self._database).digests()
-        if digests and not self.digests and not self._mark.set():
+        if digests and not self.digests and not self._marker.set():
             log.warning("The workspace is read-only. Set SEMPKG_AGENT_LOCKED=true, or a start in an outage is open.")
-        self.digests, self._names = digests, {held: name for name, held in digests.items() if held}
+        self.digests, self._names = digests, {hashed: name for name, hashed in digests.items() if hashed}

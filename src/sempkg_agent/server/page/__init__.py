@@ -19,11 +19,11 @@ def routes(assistant: Assistant) -> APIRouter:
 
     @router.api_route("/", methods=["GET", "HEAD"])
     def page(request: Request) -> Response:
-        return files.page(assistant.settings, request)
+        return files.page_response(assistant.settings, request)
 
     @router.get("/assets/{name}")
     def asset(name: str, request: Request) -> Response:
-        return files.asset(name, request)
+        return files.asset_response(name, request)
 
     @router.get("/v1/page/starters")
     async def starters_of(package: Title, version: Label | None = None) -> list[str]:
@@ -44,15 +44,15 @@ def routes(assistant: Assistant) -> APIRouter:
     @router.post("/v1/page/answer")
     async def answer(answer: AnswerText) -> Rendered:
         await asyncio.to_thread(import_module, f"{__name__}.evidence")
-        from sempkg_agent.server.page.evidence import with_evidence
+        from sempkg_agent.server.page.evidence import render_answer
 
-        return await with_evidence(answer, assistant)
+        return await render_answer(answer, assistant)
 
     @router.get("/v1/page/file")
     async def file(request: Annotated[SourceRequest, Query()]) -> Lines:
         await asyncio.to_thread(import_module, f"{__name__}.evidence")
-        from sempkg_agent.server.page.evidence import whole_file
+        from sempkg_agent.server.page.evidence import render_file
 
-        return await asyncio.to_thread(whole_file, await assistant.source(request))
+        return await asyncio.to_thread(render_file, await assistant.source(request))
 
     return router

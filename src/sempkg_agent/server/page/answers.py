@@ -1,4 +1,4 @@
-"""An answer's Markdown as HTML, in which each `[n]` is a chip."""
+"""Render an answer's Markdown as HTML, in which each `[n]` is a citation chip."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -11,14 +11,14 @@ from markdown_it.token import Token
 from sempkg_agent.answering.llm.reply import UNVERIFIED
 from sempkg_agent.answering.markdown import NUMBERS
 from sempkg_agent.contract.answers import Finding
-from sempkg_agent.server.page.prose import markdown_parser, sanitised
+from sempkg_agent.server.page.prose import markdown_parser, sanitise
 
 _REFERENCES = re.compile(NUMBERS)
 _PENDING = '<span class="pending">…</span>'
 
 
 def answer_html(text: str, findings: Sequence[Finding], quotations: Mapping[str, str]) -> str:
-    """`quotations` gives the HTML to show in place of a block of code with that text."""
+    """Render a checked answer. `quotations` gives the HTML to show in place of a block of code with that text."""
     chips = {n: _chip(n, finding) for n, finding in enumerate(findings, 1)}
     tokens = _PARSER.parse(text, {"chip": lambda n: chips.get(n, f"[{n}]")})
     for token in tokens:
@@ -28,26 +28,30 @@ def answer_html(text: str, findings: Sequence[Finding], quotations: Mapping[str,
 
 
 def draft_html(text: str) -> str:
-    """A draft's references are unchecked and will be renumbered, so they show neither number nor source."""
+    """Render an answer that is still being written.
+
+    Its references are unchecked and will be renumbered, so they show neither number nor source.
+    """
     return _html(_PARSER.parse(text, {"chip": lambda _: _PENDING}))
 
 
 def _html(tokens: list[Token]) -> str:
-    return sanitised(_PARSER.renderer.render(tokens, _PARSER.options, {}), chips=True)
+    return sanitise(_PARSER.renderer.render(tokens, _PARSER.options, {}), chips=True)
 
 
 def _chip(number: int, finding: Finding) -> str:
     kind = "cite" if finding.verified else "cite unverified"
-    place = escape(f"{PurePosixPath(finding.file).name}:{finding.start_line}") if finding.verified else "unverified"
-    place = f"{finding.side} · {place}" if finding.side else place
+    location = escape(f"{PurePosixPath(finding.file).name}:{finding.start_line}") if finding.verified else "unverified"
+    location = f"{finding.side} · {location}" if finding.side else location
     return (
         f'<button class="{kind}" data-n="{number}" title="{escape(finding.citation)}" '
-        f'aria-label="Source {number} {place}"><span class="number">{number}</span> '
-        f'<span class="place">{place}</span></button>'
+        f'aria-label="Source {number} {location}"><span class="number">{number}</span> '
+        f'<span class="place">{location}</span></button>'
     )
 
 
-def _references(state: StateInline, silent: bool) -> bool:
+def _citation_rule(state: StateInline, silent: bool) -> bool:
+    """Parse `[n]` into chips, as an inline rule of markdown-it."""
     match = _REFERENCES.match(state.src, state.pos, state.posMax)
     if not match or silent or state.linkLevel:
         return False
@@ -57,7 +61,7 @@ def _references(state: StateInline, silent: bool) -> bool:
 
 
 _PARSER = markdown_parser(html=False).disable("reference")  # or `[1]: address` would turn citations into links
-_PARSER.inline.ruler.before("link", "references", _references)
+_PARSER.inline.ruler.before("link", "references", _citation_rule)
 _PARSER.add_render_rule(
     "text",
     lambda _, tokens, at, *__: escape(tokens[at].content).replace(UNVERIFIED, '<span class="flag">unverified</span>'),

@@ -1,4 +1,4 @@
-"""The page's own files, under a policy that lets nothing else run or load."""
+"""Serve the page's static files, under a content security policy that lets nothing else run or load."""
 
 from functools import cache
 from hashlib import sha256
@@ -21,20 +21,20 @@ _HEADERS = {
 }
 
 
-def page(settings: Settings, request: Request) -> Response:
+def page_response(settings: Settings, request: Request) -> Response:
     html = Template((_HERE / "index.html").read_text("utf-8")).substitute(
         title=escape(settings.ui_title),
         subtitle=escape(settings.ui_subtitle),
         unless_admin="" if settings.admin_token else "hidden",
     )
-    return _unless_held(html.encode(errors="replace"), "text/html", request)
+    return _conditional_response(html.encode(errors="replace"), "text/html", request)
 
 
-def asset(name: str, request: Request) -> Response:
+def asset_response(name: str, request: Request) -> Response:
     if name not in _assets():
         raise HTTPException(404, "The page has no such file.")
     path = _assets()[name]
-    return _unless_held(path.read_bytes(), _TYPES[path.suffix], request)
+    return _conditional_response(path.read_bytes(), _TYPES[path.suffix], request)
 
 
 @cache
@@ -42,7 +42,8 @@ def _assets() -> dict[str, Path]:
     return {path.name: path for path in (_HERE / "assets").iterdir() if path.suffix in _TYPES}
 
 
-def _unless_held(content: bytes, media_type: str, request: Request) -> Response:
+def _conditional_response(content: bytes, media_type: str, request: Request) -> Response:
+    """Return `content` with an ETag, or a 304 if the browser has it already."""
     headers = _HEADERS | {"ETag": f'"{sha256(content).hexdigest()[:32]}"'}
     if headers["ETag"] in request.headers.get("if-none-match", ""):
         return Response(status_code=304, headers=headers)

@@ -1,4 +1,4 @@
-"""Source as highlighted HTML, line by line."""
+"""Highlight source code as HTML, line by line."""
 
 from html import escape
 from pathlib import PurePosixPath
@@ -32,10 +32,10 @@ COLOUR_CLASSES = set(_COLOURS.values())
 
 
 def highlighted_lines(text: str, language: str = "", path: str = "") -> list[str]:
-    """One piece of HTML for each line of `text`, whose characters it keeps."""
+    """Return one piece of HTML for each line of `text`, whose characters it keeps."""
     lines = text.split("\n")
-    is_modest = len(text) <= MAX_HIGHLIGHTED_CHARS and max(map(len, lines)) <= MAX_HIGHLIGHTED_LINE
-    lexer = _lexer(language, path) if is_modest else None
+    is_small = len(text) <= MAX_HIGHLIGHTED_CHARS and max(map(len, lines)) <= MAX_HIGHLIGHTED_LINE
+    lexer = _lexer(language, path) if is_small else None
     tokens = [(kind, value) for _, kind, value in lexer.get_tokens_unprocessed(f"{text}\n")] if lexer else []
     if "".join(value for _, value in tokens) != f"{text}\n":  # some lexers drop or reorder text
         return list(map(escape, lines))
@@ -52,6 +52,7 @@ def highlighted_lines(text: str, language: str = "", path: str = "") -> list[str
 
 
 def code_block(text: str, language: str = "") -> str:
+    """Return `text` as a highlighted `<pre>` block."""
     rows = "\n".join(highlighted_lines(text.strip("\n"), language))
     return f"<pre><code>{rows}</code></pre>"
 

@@ -1,4 +1,4 @@
-"""What the page and its routes say to each other."""
+"""The request and response models of the page's own routes."""
 
 from typing import Literal
 

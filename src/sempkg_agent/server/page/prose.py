@@ -1,4 +1,4 @@
-"""Quoted documentation as its author meant it to be read, and nothing in it that can act."""
+"""Render quoted documentation as sanitised HTML, as its author meant it to be read."""
 
 import re
 from html import escape
@@ -27,8 +27,11 @@ _TAGS = {
 }
 
 
-def sanitised(html: str, *, chips: bool = False) -> str:
-    """Text and links to the web. No image, script or style; and only an answer can hold a citation's chip."""
+def sanitise(html: str, *, chips: bool = False) -> str:
+    """Strip HTML down to text and web links.
+
+    No image, script or style stays, and only an answer can hold a citation's chip.
+    """
     chip_classes = {"cite", "unverified", "number", "place", "pending", "flag"} if chips else set()
     return nh3.clean(
         html,
@@ -42,7 +45,10 @@ def sanitised(html: str, *, chips: bool = False) -> str:
 
 
 def markdown_parser(*, html: bool) -> MarkdownIt:
-    """Headings rank below the page's own, code is highlighted, and an image is its description."""
+    """Build a Markdown parser for the page.
+
+    Headings rank below the page's own, code is highlighted, and an image is its description.
+    """
     parser = MarkdownIt("commonmark", {"html": html}).enable(["table", "strikethrough"])
     rules = {
         "heading_open": lambda _: "<h3>",
@@ -77,12 +83,15 @@ _MARKDOWN.add_render_rule("fence", lambda _, tokens, at, *__: _fence(tokens[at])
 _MARKDOWN.inline.ruler.before("backticks", "role", _myst_role)
 
 
-def prose(text: str, syntax: str, above: list[str]) -> str | None:
-    """None if `text` is better shown as lines. `above` is the file up to it, which may have opened a block of code."""
+def prose_html(text: str, syntax: str, above: list[str]) -> str | None:
+    """Render documentation as HTML, or return None if `text` is better shown as lines.
+
+    `above` is the file up to it, which may have opened a block of code.
+    """
     if len(text) > MAX_PROSE_CHARS:
         return None
     try:
-        html = sanitised(_html(text, syntax, above))
+        html = sanitise(_html(text, syntax, above))
     except Exception:  # noqa: BLE001 - docutils fails in many ways on broken tables and deep nesting
         return None
     return html if nh3.clean(html, tags=set()).strip() else None
@@ -103,6 +112,7 @@ def _html(text: str, syntax: str, above: list[str]) -> str:
 
 
 def _open_fence(above: list[str]) -> str:
+    """Return the opening line of the code fence that `above` leaves open, or an empty string."""
     opened = ""
     for fence in filter(None, map(_FENCE.match, above)):
         if not opened:

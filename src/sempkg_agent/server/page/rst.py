@@ -1,4 +1,4 @@
-"""A fragment of reStructuredText as readable HTML, Sphinx's roles and directives included.
+"""Render a fragment of reStructuredText as readable HTML, Sphinx's roles and directives included.
 
 No directive is ever run: each is disguised as a comment before parsing, and laid out here. So a document can read no
 file, and one that docutils does not know loses none of its words.
@@ -16,14 +16,14 @@ from sempkg_agent.server.page.highlighting import code_block
 
 CODE_DIRECTIVES = {"code", "code-block", "sourcecode", "doctest", "testcode", "parsed-literal", "math", "raw"}
 
-_DISGUISE = "\ue000\ue000"  # as wide as the `::` that it replaces, so that tables stay aligned
+_PLACEHOLDER = "\ue000\ue000"  # as wide as the `::` that it replaces, so that tables stay aligned
 _DIRECTIVE_START = re.compile(r"(\.\. +(?:\|[^|\n]+\| +)?[\w:.+-]+?) ?::(?=\s|$)")
-_DIRECTIVE = re.compile(rf"(?P<name>[\w:.+-]+){_DISGUISE}(?P<argument>.*)\n?(?P<body>[\s\S]*)")
+_DIRECTIVE = re.compile(rf"(?P<name>[\w:.+-]+){_PLACEHOLDER}(?P<argument>.*)\n?(?P<body>[\s\S]*)")
 _OPTIONS = re.compile(r"\A(?::[\w-]+:(?: .*)?(?:\n|\Z))+")
 _ROLE = re.compile(r":(?:[\w-]+:)?(?P<role>[\w-]+):`(?P<text>.+?)(?P<target>\s+<[^<>]+>)?`", re.DOTALL)
 
-_WORDY_ROLES = {"doc", "ref", "term", "abbr", "guilabel", "menuselection", "dfn"}
-_WORDLESS = {"currentmodule", "module", "highlight", "index", "contents", "rst-class", "default-role"}
+_TEXT_ROLES = {"doc", "ref", "term", "abbr", "guilabel", "menuselection", "dfn"}
+_HIDDEN_DIRECTIVES = {"currentmodule", "module", "highlight", "index", "contents", "rst-class", "default-role"}
 _ADMONITIONS = {"note", "tip", "hint", "important", "warning", "caution", "danger", "attention", "error"}
 _CONTAINERS = {
     *("attribute", "class", "classmethod", "confval", "data", "decorator", "describe", "envvar", "exception"),
@@ -70,10 +70,10 @@ _SETTINGS.report_level = _SETTINGS.halt_level = 5  # a fragment is seldom well f
 
 
 def rst_html(text: str) -> str:
-    """Not yet sanitised: links point wherever the document says."""
+    """Render reStructuredText as HTML. It is not yet sanitised: links point wherever the document says."""
     document = utils.new_document("quotation", _SETTINGS)
-    Parser().parse(_DIRECTIVE_START.sub(rf"\1{_DISGUISE}", text), document)
-    return _html(document).replace(_DISGUISE, "::")
+    Parser().parse(_DIRECTIVE_START.sub(rf"\1{_PLACEHOLDER}", text), document)
+    return _html(document).replace(_PLACEHOLDER, "::")
 
 
 def _html(node: nodes.Node) -> str:
@@ -82,7 +82,7 @@ def _html(node: nodes.Node) -> str:
             found = _DIRECTIVE.fullmatch(node.astext())
             return directive_html(found["name"], found["argument"].strip(), found["body"], rst_html) if found else ""
         case nodes.literal_block() | nodes.doctest_block():
-            return code_block(node.astext().replace(_DISGUISE, "::"), "python")  # as Sphinx assumes
+            return code_block(node.astext().replace(_PLACEHOLDER, "::"), "python")  # as Sphinx assumes
         case nodes.problematic():
             return role_html(node.astext())
         case nodes.system_message():  # an error holds the text that could not be parsed
@@ -97,30 +97,31 @@ def _html(node: nodes.Node) -> str:
     return escape(node.astext())
 
 
-def role_html(written: str) -> str:
-    if not (role := _ROLE.fullmatch(written)):
-        return escape(written)
+def role_html(source: str) -> str:
+    """Render a Sphinx role as emphasis or code."""
+    if not (role := _ROLE.fullmatch(source)):
+        return escape(source)
     text = role["text"].rpartition(".")[2] if role["text"].startswith("~") else role["text"].lstrip("!./")
-    return f"<em>{escape(text)}</em>" if role["role"] in _WORDY_ROLES else f"<code>{escape(text)}</code>"
+    return f"<em>{escape(text)}</em>" if role["role"] in _TEXT_ROLES else f"<code>{escape(text)}</code>"
 
 
 def directive_html(name: str, argument: str, content: str, render: Callable[[str], str]) -> str:
-    """`render` is that of the markup in which the directive stands."""
+    """Render a directive without running it. `render` renders the markup in which the directive stands."""
     name, body = name.rpartition(":")[2], _OPTIONS.sub("", content)
-    if name in _WORDLESS:
+    if name in _HIDDEN_DIRECTIVES:
         return ""
     if name in CODE_DIRECTIVES:
-        return code_block(dedent(body).replace(_DISGUISE, "::"), argument)
+        return code_block(dedent(body).replace(_PLACEHOLDER, "::"), argument)
     if name in _ADMONITIONS:
-        said = render(f"{argument}\n{body}")
-        return f"<blockquote><p><strong>{name.title()}</strong></p>{said}</blockquote>"
+        inner = render(f"{argument}\n{body}")
+        return f"<blockquote><p><strong>{name.title()}</strong></p>{inner}</blockquote>"
     if name in _LEAD_INS:
         return f"<blockquote>{render(f'{_LEAD_INS[name]} {argument}'.strip())}{render(body)}</blockquote>"
     if name in _CONTAINERS or name.startswith("auto"):
         return (f"<p><code>{escape(argument)}</code></p>" if argument else "") + render(body)
     # A project's own directive may hold anything, and only as a block does it surely keep its meaning.
     return (
-        code_block(f"{argument}\n\n{dedent(body)}".replace(_DISGUISE, "::"), "python")
+        code_block(f"{argument}\n\n{dedent(body)}".replace(_PLACEHOLDER, "::"), "python")
         if argument or body.strip()
         else ""
     )

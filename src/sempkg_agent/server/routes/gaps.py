@@ -6,14 +6,14 @@ from fastapi import APIRouter, Query, Response
 
 from sempkg_agent.assistant.assistant import Assistant
 from sempkg_agent.evaluation.gap_report import DEFAULT_DAYS, DEFAULT_GAPS, MAX_DAYS, MAX_GAPS, GapReport, as_csv
-from sempkg_agent.evaluation.gaps import Gaps
+from sempkg_agent.evaluation.gaps import GapReporter
 
 _PRIVATE = {"Cache-Control": "no-store"}
 _DOWNLOAD = {"Content-Disposition": 'attachment; filename="gaps.csv"'}
 
 
 def routes(assistant: Assistant) -> APIRouter:
-    router, gaps = APIRouter(), Gaps(assistant)
+    router, gaps = APIRouter(), GapReporter(assistant)
 
     @router.get("/v1/admin/gaps", response_model=GapReport, responses={200: {"content": {"text/csv": {}}}})
     async def gap_report(

@@ -20,10 +20,10 @@ TOOL_NAME = "ask_kb_builder"
 def routes(assistant: Assistant) -> APIRouter:
     @asynccontextmanager
     async def lifespan(_: object) -> AsyncIterator[None]:
-        warming = asyncio.create_task(assistant.lookups.desk.warm())
+        warming = asyncio.create_task(assistant.lookups.service.warm())
         yield
         warming.cancel()
-        await assistant.lookups.desk.aclose()
+        await assistant.lookups.service.aclose()
 
     router = APIRouter(lifespan=lifespan)
 
@@ -36,6 +36,7 @@ def routes(assistant: Assistant) -> APIRouter:
 
 
 def add_tool(server: "MCPServer", assistant: Assistant, caller_of: Callable[[Any], str]) -> None:
+    """Register the lookup tool on an MCP server."""
     # Imported here, or the SDK's loading would delay the server's first reply.
     from mcp.server.mcpserver import Context
     from mcp.types import ToolAnnotations

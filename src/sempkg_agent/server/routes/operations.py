@@ -1,4 +1,4 @@
-"""The operator's routes, which are there whatever the transport."""
+"""The health, metrics and admin routes, which are there whatever the transport."""
 
 from fastapi import APIRouter
 from fastapi.responses import PlainTextResponse
@@ -11,8 +11,8 @@ from sempkg_agent.server.background import BackgroundEmbedding, BackgroundTasks
 
 
 def routes(assistant: Assistant, embedding: BackgroundEmbedding) -> APIRouter:
-    chores = BackgroundTasks(assistant, embedding)
-    router = APIRouter(lifespan=lambda _: chores.running())
+    background = BackgroundTasks(assistant, embedding)
+    router = APIRouter(lifespan=lambda _: background.running())
 
     @router.head("/healthz", include_in_schema=False)
     @router.get("/healthz")
@@ -29,7 +29,7 @@ def routes(assistant: Assistant, embedding: BackgroundEmbedding) -> APIRouter:
     @router.post("/v1/admin/refresh")
     async def refresh() -> Refreshed:
         """Sync the workspace and serve the result. The other replicas follow. Needs the admin token."""
-        return await chores.refresh()
+        return await background.refresh()
 
     @router.get("/v1/admin/sync")
     def sync() -> SyncInfo:

@@ -1,4 +1,4 @@
-"""The OpenAPI schema as one page, with no script and nothing from outside."""
+"""The `/docs` route: the OpenAPI schema as one page, with no script and no external resource."""
 
 from collections.abc import Iterable, Iterator
 from html import escape
@@ -62,8 +62,8 @@ def _table(rows: Iterable[str]) -> str:
 
 
 def _row(name: str, schema: Schema, required: bool, described: Schema) -> str:
-    meaning = _markdown.renderInline(described.get("description", ""))
-    return f'<tr><th scope="row">{escape(name)}{"" if required else "?"}<td>{_type(schema)}<td>{meaning}'
+    description = _markdown.renderInline(described.get("description", ""))
+    return f'<tr><th scope="row">{escape(name)}{"" if required else "?"}<td>{_type(schema)}<td>{description}'
 
 
 def _type(schema: Schema) -> str:

@@ -15,7 +15,7 @@ from sempkg_agent.contract.service import Catalog, CorpusInfo
 from sempkg_agent.errors import SempkgAgentError
 from sempkg_agent.server import metrics
 from sempkg_agent.server.auth.middleware import Caller
-from sempkg_agent.server.request_log import CLIENT_LEFT
+from sempkg_agent.server.request_log import CLIENT_CLOSED_REQUEST
 from sempkg_agent.server.sse import respond
 
 
@@ -30,12 +30,12 @@ class Config(Message, frozen=True):
 
 def routes(assistant: Assistant) -> APIRouter:
     router = APIRouter()
-    _add_reading(router, assistant)
-    _add_asking(router, assistant)
+    _add_read_routes(router, assistant)
+    _add_ask_routes(router, assistant)
     return router
 
 
-def _add_reading(router: APIRouter, assistant: Assistant) -> None:
+def _add_read_routes(router: APIRouter, assistant: Assistant) -> None:
     @router.get("/v1/models")
     async def models() -> Catalog:
         """The models that a request may choose."""
@@ -47,7 +47,7 @@ def _add_reading(router: APIRouter, assistant: Assistant) -> None:
         settings = assistant.settings
         try:
             installed = await assistant.call_tool("list_packages")
-        except SempkgAgentError as error:  # a client can still start while an outside backend is down
+        except SempkgAgentError as error:  # a client can still start while an MCP backend is down
             installed = str(error)
         return Config(
             mode=settings.mode,
@@ -79,21 +79,21 @@ def _add_reading(router: APIRouter, assistant: Assistant) -> None:
         return await assistant.diff(request)
 
 
-def _add_asking(router: APIRouter, assistant: Assistant) -> None:
+def _add_ask_routes(router: APIRouter, assistant: Assistant) -> None:
     @router.post("/v1/ask")
     async def ask(request: AskRequest, caller: Caller, client: Request) -> Answer:
         """A cited answer."""
         answer = asyncio.create_task(assistant.ask(request, caller=caller))
-        left = asyncio.ensure_future(client.receive())
+        disconnect = asyncio.ensure_future(client.receive())
         try:
-            await asyncio.wait([answer, left], return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait([answer, disconnect], return_when=asyncio.FIRST_COMPLETED)
             if not answer.done():
-                raise HTTPException(CLIENT_LEFT, "The client left.")
-            metrics.count(answer.result(), "rest")
+                raise HTTPException(CLIENT_CLOSED_REQUEST, "The client left.")
+            metrics.record_answer(answer.result(), "rest")
             return answer.result()
         finally:
             answer.cancel()
-            left.cancel()
+            disconnect.cancel()
 
     @router.post("/v1/ask/stream", response_class=EventSourceResponse)
     async def ask_stream(request: AskRequest, caller: Caller) -> EventSourceResponse:

@@ -12,7 +12,7 @@ from sempkg_agent.contract.conversations import (
 )
 from sempkg_agent.server.auth.middleware import Caller
 
-_ONE = "/v1/sessions/{session_id:path}"  # a client may name a conversation itself, slashes and all
+_SESSION_PATH = "/v1/sessions/{session_id:path}"  # a client may name a conversation itself, slashes and all
 
 
 def routes(assistant: Assistant) -> APIRouter:
@@ -23,17 +23,17 @@ def routes(assistant: Assistant) -> APIRouter:
         """The caller's conversations that have each word of `q`. Clients that only share the token get no list."""
         return await assistant.conversations.list(caller, query=q, limit=limit, offset=offset)
 
-    @router.get(_ONE)
+    @router.get(_SESSION_PATH)
     async def session(caller: Caller, session_id: str) -> Conversation:
         """One conversation, with its evidence and votes."""
         return await assistant.conversations.get(caller, session_id)
 
-    @router.patch(_ONE)
+    @router.patch(_SESSION_PATH)
     async def rename(caller: Caller, session_id: str, request: RenameRequest) -> ConversationInfo:
         """Give a conversation another title."""
         return await assistant.conversations.rename(caller, session_id, request)
 
-    @router.delete(_ONE, status_code=204)
+    @router.delete(_SESSION_PATH, status_code=204)
     async def delete(caller: Caller, session_id: str) -> None:
         """Delete a conversation, with its votes."""
         await assistant.conversations.delete(caller, session_id)

@@ -1,4 +1,4 @@
-"""Who may ask, what they have spent, and what they share."""
+"""The tables of tokens, shares, rate limits and spend."""
 
 from sqlalchemy import BigInteger, Column, DateTime, ForeignKey, Index, String, Table, Text
 

@@ -1,4 +1,4 @@
-"""What all tables share."""
+"""The metadata and column types that all tables share, and conversions for their values."""
 
 from datetime import UTC, datetime
 
@@ -9,10 +9,10 @@ SERIAL = BigInteger().with_variant(Integer, "sqlite")
 
 
 def storable(text: str) -> str:
-    """PostgreSQL's text holds no NUL."""
+    """Replace NUL, which PostgreSQL's text cannot hold, with a space."""
     return text.replace("\0", " ")
 
 
 def utc(time: datetime) -> datetime:
-    """SQLite keeps no zone, and PostgreSQL answers in its own."""
+    """Return a stored time in UTC. SQLite keeps no zone, and PostgreSQL answers in its own."""
     return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)

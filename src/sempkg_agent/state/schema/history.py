@@ -1,4 +1,4 @@
-"""What was asked and answered."""
+"""The tables of conversations and their turns."""
 
 import hashlib
 import json
@@ -42,5 +42,5 @@ turns = Table(
 
 
 def conversation_key(owner: str, session_id: str) -> str:
-    """Clients may choose their session ids, so two callers may choose the same."""
+    """Return a conversation's primary key. Clients may choose their session ids, so two callers may choose the same."""
     return hashlib.sha256(json.dumps([owner, session_id]).encode()).hexdigest()

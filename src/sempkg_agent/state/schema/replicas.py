@@ -1,4 +1,4 @@
-"""What the processes of one deployment tell each other."""
+"""The tables through which the replicas of one deployment share state."""
 
 from sqlalchemy import BigInteger, Column, DateTime, Index, Integer, String, Table, Text
 
@@ -11,7 +11,7 @@ secrets = Table(
     Column("value", Text, nullable=False),
 )
 
-# One row for each kind of news. Its token changes whenever there is more.
+# One row for each kind of signal. Its token changes each time it is sent.
 announcements = Table(
     "announcements",
     metadata,

@@ -1,4 +1,4 @@
-// Getting the cookie, and saying whose it is. The token itself is never stored.
+// Signing in and out, and showing who is signed in. The token itself is never stored.
 
 import { get, request } from "./api.js";
 import { byId, el, fill } from "./dom.js";
@@ -6,9 +6,9 @@ import { byId, el, fill } from "./dom.js";
 const login = (token) => request("v1/login", { method: "POST", body: { token } });
 
 let caller = null;
-let returning = null;
+let pendingSignIn = null;
 
-export async function enter() {
+export async function signIn() {
   caller = await get("v1/me");
   if (caller.login_needed) await askForToken("Enter your access token once. This browser will stay signed in.");
   else await login(); // gives the cookie, or prolongs it
@@ -16,17 +16,17 @@ export async function enter() {
 }
 
 /** Resolves once the same caller is back. Requests that fail together share one form. */
-export function enterAgain() {
-  returning ??= (async () => {
+export function signInAgain() {
+  pendingSignIn ??= (async () => {
     const [before, focused] = [caller, document.activeElement];
     await askForToken("Your sign-in has ended. Enter an access token to go on. What you typed is kept.");
-    if (caller.kind !== before.kind || caller.name !== before.name) await startAfresh();
-    returning = null;
+    if (caller.kind !== before.kind || caller.name !== before.name) await reloadForNewCaller();
+    pendingSignIn = null;
     showCaller();
     showGate(null);
     focused?.focus();
   })();
-  return returning;
+  return pendingSignIn;
 }
 
 /** Resolves once a right token is given, with the gate still up. */
@@ -43,7 +43,7 @@ function askForToken(reason) {
 }
 
 /** Never resolves: what one caller left waiting must not be sent in the name of the next. */
-function startAfresh() {
+function reloadForNewCaller() {
   if (location.hash.startsWith("#/c/")) history.replaceState(null, "", "#/");
   location.reload();
   return new Promise(() => {});

@@ -1,4 +1,4 @@
-// Talking to the server. Every address is relative, so that the page works under any path.
+// The client of the server's API. Every address is relative, so that the page works under any path.
 
 const SILENCE_MS = 30_000; // the server sends a comment every 5 s, so this much silence is a dead connection
 

@@ -8,19 +8,24 @@ const dayOf = ({ date }) =>
 
 export function chart(days) {
   const most = Math.max(1, ...days.map((day) => day.questions));
-  const told = (day) => `${dayOf(day)}: ${counted(day.questions, "question")}, ${day.answered} answered`;
+  const describe = (day) => `${dayOf(day)}: ${counted(day.questions, "question")}, ${day.answered} answered`;
   function part(kind, count) {
     const element = el(`span.${kind}`);
     element.style.height = `${(100 * count) / most}%`;
     return element;
   }
   const bars = days.map((day) =>
-    el("div", { title: told(day) }, part("unanswered", day.questions - day.answered), part("answered", day.answered)),
+    el(
+      "div",
+      { title: describe(day) },
+      part("unanswered", day.questions - day.answered),
+      part("answered", day.answered),
+    ),
   );
   const summary =
     days
       .filter((day) => day.questions)
-      .map(told)
+      .map(describe)
       .join("; ") || "No questions";
   return el(
     "figure.chart",

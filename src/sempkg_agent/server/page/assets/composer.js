@@ -1,19 +1,19 @@
 // The question box. What is typed, or sent but not yet answered, survives a reload.
 
 import { byId } from "./dom.js";
-import { completes } from "./mentions.js";
-import { thisTab } from "./storage.js";
+import { handleMentionKey } from "./mentions.js";
+import { tabStorage } from "./storage.js";
 
 const [form, field, sendButton, stopButton] = ["composer", "question", "send", "stop"].map(byId);
-const KEPT = `question at ${location.pathname}`;
+const STORAGE_KEY = `question at ${location.pathname}`;
 
 let unanswered = "";
 
 export function startComposer({ onSend, onStop }) {
-  write(thisTab.read(KEPT));
+  write(tabStorage.read(STORAGE_KEY));
   field.addEventListener("input", changed);
   field.addEventListener("keydown", (event) => {
-    if (event.isComposing || completes(event)) return;
+    if (event.isComposing || handleMentionKey(event)) return;
     if (event.key === "Escape") onStop();
     if (event.key === "Enter" && !event.shiftKey) {
       event.preventDefault();
@@ -34,14 +34,14 @@ export function suggest(question) {
   field.focus();
 }
 
-export function sent(question) {
+export function markSent(question) {
   unanswered = question;
   write(field.value.trim() === question ? "" : field.value);
   focusQuestion();
 }
 
-/** A question that got no answer goes back in the box, unless the next is being typed there. */
-export function settled({ answered }) {
+/** End the wait for an answer. A question that got no answer goes back in the box, unless the next is being typed. */
+export function markFinished({ answered }) {
   const text = field.value || (answered ? "" : unanswered);
   unanswered = "";
   if (document.activeElement === stopButton) focusQuestion();
@@ -54,7 +54,7 @@ function write(text) {
 }
 
 function changed() {
-  thisTab.write(KEPT, field.value || unanswered);
+  tabStorage.write(STORAGE_KEY, field.value || unanswered);
   sendButton.disabled = !field.value.trim();
   sendButton.hidden = Boolean(unanswered);
   stopButton.hidden = !unanswered;

@@ -3,11 +3,11 @@
 import { byId, el } from "./dom.js";
 import { preferences } from "./storage.js";
 
-const [LEAST, USUAL, MOST] = [30, 44, 70]; // the answer's share of the width, in percent
+const [MIN_SHARE, DEFAULT_SHARE, MAX_SHARE] = [30, 44, 70]; // the answer's share of the width, in percent
 const STEP = 4;
 
 let share;
-resize(Number(preferences.read("split")) || USUAL);
+resize(Number(preferences.read("split")) || DEFAULT_SHARE);
 
 export function divider() {
   return el("div.divider", {
@@ -15,11 +15,11 @@ export function divider() {
     tabindex: 0,
     "aria-label": "Width of the answer",
     "aria-orientation": "vertical",
-    "aria-valuemin": LEAST,
-    "aria-valuemax": MOST,
+    "aria-valuemin": MIN_SHARE,
+    "aria-valuemax": MAX_SHARE,
     "aria-valuenow": share,
     onkeydown: ({ key }) => resize(share + ({ ArrowLeft: -STEP, ArrowRight: STEP }[key] ?? 0)),
-    ondblclick: () => resize(USUAL),
+    ondblclick: () => resize(DEFAULT_SHARE),
     onpointerdown: ({ target, pointerId }) => target.setPointerCapture(pointerId),
     onpointermove({ target, pointerId, clientX }) {
       const { left, width } = byId("thread").getBoundingClientRect();
@@ -28,8 +28,8 @@ export function divider() {
   });
 }
 
-function resize(wanted) {
-  share = Math.round(Math.min(MOST, Math.max(LEAST, wanted)));
+function resize(percent) {
+  share = Math.round(Math.min(MAX_SHARE, Math.max(MIN_SHARE, percent)));
   byId("main").style.setProperty("--split", `${share}%`);
   for (const each of document.querySelectorAll(".divider")) each.setAttribute("aria-valuenow", share);
   preferences.write("split", share);

@@ -11,15 +11,15 @@ export class Draft {
   #round = 0;
   #isRendering = false;
 
-  take(frame) {
-    if (frame.type === "answer_reset") this.withdraw();
+  handleFrame(frame) {
+    if (frame.type === "answer_reset") this.clear();
     if (frame.type === "answer_delta") {
       this.#text += frame.text;
       if (!this.#isRendering) this.#render();
     }
   }
 
-  withdraw() {
+  clear() {
     this.#text = "";
     this.#round += 1;
     this.element.replaceChildren();

@@ -6,18 +6,18 @@ import { button, el } from "./dom.js";
 import { listed } from "./format.js";
 import { notice } from "./notices.js";
 
-const UNREACHED = [0, 502, 504];
+const UNREACHABLE_STATUSES = [0, 502, 504];
 
-/** Without `askAgain` it is only read, and offers nothing. */
+/** The notice for a question that has no answer. Without `askAgain` it offers no actions. */
 export function refusal({ request, result, prose, askAgain }) {
   const searchedAll = new Set(result.packages_searched.map((label) => label.split("@")[0])).size >= packages.size;
-  const plainly = `I don't know. Nothing in ${listed(result.packages_searched) || "this workspace"} answers this.`;
+  const fallbackText = `I don't know. Nothing in ${listed(result.packages_searched) || "this workspace"} answers this.`;
   const widen = () => askAgain({ package: null, version: null, compare_to: null, session_id: null });
   return notice({
     tone: "plain",
     symbol: "search",
     title: "No answer in these packages",
-    text: [prose ?? el("p", {}, plainly), ...result.warnings.map((reason) => el("p.muted", {}, reason))],
+    text: [prose ?? el("p", {}, fallbackText), ...result.warnings.map((reason) => el("p.muted", {}, reason))],
     actions: askAgain && [
       request.package && !searchedAll && button("Search all packages", widen),
       button("Rephrase", () => suggest(request.prompt)),
@@ -46,17 +46,17 @@ export function failure(error, { request, retry, askAgain }) {
     const actions = [anew ? button("Ask in a new conversation", () => askAgain({ session_id: null })) : again];
     return notice({ tone: "warning", symbol: "alert", title: "Budget spent", text: error.message, actions });
   }
-  if (error.status === 429) return pause(error, again);
-  if (UNREACHED.includes(error.status)) {
+  if (error.status === 429) return rateLimitNotice(error, again);
+  if (UNREACHABLE_STATUSES.includes(error.status)) {
     const text = "The answer did not arrive. Check your connection; your question is kept.";
-    return notice({ tone: "fault", symbol: "alert", title: "Connection lost", text, actions: [again] });
+    return notice({ tone: "error", symbol: "alert", title: "Connection lost", text, actions: [again] });
   }
   const actions = [again, button("Edit the question", () => suggest(request.prompt))];
-  return notice({ tone: "fault", symbol: "alert", title: "That did not work", text: error.message, actions });
+  return notice({ tone: "error", symbol: "alert", title: "That did not work", text: error.message, actions });
 }
 
-/** Counts the wait down, and then frees `again`. */
-function pause({ message, waitSeconds }, again) {
+/** The notice for a rate limit. It counts the wait down, and then enables `again`. */
+function rateLimitNotice({ message, waitSeconds }, again) {
   const [cause] = message.split(/(?<=\.) /); // the rest is a wait that would go stale, and advice for the operator
   const [countdown, until] = [el("p"), Date.now() + waitSeconds * 1000];
   function tick() {

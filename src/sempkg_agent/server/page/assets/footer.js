@@ -9,14 +9,14 @@ import { sharing } from "./sharing.js";
 export function footer({ answer, rating, comment, shareId }, askAgain) {
   const { thumbs, commentBox } = feedback(answer.answer_id, { rating, comment });
   const { shareButton, linkBox } = sharing(answer.answer_id, shareId);
-  const facts = [origin(answer.usage.model, answer.result), expense(answer.usage)];
+  const facts = [originFacts(answer.usage.model, answer.result), usageFacts(answer.usage)];
   const tools = [copyButton(answer), shareButton, iconButton("retry", "Ask again", askAgain), thumbs];
   return el("footer", {}, row(facts, tools), commentBox, linkBox);
 }
 
 /** A link tells neither what the answer cost nor how it was rated. */
 export const sharedFooter = (shared) =>
-  el("footer", {}, row(origin(shared.model, shared.result), [copyButton(shared)]));
+  el("footer", {}, row(originFacts(shared.model, shared.result), [copyButton(shared)]));
 
 const row = (facts, tools) => el("div.footer-row", {}, el("ul.facts", {}, ...facts), el("div.tools", {}, ...tools));
 
@@ -25,7 +25,7 @@ const copyButton = ({ markdown }) =>
 
 const fact = (text, title) => el("li", { title }, text);
 
-function origin(model, result) {
+function originFacts(model, result) {
   const searched = result?.packages_searched ?? [];
   return [
     fact(model === "local" ? "Quoted, no model" : model),
@@ -33,7 +33,7 @@ function origin(model, result) {
   ];
 }
 
-function expense(usage) {
+function usageFacts(usage) {
   const tokens = usage.input_tokens + usage.output_tokens;
   const isSpent = tokens > 0 || usage.model !== "local";
   return [

@@ -9,22 +9,22 @@ import { warning } from "./notices.js";
 import { pick } from "./pickers.js";
 
 const FILTER_FROM = 7; // packages; fewer fit on one screen
-const MOST_STARTERS = 3;
+const MAX_STARTERS = 3;
 
 // Finding starters takes the server's time, so they are fetched for one visible card after another.
 let queue = Promise.resolve();
 
 export function showPackages(warnings) {
-  fill(byId("packages"), warnings.map(warning), packages.size ? catalogue() : withoutPackages());
+  fill(byId("packages"), warnings.map(warning), packages.size ? catalogue() : emptyState());
 }
 
 function catalogue() {
   const cards = [...packages.values()].map((bundles) => ({ bundles, element: card(bundles) }));
   const none = el("p.muted", { hidden: true }, "No package matches.");
   function oninput({ target }) {
-    const wanted = target.value.trim().toLowerCase();
+    const query = target.value.trim().toLowerCase();
     for (const { bundles, element } of cards) {
-      element.hidden = !`${bundles[0].name} ${bundles[0].description ?? ""}`.toLowerCase().includes(wanted);
+      element.hidden = !`${bundles[0].name} ${bundles[0].description ?? ""}`.toLowerCase().includes(query);
     }
     none.hidden = cards.some(({ element }) => !element.hidden);
   }
@@ -62,11 +62,11 @@ function card(bundles) {
     return el("button.version", { onclick, "aria-label": `Ask about ${name} ${bundle.version}` }, bundle.version);
   });
   const mark = localOnly(bundles);
-  const meaning = "Never sent to a hosted model";
+  const tooltip = "Never sent to a hosted model";
   const element = el(
     "article.package",
     {},
-    el("header", {}, el("h3", {}, name), mark && el("span.local", { title: meaning }, icon("lock"), mark), versions),
+    el("header", {}, el("h3", {}, name), mark && el("span.local", { title: tooltip }, icon("lock"), mark), versions),
     el("p.description", {}, description ?? (answers.join("; ") || null)),
     starters,
     el("p.size", {}, counted(files, "file"), symbols > 0 && ` · ${counted(symbols, "symbol")}`),
@@ -95,7 +95,7 @@ async function showStarters(list, { name, version, starters: given }) {
   }
   fill(
     list,
-    found.slice(0, MOST_STARTERS).map((each) =>
+    found.slice(0, MAX_STARTERS).map((each) =>
       el(
         "li",
         {},
@@ -106,11 +106,12 @@ async function showStarters(list, { name, version, starters: given }) {
   list.setAttribute("aria-busy", "false");
 }
 
-/** An outside backend may have packages that the workspace lacks, and describes them only in words of its own. */
-function withoutPackages() {
+/** The empty state. An MCP backend may have packages that the workspace lacks, and lists them only as text. */
+function emptyState() {
   const box = el("div.package.empty");
   get("v1/page/outside").then(
-    (said) => fill(box, said === null ? howToAdd() : [el("h2", {}, "What it answers from"), el("pre", {}, said)]),
+    (listing) =>
+      fill(box, listing === null ? howToAdd() : [el("h2", {}, "What it answers from"), el("pre", {}, listing)]),
     (error) => fill(box, error.message),
   );
   return box;

@@ -1,6 +1,6 @@
-// Starting the page, and following its address.
+// Starts the page, and routes by its address.
 
-import { enter, enterAgain, showGate, signOut } from "./access.js";
+import { signIn, signInAgain, showGate, signOut } from "./access.js";
 import { get, whenSignedOut } from "./api.js";
 import { focusQuestion, startComposer } from "./composer.js";
 import { loadCorpus } from "./corpus.js";
@@ -9,19 +9,19 @@ import { showGaps } from "./gaps.js";
 import { refreshHistory } from "./history.js";
 import { showPackages } from "./landing.js";
 import { toast } from "./notices.js";
-import { offerModels, pick, picked } from "./pickers.js";
+import { showModels, pick, picked } from "./pickers.js";
 import { showShared } from "./shared.js";
 import { toggleTheme } from "./theme.js";
 import { ask, closeConversation, openConversation, stop } from "./thread.js";
 import { showDrawer, showView } from "./views.js";
 
 async function start() {
-  whenSignedOut(enterAgain);
-  await enter();
-  await Promise.all([get("v1/models").then(offerModels), loadCorpus(showCorpus)]);
+  whenSignedOut(signInAgain);
+  await signIn();
+  await Promise.all([get("v1/models").then(showModels), loadCorpus(showCorpus)]);
   showGate(null);
   listen();
-  follow();
+  route();
   startComposer({ onSend: ask, onStop: stop }); // last: a kept question is measured at the width of its view
 }
 
@@ -32,12 +32,12 @@ function showCorpus(warnings) {
 
 function listen() {
   addEventListener("hashchange", () => loadCorpus(showCorpus).catch((error) => toast(error.message)));
-  addEventListener("hashchange", follow);
+  addEventListener("hashchange", route);
   addEventListener("keydown", (event) => event.key === "Escape" && showDrawer(false));
   addEventListener("click", (event) => {
     const link = event.target.closest("a[href^='#/']");
     if (link) showDrawer(false);
-    if (link?.hash === location.hash) follow(); // a first question that failed has no address of its own
+    if (link?.hash === location.hash) route(); // a first question that failed has no address of its own
   });
   matchMedia("(width < 56rem)").addEventListener("change", () => showDrawer(false));
   byId("menu").addEventListener("click", () => showDrawer(true));
@@ -47,7 +47,7 @@ function listen() {
   byId("sign-out").addEventListener("click", () => signOut().catch((error) => toast(error.message)));
 }
 
-function follow() {
+function route() {
   const [, view, id] = location.hash.split("/");
   closeConversation();
   pick({});

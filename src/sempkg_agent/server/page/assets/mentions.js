@@ -4,23 +4,23 @@ import { localOnly, packages } from "./corpus.js";
 import { byId, el, fill } from "./dom.js";
 import { pick } from "./pickers.js";
 
-const MOST_OFFERED = 8;
+const MAX_SUGGESTIONS = 8;
 const TYPED = /(?<=^|[\s(])@([\w./@+-]*)$/;
 
 const [field, list] = ["question", "mentions"].map(byId);
-let offers = [];
+let suggestions = [];
 let active = 0;
 
 field.addEventListener("input", () => show(matches()));
 field.addEventListener("blur", () => show([]));
 field.addEventListener("click", () => show([]));
 
-/** Whether the list used the key. */
-export function completes(event) {
-  if (!offers.length) return false;
-  const step = { ArrowDown: 1, ArrowUp: offers.length - 1 }[event.key];
-  if (step !== undefined) show(offers, (active + step) % offers.length);
-  else if (["Enter", "Tab"].includes(event.key) && typed()) accept(offers[active]);
+/** Handle a key in the list of suggestions, and return whether the list used it. */
+export function handleMentionKey(event) {
+  if (!suggestions.length) return false;
+  const step = { ArrowDown: 1, ArrowUp: suggestions.length - 1 }[event.key];
+  if (step !== undefined) show(suggestions, (active + step) % suggestions.length);
+  else if (["Enter", "Tab"].includes(event.key) && typed()) accept(suggestions[active]);
   else if (event.key === "Escape") show([]);
   else return false;
   event.preventDefault();
@@ -44,12 +44,12 @@ function matches() {
       })),
     ])
     .filter(({ text }) => text.toLowerCase().startsWith(start))
-    .slice(0, MOST_OFFERED);
+    .slice(0, MAX_SUGGESTIONS);
 }
 
 function show(found, position = 0) {
-  [offers, active] = [found, position];
-  const option = (offer, n) =>
+  [suggestions, active] = [found, position];
+  const option = (suggestion, n) =>
     el(
       "li",
       {
@@ -58,14 +58,14 @@ function show(found, position = 0) {
         "aria-selected": String(n === active),
         onmousedown(event) {
           event.preventDefault();
-          accept(offer);
+          accept(suggestion);
         },
       },
-      el("span", {}, offer.text),
-      el("small", {}, offer.note),
+      el("span", {}, suggestion.text),
+      el("small", {}, suggestion.note),
     );
-  fill(list, offers.map(option)).hidden = !offers.length;
-  if (offers.length) field.setAttribute("aria-activedescendant", `mention-${active}`);
+  fill(list, suggestions.map(option)).hidden = !suggestions.length;
+  if (suggestions.length) field.setAttribute("aria-activedescendant", `mention-${active}`);
   else field.removeAttribute("aria-activedescendant");
 }
 

@@ -6,7 +6,7 @@ const TOAST_MS = 6000;
 
 let toastTimer;
 
-/** For screen readers only. Nothing else on the page is live, so nothing is heard twice. */
+/** Announce `text` to screen readers only. Nothing else on the page is live, so nothing is heard twice. */
 export function announce(text) {
   byId("announcer").replaceChildren(el("p", {}, text));
 }
@@ -17,7 +17,7 @@ export function toast(text) {
   toastTimer = setTimeout(() => byId("toast").replaceChildren(), TOAST_MS);
 }
 
-/** `tone` is "plain", "asking", "warning" or "fault". */
+/** Build a notice box. `tone` is "plain", "asking", "warning" or "error". */
 export function notice({ tone, symbol, title, text, actions = [] }) {
   return el(
     `div.notice.${tone}`,

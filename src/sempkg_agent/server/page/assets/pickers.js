@@ -7,12 +7,12 @@ import { listed } from "./format.js";
 const EVERYTHING = "*";
 
 const [packagePicker, versionPicker, comparePicker, modelPicker] = ["package", "version", "compare", "model"].map(byId);
-let held = [];
+let keptScope = [];
 
 packagePicker.addEventListener("change", () => pick({ package: packagePicker.value }));
 versionPicker.addEventListener("change", () => pick(picked()));
 
-export function offerModels({ default: usual, models }) {
+export function showModels({ default: usual, models }) {
   fill(
     modelPicker,
     models.map(({ id, label }) => new Option(id === "local" ? "Quotes only" : label || id, id)),
@@ -23,8 +23,11 @@ export function offerModels({ default: usual, models }) {
 
 /** Show the scope of a request, as far as it is installed. */
 export function pick({ package: name, version, compare_to: other, model }) {
-  const open = held.length
-    ? [new Option("All packages, in a new conversation", EVERYTHING), new Option(`As before: ${listed(held, 2)}`, "")]
+  const open = keptScope.length
+    ? [
+        new Option("All packages, in a new conversation", EVERYTHING),
+        new Option(`As before: ${listed(keptScope, 2)}`, ""),
+      ]
     : [new Option("All packages", "")];
   const versions = (packages.get(name) ?? []).map((bundle) => bundle.version);
   fill(
@@ -51,11 +54,11 @@ export function pick({ package: name, version, compare_to: other, model }) {
   choose(modelPicker, model, modelPicker.value);
 }
 
-/** A conversation keeps the scope of its last answer until another is named, so "all" would not be true. */
-export function hold(searched) {
+/** Show the scope of the last answer. A conversation keeps it until another is named, so "all" would not be true. */
+export function keepScope(searched) {
   const usual = [...packages].map(([name, [{ version }]]) => `${name}@${version}`);
   const pair = pairIn(searched);
-  held = !pair && usual.every((label) => searched.includes(label)) ? [] : searched;
+  keptScope = !pair && usual.every((label) => searched.includes(label)) ? [] : searched;
   // A picked package starts a new scope, so two versions that the question named have to be picked with it.
   pick({ ...picked(), ...(pair?.package === packagePicker.value && !comparePicker.value && pair) });
 }

@@ -18,7 +18,7 @@ export async function showShared(id = "") {
     fill(view, banner(shared), turn.element);
     if (view.isConnected) showView("shared", shared.question);
   } catch (error) {
-    fill(view, unopened(error, id));
+    fill(view, loadError(error, id));
   }
 }
 
@@ -30,15 +30,15 @@ function banner({ asked_at: askedAt }) {
   return el("header.banner", {}, el("h1", {}, icon("link"), "Shared answer"), asked, askYourOwn());
 }
 
-function unopened(error, id) {
+function loadError(error, id) {
   const isGone = error.status === 404;
   const why = "Its owner stopped sharing the answer, its conversation was deleted, or the link is incomplete.";
-  const said = notice({
-    tone: isGone ? "plain" : "fault",
+  const message = notice({
+    tone: isGone ? "plain" : "error",
     symbol: "info",
     title: isGone ? "Nothing is shared under this link" : "The shared answer could not be opened",
     text: isGone ? `${why} Ask whoever sent it for a new one.` : error.message,
     actions: [isGone ? askYourOwn() : button("Retry", () => showShared(id))],
   });
-  return el("div.turn", {}, el("h1.unseen", {}, "Shared answer"), said);
+  return el("div.turn", {}, el("h1.unseen", {}, "Shared answer"), message);
 }

@@ -41,7 +41,7 @@ export function sharing(answerId, knownId) {
       el("p", {}, el("b", {}, "Shared."), " Anyone who has the link and can use this service can read this answer."),
       el("input", { value, readonly: true, "aria-label": "Link to this answer", onfocus }),
       button("Copy link", () => copy(value, "Link copied.")),
-      button("Stop sharing", () => takeBack(shareId)),
+      button("Stop sharing", () => unshare(shareId)),
     ];
   }
 
@@ -56,7 +56,7 @@ export function sharing(answerId, knownId) {
     }
   }
 
-  async function takeBack(shareId) {
+  async function unshare(shareId) {
     try {
       await request(`v1/shares/${shareId}`, { method: "DELETE" });
     } catch (error) {

@@ -19,7 +19,7 @@ const CHANGES = {
 
 export function sourceCard(number, finding, view, { asProse }) {
   const { package: name, version, file, start_line: start, end_line: end, locator, check, side } = finding;
-  const [symbol, verdict] = CHECKS[check];
+  const [symbol, checkText] = CHECKS[check];
   const folder = file.slice(0, file.lastIndexOf("/") + 1);
   const place = [
     side ? `${side}: ${name}@${version}` : `${name}@${version}`,
@@ -41,7 +41,7 @@ export function sourceCard(number, finding, view, { asProse }) {
       ),
       finding.verified && upstream(finding),
     ),
-    el("p.verdict", {}, icon(symbol), verdict),
+    el("p.verdict", {}, icon(symbol), checkText),
     CHANGES[view?.state] && el("p.changed", {}, icon("alert"), CHANGES[view.state]),
     finding.verified && (view ? viewer(finding, view, asProse) : el("pre.saved", {}, finding.snippet)),
   );

@@ -3,7 +3,7 @@
 import { el, icon } from "./dom.js";
 import { counted } from "./format.js";
 
-const DEEDS = {
+const TOOL_LABELS = {
   query: "Search",
   search_code: "Search the code",
   search_docs: "Search the docs",
@@ -19,12 +19,12 @@ export class Steps {
   #label = el("span", {}, "Working");
   #list = el("ol");
   #calls = new Map();
-  #isReadersChoice = false;
+  #isUserToggled = false;
 
   element = el(
     "details.steps.working",
     { open: true },
-    el("summary", { onclick: () => (this.#isReadersChoice = true) }, icon("chevron"), this.#label),
+    el("summary", { onclick: () => (this.#isUserToggled = true) }, icon("chevron"), this.#label),
     this.#list,
   );
 
@@ -32,9 +32,9 @@ export class Steps {
     this.#add("Search", scope);
   }
 
-  take(frame) {
+  handleFrame(frame) {
     if (frame.type === "reasoning") this.#add("Think", frame.text);
-    if (frame.type === "tool_call") this.#calls.set(frame.id, this.#add(deed(frame.name), values(frame.input)));
+    if (frame.type === "tool_call") this.#calls.set(frame.id, this.#add(toolLabel(frame.name), values(frame.input)));
     if (frame.type === "tool_error") this.#calls.get(frame.id)?.append(el("span.problem", {}, frame.error));
     if (frame.type === "answer_delta") this.#show("Writing", false);
     if (frame.type === "answer_reset") this.#show("Working", true);
@@ -48,7 +48,7 @@ export class Steps {
 
   #show(label, isOpen) {
     this.#label.textContent = label;
-    if (!this.#isReadersChoice) this.element.open = isOpen;
+    if (!this.#isUserToggled) this.element.open = isOpen;
   }
 
   #add(name, detail) {
@@ -56,7 +56,7 @@ export class Steps {
   }
 }
 
-const deed = (tool) => DEEDS[tool] ?? tool[0].toUpperCase() + tool.slice(1).replaceAll("_", " ");
+const toolLabel = (tool) => TOOL_LABELS[tool] ?? tool[0].toUpperCase() + tool.slice(1).replaceAll("_", " ");
 
 function values(input) {
   try {

@@ -1,6 +1,6 @@
 // The browser's own storage. Where it is blocked or full, the page only forgets.
 
-function forgiving(kind) {
+function safeStorage(kind) {
   return {
     read(key) {
       try {
@@ -19,5 +19,5 @@ function forgiving(kind) {
   };
 }
 
-export const preferences = forgiving("localStorage");
-export const thisTab = forgiving("sessionStorage");
+export const preferences = safeStorage("localStorage");
+export const tabStorage = safeStorage("sessionStorage");

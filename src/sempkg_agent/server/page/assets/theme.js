@@ -8,8 +8,8 @@ const system = matchMedia("(prefers-color-scheme: dark)");
 root.dataset.theme = preferences.read("theme");
 
 export function toggleTheme() {
-  const usual = system.matches ? "dark" : "light";
-  const next = (root.dataset.theme || usual) === "dark" ? "light" : "dark";
-  root.dataset.theme = next === usual ? "" : next;
+  const systemTheme = system.matches ? "dark" : "light";
+  const next = (root.dataset.theme || systemTheme) === "dark" ? "light" : "dark";
+  root.dataset.theme = next === systemTheme ? "" : next;
   preferences.write("theme", root.dataset.theme);
 }

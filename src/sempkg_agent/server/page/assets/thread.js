@@ -1,11 +1,11 @@
 // The open conversation.
 
 import { get } from "./api.js";
-import { sent, settled } from "./composer.js";
+import { markSent, markFinished } from "./composer.js";
 import { button, byId, el, fill } from "./dom.js";
 import { addressOf, refreshHistory } from "./history.js";
 import { announce, notice } from "./notices.js";
-import { hold, leavesConversation, pick, picked } from "./pickers.js";
+import { keepScope, leavesConversation, pick, picked } from "./pickers.js";
 import { sharesIn } from "./sharing.js";
 import { Turn } from "./turn.js";
 import { showView } from "./views.js";
@@ -24,7 +24,7 @@ export function closeConversation() {
   stop();
   open = { id: null };
   fill(thread);
-  hold([]);
+  keepScope([]);
 }
 
 export async function openConversation(id) {
@@ -45,10 +45,10 @@ export async function openConversation(id) {
       turns.map((turn) => turn.element),
     );
     pick(past.at(-1)?.request ?? {});
-    hold(past.findLast(({ answer }) => answer.result)?.answer.result.packages_searched ?? []);
+    keepScope(past.findLast(({ answer }) => answer.result)?.answer.result.packages_searched ?? []);
     turns.at(-1)?.element.scrollIntoView();
   } catch (error) {
-    if (open === opening) fill(thread, unopened(error, id));
+    if (open === opening) fill(thread, loadError(error, id));
   }
 }
 
@@ -61,20 +61,20 @@ export async function ask(prompt, scope = picked()) {
   thread.append(turn.element);
   if (!conversation.id) showView("thread", prompt);
   turn.element.scrollIntoView();
-  sent(prompt);
+  markSent(prompt);
   announce("Searching.");
 
   working = new AbortController();
   const answer = await turn.run(working.signal);
   working = null;
-  settled({ answered: Boolean(answer) });
+  markFinished({ answered: Boolean(answer) });
   if (open !== conversation) return;
-  announce(turn.spoken);
+  announce(turn.screenReaderText);
   if (answer && !conversation.id) {
     conversation.id = answer.session_id;
     history.pushState(null, "", addressOf(answer.session_id));
   }
-  if (answer?.result) hold(answer.result.packages_searched);
+  if (answer?.result) keepScope(answer.result.packages_searched);
   if (answer) refreshHistory();
 }
 
@@ -88,14 +88,14 @@ function newTurn(request) {
   });
 }
 
-function unopened(error, id) {
+function loadError(error, id) {
   const isGone = error.status === 404;
-  const said = notice({
-    tone: isGone ? "plain" : "fault",
+  const message = notice({
+    tone: isGone ? "plain" : "error",
     symbol: "info",
     title: isGone ? "No such conversation" : "The conversation could not be opened",
     text: isGone ? "It was deleted, or it belongs to someone else or to another browser." : error.message,
     actions: [isGone ? el("a.button", { href: "#/" }, "Start a new one") : button("Retry", () => openConversation(id))],
   });
-  return el("div.turn", {}, el("h1.unseen", {}, "Conversation"), said);
+  return el("div.turn", {}, el("h1.unseen", {}, "Conversation"), message);
 }

@@ -30,7 +30,7 @@ export class Turn {
   }
 
   /** What a screen reader should hear, once the turn has ended. */
-  get spoken() {
+  get screenReaderText() {
     return [...this.#body.children]
       .filter((part) => !part.matches("footer"))
       .map((part) => part.innerText)
@@ -45,8 +45,8 @@ export class Turn {
     fill(this.#body, draft.element);
     try {
       for await (const frame of frames(this.#request, signal)) {
-        steps.take(frame);
-        draft.take(frame);
+        steps.handleFrame(frame);
+        draft.handleFrame(frame);
         if (frame.type === "error") throw new ApiError(500, frame.message);
         if (frame.type === "final") return await this.show({ answer: frame });
         if (frame.type === "clarification") return await this.show({ answer: { ...frame, clarification: frame } });
@@ -57,7 +57,7 @@ export class Turn {
       fill(this.#body, failure(error, { request: this.#request, retry: () => askAgain({}), askAgain }));
       return null;
     } finally {
-      draft.withdraw();
+      draft.clear();
       steps.finish();
     }
   }
@@ -78,18 +78,18 @@ export class Turn {
   }
 
   #outcome({ result, clarification: asked }, model) {
-    return result ? this.#explained(result, model === "local") : clarification(asked, Boolean(this.#askAgain));
+    return result ? this.#renderResult(result, model === "local") : clarification(asked, Boolean(this.#askAgain));
   }
 
-  async #explained(result, isQuoted) {
+  async #renderResult(result, isQuoted) {
     const { answer: text, findings } = result;
     const isAcross = Boolean(pairIn(result.packages_searched));
     const asked = { text, findings, lead_only: isAcross && isQuoted }; // its quotations stand side by side below
     const { html, cards = [] } = await post("v1/page/answer", asked).catch(() => ({}));
     const prose = html === undefined ? el("div.prose.plain", {}, text) : rendered("div.prose", html);
     if (result.status === "not_found") {
-      const said = { request: this.#request, result, prose: isQuoted ? null : prose, askAgain: this.#askAgain };
-      return refusal(said);
+      const details = { request: this.#request, result, prose: isQuoted ? null : prose, askAgain: this.#askAgain };
+      return refusal(details);
     }
     if (findings.length && !isAcross) this.element.append(divider());
     if (findings.length) this.element.append(evidence(result, cards, prose, isQuoted && !isAcross));

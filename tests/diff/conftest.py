@@ -19,6 +19,6 @@ def diff(add, cli):
 
 
 @pytest.fixture
-def verdicts(diff):
+def change_labels(diff):
     """As `diff`, but each change is only its kind and name, with `!` before a breaking one."""
     return lambda *arguments: {f"{'!' * c['breaking']}{c['kind']} {c['name']}" for c in diff(*arguments)}

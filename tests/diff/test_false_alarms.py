@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-# A file, its old and new text, and every verdict.
+# A file, its old and new text, and every expected change.
 CASES = {
     "another spelling of an annotation": (
         "pump.py",
@@ -79,19 +79,19 @@ CASES = {
 
 
 @pytest.mark.parametrize(("path", "old", "new", "expected"), CASES.values(), ids=list(CASES))
-def test_only_what_a_caller_would_notice_breaks(verdicts, path, old, new, expected):
-    assert verdicts({path: old}, {path: new}) == expected
+def test_only_what_a_caller_would_notice_breaks(change_labels, path, old, new, expected):
+    assert change_labels({path: old}, {path: new}) == expected
 
 
-def test_a_trait_may_be_implemented_in_another_file(verdicts):
+def test_a_trait_may_be_implemented_in_another_file(change_labels):
     shown = "impl Display for P { fn fmt(&self) {} }"
     new = {"src/lib.rs": "mod display;\npub struct P {}", "src/display.rs": shown}
-    assert verdicts({"src/lib.rs": f"pub struct P;\n{shown}"}, new) == set()
+    assert change_labels({"src/lib.rs": f"pub struct P;\n{shown}"}, new) == set()
 
 
-def test_what_stands_beside_a_package_under_src_is_not_part_of_it(verdicts):
+def test_what_stands_beside_a_package_under_src_is_not_part_of_it(change_labels):
     old = {"src/acme/__init__.py": "def start(): ...", "testserver/__init__.py": "def serve(): ..."}
-    assert verdicts(old, {"src/acme/__init__.py": "_size = 1"}) == {"!removed acme.start"}
+    assert change_labels(old, {"src/acme/__init__.py": "_size = 1"}) == {"!removed acme.start"}
 
 
 @pytest.mark.parametrize(
@@ -104,13 +104,13 @@ def test_what_stands_beside_a_package_under_src_is_not_part_of_it(verdicts):
         ({"main": "dist/unbuilt.js"}, "!removed inner"),
     ],
 )
-def test_package_json_says_which_files_are_internal(verdicts, manifest, inner):
+def test_package_json_says_which_files_are_internal(change_labels, manifest, inner):
     kept = {
         "package.json": json.dumps({"name": "acme", **manifest}),
         "index.js": "module.exports = require('./lib/a');",
     }
     old = {"lib/a.js": "exports.start = function () {}", "lib/b.js": "exports.inner = function () {}"}
-    assert verdicts(kept | old, kept | {"lib/a.js": "exports._x = 1"}) == {"!removed start", inner}
+    assert change_labels(kept | old, kept | {"lib/a.js": "exports._x = 1"}) == {"!removed start", inner}
 
 
 def test_a_removal_says_when_a_new_base_may_make_up_for_it(diff):

@@ -86,20 +86,20 @@ def test_constructors_and_bodies_outside_their_class(diff):
     ]
 
 
-def test_a_java_method_may_move_to_a_base_in_another_file(verdicts):
+def test_a_java_method_may_move_to_a_base_in_another_file(change_labels):
     old = {"Pump.java": "public class Pump extends Base { public void stop() {} }", "Base.java": "public class Base {}"}
     new = {"Pump.java": "public class Pump extends Base {}", "Base.java": "public class Base { public void stop() {} }"}
-    assert verdicts(old, new) == {"moved Pump.stop", "added Base.stop"}
+    assert change_labels(old, new) == {"moved Pump.stop", "added Base.stop"}
 
 
-def test_a_go_package_is_its_folder(verdicts):
+def test_a_go_package_is_its_folder(change_labels):
     kind, method = "type Pump struct{}\n", "func (p Pump) Start(a, b int) {}\n"
     old = {"a.go": f"package p\n{kind}{method}func Run() {{}}\n", "internal/x.go": "package x\nfunc X() {}\n"}
     new = {"a.go": f"package p\n{kind}", "b.go": "package p\nfunc (q Pump) Start(a int, b int) {}\nfunc Run() {}\n"}
-    assert verdicts(old, new) == set()
+    assert change_labels(old, new) == set()
 
 
-def test_javascript_offers_what_it_exports(verdicts):
+def test_javascript_offers_what_it_exports(change_labels):
     old = {
         "index.js": "export { run } from './a.js';\n",
         "a.js": "export function run(a) {}\nfunction local() {}\nconst sum = x => x;\nexport { sum };\n",
@@ -114,17 +114,17 @@ def test_javascript_offers_what_it_exports(verdicts):
         "b.js": "function Pump() {}\nmodule.exports = Pump;\n",
         "c.js": "function one() {}\nfunction two() {}\nmodule.exports = { one };\n",
     }
-    assert verdicts(old, new) == {"moved run", "signature run", "!removed Pump.stop", "!removed two"}
+    assert change_labels(old, new) == {"moved run", "signature run", "!removed Pump.stop", "!removed two"}
 
 
-def test_a_package_of_built_files_alone_is_compared_by_them(verdicts):
+def test_a_package_of_built_files_alone_is_compared_by_them(change_labels):
     old = {"dist/index.d.ts": "export declare function run(a: string, b?: number): void;\n"}
-    assert verdicts(old, {"dist/index.d.ts": "export declare function run(a: string, b: number): void;\n"}) == {
+    assert change_labels(old, {"dist/index.d.ts": "export declare function run(a: string, b: number): void;\n"}) == {
         "!signature run"
     }
 
 
-def test_rust_offers_a_private_modules_items_only_by_reexport(verdicts):
+def test_rust_offers_a_private_modules_items_only_by_reexport(change_labels):
     root = {"src/lib.rs": "mod inner;\npub use inner::{\n    shown,\n};\n"}
     old, new = ({"src/inner.rs": f"pub fn shown({a}) {{}}\npub fn unseen({a}) {{}}\n"} for a in ("", "a: u8"))
-    assert verdicts(root | old, root | new) == {"!signature shown"}
+    assert change_labels(root | old, root | new) == {"!signature shown"}

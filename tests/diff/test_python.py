@@ -33,9 +33,9 @@ SIGNATURES = [
 def test_each_change_of_a_signature_is_named(diff):
     old, new = ("".join(f"def f{n}({row[side]}): pass\n" for n, row in enumerate(SIGNATURES)) for side in (0, 1))
     changes = {change["name"]: change for change in diff({"pump.py": old}, {"pump.py": new})}
-    for number, (*_, breaking, said) in enumerate(SIGNATURES):
+    for number, (*_, breaking, expected_text) in enumerate(SIGNATURES):
         change = changes[f"pump.f{number}"]
-        assert (change["breaking"], said in change["summary"]) == (breaking, True), change["summary"]
+        assert (change["breaking"], expected_text in change["summary"]) == (breaking, True), change["summary"]
         assert change["old"]["start_line"] == change["new"]["start_line"] == number + 1
 
 
@@ -66,7 +66,7 @@ def test_no_layout_is_a_change(diff):
     assert diff({"pump.py": module(3)}, {"pump.py": module(4)}, "--symbol", "f7") == []
 
 
-def test_only_what_is_public_counts(verdicts):
+def test_only_what_is_public_counts(change_labels):
     gone = "def gone(): pass\n"
     hidden = ["tests/a.py", "examples/b.py", "docs/conf.py", "setup.py", "acme/_vendor/c.py", "acme/_impl.py"]
     shown = ["acme/plain.py", "acme/test/client.py", "acme/app_config.py"]
@@ -78,17 +78,17 @@ def test_only_what_is_public_counts(verdicts):
     }
     new = {"acme/__init__.py": "from ._core import *\n", "acme/_core.py": "#\n", "acme/kept.py": "def outer(): pass\n"}
     names = ["listed", "escape", "plain.gone", "test.client.gone", "app_config.gone"]
-    assert verdicts(old, new) == {f"!removed acme.{name}" for name in names}
+    assert change_labels(old, new) == {f"!removed acme.{name}" for name in names}
 
 
-def test_a_change_behind_an_unchanged_export_is_found(verdicts):
+def test_a_change_behind_an_unchanged_export_is_found(change_labels):
     same = {"acme/__init__.py": "from ._a import run\n", "acme/fan.py": "from ._b import Base\nclass Fan(Base): pass\n"}
     old = {"acme/_a.py": "def run(a): pass\n", "acme/_b.py": "class Base:\n    def spin(self): pass\n"}
     new = {"acme/_a.py": "def run(): pass\n", "acme/_b.py": "class Base: pass\n"}
-    assert verdicts(same | old, same | new) == {"!signature acme.run", "!removed acme.fan.Fan.spin"}
+    assert change_labels(same | old, same | new) == {"!signature acme.run", "!removed acme.fan.Fan.spin"}
 
 
-def test_what_moved_is_not_removed(verdicts):
+def test_what_moved_is_not_removed(change_labels):
     old = {
         "acme/__init__.py": "from .app import App, run\n",
         "acme/app.py": """
@@ -109,7 +109,7 @@ def test_what_moved_is_not_removed(verdicts):
         "src/acme/running.py": "def run(): pass\n",
         "src/acme/kit/tools.py": "class Wrench:\n    def turn(self): pass\n",
     }
-    assert verdicts(old, new) == {
+    assert change_labels(old, new) == {
         "moved acme.App.route",
         "moved acme.run",
         "!moved acme.tools.Wrench",
@@ -117,18 +117,18 @@ def test_what_moved_is_not_removed(verdicts):
     }
 
 
-def test_members_fold_into_their_class_until_asked_for(verdicts):
+def test_members_fold_into_their_class_until_asked_for(change_labels):
     old = {"pump.py": "class Pump:\n    def start(self): pass\n"}
     new = {"pump.py": "class Fan:\n    def spin(self): pass\n"}
-    assert verdicts(old, new) == {"!removed pump.Pump", "added pump.Fan"}
-    assert verdicts(old, new, "--symbol", "Pump.start") == {"!removed pump.Pump.start"}
+    assert change_labels(old, new) == {"!removed pump.Pump", "added pump.Fan"}
+    assert change_labels(old, new, "--symbol", "Pump.start") == {"!removed pump.Pump.start"}
 
 
-def test_overloads_only_annotate(verdicts):
+def test_overloads_only_annotate(change_labels):
     body = "def read(size=None): pass\n"
     first, second = "@overload\ndef read() -> str: ...\n", "@overload\ndef read(size: int) -> bytes: ...\n"
-    assert verdicts({"io.py": first + second + body}, {"io.py": first + body}) == {"annotation io.read"}
-    assert verdicts({"io.pyi": first + second}, {"io.pyi": first}) == {"!signature io.read"}
+    assert change_labels({"io.py": first + second + body}, {"io.py": first + body}) == {"annotation io.read"}
+    assert change_labels({"io.pyi": first + second}, {"io.pyi": first}) == {"!signature io.read"}
 
 
 DEPRECATIONS = {
@@ -140,23 +140,25 @@ DEPRECATIONS = {
 }
 
 
-@pytest.mark.parametrize(("code", "said"), DEPRECATIONS.items())
-def test_a_deprecation_is_told_once(diff, code, said):
+@pytest.mark.parametrize(("code", "expected_text"), DEPRECATIONS.items())
+def test_a_deprecation_is_reported_once(diff, code, expected_text):
     changes = diff({"pump.py": "def f(a): pass"}, {"pump.py": code})
-    assert [(c["kind"], said in c["summary"]) for c in changes] == ([("deprecated", True)] if said else [])
+    assert [(c["kind"], expected_text in c["summary"]) for c in changes] == (
+        [("deprecated", True)] if expected_text else []
+    )
     assert diff({"pump.py": code}, {"pump.py": code + "\n    # more\n"}) == []
 
 
-def test_a_name_that_a_module_still_serves_is_deprecated(verdicts):
+def test_a_name_that_a_module_still_serves_is_deprecated(change_labels):
     served = 'def __getattr__(name):\n    if name == "Old":\n        warn("Old is going.", DeprecationWarning)\n'
-    assert verdicts({"pump.py": "class Old: pass\n"}, {"pump.py": served}) == {"deprecated pump.Old"}
+    assert change_labels({"pump.py": "class Old: pass\n"}, {"pump.py": served}) == {"deprecated pump.Old"}
 
 
-def test_cycles_and_syntax_errors_leave_the_rest(verdicts):
+def test_cycles_and_syntax_errors_leave_the_rest(change_labels):
     same = {
         "acme/__init__.py": "from .a import *\nfrom .b import *\n",
         "acme/b.py": "from .a import *\nclass B(A): pass\n",
     }
     cycle = "from .b import *\nclass A(B): pass\n"
     new = {"acme/a.py": cycle + "print 'old'\n"}
-    assert verdicts(same | {"acme/a.py": cycle + "def gone(): pass\n"}, same | new) == {"!removed acme.gone"}
+    assert change_labels(same | {"acme/a.py": cycle + "def gone(): pass\n"}, same | new) == {"!removed acme.gone"}

@@ -71,7 +71,7 @@ def test_a_path_narrows(releases, cli):
 
 
 def test_odd_requests_get_clear_results(releases, add, cli):
-    for arguments, status, said in [
+    for arguments, status, expected_text in [
         (("acme", "1.0", "3.0"), 1, "There is no version '3.0' of acme. Installed: acme@2.0, acme@1.0."),
         (("other", "1.0", "2.0"), 1, "There is no package 'other'"),
         (("acme@1.0", "1.0", "2.0"), 2, "name alone"),
@@ -81,7 +81,7 @@ def test_odd_requests_get_clear_results(releases, add, cli):
         (("acme", "1.0", "2.0", "--path", "[none"), 0, "No file of either version matches"),
     ]:
         outcome = cli("diff", *arguments)
-        assert (outcome.status, said in outcome.err) == (status, True), outcome.err
+        assert (outcome.status, expected_text in outcome.err) == (status, True), outcome.err
     backward = cli.json("diff", "acme", "2.0", "1.0")["changes"]
     assert backward[0]["summary"] == "The function `acme.courier.track_parcel` was removed."
     assert {(c["old"]["version"], c["new"]) for c in backward if c["kind"] == "changelog"} == {("2.0", None)}

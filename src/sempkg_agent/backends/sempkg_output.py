@@ -1,16 +1,16 @@
-"""Reading the text that the original `sempkg mcp` gives."""
+"""Parsing the text output of the original `sempkg mcp`."""
 
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
-from sempkg_agent.bundles.names import UNVERSIONED, normal_name, preference, split_reference
+from sempkg_agent.bundles.names import UNVERSIONED, normal_name, split_reference, version_sort_key
 from sempkg_agent.retrieval.evidence import Evidence
 
-FAILURES = ("Error:", "Error searching", "Error reading", "Filter error:", "Unknown tool:")
+ERROR_PREFIXES = ("Error:", "Error searching", "Error reading", "Filter error:", "Unknown tool:")
 """How the original's failures begin. It never flags them."""
-UNSEARCHABLE = ("Bundle '", "Package '", "Package scope '")
+NOT_INDEXED_PREFIXES = ("Bundle '", "Package '", "Package scope '")
 """How it begins to say that it lacks a package, or that package's index."""
 
 _LISTED = re.compile(r"^ *• \*\*(?P<name>.+?)\*\*(?: @ (?P<version>\S+))?.*?(?: — (?P<about>.*))?$", re.MULTILINE)
@@ -20,7 +20,7 @@ _HIT = re.compile(
     re.DOTALL | re.MULTILINE,
 )
 _ROW = re.compile(r"^\| \*\*(\w+)\*\* \| `?(.*?)`? \|$", re.MULTILINE)
-_PLACED = re.compile(
+_EXCERPT = re.compile(
     r"(?:\[[\d.]+\] )?\**(?:(?P<title>[^\n]+?)\** \(\w+\) @ )?(?P<file>[^\n*]+?):(?P<start>\d{1,9})-(?P<end>\d{1,9})"
     r"[^\n]*\n(?:.*?^```\w*\n(?P<fenced>.*)\n```|\n(?P<bare>.+))",
     re.DOTALL | re.MULTILINE,
@@ -28,7 +28,7 @@ _PLACED = re.compile(
 
 
 @dataclass(frozen=True)
-class Listed:
+class ListedPackage:
     """One version of a package, as a server lists it."""
 
     spelling: str
@@ -46,26 +46,26 @@ class Listed:
 
     @property
     def bundle(self) -> Self:
-        """It is both `Searchable` and that one's `Release`."""
+        """The package itself, which is both a `Searchable` and its `Release`."""
         return self
 
 
-def packages_in(listing: str) -> list[Listed]:
+def parse_packages(listing: str) -> list[ListedPackage]:
     """Return the packages in the result of `list_packages`."""
-    return [Listed(e["name"], e["version"] or UNVERSIONED, e["about"] or "") for e in _LISTED.finditer(listing)]
+    return [ListedPackage(e["name"], e["version"] or UNVERSIONED, e["about"] or "") for e in _LISTED.finditer(listing)]
 
 
-def by_package(listed: Iterable[Listed]) -> dict[str, list[Listed]]:
+def by_package(listed: Iterable[ListedPackage]) -> dict[str, list[ListedPackage]]:
     """Return each package's versions, the default one last."""
-    packages: dict[str, list[Listed]] = {}
+    packages: dict[str, list[ListedPackage]] = {}
     distinct = {each.label: each for each in listed}.values()
-    for each in sorted(distinct, key=lambda each: (each.name, each.is_default, preference(each.version, ""))):
+    for each in sorted(distinct, key=lambda each: (each.name, each.is_default, version_sort_key(each.version, ""))):
         packages.setdefault(each.name, []).append(each)
     return packages
 
 
-def hits_in(output: str) -> list[Evidence]:
-    """The hits of `query` that show any text. Lines that the server does not know are 0."""
+def parse_hits(output: str) -> list[Evidence]:
+    """Return the hits of `query` that show any text. Lines that the server does not know are 0."""
     hits = []
     for hit in filter(None, map(_HIT.match, _NEXT_HIT.split(output))):
         row = dict(_ROW.findall(hit["table"]))
@@ -78,8 +78,8 @@ def hits_in(output: str) -> list[Evidence]:
     return hits
 
 
-def excerpts_in(output: str, tool: str, package: Listed) -> list[Evidence]:
-    """In the result of any other tool, which does not say what package it is from."""
+def parse_excerpts(output: str, tool: str, package: ListedPackage) -> list[Evidence]:
+    """Return the excerpts in the result of any tool but `query`. Such a result does not name its package."""
     blocks = [output] if tool.startswith("read_") else output.split("\n\n---\n\n")
     return [
         Evidence(
@@ -89,5 +89,5 @@ def excerpts_in(output: str, tool: str, package: Listed) -> list[Evidence]:
             kind="docs" if tool.endswith("_docs") else "code",
             is_aligned=False,
         )
-        for at in filter(None, map(_PLACED.match, blocks))
+        for at in filter(None, map(_EXCERPT.match, blocks))
     ]

@@ -1,1 +1,1 @@
-"""From sources to files and symbols, from those to bundles, and the workspace that holds them."""
+"""Fetching sources, reading their files and symbols into bundles, and the workspace that holds the bundles."""

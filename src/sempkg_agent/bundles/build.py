@@ -19,14 +19,14 @@ from sempkg_agent.bundles.readers.registry import UnreadableError, read_document
 from sempkg_agent.bundles.sources.fetched import Fetched
 from sempkg_agent.bundles.texts import writing_texts
 from sempkg_agent.bundles.walk import Skipped, Walk
-from sempkg_agent.bundles.workers import spread
+from sempkg_agent.bundles.workers import parallel_map
 from sempkg_agent.errors import SourceError
 
 BUILDER_VERSION = 1
 """Raise it when the same source would give another bundle: `sync` then rebuilds every bundle."""
 
 
-class _Read(NamedTuple):
+class _ReadResult(NamedTuple):
     skipped: list[Skipped]
     document: Document | None = None
     parsed: Parsed = Parsed()
@@ -38,7 +38,7 @@ def build_bundle(fetched: Fetched, entry: Entry, folder: Path, progress: Progres
     skipped = walk.skipped
     languages: Counter[str] = Counter()
     with writing_texts(folder / TEXTS) as add_text, writing_graph(folder / GRAPH) as graph:
-        for read in spread(_read, tracked(walk.files.items(), "Reading", progress), _size):
+        for read in parallel_map(_read, tracked(walk.files.items(), "Reading", progress), _size):
             skipped += read.skipped
             if read.document:
                 add_text(read.document)
@@ -47,29 +47,29 @@ def build_bundle(fetched: Fetched, entry: Entry, folder: Path, progress: Progres
     if not languages:
         reasons = ", ".join(f"{count} {reason}" for reason, count in Counter(s.reason for s in skipped).items())
         raise SourceError(f"{entry.source} has no text to index ({reasons or 'it is empty'}). Check the source.")
-    _write_descriptions(fetched, entry, folder, language=languages.most_common(1)[0][0])
+    _write_metadata(fetched, entry, folder, language=languages.most_common(1)[0][0])
     return sorted(skipped, key=lambda skip: skip.path)
 
 
-def _read(named: tuple[str, Path]) -> _Read:
+def _read(named: tuple[str, Path]) -> _ReadResult:
     path, file = named
     try:
         document = read_document(file, path)
     except UnreadableError as error:
-        return _Read([Skipped(path, str(error))])
+        return _ReadResult([Skipped(path, str(error))])
     except OSError as error:
-        return _Read([Skipped(path, f"unreadable: {error.strerror}")])
-    return _Read([Skipped(path, reason) for reason in document.omissions], document, parse(document))
+        return _ReadResult([Skipped(path, f"unreadable: {error.strerror}")])
+    return _ReadResult([Skipped(path, reason) for reason in document.omissions], document, parse(document))
 
 
 def _size(named: tuple[str, Path]) -> int:
     try:
         return named[1].stat().st_size
-    except OSError:  # `_read` will tell of it
+    except OSError:  # `_read` will report it
         return 0
 
 
-def _write_descriptions(fetched: Fetched, entry: Entry, folder: Path, language: str) -> None:
+def _write_metadata(fetched: Fetched, entry: Entry, folder: Path, language: str) -> None:
     origin = {
         "name": entry.name,
         "version": entry.version,

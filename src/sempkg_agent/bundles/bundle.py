@@ -13,8 +13,8 @@ from sempkg_agent.bundles.documents import Document
 from sempkg_agent.bundles.fingerprint import digest_of
 from sempkg_agent.bundles.graph import Graph
 from sempkg_agent.bundles.manifest import GRAPH, MANIFEST, TEXT_FORMAT, TEXT_METADATA, TEXTS, Manifest, TextMetadata
-from sempkg_agent.bundles.names import preference
-from sempkg_agent.bundles.sembundle.foreign import derived
+from sempkg_agent.bundles.names import version_sort_key
+from sempkg_agent.bundles.sembundle.foreign import ensure_converted
 from sempkg_agent.bundles.sempkg_file import LAYOUT_KEYS, Dependency
 from sempkg_agent.bundles.texts import Texts
 from sempkg_agent.contract.service import BundleInfo, CorpusInfo
@@ -27,19 +27,24 @@ class Bundle:
     def __init__(
         self, folder: Path, name: str, version: str, overrides: Card, store: Path, dependency: Dependency | None = None
     ) -> None:
-        """`store` keeps what is derived from a foreign bundle. `dependency` is given if sempkg installed this one."""
+        """Open the bundle in `folder`.
+
+        `store` keeps what is derived from a foreign bundle. `dependency` is given if sempkg installed this one.
+        """
         self.folder = folder
         self.name = name
         self.version = version
-        self.manifest, header = self._read_descriptions()
+        self.manifest, header = self._read_metadata()
         self.digest = self.manifest.digest
         if dependency:
             # We never checked these checksums, so they must not be able to name another bundle's index.
             self.digest = digest_of(self.digest, self.label, dependency.model_dump(include=LAYOUT_KEYS))
         content, card = folder, header.card
-        self._unplaced: frozenset[str] = frozenset()
+        self._unmapped: frozenset[str] = frozenset()
         if not self.manifest.has_texts:
-            content, self._unplaced = derived(folder, self.manifest, dependency, store / self.digest, self.label)
+            content, self._unmapped = ensure_converted(
+                folder, self.manifest, dependency, store / self.digest, self.label
+            )
             card = Card(source_url=self.manifest.source_url).overridden_by(card)
         self.card = card.overridden_by(overrides)
         self._linked_version = version if overrides.source_url else self.manifest.version
@@ -52,10 +57,11 @@ class Bundle:
 
     @property
     def fingerprint(self) -> str:
-        """Differs whenever two bundles could answer differently: in label, content or card."""
+        """A digest that differs whenever two bundles could answer differently: in label, content or card."""
         return digest_of(self.label, self.digest, self.card.model_dump(mode="json"))
 
     def document(self, path: str) -> Document:
+        """Return the file at `path`, or raise `NotInstalledError`."""
         if document := self.texts.get(path):
             return document
         raise NotInstalledError(f"{self.label} has no file {path!r}.")
@@ -64,13 +70,13 @@ class Bundle:
         return map(self.document, self.texts.paths)
 
     def link(self, path: str, start: int, end: int) -> str | None:
-        """To those lines upstream, or to the whole file if its text was extracted and upstream has other lines."""
-        url = None if path in self._unplaced else self.card.link(self._linked_version, path, start, end)
+        """Return the upstream URL of those lines, or of the whole file if its text was extracted or reflowed."""
+        url = None if path in self._unmapped else self.card.link(self._linked_version, path, start, end)
         return (
             url if url is None or self.texts.has_own_lines(path) else re.split(r"\?plain=1|\?display=source|#", url)[0]
         )
 
-    def _read_descriptions(self) -> tuple[Manifest, TextMetadata]:
+    def _read_metadata(self) -> tuple[Manifest, TextMetadata]:
         try:
             manifest, header = Manifest.model_validate_json((self.folder / MANIFEST).read_bytes()), TextMetadata()
             if TEXT_METADATA in manifest.checksums:
@@ -82,14 +88,16 @@ class Bundle:
         return manifest, header
 
 
-def in_order(bundles: Iterable[Bundle]) -> list[Bundle]:
-    """By name, with each package's default version last."""
-    return sorted(bundles, key=lambda bundle: (bundle.name, preference(bundle.version, bundle.manifest.created_at)))
+def sort_bundles(bundles: Iterable[Bundle]) -> list[Bundle]:
+    """Sort bundles by name, with each package's default version last."""
+    return sorted(
+        bundles, key=lambda bundle: (bundle.name, version_sort_key(bundle.version, bundle.manifest.created_at))
+    )
 
 
 def describe(bundles: Iterable[Bundle], warnings: Iterable[str] = ()) -> CorpusInfo:
-    """What `list` and `/v1/corpus` show. The digest changes with any bundle's content or card."""
-    bundles = in_order(bundles)
+    """Return what `list` and `/v1/corpus` show. The digest changes with any bundle's content or card."""
+    bundles = sort_bundles(bundles)
     defaults = {bundle.name: bundle for bundle in bundles}
     described = [
         BundleInfo(

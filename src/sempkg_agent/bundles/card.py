@@ -1,4 +1,4 @@
-"""What a bundle says about itself, and the links to its lines upstream."""
+"""A bundle's descriptive metadata, and the links to its lines upstream."""
 
 import re
 from typing import Annotated, Self
@@ -19,7 +19,7 @@ _LINE_LINKS = {
 
 
 def forge_template(repo_url: str, ref: str) -> str | None:
-    """A `source_url` for a repository at `ref`, if its host's name tells which forge it is."""
+    """Return a `source_url` for a repository at `ref`, if its host's name tells which forge it is."""
     labels = (urlsplit(repo_url).hostname or "").split(".")
     link = next((link for forge, link in _LINE_LINKS.items() if forge in labels), None)
     if link and re.fullmatch("[0-9a-f]{40}", ref) and "display=source" in link:
@@ -27,8 +27,8 @@ def forge_template(repo_url: str, ref: str) -> str | None:
     return link and link.replace("{repo}", repo_url.rstrip("/").removesuffix(".git")).replace("{ref}", ref)
 
 
-def web_address(remote: str) -> str | None:
-    """The page of the repository at a git remote, without credentials. None if the remote is not on a host."""
+def repository_url(remote: str) -> str | None:
+    """Return the page of the repository at a git remote, without credentials. None if the remote is not on a host."""
     if url := re.fullmatch(r"(https?)://(?:[^/]*@)?([\w.-]+(?::\d+)?)/([\w.~%/-]+)", remote):
         address = f"{url[1]}://{url[2]}/{url[3]}"
     elif ssh := re.fullmatch(r"(?:ssh|git)://(?:[^/]*@)?([\w.-]+)(?::\d+)?/([\w.~%/-]+)", remote) or re.fullmatch(
@@ -40,14 +40,14 @@ def web_address(remote: str) -> str | None:
     return address.rstrip("/").removesuffix(".git")
 
 
-def links_into(remote: str, ref: str, folder: str = "") -> str | None:
-    """A `source_url` for the files under `folder` of a git remote at `ref`, if it is on a known forge."""
-    address = web_address(remote)
+def source_url_template(remote: str, ref: str, folder: str = "") -> str | None:
+    """Return a `source_url` for the files under `folder` of a git remote at `ref`, if it is on a known forge."""
+    address = repository_url(remote)
     template = address and forge_template(address, quote(ref))
     return template and template.replace("{path}", quote(f"{folder.strip('/')}/".lstrip("/")) + "{path}")
 
 
-def _checked_template(url: str) -> str:
+def _validate_template(url: str) -> str:
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or not parts.hostname or re.search(r"[\s<>\"\x00-\x1f]", url):
         raise ValueError("it must be an http:// or https:// address without spaces")
@@ -60,27 +60,27 @@ def _checked_template(url: str) -> str:
     return (names_a_repository and forge_template(url, "{version}")) or url
 
 
-Texts = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+StringList = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 
 
 class Card(BaseModel, frozen=True):
-    """A bundle's self-description. An empty field means that nothing is said."""
+    """A bundle's descriptive metadata. An empty field is unset."""
 
     description: str | None = None
-    answers: Texts = []
+    answers: StringList = []
     """The kinds of question that it is for."""
-    starters: Texts = []
-    source_url: Annotated[str, AfterValidator(_checked_template)] | None = None
+    starters: StringList = []
+    source_url: Annotated[str, AfterValidator(_validate_template)] | None = None
     local_only: bool | None = None
     """Whether it is kept from hosted models."""
 
     def overridden_by(self, other: "Card") -> Self:
-        """This card with whatever `other` says instead."""
-        said = {name: getattr(other, name) for name in Card.model_fields}
-        return self.model_copy(update={name: value for name, value in said.items() if value or value is False})
+        """Return a copy with the fields that `other` sets."""
+        fields = {name: getattr(other, name) for name in Card.model_fields}
+        return self.model_copy(update={name: value for name, value in fields.items() if value or value is False})
 
     def link(self, version: str, path: str, start: int, end: int) -> str | None:
-        """The address of those lines upstream."""
+        """Return the address of those lines upstream."""
         if not self.source_url:
             return None
         values = dict(zip(_PLACEHOLDERS, (quote(version), quote(path), str(start), str(end)), strict=True))

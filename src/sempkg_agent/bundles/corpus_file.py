@@ -1,4 +1,4 @@
-"""`corpus.toml`: what the operator curates. Edits keep their comments and layout."""
+"""Reading and editing `corpus.toml`, the operator's list of bundles. Edits keep its comments and layout."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,9 +8,9 @@ from pydantic import AfterValidator, Field, ValidationError
 from tomlkit.exceptions import InvalidCharInStringError, InvalidUnicodeValueError, TOMLKitError
 from tomlkit.items import AoT, Date, Float, Integer, Table
 
-from sempkg_agent.bundles.card import Card, Texts
+from sempkg_agent.bundles.card import Card, StringList
 from sempkg_agent.bundles.decoding import decode
-from sempkg_agent.bundles.names import checked_name, checked_version
+from sempkg_agent.bundles.names import validate_name, validate_version
 from sempkg_agent.errors import UsageError, WorkspaceError, describe_invalid
 
 FORMAT = 1
@@ -26,11 +26,11 @@ format = {FORMAT}
 class Recipe(Card, frozen=True, extra="forbid"):
     """How to build a bundle. The source supplies a name or version that is not given."""
 
-    name: Annotated[str, AfterValidator(checked_name)] | None = None
-    version: Annotated[str, AfterValidator(checked_version)] | None = None
+    name: Annotated[str, AfterValidator(validate_name)] | None = None
+    version: Annotated[str, AfterValidator(validate_version)] | None = None
     source: str = Field(min_length=1)
-    include: Texts = []
-    exclude: Texts = []
+    include: StringList = []
+    exclude: StringList = []
     sha256: Annotated[str, Field(pattern=r"^[0-9a-fA-F]{64}$"), AfterValidator(str.lower)] | None = None
     verify_key: str | None = None
     """The path of the PEM public key that a sembundle must be signed with."""
@@ -39,8 +39,8 @@ class Recipe(Card, frozen=True, extra="forbid"):
 class Entry(Recipe, frozen=True, extra="forbid"):
     """One `[[bundle]]` table."""
 
-    name: Annotated[str, AfterValidator(checked_name)]
-    version: Annotated[str, AfterValidator(checked_version)]
+    name: Annotated[str, AfterValidator(validate_name)]
+    version: Annotated[str, AfterValidator(validate_version)]
 
     @property
     def key(self) -> tuple[str, str]:
@@ -55,27 +55,27 @@ class CorpusFile:
         try:
             self._document = tomlkit.parse(decode(path.read_bytes()) if path.exists() else _NEW_FILE)
         except TOMLKitError as error:
-            raise self._broken(f"{error}{_BACKSLASH_HINT if isinstance(error, _BAD_ESCAPE) else ''}") from None
-        self._check_outline()
+            raise self._error(f"{error}{_BACKSLASH_HINT if isinstance(error, _BAD_ESCAPE) else ''}") from None
+        self._check_structure()
         self.entries: dict[tuple[str, str], Entry] = {}
         for number, table in enumerate(self._tables, 1):
             entry = self._read_entry(number, table)
             if self.entries.setdefault(entry.key, entry) is not entry:
-                raise self._broken(f"{entry.name}@{entry.version} is listed twice")
+                raise self._error(f"{entry.name}@{entry.version} is listed twice")
 
     def put(self, entry: Entry) -> None:
         """Add `entry`, or update the table of the same name and version in place."""
-        said = entry.model_dump(exclude_defaults=True)
+        fields = entry.model_dump(exclude_defaults=True)
         old = self.entries.get(entry.key)
         if old is None:
             table = tomlkit.table()
-            table.update({"name": entry.name, "version": entry.version, "source": entry.source} | said)
+            table.update({"name": entry.name, "version": entry.version, "source": entry.source} | fields)
             self._document = tomlkit.parse(f"{self.dumps().rstrip()}\n\n[[bundle]]\n{table.as_string()}".lstrip())
         else:
             table = self._tables[list(self.entries).index(entry.key)]
-            for key in table.keys() - said.keys():
+            for key in table.keys() - fields.keys():
                 del table[key]
-            table.update({key: value for key, value in said.items() if value != getattr(old, key)})
+            table.update({key: value for key, value in fields.items() if value != getattr(old, key)})
         self.entries[entry.key] = entry
 
     def remove(self, key: tuple[str, str]) -> None:
@@ -92,13 +92,13 @@ class CorpusFile:
         tables: list[Table] = self._document.get("bundle", [])
         return tables
 
-    def _check_outline(self) -> None:
+    def _check_structure(self) -> None:
         if self._document.get("format", FORMAT) != FORMAT:
-            raise self._broken(f"this release reads format = {FORMAT} only; upgrade sempkg-agent")
+            raise self._error(f"this release reads format = {FORMAT} only; upgrade sempkg-agent")
         if unknown := self._document.keys() - {"format", "bundle"}:
-            raise self._broken(f"{min(unknown)!r} is unknown; each package is a [[bundle]] table")
+            raise self._error(f"{min(unknown)!r} is unknown; each package is a [[bundle]] table")
         if "bundle" in self._document and not isinstance(self._document["bundle"], AoT):
-            raise self._broken("write each package as a [[bundle]] table, with double brackets")
+            raise self._error("write each package as a [[bundle]] table, with double brackets")
 
     def _read_entry(self, number: int, table: Table) -> Entry:
         fields: dict[str, Any] = table.unwrap()
@@ -108,7 +108,7 @@ class CorpusFile:
             return Entry.model_validate(fields)
         except (ValidationError, UsageError) as error:
             problem = describe_invalid(error.errors()) if isinstance(error, ValidationError) else str(error)
-            raise self._broken(f"in [[bundle]] {number} ({fields.get('name', 'no name')}), {problem}") from None
+            raise self._error(f"in [[bundle]] {number} ({fields.get('name', 'no name')}), {problem}") from None
 
-    def _broken(self, problem: str) -> WorkspaceError:
+    def _error(self, problem: str) -> WorkspaceError:
         return WorkspaceError(f"{self._path} cannot be used: {problem.rstrip('.')}. Correct the file and try again.")

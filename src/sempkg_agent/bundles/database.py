@@ -14,7 +14,7 @@ _CACHE_KIB = 32_000  # ids are hashes, so every insert lands on another page
 
 
 class DamagedError(WorkspaceError):
-    """A bundle's files cannot be read. The cure depends on who installed it, so `problem` leaves it out."""
+    """A bundle's files cannot be read. The fix depends on who installed it, so `problem` leaves it out."""
 
     def __init__(self, bundle: str, cause: object) -> None:
         self.problem = f"{bundle} is damaged ({cause})"
@@ -32,7 +32,7 @@ def new_database(path: Path, schema: str) -> Iterator[sqlite3.Connection]:
 
 
 class ReadOnlyDatabase:
-    """Usable from any thread. It holds its file open, so it goes on working after the bundle is replaced."""
+    """A read-only connection for any thread. It holds its file open, so it still works after the bundle is replaced."""
 
     def __init__(self, path: Path, bundle: str) -> None:
         self._bundle = bundle
@@ -44,7 +44,7 @@ class ReadOnlyDatabase:
         except sqlite3.Error as error:
             raise DamagedError(self._bundle, error) from None
         weakref.finalize(self, self._connection.close)
-        if self.rows("SELECT 1 FROM sqlite_master WHERE type = 'view'"):  # a stranger's view could run for ever
+        if self.rows("SELECT 1 FROM sqlite_master WHERE type = 'view'"):  # an untrusted view could run for ever
             raise DamagedError(self._bundle, "it has views in place of tables")
 
     def rows(self, query: str, *parameters: object) -> list[Any]:

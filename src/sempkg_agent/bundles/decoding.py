@@ -1,4 +1,4 @@
-"""Bytes to text, for every file that people write."""
+"""Decoding files of unknown encoding, and sanitizing text for storage."""
 
 import re
 
@@ -13,11 +13,11 @@ _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 def decode(data: bytes) -> str:
-    """The text in `data`, with `\\r\\n` as `\\n`. Binary data comes out with NUL characters in it."""
+    """Return the text in `data`, with `\\r\\n` as `\\n`. Binary data comes out with NUL characters in it."""
     encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
     return data.decode(encoding or "utf-8", errors="replace").replace("\r\n", "\n")
 
 
 def storable(text: str) -> str:
-    """`text` from a parser, with `\\n` for line ends, and without the NULs and half characters that escapes allow."""
+    """Sanitize a parser's text: end lines with `\\n`, and replace the NULs and lone surrogates that escapes allow."""
     return _UNSTORABLE.sub("\ufffd", text).replace("\r\n", "\n").replace("\r", "\n")

@@ -1,4 +1,4 @@
-"""A file as a bundle holds it."""
+"""`Document`, a file's text as a bundle holds it, and the names of document languages."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -61,5 +61,5 @@ class Document:
         return "other" if self.syntax == DATA or self.syntax in RECORD_LANGUAGES else "code"
 
     def excerpt(self, start: int, end: int) -> str:
-        """Lines `start` to `end`, inclusive."""
+        """Return lines `start` to `end`, inclusive."""
         return "\n".join(self.lines[start - 1 : end])

@@ -1,4 +1,4 @@
-"""Telling whether anything has changed: digests of values and of files, and cheap stamps of files."""
+"""Change detection: digests of values and of files, and cheap stamps of files."""
 
 import hashlib
 import json
@@ -6,9 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 
 
-def digest_of(*facts: object) -> str:
-    """One SHA-256 for anything that JSON can hold."""
-    return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
+def digest_of(*values: object) -> str:
+    """Return one SHA-256 for any values that JSON can hold."""
+    return hashlib.sha256(json.dumps(values).encode()).hexdigest()
 
 
 def sha256_of(file: Path) -> str:
@@ -17,7 +17,7 @@ def sha256_of(file: Path) -> str:
 
 
 def checksums_of(folder: Path) -> dict[str, str]:
-    """Of every file in `folder`, by relative path."""
+    """Return the SHA-256 of every file in `folder`, by relative path."""
     return {
         file.relative_to(folder).as_posix(): sha256_of(file) for file in sorted(folder.rglob("*")) if file.is_file()
     }

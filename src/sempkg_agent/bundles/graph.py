@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import NamedTuple
 
-from sempkg_agent.bundles.code.edges import Edge, Edges
+from sempkg_agent.bundles.code.edges import Edge, EdgeBuilder
 from sempkg_agent.bundles.code.symbols import Parsed, Symbol
 from sempkg_agent.bundles.database import ReadOnlyDatabase, new_database
 from sempkg_agent.bundles.documents import Document
@@ -50,12 +50,14 @@ CREATE INDEX edges_by_target ON edges (target);
 
 _COLUMNS = """kind, name, qualified_name, file_path, start_line, end_line, start_column, end_column,
     signature, docstring, visibility"""
-_SURE = 0.8  # an edge of less confidence rests on a name alone
+_CONFIDENCE_THRESHOLD = 0.8  # an edge of less confidence rests on a name alone
 _IS_SYMBOL = "kind NOT IN ('file', 'import')"
 
 
 class GraphWriter:
-    def __init__(self, connection: sqlite3.Connection, edges: Edges) -> None:
+    """Inserts files, symbols and edges into a new graph."""
+
+    def __init__(self, connection: sqlite3.Connection, edges: EdgeBuilder) -> None:
         self._edges = edges
         self._connection = connection
 
@@ -80,14 +82,16 @@ class GraphWriter:
 
 @contextmanager
 def writing_graph(path: Path) -> Iterator[GraphWriter]:
+    """Create the graph and yield its writer. References are resolved when the block ends."""
     with new_database(path, _SCHEMA) as connection, TemporaryFile(dir=path.parent) as spool:
-        edges = Edges(spool)
+        edges = EdgeBuilder(spool)
         yield (writer := GraphWriter(connection, edges))
-        writer.add_edges(edges.resolved())
+        writer.add_edges(edges.resolve_all())
         connection.executescript(_LATE_INDEXES)
 
 
 def node_id(symbol: Symbol) -> str:
+    """Return the id that sempkg's schema gives a symbol's node."""
     if symbol.kind == "file":
         return f"file:{symbol.file}"
     position = (struct.pack("<I", number) for number in (symbol.start_line, symbol.start_column))
@@ -113,17 +117,17 @@ class Graph:
         self.symbol_count: int = self._database.rows(f"SELECT count(*) FROM nodes WHERE {_IS_SYMBOL}")[0][0]
 
     def symbols_in(self, path: str) -> list[Symbol]:
-        """In source order, each after the one that encloses it."""
+        """Return a file's symbols in source order, each after the one that encloses it."""
         query = f"SELECT {_COLUMNS} FROM nodes WHERE file_path = ? AND {_IS_SYMBOL} ORDER BY start_line, end_line DESC"
         return [Symbol(*row) for row in self._database.rows(query, path)]
 
     def named(self, name: str) -> list[Symbol]:
-        """The symbols whose own name is exactly `name`."""
+        """Return the symbols whose own name is exactly `name`."""
         query = f"SELECT {_COLUMNS} FROM nodes WHERE name = ? AND {_IS_SYMBOL} ORDER BY file_path, start_line"
         return [Symbol(*row) for row in self._database.rows(query, name)]
 
     def containing(self, parts: Sequence[str], kind: str | None, limit: int) -> list[Symbol]:
-        """The symbols with every one of `parts` in their qualified name, in any case; the shortest names first."""
+        """Return the symbols whose qualified name holds all `parts`, in any case; the shortest names first."""
         holds_parts = " AND ".join(["instr(lower(qualified_name), lower(?))"] * len(parts))
         query = f"""
             SELECT {_COLUMNS} FROM nodes WHERE {holds_parts} AND {_IS_SYMBOL} AND kind = coalesce(?, kind)
@@ -131,9 +135,11 @@ class Graph:
         return [Symbol(*row) for row in self._database.rows(query, *parts, kind, parts[-1], limit)]
 
     def incoming(self, symbol: Symbol, kinds: Collection[str]) -> list[Link]:
+        """Return the edges of those kinds that point at `symbol`."""
         return self._links(symbol, kinds, near="target", far="source")
 
     def outgoing(self, symbol: Symbol, kinds: Collection[str]) -> list[Link]:
+        """Return the edges of those kinds that start from `symbol`."""
         return self._links(symbol, kinds, near="source", far="target")
 
     def _links(self, symbol: Symbol, kinds: Collection[str], near: str, far: str) -> list[Link]:
@@ -146,7 +152,7 @@ class Graph:
             ) ON id = far ORDER BY file_path, line, start_line"""
         rows = self._database.rows(query, symbol.file, symbol.qualified_name, symbol.start_line)
         return [
-            Link(Symbol(*columns), kind, line, is_guess=confidence is not None and confidence < _SURE)
+            Link(Symbol(*columns), kind, line, is_guess=confidence is not None and confidence < _CONFIDENCE_THRESHOLD)
             for *columns, kind, line, confidence in rows
             if kind in kinds
         ]

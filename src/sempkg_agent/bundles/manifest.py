@@ -1,4 +1,7 @@
-"""The JSON files that describe a bundle. docs/formats.md has the whole layout."""
+"""The JSON files that describe a bundle: its manifest, text metadata and build receipt.
+
+docs/formats.md has the whole layout.
+"""
 
 import hashlib
 import re
@@ -6,7 +9,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from sempkg_agent.bundles.card import Card, links_into
+from sempkg_agent.bundles.card import Card, source_url_template
 from sempkg_agent.bundles.fingerprint import digest_of
 
 MANIFEST = "manifest.json"
@@ -22,6 +25,8 @@ RECEIPT = ".sempkg-agent.json"
 
 
 class Manifest(BaseModel, frozen=True):
+    """`manifest.json`: a bundle's identity, origin and checksums."""
+
     spec_version: str = "1.2.0"
     name: str
     version: str
@@ -35,9 +40,9 @@ class Manifest(BaseModel, frozen=True):
 
     @property
     def source_url(self) -> str | None:
-        """Links into the repository at the commit that the bundle was built from, if both are known."""
+        """The link template for the repository at the commit that the bundle was built from, if both are known."""
         is_commit = re.fullmatch("[0-9a-f]{40}", self.commit_hash) and self.commit_hash != NO_COMMIT
-        return links_into(self.source_repo, self.commit_hash) if is_commit else None
+        return source_url_template(self.source_repo, self.commit_hash) if is_commit else None
 
     @property
     def has_texts(self) -> bool:
@@ -46,7 +51,7 @@ class Manifest(BaseModel, frozen=True):
 
     @property
     def digest(self) -> str:
-        """Names the content that answers come from, whenever and wherever it was built."""
+        """A digest of the content that answers come from, whenever and wherever it was built."""
         if self.has_texts:
             return hashlib.sha256(f"{self.checksums[GRAPH]} {self.checksums[TEXTS]}".encode()).hexdigest()
         return digest_of(sorted(item for item in self.checksums.items() if item[0] != TEXT_METADATA))
@@ -60,6 +65,8 @@ class TextMetadata(BaseModel, frozen=True):
 
 
 class Receipt(BaseModel, frozen=True):
+    """The record of what an installed bundle was built from, by which `sync` skips an unchanged one."""
+
     format: int = 1
     recipe: str
     """A digest of all but the source's content that decides what is built."""
@@ -71,6 +78,7 @@ class Receipt(BaseModel, frozen=True):
 
 
 def read_receipt(folder: Path) -> Receipt | None:
+    """Return the receipt in `folder`, or None if it is missing or invalid."""
     try:
         return Receipt.model_validate_json((folder / RECEIPT).read_bytes())
     except (OSError, ValidationError):
@@ -78,5 +86,5 @@ def read_receipt(folder: Path) -> Receipt | None:
 
 
 def is_ours(folder: Path) -> bool:
-    """Whether we put this bundle in place."""
+    """Return whether sempkg-agent installed this bundle, and not sempkg."""
     return (folder / RECEIPT).exists()

@@ -1,4 +1,4 @@
-"""How packages, versions and the entries of archives are spelt, and which version is the newest."""
+"""Normalizing and validating package names, versions and archive entries, and ordering versions."""
 
 import re
 import unicodedata
@@ -20,18 +20,21 @@ _SEMVER_PRERELEASE = re.compile(r"(\d+\.\d+\.\d+)-.+")
 
 
 def normal_name(name: str) -> str:
-    """The bundle format's spelling: `typing_extensions` is `typing-extensions`, `@angular/core` is `angular-core`."""
+    """Normalize a name as the bundle format does.
+
+    `typing_extensions` is `typing-extensions`, and `@angular/core` is `angular-core`.
+    """
     unaccented = "".join(c for c in unicodedata.normalize("NFKD", name) if not unicodedata.combining(c))
     return re.sub(r"[^a-z0-9]+", "-", unaccented.lower()).strip("-")
 
 
 def normal_version(version: str) -> str:
-    """`v1.2` is `1.2`."""
+    """Normalize a version: `v1.2` is `1.2`."""
     return re.sub(r"^[vV](?=\d)", "", version.strip())
 
 
-def checked_name(name: str) -> str:
-    """The normal name, once it is known to be safe as a folder's name."""
+def validate_name(name: str) -> str:
+    """Return the normalized name, or raise `UsageError` if it is not safe as a folder's name."""
     normal = normal_name(name)
     if not 0 < len(normal) <= MAX_LABEL_CHARS:
         raise UsageError(
@@ -40,8 +43,8 @@ def checked_name(name: str) -> str:
     return normal
 
 
-def checked_version(version: str) -> str:
-    """The normal version, once it is known to be safe as a folder's name."""
+def validate_version(version: str) -> str:
+    """Return the normalized version, or raise `UsageError` if it is not safe as a folder's name."""
     normal = normal_version(version)
     if len(normal) > MAX_LABEL_CHARS or not _VERSION.fullmatch(normal):
         raise UsageError(f"{version!r} cannot be a version. Use letters, digits and . _ + -, as in 1.2.0 or 2026-q1.")
@@ -49,19 +52,19 @@ def checked_version(version: str) -> str:
 
 
 def version_label(text: str) -> str:
-    """A version that is safe as a folder's name, made from a branch's name or whatever a stranger's manifest says."""
+    """Make a version that is safe as a folder's name from a branch's name or an untrusted manifest's version."""
     label = re.sub(r"[^A-Za-z0-9._+!-]+", "-", text)[:MAX_LABEL_CHARS].lstrip("._+!-").rstrip(".")
     return normal_version(label) or UNVERSIONED
 
 
 def split_reference(reference: str) -> tuple[str, str | None]:
-    """`name@version` as its two parts. The `@` that opens an npm scope or a mention is not a separator."""
+    """Split `name@version` into its two parts. The `@` that opens an npm scope or a mention is not a separator."""
     name, _, version = reference.strip().removeprefix("@").partition("@")
     return name, version or None
 
 
 def parse_version(version: str) -> Version | None:
-    """`version` as something that can be ordered, or None for a label such as `main`."""
+    """Parse `version` so that it can be ordered, or return None for a label such as `main`."""
     try:
         parsed = Version(version)
     except ValueError:  # not a version, or too many digits
@@ -74,7 +77,7 @@ def parse_version(version: str) -> Version | None:
 
 
 def same_version(one: str, other: str) -> bool:
-    """Whether two spellings mean one version, as `v1.2` and `1.2.0` do."""
+    """Return whether two spellings mean one version, as `v1.2` and `1.2.0` do."""
     one, other = normal_version(one).lower(), normal_version(other).lower()
     try:
         return one == other or Version(one) == Version(other)
@@ -82,15 +85,18 @@ def same_version(one: str, other: str) -> bool:
         return False
 
 
-def preference(version: str, built_at: str) -> tuple[int, Version, str]:
-    """Sorts the default version last: `latest`, else the newest stable, else prerelease, else the one built last."""
+def version_sort_key(version: str, built_at: str) -> tuple[int, Version, str]:
+    """Return a sort key that puts the default version last.
+
+    That is `latest`, else the newest stable, else the newest prerelease, else the one built last.
+    """
     parsed = parse_version(version)
     if parsed is None:
         return (3 if version == LATEST else 0), Version("0"), built_at
     return (1 if parsed.is_prerelease else 2), parsed, built_at
 
 
-def parts_inside(entry: str) -> tuple[str, ...] | None:
-    """The folders and name of an archive's entry, or None if it points outside the archive."""
+def safe_path_parts(entry: str) -> tuple[str, ...] | None:
+    """Return the folders and name of an archive's entry, or None if it points outside the archive."""
     path = PureWindowsPath(entry)  # which knows both separators, and drive letters
     return None if path.anchor or ".." in path.parts else path.parts

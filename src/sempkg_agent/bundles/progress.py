@@ -1,4 +1,4 @@
-"""How slow work tells whoever is watching how far it has come."""
+"""Progress callbacks for slow work."""
 
 from collections.abc import Callable, Collection, Iterator
 from typing import TypeVar
@@ -10,11 +10,11 @@ Progress = Callable[[str, int, int | None], None]
 
 
 def silent(step: str, done: int, total: int | None) -> None:
-    """The progress of work that nobody watches."""
+    """Ignore a progress report."""
 
 
 def tracked(items: Collection[T], step: str, progress: Progress) -> Iterator[T]:
-    """`items`, reporting each one as it is taken."""
+    """Yield `items`, reporting progress as each one is taken."""
     for done, item in enumerate(items):
         progress(step, done, len(items))
         yield item

@@ -14,6 +14,8 @@ LAYOUT_KEYS = {"git", "local", "subdir", "source_dirs", "docs_dirs"}
 
 
 class Dependency(BaseModel, frozen=True, coerce_numbers_to_str=True):
+    """One dependency in `sempkg.toml`."""
+
     version: str = ""
     description: str | None = None
     registry: str | None = None
@@ -34,6 +36,8 @@ class _Options(BaseModel, frozen=True):
 
 
 class SempkgFile(BaseModel, frozen=True):
+    """The parts of `sempkg.toml` that we read."""
+
     workspace: _Options = _Options()
     registry: list[Registry] = []
     dependencies: dict[str, Dependency] = {}
@@ -42,11 +46,12 @@ class SempkgFile(BaseModel, frozen=True):
     def dependency(self, name: str) -> Dependency:
         return dict(self._all()).get(normal_name(name), Dependency())
 
-    def wanted(self) -> set[Key]:
+    def required_keys(self) -> set[Key]:
+        """Return the name and version of every dependency."""
         return {(name, version_label(dependency.version)) for name, dependency in self._all()}
 
     def registry_for(self, name: str) -> str | None:
-        """The address of the registry that the dependency `name` chooses, else of the first."""
+        """Return the address of the registry that the dependency `name` chooses, else of the first."""
         chosen = self.dependency(name).registry
         return next((registry.url for registry in self.registry if chosen in (None, registry.name)), None)
 
@@ -56,7 +61,7 @@ class SempkgFile(BaseModel, frozen=True):
 
 
 def read_sempkg_file(workspace: Path) -> SempkgFile:
-    """One that does not exist reads as empty."""
+    """Read the workspace's `sempkg.toml`. One that does not exist reads as empty."""
     path = workspace / "sempkg.toml"
     try:
         return SempkgFile.model_validate(tomllib.loads(decode(path.read_bytes())) if path.exists() else {})

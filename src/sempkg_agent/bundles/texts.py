@@ -19,18 +19,18 @@ _SCHEMA = (
 )
 
 
-def absent_symbol(description: str) -> str:
-    """Stands for the first line of a symbol that only the graph knows, so that a search still finds it."""
+def symbol_placeholder(description: str) -> str:
+    """Return a placeholder for the first line of a symbol that only the graph knows, so that a search finds it."""
     return f"{_ABSENT_SYMBOL}{' '.join(description.split())}⟧"
 
 
 def is_own_text(document: Document, start: int, end: int) -> bool:
-    """Whether all those lines are the file's own, and none stands in for one that the bundle lacks."""
+    """Return whether all those lines are the file's own, and none stands in for one that the bundle lacks."""
     return not any(line == ABSENT or line.startswith(_ABSENT_SYMBOL) for line in document.lines[start - 1 : end])
 
 
 def held_spans(document: Document, start: int, end: int) -> Iterator[tuple[int, int]]:
-    """Lines `start` to `end`, cut wherever the bundle lacks some."""
+    """Yield the spans of lines `start` to `end` that the bundle holds."""
     for is_absent, run in groupby(range(start, end + 1), key=lambda number: document.lines[number - 1] == ABSENT):
         if not is_absent:
             numbers = list(run)
@@ -62,23 +62,23 @@ class Texts:
         return None
 
     def has_own_lines(self, path: str) -> bool:
-        """As `Document.has_own_lines`, without reading the text."""
+        """Return `Document.has_own_lines` without reading the text."""
         rows = self._database.rows("SELECT language FROM files WHERE path = ?", path)
         return all(Document(path, language, "").has_own_lines for (language,) in rows)
 
     def locator(self, path: str, line: int) -> str | None:
-        """The page, cell or record that `line` lies in."""
-        if path not in self._located:
+        """Return the page, cell or record that `line` lies in."""
+        if path not in self._paths_with_locators:
             return None
         ((locators,),) = self._database.rows("SELECT locators FROM files WHERE path = ?", path)
         return next((name for start, name in reversed(json.loads(locators)) if start <= line), None)
 
     @cached_property
-    def _located(self) -> frozenset[str]:
+    def _paths_with_locators(self) -> frozenset[str]:
         """The few files that have locators. Knowing them spares a query for every other hit."""
         return frozenset(path for (path,) in self._database.rows("SELECT path FROM files WHERE locators != '[]'"))
 
     def containing(self, literal: str, limit: int) -> list[str]:
-        """The paths of the first files that hold `literal`."""
+        """Return the paths of the first files that hold `literal`."""
         rows = self._database.rows("SELECT path FROM files WHERE instr(text, ?) LIMIT ?", literal, limit)
         return [path for (path,) in rows]

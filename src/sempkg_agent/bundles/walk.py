@@ -1,4 +1,4 @@
-"""Choosing the files of a folder."""
+"""Listing the files of a folder, subject to `.gitignore` and to include and exclude patterns."""
 
 import os
 import re
@@ -23,10 +23,10 @@ _SECRETS = GitIgnoreSpec.from_lines(
 )
 
 
-class IgnoreRules:
-    """Judges one entry at a time, of a walk that never enters an ignored folder.
+class _IgnoreRules:
+    """Gitignore patterns, matched one entry at a time in a walk that never enters an ignored folder.
 
-    pathspec's own sets judge whole paths: for them `data/**` takes the folder too, so that `!data/keep` is never met.
+    pathspec's own sets match whole paths: for them `data/**` takes the folder too, so that `!data/keep` is never met.
     """
 
     def __init__(self, lines: Iterable[str]) -> None:
@@ -39,7 +39,10 @@ class IgnoreRules:
                     self._rules.append((re.compile(regex), only_folders, bool(ignores)))
 
     def ignores(self, path: str, is_folder: bool) -> bool | None:
-        """What the last line that names `path` says, if one does. `path` has no slash at its end."""
+        """Return whether the last line that matches `path` ignores it, or None if none does.
+
+        `path` has no trailing slash.
+        """
         for regex, only_folders, ignores in reversed(self._rules):
             # A group matches where the line names only a folder above.
             if (is_folder or not only_folders) and (match := regex.search(path)) and not match.lastgroup:
@@ -47,7 +50,7 @@ class IgnoreRules:
         return None
 
 
-_IgnoreFiles = tuple[tuple[Path, IgnoreRules], ...]
+_IgnoreFiles = tuple[tuple[Path, _IgnoreRules], ...]
 """The `.gitignore` files in force, each with its folder, innermost first."""
 
 
@@ -65,7 +68,7 @@ class Walk:
     def __init__(self, root: Path, include: Sequence[str], exclude: Sequence[str], *, gitignore: bool) -> None:
         self._root = root
         self._include = GitIgnoreSpec.from_lines(_globs(include)) if include else None
-        self._exclude = IgnoreRules(_globs(exclude))
+        self._exclude = _IgnoreRules(_globs(exclude))
         self._gitignore = gitignore
         self.files: dict[str, Path] = {}
         self.skipped: list[Skipped] = []
@@ -89,7 +92,7 @@ class Walk:
         for entry in entries:
             is_folder = entry.is_dir(follow_symlinks=False)
             path = prefix + os.fsencode(entry.name).decode(errors="replace") + "/" * is_folder
-            if reason := self._objection(entry, path, rules):
+            if reason := self._skip_reason(entry, path, rules):
                 self.skipped.append(Skipped(path, reason))
             elif is_folder:
                 yield Path(entry), rules
@@ -98,7 +101,7 @@ class Walk:
         if len(self.files) > MAX_FILES:
             raise SourceError(f"{self._root} holds over {MAX_FILES:,} files. Narrow it with --include or --exclude.")
 
-    def _objection(self, entry: os.DirEntry[str], path: str, rules: _IgnoreFiles) -> str | None:
+    def _skip_reason(self, entry: os.DirEntry[str], path: str, rules: _IgnoreFiles) -> str | None:
         is_folder = path.endswith("/")
         if entry.is_symlink():
             return "a link"
@@ -116,11 +119,11 @@ class Walk:
             return "excluded"
         if self._include and not is_folder and not self._include.match_file(path):
             return "not included"
-        return "in .gitignore" if _ignored(Path(entry), is_folder, rules) else None
+        return "in .gitignore" if _is_ignored(Path(entry), is_folder, rules) else None
 
 
 def _globs(patterns: Sequence[str]) -> list[str]:
-    """The operator's patterns as lines of a `.gitignore`."""
+    """Convert the operator's patterns to lines of a `.gitignore`."""
     lines = [pattern.replace("\\", "/").removeprefix("./") for pattern in patterns]
     try:
         GitIgnoreSpec.from_lines(lines)
@@ -133,22 +136,22 @@ def _rules_in(folder: Path) -> _IgnoreFiles:
     file = folder / ".gitignore"
     if file.is_symlink() or not file.is_file():
         return ()
-    return ((folder, IgnoreRules(decode(file.read_bytes()).split("\n"))),)
+    return ((folder, _IgnoreRules(decode(file.read_bytes()).split("\n"))),)
 
 
 def _inherited_rules(root: Path) -> _IgnoreFiles:
-    """The rules above `root` in its repository, unless they ignore `root` itself, which was asked for by name."""
+    """Return the rules above `root` in its repository, unless they ignore `root`, which was asked for by name."""
     rules: _IgnoreFiles = ()
     for below, folder in zip((root, *root.parents), root.parents, strict=False):
         if (below / ".git").exists():
-            return () if _ignored(root, True, rules) else rules
+            return () if _is_ignored(root, True, rules) else rules
         rules += _rules_in(folder)
     return ()
 
 
-def _ignored(path: Path, is_folder: bool, rules: _IgnoreFiles) -> bool:
+def _is_ignored(path: Path, is_folder: bool, rules: _IgnoreFiles) -> bool:
     for folder, spec in rules:
-        verdict = spec.ignores(path.relative_to(folder).as_posix(), is_folder)
-        if verdict is not None:
-            return verdict
+        is_ignored = spec.ignores(path.relative_to(folder).as_posix(), is_folder)
+        if is_ignored is not None:
+            return is_ignored
     return False

@@ -1,4 +1,4 @@
-"""Spreading the work on a large source over the machine's cores.
+"""Mapping work on a large source over a pool of worker processes.
 
 The workers are plain children on pipes, which end when their parent does. `multiprocessing` would run the caller's own
 script again in each, and both it and loky import from the current folder, which may be the very source being added.
@@ -20,7 +20,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 BATCH_BYTES = 200_000  # about a tenth of a second's work
-WORTHWHILE_BATCHES = 12  # with fewer, starting the workers takes as long as they save
+MIN_PARALLEL_BATCHES = 12  # with fewer, starting the workers takes as long as they save
 MAX_WORKERS = 4  # the parent, which writes the results, cannot keep up with more
 
 _CHILD = (sys.executable, "-P", "-c", f"import {__name__} as workers; workers.serve()")
@@ -28,24 +28,24 @@ _CHILD = (sys.executable, "-P", "-c", f"import {__name__} as workers; workers.se
 _Pipes = tuple[IO[bytes], IO[bytes]]
 
 
-def spread(work: Callable[[T], R], items: Iterable[T], size: Callable[[T], int]) -> Iterator[R]:
-    """As `map(work, items)`, in order and with few items in memory. `work` must be a module's own function."""
+def parallel_map(work: Callable[[T], R], items: Iterable[T], size: Callable[[T], int]) -> Iterator[R]:
+    """Yield `map(work, items)` in order, with few items in memory. `work` must be a module-level function."""
     batches = _batches(items, size)
-    first = list(islice(batches, WORTHWHILE_BATCHES))
-    workers = min(os.cpu_count() or 1, MAX_WORKERS) if len(first) == WORTHWHILE_BATCHES else 1
+    first = list(islice(batches, MIN_PARALLEL_BATCHES))
+    workers = min(os.cpu_count() or 1, MAX_WORKERS) if len(first) == MIN_PARALLEL_BATCHES else 1
     if workers == 1:
         yield from map(work, chain(*first, chain.from_iterable(batches)))
         return
-    for batch, outcome in _delegated(work, chain(first, batches), workers):
+    for batch, future in _submit_batches(work, chain(first, batches), workers):
         try:
-            results = outcome.result()
+            results = future.result()
         except (OSError, EOFError, pickle.UnpicklingError):
             results = list(map(work, batch))  # whatever ended the worker now shows here, as it would without workers
         yield from results
 
 
 def serve() -> None:
-    """A worker's whole life."""
+    """Run a worker: read batches from standard input and write their results, until the pipe closes."""
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # a library that prints must not garble a reply
     while True:
@@ -64,10 +64,10 @@ def _batches(items: Iterable[T], size: Callable[[T], int]) -> Iterator[list[T]]:
         yield batch
 
 
-def _delegated(
+def _submit_batches(
     work: Callable[[T], R], batches: Iterable[list[T]], workers: int
 ) -> Iterator[tuple[list[T], Future[list[R]]]]:
-    """Each batch with its outcome, once enough later ones have been handed out to keep every worker busy."""
+    """Yield each batch with its future, once enough later ones have been submitted to keep every worker busy."""
     idle: SimpleQueue[_Pipes] = SimpleQueue()
 
     def call(batch: list[T]) -> list[R]:

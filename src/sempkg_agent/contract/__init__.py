@@ -1,1 +1,1 @@
-"""What every transport speaks. Line numbers are 1-based and inclusive throughout."""
+"""The request and response models that every transport shares. Line numbers are 1-based and inclusive throughout."""

@@ -1,4 +1,4 @@
-"""A question, and its answer with the evidence."""
+"""Models for a question, and for its answer with the evidence."""
 
 from typing import Literal
 

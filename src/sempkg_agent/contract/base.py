@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BaseModel, StringConstraints
 MAX_QUESTION_CHARS = 20_000  # room for a question with a long traceback pasted in
 
 
-def _checked_question(text: str) -> str:
+def _validate_question(text: str) -> str:
     if not text:
         raise ValueError("it is empty; say what you want to know")
     if len(text) > MAX_QUESTION_CHARS:
@@ -15,7 +15,7 @@ def _checked_question(text: str) -> str:
     return text
 
 
-Question = Annotated[str, StringConstraints(strip_whitespace=True), AfterValidator(_checked_question)]
+Question = Annotated[str, StringConstraints(strip_whitespace=True), AfterValidator(_validate_question)]
 Label = Annotated[str, StringConstraints(strip_whitespace=True, max_length=300)]
 Title = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=300)]
 

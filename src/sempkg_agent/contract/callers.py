@@ -1,4 +1,4 @@
-"""Who is asking, and the named tokens."""
+"""Models for the authenticated caller and for named tokens."""
 
 from datetime import datetime
 from typing import Literal
@@ -41,6 +41,9 @@ class TokenList(Message, frozen=True):
     tokens: list[TokenInfo]
 
 
-def folded(name: str) -> str:
-    """In lower case, but for look-alikes such as the Kelvin sign, which would turn into another person's `k`."""
+def casefold_name(name: str) -> str:
+    """Return `name` in lower case.
+
+    Look-alikes such as the Kelvin sign are kept, as they would turn into another person's `k`.
+    """
     return "".join(letter.lower() if letter.lower().upper() == letter else letter for letter in name.strip())

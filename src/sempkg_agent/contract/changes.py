@@ -1,4 +1,4 @@
-"""What changed between two versions of a package."""
+"""Models for the changes between two versions of a package."""
 
 from typing import Literal
 

@@ -1,4 +1,4 @@
-"""A caller's history and votes."""
+"""Models for a caller's conversation history and feedback."""
 
 from datetime import datetime
 from typing import Literal

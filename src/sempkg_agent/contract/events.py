@@ -1,4 +1,4 @@
-"""What a turn tells of itself while it runs."""
+"""The events that a turn streams while it runs."""
 
 from typing import Annotated, Literal
 
@@ -8,12 +8,14 @@ from sempkg_agent.contract.answers import Answer
 from sempkg_agent.contract.base import Message
 
 
-def _one_line(most: int) -> AfterValidator:
-    def shortened(text: str) -> str:
-        line = text[: most + 1].replace("\n", " ⏎ ")
-        return line if len(line) <= most else f"{line[: most - 1]}…"
+def _one_line(max_chars: int) -> AfterValidator:
+    """Return a validator that puts text on one line of at most `max_chars` characters."""
 
-    return AfterValidator(shortened)
+    def shorten(text: str) -> str:
+        line = text[: max_chars + 1].replace("\n", " ⏎ ")
+        return line if len(line) <= max_chars else f"{line[: max_chars - 1]}…"
+
+    return AfterValidator(shorten)
 
 
 Preview = Annotated[str, _one_line(2_000)]

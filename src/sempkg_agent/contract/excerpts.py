@@ -1,4 +1,4 @@
-"""Lines of files, and the ways to ask for them."""
+"""Models for excerpts of files, and for the search and source requests that return them."""
 
 from typing import Literal
 

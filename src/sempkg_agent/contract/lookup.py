@@ -1,4 +1,4 @@
-"""A lookup as it crosses a transport."""
+"""Models for a lookup's request and answer."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""What the service holds and offers, and how it is doing."""
+"""Models for the corpus, sync status, health and the model catalog."""
 
 from datetime import datetime
 from typing import Annotated, Literal

@@ -1,4 +1,4 @@
-"""One answer, shared by a link."""
+"""Models for answers that are shared by a link."""
 
 from datetime import datetime
 from typing import Literal

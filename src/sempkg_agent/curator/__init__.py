@@ -1,4 +1,4 @@
-"""Changing what a workspace holds."""
+"""Adding, removing, syncing, embedding and packing the bundles of a workspace."""
 
 from sempkg_agent.curator.curator import Curator
 from sempkg_agent.curator.reports import Added, Packed, SyncReport, SyncStatus

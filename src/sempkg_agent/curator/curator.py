@@ -1,4 +1,4 @@
-"""The one door to every change of a workspace."""
+"""`Curator`, the entry point for every change to a workspace."""
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from sempkg_agent.bundles import sources
 from sempkg_agent.bundles.bundle import describe
 from sempkg_agent.bundles.corpus_file import Entry, Recipe
-from sempkg_agent.bundles.names import Key, checked_name, checked_version, normal_name, same_version, split_reference
+from sempkg_agent.bundles.names import Key, normal_name, same_version, split_reference, validate_name, validate_version
 from sempkg_agent.bundles.progress import Progress, silent
 from sempkg_agent.bundles.sources.fetched import Fetched
 from sempkg_agent.bundles.sources.web import without_credentials
@@ -27,13 +27,13 @@ class Curator:
     """Adds, removes, syncs and packs the bundles of a workspace. Every change is atomic, across processes too."""
 
     def __init__(self, workspace: Path | str | None = None, *, progress: Progress = silent) -> None:
-        """The default workspace is `SEMPKG_AGENT_MCP_WORKSPACE`, else the current folder."""
+        """Open a workspace. The default workspace is `SEMPKG_AGENT_MCP_WORKSPACE`, else the current folder."""
         self._settings = load_settings(workspace)
         self._workspace = Workspace(self._settings.mcp_workspace)
         self._progress = progress
 
     def corpus(self) -> CorpusInfo:
-        """What is installed."""
+        """Describe the installed bundles."""
         return describe(*self._workspace.open_bundles())
 
     def add(
@@ -62,10 +62,12 @@ class Curator:
             include=include,
             exclude=exclude,
             local_only=local_only,
-            verify_key=None if verify_key is None else sources.local.portable(str(verify_key), self._workspace.root),
+            verify_key=None
+            if verify_key is None
+            else sources.local.relative_to_workspace(str(verify_key), self._workspace.root),
         )
         self._workspace.corpus_file()  # if it is broken, say so before any slow work
-        with self._changing() as builder:
+        with self._transaction() as builder:
             fetched = builder.fetch(recipe)
             entry = self._entry(recipe, fetched)
             if entry.verify_key != recipe.verify_key:  # the key that was listed for this bundle still holds
@@ -78,42 +80,44 @@ class Curator:
 
     def ensure(self, source: Path | str) -> Added | None:
         """Add `source`, unless a bundle from it is installed already."""
-        wanted = self._recipe(source).source
+        requested = self._recipe(source).source
         if self._workspace.corpus_path.exists():
             built = {(bundle.name, bundle.version) for bundle in self._workspace.open_bundles()[0]}
             entries = self._workspace.corpus_file().entries
-            if any(key in built and sources.provides(wanted, entry.source) for key, entry in entries.items()):
+            if any(key in built and sources.provides(requested, entry.source) for key, entry in entries.items()):
                 return None
         return self.add(source)
 
     def remove(self, package: str) -> str:
         """Remove `name@version`, or `name` if it has only one version. Returns what went, as `name@version`."""
-        listed, adopted = self._workspace.corpus_file().entries, self._workspace.adopted()
-        keys = _matching(package, listed | adopted, "remove")
+        listed, sempkg_bundles = self._workspace.corpus_file().entries, self._workspace.sempkg_bundles()
+        keys = _matching_keys(package, listed | sempkg_bundles, "remove")
         if len(keys) > 1:
             raise UsageError(f"{keys[0][0]} has several versions. Say which to remove: {_labels(keys)}.")
         if keys[0] not in listed:
-            raise UsageError(f"sempkg installed {_labels(keys)}. Remove it with sempkg, or delete {adopted[keys[0]]}.")
-        with self._changing():
+            raise UsageError(
+                f"sempkg installed {_labels(keys)}. Remove it with sempkg, or delete {sempkg_bundles[keys[0]]}."
+            )
+        with self._transaction():
             self._workspace.uninstall(keys)
             record_status(self._workspace, {})
         return _labels(keys)
 
     def sync(self) -> SyncReport:
         """Make the workspace match `corpus.toml`, building only what changed. A source that fails raises nothing."""
-        if not (self._workspace.corpus_path.exists() or self._workspace.adopted()):
+        if not (self._workspace.corpus_path.exists() or self._workspace.sempkg_bundles()):
             raise WorkspaceError(f"There is no {self._workspace.corpus_path}. Check the path, or `add` a source.")
         if not self._workspace.corpus_path.exists():  # a lost file is no reason to delete every bundle
             return SyncReport()
-        with self._changing() as builder:
+        with self._transaction() as builder:
             return sync(builder)
 
     def status(self) -> dict[str, SyncStatus]:
-        """When each `name@version` last matched its source, and its last error."""
+        """Return when each `name@version` last matched its source, and its last error."""
         return read_status(self._workspace)
 
     def embed(self) -> Embedded:
-        """Give every bundle the vectors by which the deep tier finds passages by meaning. It resumes if cut short."""
+        """Compute every bundle's passage embeddings for the deep tier's dense retrieval. It resumes if interrupted."""
         from sempkg_agent.curator.embedding import embed_all  # with numpy
 
         return embed_all(self._workspace, self._settings.embedding_model, self._progress)
@@ -123,15 +127,16 @@ class Curator:
         from sempkg_agent.curator.publishing import publish  # with lancedb, which takes seconds
 
         self._workspace.open_bundles()  # if there is no workspace, say so instead of making one
-        with self._workspace.writing(self._progress) as scratch:
+        with self._workspace.write_lock(self._progress) as scratch:
             bundles = {(bundle.name, bundle.version): bundle for bundle in self._workspace.open_bundles()[0]}
-            bundle = bundles[_matching(package, bundles, "pack")[-1]]
+            bundle = bundles[_matching_keys(package, bundles, "pack")[-1]]
             key_file = None if sign_key is None else Path(sign_key).expanduser()
             return publish(bundle, Path(output).expanduser(), key_file, scratch, self._progress)
 
     @contextmanager
-    def _changing(self) -> Iterator[Builder]:
-        with self._workspace.writing(self._progress) as scratch:
+    def _transaction(self) -> Iterator[Builder]:
+        """Take the write lock, yield a builder, and prune unused indexes afterwards."""
+        with self._workspace.write_lock(self._progress) as scratch:
             try:
                 yield Builder(self._workspace, scratch, self._progress, self._settings.registry_token)
             finally:
@@ -141,14 +146,16 @@ class Curator:
         if not str(source).strip():
             raise UsageError("The source is empty. Give a folder, a file, or another that `add --help` lists.")
         try:
-            return Recipe.model_validate({"source": sources.portable(str(source), self._workspace.root), **options})
+            return Recipe.model_validate(
+                {"source": sources.relative_to_workspace(str(source), self._workspace.root), **options}
+            )
         except ValidationError as error:
             raise UsageError(describe_invalid(error.errors())) from None
 
     def _entry(self, recipe: Recipe, fetched: Fetched) -> Entry:
-        """`recipe` made exact. What the operator wrote about this name and version before stays, unless said anew."""
-        name, version = checked_name(recipe.name or fetched.name), checked_version(recipe.version or fetched.version)
-        if (name, version) in self._workspace.adopted():
+        """Pin `recipe` as an entry. The existing settings of this name and version stay unless they are given again."""
+        name, version = validate_name(recipe.name or fetched.name), validate_version(recipe.version or fetched.version)
+        if (name, version) in self._workspace.sempkg_bundles():
             raise UsageError(f"sempkg installed {name}@{version} here. Give another --name or --version to keep both.")
         entries = self._workspace.corpus_file().entries
         listed = entries.get((name, version))
@@ -157,15 +164,15 @@ class Curator:
                 f"{name}@{version} already comes from {without_credentials(listed.source)}. "
                 f"Give --name {name} to replace it, or another --name or --version to keep both."
             )
-        said = (listed.model_dump(exclude_defaults=True) if listed else {}) | recipe.model_dump(exclude_defaults=True)
+        fields = (listed.model_dump(exclude_defaults=True) if listed else {}) | recipe.model_dump(exclude_defaults=True)
         if not listed and any(other.local_only for other in entries.values() if other.name == name):
-            said.setdefault("local_only", True)
+            fields.setdefault("local_only", True)
         exact = {"name": name, "version": version, "source": fetched.source, "sha256": fetched.sha256}
-        return Entry.model_validate(said | exact)
+        return Entry.model_validate(fields | exact)
 
 
-def _matching(package: str, installed: Collection[Key], verb: str) -> list[Key]:
-    """Those of `installed` that `name` or `name@version` means, in their order."""
+def _matching_keys(package: str, installed: Collection[Key], verb: str) -> list[Key]:
+    """Return the keys of `installed` that `name` or `name@version` means, in their order."""
     name, version = split_reference(package)
     keys = [key for key in installed if key[0] == normal_name(name) and (not version or same_version(key[1], version))]
     if not keys:

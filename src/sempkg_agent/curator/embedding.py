@@ -1,4 +1,4 @@
-"""Giving bundles their sentence vectors. It takes no turn among writers, as it changes only what is disposable."""
+"""Computing the embeddings of bundles. It takes no write lock, as it changes only disposable files."""
 
 from sempkg_agent.bundles.progress import Progress
 from sempkg_agent.bundles.workspace import Workspace
@@ -10,7 +10,7 @@ from sempkg_agent.retrieval.vectors import embed, load_vectors
 
 
 def embed_all(workspace: Workspace, model: str, progress: Progress) -> Embedded:
-    """Small bundles come first, so that most are done early."""
+    """Embed every bundle that lacks vectors, smallest first so that most are done early."""
     if model.lower() == OFF:
         raise UsageError("SEMPKG_AGENT_EMBEDDING_MODEL is off. Unset it, or name a model.")
     corpus, encoders = Corpus.load(workspace, progress), Encoders(OFF, model)

@@ -1,4 +1,4 @@
-"""What the curator says that it did. Bundles are named as `name@version`."""
+"""The results of the curator's operations, and the stored status of each sync. Bundles are named as `name@version`."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -11,7 +11,7 @@ from sempkg_agent.bundles.walk import Skipped
 from sempkg_agent.bundles.workspace import Workspace
 from sempkg_agent.contract.service import BundleInfo
 
-_FILE = "sync.json"
+_STATUS_FILE = "sync.json"
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,8 @@ class Embedded(BaseModel, frozen=True):
 
 
 class Failure(BaseModel, frozen=True):
+    """A bundle that could not be synced."""
+
     bundle: str
     reason: str
     kept: bool
@@ -62,7 +64,7 @@ class SyncReport(BaseModel):
 
 
 class SyncStatus(BaseModel, frozen=True):
-    """How one bundle fared. Times are UTC, as in a manifest."""
+    """The outcome of one bundle's syncs. Times are UTC, as in a manifest."""
 
     checked_at: str
     synced_at: str | None = None
@@ -71,29 +73,33 @@ class SyncStatus(BaseModel, frozen=True):
     """Why the last attempt failed, if it did."""
 
 
-class _Statuses(BaseModel):
-    format: int = 1
-    bundles: dict[str, SyncStatus] = {}
-
-
 def read_status(workspace: Workspace) -> dict[str, SyncStatus]:
+    """Return the stored status of each bundle, or none if the file is missing or invalid."""
     try:
-        return _Statuses.model_validate_json((workspace.data / _FILE).read_bytes()).bundles
+        return _StatusFile.model_validate_json((workspace.data / _STATUS_FILE).read_bytes()).bundles
     except (OSError, ValidationError):
         return {}
 
 
 def record_status(workspace: Workspace, errors: dict[str, str | None]) -> None:
-    """Note how these bundles fared just now, and forget those no longer listed. Belongs inside `Workspace.writing`."""
+    """Store the outcome of these bundles' syncs, and drop those no longer listed.
+
+    Call inside `Workspace.write_lock`.
+    """
     statuses, now = read_status(workspace), datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
     for label, error in errors.items():
         before = statuses[label].synced_at if label in statuses else None
-        shown = error and without_credentials(error)
-        statuses[label] = SyncStatus(checked_at=now, synced_at=before if error else now, error=shown)
+        redacted = error and without_credentials(error)
+        statuses[label] = SyncStatus(checked_at=now, synced_at=before if error else now, error=redacted)
     listed = map("@".join, workspace.corpus_file().entries)
-    file, draft = workspace.data / _FILE, workspace.data / f"{_FILE}.new"
+    file, temporary = workspace.data / _STATUS_FILE, workspace.data / f"{_STATUS_FILE}.new"
     if kept := {label: statuses[label] for label in listed if label in statuses}:
-        draft.write_text(_Statuses(bundles=kept).model_dump_json(indent=2), "utf-8")
-        draft.replace(file)
+        temporary.write_text(_StatusFile(bundles=kept).model_dump_json(indent=2), "utf-8")
+        temporary.replace(file)
     else:
         file.unlink(missing_ok=True)
+
+
+class _StatusFile(BaseModel):
+    format: int = 1
+    bundles: dict[str, SyncStatus] = {}

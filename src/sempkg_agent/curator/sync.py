@@ -13,9 +13,12 @@ from sempkg_agent.errors import SempkgAgentError
 
 
 def sync(builder: Builder) -> SyncReport:
-    """Each bundle is replaced on its own, so one source that fails holds up no other."""
+    """Build the bundles that changed and remove unlisted ones.
+
+    Each is replaced on its own, so a failing source holds up no other.
+    """
     workspace, report = builder.workspace, SyncReport()
-    entries, adopted = workspace.corpus_file().entries, workspace.adopted()
+    entries, sempkg_bundles = workspace.corpus_file().entries, workspace.sempkg_bundles()
     usable = {bundle.label for bundle in workspace.open_bundles()[0]}
     errors: dict[str, str | None] = {}
     for key, entry in entries.items():
@@ -23,8 +26,8 @@ def sync(builder: Builder) -> SyncReport:
         errors[label] = None
         scratch.mkdir()
         try:
-            if key in adopted:
-                errors[label] = f"sempkg installed it too. Delete its entry from corpus.toml, or {adopted[key]}."
+            if key in sempkg_bundles:
+                errors[label] = f"sempkg installed it too. Delete its entry from corpus.toml, or {sempkg_bundles[key]}."
             else:
                 _update(replace(builder, scratch=scratch), entry, label in usable, report)
         except SempkgAgentError as error:
@@ -34,7 +37,7 @@ def sync(builder: Builder) -> SyncReport:
         if reason := errors[label]:
             report.failed.append(Failure(bundle=label, reason=reason, kept=label in usable))
         shutil.rmtree(scratch)
-    for key in workspace.ours():
+    for key in workspace.managed_keys():
         if key not in entries:
             workspace.swap(key, None)
             report.removed.append("@".join(key))
@@ -43,7 +46,7 @@ def sync(builder: Builder) -> SyncReport:
 
 
 def _update(builder: Builder, entry: Entry, is_usable: bool, report: SyncReport) -> None:
-    label, was_there = "@".join(entry.key), builder.workspace.home(entry.key).exists()
+    label, was_there = "@".join(entry.key), builder.workspace.bundle_dir(entry.key).exists()
     try:
         fetched = builder.fetch(entry, builder.installed_revision(entry) if is_usable else None)
     except AlreadyBuiltError:

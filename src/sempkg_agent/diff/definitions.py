@@ -1,4 +1,4 @@
-"""The definitions in a file, with those that the parser does not list: attributes that are only assigned."""
+"""Collecting the definitions in a file, including attributes that are only assigned, which the parser does not list."""
 
 import re
 from collections.abc import Iterator
@@ -42,11 +42,12 @@ class Part:
 
     @cached_property
     def is_whole(self) -> bool:
+        """Whether the bundle holds all of its lines."""
         return is_own_text(self.file.document, self.symbol.start_line, self.symbol.end_line)
 
     @property
     def written_name(self) -> str:
-        """A constructor may be written as its class is, or as `this`."""
+        """The name as the source spells it. A constructor may be written as its class is, or as `this`."""
         *owners, name = self.symbol.qualified_name.split(SEPARATOR)
         spellings = (name, *owners[-1:], "this") if name == CONSTRUCTOR else ()
         return next(
@@ -55,7 +56,7 @@ class Part:
 
     @cached_property
     def code(self) -> str:
-        """Only its signature, where a foreign bundle lacks its lines."""
+        """Its source text, or only its signature where a foreign bundle lacks its lines."""
         symbol = self.symbol
         lines = self.file.document.lines[symbol.start_line - 1 : symbol.end_line]
         if not lines or not is_own_text(self.file.document, symbol.start_line, symbol.start_line):
@@ -110,7 +111,7 @@ class Definition:
 
 
 def read(file: File) -> Parsed:
-    """A file that a foreign bundle holds only in part is known by its graph."""
+    """Parse a file. One that a foreign bundle holds only in part is read from the bundle's graph instead."""
     bundle, document = file
     if bundle.manifest.has_texts:
         return parse(document)
@@ -124,40 +125,40 @@ def read(file: File) -> Parsed:
     return Parsed(symbols, bases)
 
 
-def reachable(file: File, parsed: Parsed, dialect: Dialect) -> Iterator[Symbol]:
-    """The symbols that are not local to a function, under the names by which they are reached."""
+def reachable_symbols(file: File, parsed: Parsed, dialect: Dialect) -> Iterator[Symbol]:
+    """Yield the symbols that are not local to a function, under the names by which they are reached."""
     local: set[str] = set()
-    script = _script_lines(file) if dialect is PYTHON else range(0)
+    script = _main_guard_lines(file) if dialect is PYTHON else range(0)
     attributes: list[Symbol] = []
     for symbol in parsed.symbols:
         parent = symbol.qualified_name.rpartition(SEPARATOR)[0]
         if parent in local or symbol.kind in CALLABLE_KINDS:
             local.add(symbol.qualified_name)
         if parent not in local and symbol.start_line not in script:
-            yield _as_assigned(file, symbol) if dialect is ECMA else symbol
+            yield _qualify_assignment(file, symbol) if dialect is ECMA else symbol
             if symbol.name in _CONSTRUCTORS and parent and dialect in (PYTHON, ECMA):
-                attributes += _own_attributes(file, symbol, parent)
+                attributes += _instance_attributes(file, symbol, parent)
     yield from attributes
     if dialect is ECMA:
-        yield from _assigned_at_top(file)
+        yield from _top_level_assignments(file)
 
 
-def _script_lines(file: File) -> range:
-    """Those that run only when the file is a program."""
+def _main_guard_lines(file: File) -> range:
+    """Return the lines under the `__main__` guard, which run only when the file is a program."""
     text = file.document.text
     guarded = _MAIN_GUARD.search(text)
     return range(*(text.count("\n", 0, at) + 2 for at in guarded.span())) if guarded else range(0)
 
 
-def _as_assigned(file: File, symbol: Symbol) -> Symbol:
-    """`Pump.prototype.start = function` defines `Pump::start`."""
+def _qualify_assignment(file: File, symbol: Symbol) -> Symbol:
+    """Qualify a symbol by its assignment: `Pump.prototype.start = function` defines `Pump::start`."""
     symbol = symbol._replace(docstring=symbol.docstring or _comment_above(file, symbol.start_line))
     if (assigned := _ASSIGNED.match(symbol.signature or "")) and assigned[1] not in ("exports", "module", "this"):
         return symbol._replace(qualified_name=f"{assigned[1]}{SEPARATOR}{symbol.name}")
     return symbol
 
 
-def _own_attributes(file: File, constructor: Symbol, owner: str) -> Iterator[Symbol]:
+def _instance_attributes(file: File, constructor: Symbol, owner: str) -> Iterator[Symbol]:
     for row, line in enumerate(
         file.document.lines[constructor.start_line - 1 : constructor.end_line], constructor.start_line
     ):
@@ -165,7 +166,7 @@ def _own_attributes(file: File, constructor: Symbol, owner: str) -> Iterator[Sym
             yield Symbol(ATTRIBUTE, found[1], f"{owner}{SEPARATOR}{found[1]}", constructor.file, row, row)
 
 
-def _assigned_at_top(file: File) -> Iterator[Symbol]:
+def _top_level_assignments(file: File) -> Iterator[Symbol]:
     for row, line in enumerate(file.document.lines, 1):
         if (found := _ASSIGNED.match(line)) and found[1] != "module":
             name = found[2] if found[1] == "exports" else f"{found[1]}{SEPARATOR}{found[2]}"
@@ -173,7 +174,7 @@ def _assigned_at_top(file: File) -> Iterator[Symbol]:
 
 
 def _comment_above(file: File, row: int) -> str:
-    """The block comment before that line. Scripts often leave a blank line between the two."""
+    """Return the block comment before that line. Scripts often leave a blank line between the two."""
     above = "\n".join(file.document.lines[max(0, row - 1 - MAX_COMMENT_LINES) : row - 1]).rstrip()
     comment = above.removesuffix("*/").rpartition("/*")[2] if above.endswith("*/") else ""
     return "\n".join(line.lstrip("* \t") for line in comment.split("\n"))

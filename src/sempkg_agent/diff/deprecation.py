@@ -1,4 +1,4 @@
-"""The ways in which code says that it is deprecated."""
+"""Detecting deprecations in decorators, documentation tags and warning calls."""
 
 import re
 from collections.abc import Iterator
@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from sempkg_agent.bundles.code.dialects import PYTHON, C
 from sempkg_agent.diff.definitions import Definition, Part
-from sempkg_agent.diff.tokens import enclosed, shown, split, tokens_of
+from sempkg_agent.diff.tokens import render_tokens, split, take_enclosed, tokens_of
 
 MAX_REASON_CHARS = 160
-SAME_REASON = 0.75  # a message this like an old one was only reworded
+SAME_REASON_THRESHOLD = 0.75  # a message this like an old one was only reworded
 
-_ANY = re.compile(r"deprecat|obsolete|RemovedIn", re.IGNORECASE)
+_MENTIONS_DEPRECATION = re.compile(r"deprecat|obsolete|RemovedIn", re.IGNORECASE)
 _MARK = re.compile(
     r"@[\w.]*[Dd]eprecated\b|[#\[]\[\\?[Dd]eprecated|\[(?:System\.)?Obsolete|__attribute__\s*\(\(\s*deprecated"
     r"|@available\([^)]*deprecated|\b[A-Z_]*DEPRECATED\w*"
@@ -28,6 +28,8 @@ _WARNING = re.compile(r"(?i)deprecat|RemovedIn\w+Warning")
 
 
 class Notice(NamedTuple):
+    """One statement in a definition that it is deprecated."""
+
     part: Part
     line: int
     reason: str
@@ -36,50 +38,51 @@ class Notice(NamedTuple):
 
 
 def new_notice(old: Definition | None, new: Definition) -> Notice | None:
-    """What `new` says and `old` did not. A notice that covers every use comes first."""
+    """Return a notice that `new` has and `old` lacked, preferring one that covers every use."""
     if not (now := list(notices(new))):
         return None
     before = list(notices(old)) if old else []
     if any(notice.is_total for notice in before):
         return None
     reasons = [notice.reason for notice in before]
-    fresh = [n for n in now if n.is_total or not get_close_matches(n.reason, reasons, 1, SAME_REASON)]
+    fresh = [n for n in now if n.is_total or not get_close_matches(n.reason, reasons, 1, SAME_REASON_THRESHOLD)]
     return max(fresh, key=lambda notice: (notice.is_total, bool(notice.reason)), default=None)
 
 
 def notices(definition: Definition) -> Iterator[Notice]:
+    """Yield every deprecation notice of a definition."""
     for part in definition.parts:
         is_alone = len(definition.parts) == 1 or definition.dialect is PYTHON
-        for notice in _marks(part, definition):
+        for notice in _marker_notices(part, definition):
             yield notice if is_alone else notice._replace(is_total=False)
         if definition.is_callable or definition.is_value:
-            yield from warnings(part, definition)
+            yield from warning_calls(part, definition)
 
 
-def warnings(part: Part, definition: Definition) -> Iterator[Notice]:
-    """Calls that warn of a deprecation. One in a branch is about some uses only."""
-    if not _ANY.search(part.code):
+def warning_calls(part: Part, definition: Definition) -> Iterator[Notice]:
+    """Yield a notice for each call that warns of a deprecation. One in a branch is about some uses only."""
+    if not _MENTIONS_DEPRECATION.search(part.code):
         return
     lines = part.code.split("\n")
     margins = sorted({len(line) - len(line.lstrip()) for line in lines if line.strip()})
     tokens, callee = tokens_of(part.code, definition.dialect), ""
     for token in tokens:
         if token == "(" and _WARNS.fullmatch(callee) and callee != definition.symbol.name:
-            arguments, line = enclosed(tokens), lines[min(token.row, len(lines) - 1)]
+            arguments, line = take_enclosed(tokens), lines[min(token.row, len(lines) - 1)]
             if _WARNING.search(" ".join([callee, *arguments])) and not line.lstrip().startswith("@"):
                 is_total = len(line) - len(line.lstrip()) in margins[:2] and not re.search(
                     r"\b(?:if|unless)\b", line.partition(callee)[0]
                 )
                 message = next((each for each in split(arguments, ",") if each and each[0].startswith('"')), [])
-                reason = _DELIMITERS.sub("", shown(message))
-                yield Notice(part, part.symbol.start_line + token.row, _short(reason), is_total)
+                reason = _DELIMITERS.sub("", render_tokens(message))
+                yield Notice(part, part.symbol.start_line + token.row, _shorten_reason(reason), is_total)
         callee = token
 
 
-def _marks(part: Part, definition: Definition) -> Iterator[Notice]:
-    """Decorators and annotations before its name, and tags in its documentation."""
+def _marker_notices(part: Part, definition: Definition) -> Iterator[Notice]:
+    """Yield the notices in decorators and annotations before its name, and in its documentation's tags."""
     symbol, name = part.symbol, part.written_name
-    if not (_ANY.search(part.code) or _ANY.search(symbol.docstring or "")):
+    if not (_MENTIONS_DEPRECATION.search(part.code) or _MENTIONS_DEPRECATION.search(symbol.docstring or "")):
         return
     named = re.search(rf"^[^@#\[\n\"']*?(?<![\w.]){re.escape(name)}(?!\w)", part.code, re.MULTILINE)
     head = part.code[: named.end() - len(name)] if named else part.code.partition(name)[0]
@@ -87,14 +90,16 @@ def _marks(part: Part, definition: Definition) -> Iterator[Notice]:
         head = part.code.partition("{")[0].replace(name, "")  # attributes may follow the parameters
     if mark := _MARK.search(head):
         reason = re.search(r"""["'](.+?)["']\s*[,)]""", head[mark.end() :], re.DOTALL)
-        yield Notice(part, symbol.start_line, _short(_DELIMITERS.sub("", reason[1]) if reason else ""), True)
+        yield Notice(part, symbol.start_line, _shorten_reason(_DELIMITERS.sub("", reason[1]) if reason else ""), True)
     for tag in _TAG.finditer(_documentation(part, definition)):
         row = part.code.count("\n", 0, max(part.code.find(tag[0].strip().partition("\n")[0]), 0))
-        yield Notice(part, symbol.start_line + row, _short(re.sub(r"^[\s\d.]+|\n\s*@.*", " ", tag[2])), not tag[1])
+        yield Notice(
+            part, symbol.start_line + row, _shorten_reason(re.sub(r"^[\s\d.]+|\n\s*@.*", " ", tag[2])), not tag[1]
+        )
 
 
 def _documentation(part: Part, definition: Definition) -> str:
-    """Whole, though the graph keeps only its beginning."""
+    """Return the whole docstring, of which the graph keeps only the beginning."""
     kept = part.symbol.docstring or ""
     if kept and definition.dialect is PYTHON:
         return next(
@@ -108,5 +113,5 @@ def _documentation(part: Part, definition: Definition) -> str:
     return kept
 
 
-def _short(reason: str) -> str:
+def _shorten_reason(reason: str) -> str:
     return shorten(reason[: 4 * MAX_REASON_CHARS], MAX_REASON_CHARS, placeholder=" …")

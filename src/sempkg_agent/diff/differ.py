@@ -1,4 +1,4 @@
-"""All that differs between two bundles. It is worked out once, and narrowed for each question."""
+"""Computing and ordering all differences between two bundles, once, to be narrowed for each question."""
 
 import re
 import threading
@@ -16,110 +16,117 @@ from sempkg_agent.contract.changes import Change, ChangeKind
 from sempkg_agent.diff import definitions, exports
 from sempkg_agent.diff.changelog import entries_between, is_changelog
 from sempkg_agent.diff.classify import changes_of
-from sempkg_agent.diff.files import File, differing, file_change, section_changes
-from sempkg_agent.diff.pairing import Code, Pair, Pairing
+from sempkg_agent.diff.files import File, changed_files, file_change, section_changes
+from sempkg_agent.diff.pairing import Pair, PairedCode, Pairing
 from sempkg_agent.diff.public_api import PublicApi
 from sempkg_agent.retrieval.roles import Role, role_of
 
 FEW_FILES = 100  # so many changed files are compared in a few seconds, even if only one symbol is asked for
+MERGE_THRESHOLD = 8  # more than these, gone with one module, would bury the other changes
+MAX_LISTED_NAMES = 100
 
 _KINDS = get_args(ChangeKind)
 _HEADER = re.compile(r"\.(?:h|hh|hpp|hxx|h\+\+)$", re.IGNORECASE)
 _IN_MANUAL = re.compile(r"(?:^|/)(?:docs?|documentation|manual)/.*\.(?:mdx?|rst|txt|html?)$", re.IGNORECASE)
 
 
-Files = tuple[File | None, File | None]
-
-MANY_NAMES = 8  # more than these, gone with one module, would bury the other changes
-MAX_NAMED = 100
+FilePair = tuple[File | None, File | None]
 
 
 class Differ:
-    """Each part is worked out when it is first needed, by whoever holds `lock`."""
+    """The differences between two bundles. Each part is computed on first use, by whoever holds `lock`."""
 
     def __init__(self, old: Bundle, new: Bundle) -> None:
         self.old, self.new = old, new
         self.lock = threading.Lock()
         versions = parse_version(old.version), parse_version(new.version)
-        self.is_backward = bool(versions[0] and versions[1] and versions[0] > versions[1])
+        self.is_downgrade = bool(versions[0] and versions[1] and versions[0] > versions[1])
         self._parsed: dict[tuple[str, str], Parsed] = {}
 
     @cached_property
     def without_symbols(self) -> list[Bundle]:
-        """One that was built before its language was parsed has none in its graph, but its files can be parsed now."""
+        """The bundles that have no symbols to compare.
+
+        One that was built before its language was parsed has none in its graph, but its files can be parsed now.
+        """
         sides = zip((self.old, self.new), self._paths, strict=True)
         return [each for each, paths in sides if not (each.graph.symbol_count or (each.manifest.has_texts and paths))]
 
     @cached_property
-    def changed(self) -> dict[Dialect, list[Files]]:
-        """The code that differs."""
+    def changed(self) -> dict[Dialect, list[FilePair]]:
+        """The pairs of code files that differ, by dialect."""
         before, after = self._paths
         dialects = {} if self.without_symbols else before | after
-        return {d: list(differing(self.old, self.new, (before.get(d, []), after.get(d, [])))) for d in dialects}
+        return {d: list(changed_files(self.old, self.new, (before.get(d, []), after.get(d, [])))) for d in dialects}
 
     @cached_property
     def changelog(self) -> list[Change]:
-        if not self.is_backward:
+        """The changelog's entries between the two versions."""
+        if not self.is_downgrade:
             return list(entries_between(self.old, self.new))
         return [c.model_copy(update={"old": c.new, "new": None}) for c in entries_between(self.new, self.old)]
 
     @cached_property
     def changes(self) -> list[Change]:
-        """Those of the code and of the changelog."""
-        changes = in_order([*of_symbols(self._whole), *self.changelog])
+        """The changes of the code and of the changelog, sorted."""
+        changes = sort_changes([*_symbol_changes(self._all_code), *self.changelog])
         self._parsed.clear()
         return changes
 
     @cached_property
-    def of_other_files(self) -> list[Change]:
+    def other_file_changes(self) -> list[Change]:
+        """The changes of files that hold neither code nor the changelog, sorted."""
         changes: list[Change] = []
-        for was, now in differing(self.old, self.new, (_other_files(self.old), _other_files(self.new))):
+        for was, now in changed_files(self.old, self.new, (_other_files(self.old), _other_files(self.new))):
             changes += (
                 section_changes(was, now) if was and now and now.document.kind == "docs" else file_change(was, now)
             )
-        return in_order(changes)
+        return sort_changes(changes)
 
-    def code_around(self, words: Sequence[str]) -> list[Code]:
-        """At least all that bears on the symbol of that qualified name. The rest of a large package is not read."""
-        if "_whole" in vars(self) or sum(map(len, self.changed.values())) <= FEW_FILES:
-            return self._whole
-        return [self._narrowed(dialect, changed, words) for dialect, changed in self.changed.items()]
+    def code_around(self, words: Sequence[str]) -> list[PairedCode]:
+        """Pair at least the code that bears on the symbol of that qualified name.
+
+        The rest of a large package is not read.
+        """
+        if "_all_code" in vars(self) or sum(map(len, self.changed.values())) <= FEW_FILES:
+            return self._all_code
+        return [self._narrow(dialect, changed, words) for dialect, changed in self.changed.items()]
 
     @cached_property
     def _paths(self) -> list[dict[Dialect, list[str]]]:
         return [_code_files(self.old), _code_files(self.new)]
 
     @cached_property
-    def _whole(self) -> list[Code]:
+    def _all_code(self) -> list[PairedCode]:
         return [self._code(dialect, changed) for dialect, changed in self.changed.items()]
 
-    def _narrowed(self, dialect: Dialect, changed: list[Files], words: Sequence[str]) -> Code:
-        """The files that hold the last word, and those where what holds it is defined or has moved to."""
+    def _narrow(self, dialect: Dialect, changed: list[FilePair], words: Sequence[str]) -> PairedCode:
+        """Pair only the files that hold the last word, and those where its enclosing symbol is or was defined."""
         word = re.compile(rf"(?<![\w$]){re.escape(words[-1])}(?![\w$])")
         holding = [
             f for files in changed for f in files if f and words[-1] in f.document.text and word.search(f.document.text)
         ]
         names = set(words)
         for bundle, document in holding:
-            outermost = (each for each in bundle.graph.symbols_in(document.path) if each.name == each.qualified_name)
+            top_level = (each for each in bundle.graph.symbols_in(document.path) if each.name == each.qualified_name)
             names.update(
-                each.name for each in outermost if word.search(document.excerpt(each.start_line, each.end_line))
+                each.name for each in top_level if word.search(document.excerpt(each.start_line, each.end_line))
             )
         paths = {file.document.path for file in holding}
         paths.update(each.file for side in (self.old, self.new) for name in names for each in side.graph.named(name))
         near = [files for files in changed if any(file and file.document.path in paths for file in files)]
         return self._code(dialect, near, names if dialect is PYTHON else None)
 
-    def _code(self, dialect: Dialect, changed: list[Files], names: Collection[str] | None = None) -> Code:
-        def surface(side: int, bundle: Bundle) -> PublicApi:
+    def _code(self, dialect: Dialect, changed: list[FilePair], names: Collection[str] | None = None) -> PairedCode:
+        def public_api(side: int, bundle: Bundle) -> PublicApi:
             own = {file.document.path for files in changed if (file := files[side])}
             return PublicApi(bundle, dialect, self._paths[side].get(dialect, []), own, self._read)
 
-        old, new = surface(0, self.old), surface(1, self.new)
-        return Code(old, new, Pairing(old, new).pairs(names))
+        old, new = public_api(0, self.old), public_api(1, self.new)
+        return PairedCode(old, new, Pairing(old, new).pairs(names))
 
     def _read(self, file: File) -> Parsed:
-        """A file that is the same in both versions is parsed once."""
+        """Parse a file. A file that is the same in both versions is parsed once."""
         if not file.bundle.manifest.has_texts:
             return definitions.read(file)
         if (key := (file.document.path, file.document.text)) not in self._parsed:
@@ -127,17 +134,21 @@ class Differ:
         return self._parsed[key]
 
 
-def in_order(changes: list[Change]) -> list[Change]:
+def sort_changes(changes: list[Change]) -> list[Change]:
+    """Sort changes: breaking ones first, then by kind."""
     return sorted(changes, key=lambda change: (not change.breaking, _KINDS.index(change.kind)))
 
 
 def _code_files(bundle: Bundle) -> dict[Dialect, list[str]]:
-    """Where C and C++ have headers, those alone say what is offered. So does a Python package under `src/`."""
+    """Return the files that define the API, by dialect.
+
+    Where C and C++ have headers, only those count. So does a Python package under `src/`.
+    """
     files, paths = defaultdict[Dialect, list[str]](list), set(bundle.texts.paths)
     for path in bundle.texts.paths:
         dialect = dialect_of(path)
         is_unreachable = dialect and dialect.module == "bundle" and exports.is_hidden(path)
-        if dialect and not is_unreachable and exports.is_the_packages_own(path, paths):
+        if dialect and not is_unreachable and exports.is_package_file(path, paths):
             files[dialect].append(path)
     if headers := [path for path in files.get(C, ()) if _HEADER.search(path)]:
         files[C] = headers
@@ -153,22 +164,26 @@ def _other_files(bundle: Bundle) -> list[str]:
         for path in bundle.texts.paths
         if role_of(path, "docs") is Role.DOCS
         and not (dialect_of(path) or is_changelog(path))
-        and (_IN_MANUAL.search(path) or exports.is_the_packages_own(path, paths))
+        and (_IN_MANUAL.search(path) or exports.is_package_file(path, paths))
     ]
 
 
-def of_symbols(codes: Sequence[Code]) -> list[Change]:
-    """Names nearest to the package's root come first. What the code and its typings both show is told once."""
-    found = [change for _, change in sorted((each for code in codes for each in _with_depth(code)), key=_place)]
-    told = {(change.kind, change.name, change.breaking) for change in found if not _is_in_typings(change)}
-    return [c for c in found if not (_is_in_typings(c) and (c.kind, c.name, c.breaking) in told)]
+def _symbol_changes(codes: Sequence[PairedCode]) -> list[Change]:
+    """Return the symbols' changes, those nearest the package's root first.
+
+    One in both code and typings is listed once.
+    """
+    found = [change for _, change in sorted((each for code in codes for each in _with_depth(code)), key=_sort_key)]
+    reported = {(change.kind, change.name, change.breaking) for change in found if not _is_in_typings(change)}
+    return [c for c in found if not (_is_in_typings(c) and (c.kind, c.name, c.breaking) in reported)]
 
 
-def _place(found: tuple[int, Change]) -> tuple[int, str]:
+def _sort_key(found: tuple[int, Change]) -> tuple[int, str]:
     return found[0], found[1].name
 
 
-def _with_depth(code: Code) -> Iterator[tuple[int, Change]]:
+def _with_depth(code: PairedCode) -> Iterator[tuple[int, Change]]:
+    """Yield each change with the depth of its name, merging the many that an emptied module causes."""
     emptied = defaultdict[tuple[str, str, str], list[Change]](list)
     for pair in code.pairs:
         for change in () if pair.is_folded else changes_of(pair, code.old, code.new):
@@ -178,28 +193,28 @@ def _with_depth(code: Code) -> Iterator[tuple[int, Change]]:
             else:
                 yield _depth(pair), change
     for (module, _, target), changes in emptied.items():
-        for change in [_as_one(module, target, changes)] if len(changes) > MANY_NAMES else changes:
+        for change in [_merge_changes(module, target, changes)] if len(changes) > MERGE_THRESHOLD else changes:
             yield module.count(".") + 1, change
 
 
 def _depth(pair: Pair) -> int:
-    return _depth(pair.holder) if pair.holder else pair.names[0].count(".")
+    return _depth(pair.parent_pair) if pair.parent_pair else pair.names[0].count(".")
 
 
-def _emptied_module(pair: Pair, code: Code) -> str | None:
-    """The Python module that the name was usually taken from, if that offers nothing any more."""
-    if code.old.dialect is not PYTHON or not pair.is_usual_name_lost:
+def _emptied_module(pair: Pair, code: PairedCode) -> str | None:
+    """Return the Python module that the name was usually imported from, if it exports nothing any more."""
+    if code.old.dialect is not PYTHON or not pair.is_primary_name_lost:
         return None
     key = pair.lost[0].module
     return None if code.new.exported(code.new.counterpart(key)) else code.old.label(key)
 
 
-def _as_one(module: str, target: str, changes: list[Change]) -> Change:
+def _merge_changes(module: str, target: str, changes: list[Change]) -> Change:
     names = [f"`{change.name.removeprefix(f'{module}.')}`" for change in changes]
-    fate = f"moved to `{target}`" if target else "were removed"
-    listed = ", ".join([*names[:MAX_NAMED], "…"][: len(names)])
+    outcome = f"moved to `{target}`" if target else "were removed"
+    listed = ", ".join([*names[:MAX_LISTED_NAMES], "…"][: len(names)])
     return changes[0].model_copy(
-        update={"name": module, "summary": f"{len(names)} names of `{module}` {fate}: {listed}."}
+        update={"name": module, "summary": f"{len(names)} names of `{module}` {outcome}: {listed}."}
     )
 
 

@@ -1,4 +1,4 @@
-"""The files of two versions: which belong together, which differ, and how to cite them."""
+"""File-level comparison: pairing the files of two versions, citing them, and diffing documents by section."""
 
 import re
 from collections import Counter
@@ -18,65 +18,45 @@ CITED_LINES = 15  # enough to know a definition or a paragraph by
 
 _LAYOUT = re.compile(r"(?:^|(?<=/))src/(?:main/(?:java|kotlin|scala)/)?|^lib/")
 
-_SAID = re.compile(r"[^\W_]+|[<>]=?|[%+]")  # not the marks of a rule, a table or emphasis
+_CONTENT_TOKEN = re.compile(r"[^\W_]+|[<>]=?|[%+]")  # not the marks of a rule, a table or emphasis
 
 
 class File(NamedTuple):
+    """A document with the bundle that holds it."""
+
     bundle: Bundle
     document: Document
 
     def cite(self, start: int, end: int, title: str | None = None) -> Excerpt:
-        """Those lines, up to the first that a foreign bundle lacks."""
+        """Return an excerpt of those lines, up to the first that a foreign bundle lacks."""
         bundle, document = self
         end = min(end, len(document.lines))
         start, end = next(held_spans(document, start, end), (start, start))
         return excerpt_of(bundle, document, start, end, title)
 
 
-def without_layout(path: str) -> str:
-    """The same whether or not the code stands under `src/`."""
+def strip_layout(path: str) -> str:
+    """Strip a layout folder such as `src/`, so that a path is the same with or without it."""
     return _LAYOUT.sub("", path, count=1)
 
 
-def differing(
+def changed_files(
     old: Bundle, new: Bundle, paths: tuple[list[str], list[str]]
 ) -> Iterator[tuple[File | None, File | None]]:
-    """Of each side's `paths`, the files whose text is not the same in both. A side that lacks the file is None."""
+    """Yield the pairs of files, among each side's `paths`, whose text differs. A side that lacks the file is None."""
     before, after = map(set, paths)
-    shifted = {without_layout(path): path for path in sorted(after - before)}
-    pairs = [(path, path if path in after else shifted.pop(without_layout(path), None)) for path in paths[0]]
-    arrived = sorted(after - {path for _, path in pairs if path})
-    for one, other in [*pairs, *((None, path) for path in arrived)]:
+    shifted = {strip_layout(path): path for path in sorted(after - before)}
+    pairs = [(path, path if path in after else shifted.pop(strip_layout(path), None)) for path in paths[0]]
+    added = sorted(after - {path for _, path in pairs if path})
+    for one, other in [*pairs, *((None, path) for path in added)]:
         was = File(old, old.document(one)) if one else None
         now = File(new, new.document(other)) if other else None
         if not (was and now and was.document.text == now.document.text):
             yield was, now
 
 
-class _Section(NamedTuple):
-    file: File
-    title: str
-    start: int
-    end: int
-
-    @property
-    def lines(self) -> list[str]:
-        return self.file.document.lines[self.start - 1 : self.end]
-
-    @property
-    def words(self) -> list[str]:
-        return _SAID.findall("\n".join(self.lines))
-
-    def cite(self, other: "_Section | None" = None) -> Excerpt:
-        """From just above its first line that `other` lacks."""
-        theirs = set(other.lines) if other else set()
-        own = next((row for row, line in enumerate(self.lines) if line.strip() and line not in theirs), 0)
-        start = self.start + (max(0, own - 2) if other else own)
-        return self.file.cite(start, min(self.end, start + CITED_LINES - 1), self.title)
-
-
 def section_changes(old: File, new: File) -> Iterator[Change]:
-    """Text that was only wrapped anew is no change."""
+    """Yield a change for each section that was added, removed or edited. Rewrapped text is no change."""
     before, after = _sections(old), _sections(new)
     path = new.document.path
     for key in {**after, **before}:
@@ -96,7 +76,7 @@ def section_changes(old: File, new: File) -> Iterator[Change]:
 
 
 def file_change(old: File | None, new: File | None) -> Iterator[Change]:
-    """A whole file that came or went, or one that has neither sections nor symbols to compare."""
+    """Yield the change of a file that was added or removed, or that has no sections or symbols to compare."""
     was, now = (_Section(file, "", 1, len(file.document.lines)) if file else None for file in (old, new))
     if (either := now or was) and not (old and new and old.document.text.split() == new.document.text.split()):
         document = either.file.document
@@ -110,8 +90,30 @@ def file_change(old: File | None, new: File | None) -> Iterator[Change]:
         )
 
 
+class _Section(NamedTuple):
+    file: File
+    title: str
+    start: int
+    end: int
+
+    @property
+    def lines(self) -> list[str]:
+        return self.file.document.lines[self.start - 1 : self.end]
+
+    @property
+    def words(self) -> list[str]:
+        return _CONTENT_TOKEN.findall("\n".join(self.lines))
+
+    def cite(self, other: "_Section | None" = None) -> Excerpt:
+        """Return an excerpt that starts just above the first line that `other` lacks."""
+        theirs = set(other.lines) if other else set()
+        own = next((row for row, line in enumerate(self.lines) if line.strip() and line not in theirs), 0)
+        start = self.start + (max(0, own - 2) if other else own)
+        return self.file.cite(start, min(self.end, start + CITED_LINES - 1), self.title)
+
+
 def _sections(file: File) -> dict[tuple[str, int], _Section]:
-    """By their own title, so that a new title above them does not change them all."""
+    """Return the sections by their own title, so that a new title above them does not change them all."""
     headings = [Heading(1, 0, ""), *outline_of(file.document).headings, Heading(len(file.document.lines) + 1, 0, "")]
     sections, seen = {}, Counter[str]()
     for heading, following in pairwise(headings):

@@ -8,36 +8,36 @@ from sempkg_agent.bundles.code.dialects import ECMA, PYTHON, RUST, C, Dialect
 from sempkg_agent.bundles.code.languages import language_of
 from sempkg_agent.bundles.code.symbols import SEPARATOR, Import, Parsed
 from sempkg_agent.diff import exports
-from sempkg_agent.diff.definitions import ATTRIBUTE, INHERITS, SCOPES, Definition, Part, reachable
+from sempkg_agent.diff.definitions import ATTRIBUTE, INHERITS, SCOPES, Definition, Part, reachable_symbols
 from sempkg_agent.diff.files import File
 
 
 class Module:
-    """What callers reach under one name: a file, a folder or the whole bundle, as the dialect has it."""
+    """The definitions that callers reach under one name: a file, a folder or the whole bundle, by dialect."""
 
     def __init__(self, key: str, dialect: Dialect, files: list[tuple[File, Parsed]]) -> None:
         self.key = key
         self.dialect = dialect
         self.files = [file for file, _ in files]
         self.imports: list[Import] = [entry for _, parsed in files for entry in parsed.imports]
-        self.imports += exports.ecma_stars(self.files[0].document) if dialect is ECMA else []
+        self.imports += exports.ecma_star_exports(self.files[0].document) if dialect is ECMA else []
         self.definitions: dict[str, Definition] = {}
         for file, parsed in files:
-            for symbol in reachable(file, parsed, dialect):
+            for symbol in reachable_symbols(file, parsed, dialect):
                 self._add(Part(file, symbol))
             for reference in parsed.references:
-                if reference.kind in INHERITS and (heir := self.definitions.get(reference.scope)):
-                    heir.bases.append(reference.path)
+                if reference.kind in INHERITS and (subclass := self.definitions.get(reference.scope)):
+                    subclass.bases.append(reference.path)
         for name, definition in self.definitions.items():
             if dialect is C:
-                definition.parts = [part for part in definition.parts if not _repeats(part)] or definition.parts
+                definition.parts = [part for part in definition.parts if not _is_out_of_line(part)] or definition.parts
             parent, _, own_name = name.rpartition(SEPARATOR)
             if owner := self.definitions.get(parent):
                 definition.owner, owner.members[own_name] = owner, definition
 
     @cached_property
-    def outermost(self) -> dict[str, Definition]:
-        """What is no member of a type. A namespace only lengthens the names within it."""
+    def top_level(self) -> dict[str, Definition]:
+        """The definitions that are not members of a type. A namespace only lengthens the names within it."""
         return {
             name: each
             for name, each in self.definitions.items()
@@ -49,7 +49,7 @@ class Module:
         """Each public name, with the name that it has within the module."""
         visible = [
             each
-            for each in self.outermost.values()
+            for each in self.top_level.values()
             if all(map(exports.is_visible, (each, *each.owners))) or self.dialect is ECMA
         ]
         document = self.files[0].document
@@ -84,17 +84,17 @@ class Module:
             self.definitions[name].parts.append(part)
 
     def _is_imported(self, name: str) -> bool:
-        """`exports.a = wrapped(a)` is not the `a` that the script requires."""
+        """Return whether a script imports `name`. `exports.a = wrapped(a)` is not the `a` that the script requires."""
         return self.dialect is ECMA and any(entry.alias == name and entry.module for entry in self.imports)
 
 
-def _repeats(part: Part) -> bool:
-    """`int Pump::start() {…}` only gives a body to what its class declares."""
+def _is_out_of_line(part: Part) -> bool:
+    """Return whether the part only gives a body to what its class declares, as `int Pump::start() {…}` does."""
     return bool(re.match(rf"[^({{]*::\s*{re.escape(part.written_name)}\s*\(", part.code))
 
 
 def module_key(path: str, dialect: Dialect) -> str:
-    """A file's path without its suffix, or a folder."""
+    """Return the key of a file's module: its path without the suffix, or its folder."""
     file, language = PurePosixPath(path), language_of(path)
     if dialect.module == "bundle":
         return ""

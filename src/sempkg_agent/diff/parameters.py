@@ -1,4 +1,4 @@
-"""How a new signature differs from an old one, for those who call it."""
+"""Comparing two signatures from a caller's point of view."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sempkg_agent.bundles.code.dialects import Dialect
 from sempkg_agent.diff.signatures import KEYWORDS, REST, Parameter, Signature
-from sempkg_agent.diff.tokens import shown
+from sempkg_agent.diff.tokens import render_tokens
 
 MAX_QUOTED_CHARS = 60
 MAX_OVERLOADS = 50  # each is tried against each
@@ -17,68 +17,75 @@ _PLACEHOLDER = re.compile(r"(?:\w+\.)*(?:_\w+|\w*(?:undefined|unset|not_?set|mis
 
 
 class Difference(NamedTuple):
+    """One way in which a definition changed, as a clause of a summary."""
+
     clause: str
     breaking: bool = False
     is_annotation: bool = False
 
 
-def quoted(code: str) -> str:
+def quote_code(code: str) -> str:
+    """Return `code` in backticks, shortened if it is long."""
     return f"`{code if len(code) <= MAX_QUOTED_CHARS else code[:MAX_QUOTED_CHARS] + '…'}`"
 
 
-def among_overloads(old: Sequence[Signature], new: Sequence[Signature], dialect: Dialect) -> list[Difference]:
-    """An overload that is gone breaks nothing while another takes its calls."""
-    gone, come = [each for each in old if each not in new], [each for each in new if each not in old]
+def compare_overloads(old: Sequence[Signature], new: Sequence[Signature], dialect: Dialect) -> list[Difference]:
+    """Compare two sets of overloads. A removed one breaks nothing while another accepts its calls."""
+    removed, added = [each for each in old if each not in new], [each for each in new if each not in old]
     if len(old) == len(new) == 1:
-        return list(between(old[0], new[0], dialect))
+        return list(compare_signatures(old[0], new[0], dialect))
     differences = []
-    for was in gone[:MAX_OVERLOADS]:
-        tried = [(list(between(was, now, dialect)), now) for now in [*come, *new][:MAX_OVERLOADS]]
+    for was in removed[:MAX_OVERLOADS]:
+        tried = [(list(compare_signatures(was, now, dialect)), now) for now in [*added, *new][:MAX_OVERLOADS]]
         found, now = min(tried, key=lambda trial: (any(each.breaking for each in trial[0]), len(trial[0])))
         if (
             not any(each.breaking for each in found)
             or now.parameters == was.parameters
-            or (gone, come) == ([was], [now])
+            or (removed, added) == ([was], [now])
         ):
             differences += found
-            come = [each for each in come if each is not now]
-        elif not dialect.types_bind and _are_counts_taken(was, new):
-            differences.append(Difference(f"the overload {quoted(was.written)} was split"))
+            added = [each for each in added if each is not now]
+        elif not dialect.enforces_types and _arities_covered(was, new):
+            differences.append(Difference(f"the overload {quote_code(was.written)} was split"))
         else:
-            differences.append(Difference(f"the overload {quoted(was.written)} was removed", breaking=True))
+            differences.append(Difference(f"the overload {quote_code(was.written)} was removed", breaking=True))
     return list(
-        dict.fromkeys(differences + [Difference(f"the overload {quoted(now.written)} was added") for now in come])
+        dict.fromkeys(differences + [Difference(f"the overload {quote_code(now.written)} was added") for now in added])
     )
 
 
-def between(old: Signature, new: Signature, dialect: Dialect) -> Iterator[Difference]:
+def compare_signatures(old: Signature, new: Signature, dialect: Dialect) -> Iterator[Difference]:
+    """Yield the differences in modifiers, parameters and return type."""
     for word in sorted(old.words ^ new.words):
         yield Difference(f"it is {'now' if word in new.words else 'no longer'} {word}", breaking=True)
     if "a property" in old.words ^ new.words:
         return
-    pairs = _paired(old.parameters, new.parameters)
+    pairs = _pair_parameters(old.parameters, new.parameters)
     for was, now in pairs:
-        yield from _of_parameter(was, now, dialect) if now else ()
-    yield from _gone_and_come([was for was, now in pairs if not now], new.parameters, [now for _, now in pairs if now])
+        yield from _compare_parameter(was, now, dialect) if now else ()
+    yield from _removed_and_added(
+        [was for was, now in pairs if not now], new.parameters, [now for _, now in pairs if now]
+    )
     before, after = _positional(old.parameters), _positional(new.parameters)
     shifted = [
         now for was, now in pairs if now and was in before and now in after and before.index(was) != after.index(now)
     ]
     if shifted:
-        yield Difference(f"{', '.join(map(_named, shifted))} changed position", breaking=True)
+        yield Difference(f"{', '.join(map(_display_name, shifted))} changed position", breaking=True)
     if old.returns != new.returns:
-        yield retyped("the return type", old.returns, new.returns, dialect)
+        yield type_difference("the return type", old.returns, new.returns, dialect)
 
 
-def retyped(subject: str, old: str, new: str, dialect: Dialect) -> Difference:
-    clause = f"{subject} changed from {quoted(old)} to {quoted(new)}"
+def type_difference(subject: str, old: str, new: str, dialect: Dialect) -> Difference:
+    """Describe a changed type. It is breaking only where the dialect enforces types."""
+    clause = f"{subject} changed from {quote_code(old)} to {quote_code(new)}"
     if not (old and new):
-        clause = f"{subject} is now {quoted(new)}" if new else f"{subject} {quoted(old)} is no longer given"
-    return Difference(clause, dialect.types_bind and bool(old), is_annotation=not dialect.types_bind)
+        clause = f"{subject} is now {quote_code(new)}" if new else f"{subject} {quote_code(old)} is no longer given"
+    return Difference(clause, dialect.enforces_types and bool(old), is_annotation=not dialect.enforces_types)
 
 
-def _paired(old: Sequence[Parameter], new: Sequence[Parameter]) -> list[tuple[Parameter, Parameter | None]]:
-    """By name. A name that is gone goes with a new name in the same position."""
+def _pair_parameters(old: Sequence[Parameter], new: Sequence[Parameter]) -> list[tuple[Parameter, Parameter | None]]:
+    """Pair parameters by name. A removed name goes with a new name in the same position."""
     before, after = _positional(old), _positional(new)
     by_name, old_names = {each.name: each for each in new}, {each.name for each in old}
     pairs = []
@@ -92,12 +99,12 @@ def _paired(old: Sequence[Parameter], new: Sequence[Parameter]) -> list[tuple[Pa
     return pairs
 
 
-def _of_parameter(old: Parameter, new: Parameter, dialect: Dialect) -> Iterator[Difference]:
-    name = _named(new)
+def _compare_parameter(old: Parameter, new: Parameter, dialect: Dialect) -> Iterator[Difference]:
+    name = _display_name(new)
     if old.name != new.name and old.type != old.name and new.type != new.name:
         is_plain = old.is_required or get_close_matches(old.name, [new.name])
-        doubt = "" if is_plain else ", or replaced by it"
-        yield Difference(f"the parameter {_named(old)} was renamed to {name}{doubt}", old.by_name)
+        caveat = "" if is_plain else ", or replaced by it"
+        yield Difference(f"the parameter {_display_name(old)} was renamed to {name}{caveat}", old.by_name)
     if old.by_position and not new.by_position:
         yield Difference(f"{name} is now keyword-only", breaking=True)
     if old.by_name and not new.by_name:
@@ -105,47 +112,57 @@ def _of_parameter(old: Parameter, new: Parameter, dialect: Dialect) -> Iterator[
     if old.is_required != new.is_required:
         yield Difference(f"{name} is now {'required' if new.is_required else 'optional'}", new.is_required)
     elif old.default != new.default:
-        was, now = (quoted(shown(each.default)) if each.default else "none" for each in (old, new))
-        yield Difference(f"the default of {name} changed from {was} to {now}", breaking=_is_other_default(old, new))
+        was, now = (quote_code(render_tokens(each.default)) if each.default else "none" for each in (old, new))
+        yield Difference(f"the default of {name} changed from {was} to {now}", breaking=_default_changed(old, new))
     if old.type != new.type:
-        yield retyped(f"the type of {name}", old.type, new.type, dialect)
+        yield type_difference(f"the type of {name}", old.type, new.type, dialect)
 
 
-def _gone_and_come(gone: list[Parameter], new: Sequence[Parameter], kept: list[Parameter]) -> Iterator[Difference]:
-    """Parameters that take the place of `*args` or `**kwargs` are taken to spell out what those passed on."""
-    come = [now for now in new if not any(now is other for other in kept)]
-    spelled_out = [now for now in come if any(_gathers(was, now) for was in gone)]
-    replaced = [was for was in gone if spelled_out and was.name in (REST, KEYWORDS)]
-    yield from (_removal(was, new) for was in gone if was not in replaced)
+def _removed_and_added(
+    removed: list[Parameter], new: Sequence[Parameter], kept: list[Parameter]
+) -> Iterator[Difference]:
+    """Yield the removed and added parameters.
+
+    Parameters that take the place of `*args` or `**kwargs` are taken to spell out what those passed on.
+    """
+    added = [now for now in new if not any(now is other for other in kept)]
+    spelled_out = [now for now in added if any(_absorbs(was, now) for was in removed)]
+    replaced = [was for was in removed if spelled_out and was.name in (REST, KEYWORDS)]
+    yield from (_removal(was, new) for was in removed if was not in replaced)
     if replaced:
-        yield Difference(f"{' and '.join(map(_named, replaced))} gave way to {', '.join(map(_named, spelled_out))}")
-    for now in come:
+        yield Difference(
+            f"{' and '.join(map(_display_name, replaced))} gave way to {', '.join(map(_display_name, spelled_out))}"
+        )
+    for now in added:
         if now not in spelled_out:
             need = "required" if now.is_required else "optional"
-            yield Difference(f"the {need} parameter {_named(now)} was added", now.is_required)
+            yield Difference(f"the {need} parameter {_display_name(now)} was added", now.is_required)
 
 
 def _removal(old: Parameter, new: Sequence[Parameter]) -> Difference:
-    gathered = {each.name for each in new}
-    is_gathered = (REST in gathered or not old.by_position) and (KEYWORDS in gathered or not old.by_name)
-    if is_gathered and (old.by_position or old.by_name) and old.name != REST:
-        return Difference(f"the parameter {_named(old)} is now among the remaining arguments")
-    return Difference(f"the parameter {_named(old)} was removed", breaking=True)
+    new_names = {each.name for each in new}
+    is_absorbed = (REST in new_names or not old.by_position) and (KEYWORDS in new_names or not old.by_name)
+    if is_absorbed and (old.by_position or old.by_name) and old.name != REST:
+        return Difference(f"the parameter {_display_name(old)} is now among the remaining arguments")
+    return Difference(f"the parameter {_display_name(old)} was removed", breaking=True)
 
 
-def _is_other_default(old: Parameter, new: Parameter) -> bool:
-    """Not where a constant's name only changed its case."""
+def _default_changed(old: Parameter, new: Parameter) -> bool:
+    """Return whether the default really changed.
+
+    A placeholder, or a constant's name in another case, does not count.
+    """
     was, now = "".join(old.default), "".join(new.default)
     is_respelled = was.isidentifier() and was.lower() == now.lower()
     return bool(was) and not (is_respelled or _PLACEHOLDER.fullmatch(was) or _PLACEHOLDER.fullmatch(now))
 
 
-def _gathers(gatherer: Parameter, parameter: Parameter) -> bool:
-    return (gatherer.name == REST and parameter.by_position) or (gatherer.name == KEYWORDS and parameter.by_name)
+def _absorbs(variadic: Parameter, parameter: Parameter) -> bool:
+    return (variadic.name == REST and parameter.by_position) or (variadic.name == KEYWORDS and parameter.by_name)
 
 
-def _are_counts_taken(old: Signature, overloads: Sequence[Signature]) -> bool:
-    """Whether some overload takes each number of arguments that `old` took."""
+def _arities_covered(old: Signature, overloads: Sequence[Signature]) -> bool:
+    """Return whether some overload takes each number of arguments that `old` took."""
 
     def counts(signature: Signature) -> range:
         return range(sum(each.is_required for each in signature.parameters), len(signature.parameters) + 1)
@@ -157,5 +174,5 @@ def _positional(parameters: Sequence[Parameter]) -> list[Parameter]:
     return [each for each in parameters if each.by_position and each.name != REST]
 
 
-def _named(parameter: Parameter) -> str:
-    return quoted({REST: "*args", KEYWORDS: "**kwargs"}.get(parameter.name, parameter.name))
+def _display_name(parameter: Parameter) -> str:
+    return quote_code({REST: "*args", KEYWORDS: "**kwargs"}.get(parameter.name, parameter.name))

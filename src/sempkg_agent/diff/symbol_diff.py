@@ -5,85 +5,89 @@ from collections.abc import Iterator
 from difflib import unified_diff
 
 from sempkg_agent.contract.changes import Change
-from sempkg_agent.diff.classify import change, changes_of
+from sempkg_agent.diff.classify import changes_of, make_change
 from sempkg_agent.diff.definitions import Definition
-from sempkg_agent.diff.differ import Differ, in_order
-from sempkg_agent.diff.pairing import Code, Pair
+from sempkg_agent.diff.differ import Differ, sort_changes
+from sempkg_agent.diff.pairing import Pair, PairedCode
 from sempkg_agent.diff.public_api import PublicApi
 from sempkg_agent.diff.tokens import tokens_of
 
-MAX_NAMESAKES = 25
+MAX_MATCHES = 25
 MAX_DIFF_LINES = 2_000  # of a definition; comparing lines takes quadratic time at worst
 
 _HUNK = re.compile(r"(?<=[-+])\d+")
 
 
-def focus(survey: Differ, symbol: str) -> tuple[list[Change], list[str]]:
-    """Its changes, and warnings. The changes of a type include those of its members."""
+def diff_symbol(differ: Differ, symbol: str) -> tuple[list[Change], list[str]]:
+    """Return the changes of `symbol`, and warnings. The changes of a type include those of its members."""
     words = re.findall(r"[\w$]+[?!]?", symbol) or [symbol]
-    codes = survey.code_around(words)
+    codes = differ.code_around(words)
     found = [(code, pair) for code in codes for pair in _pairs_named(code, words)]
-    changes = [each for code, pair in found[:MAX_NAMESAKES] for each in _changes(code, pair)]
-    changes = changes if found else [each for code in codes for each in _of_parameter(code, words)]
+    changes = [each for code, pair in found[:MAX_MATCHES] for each in _changes(code, pair)]
+    changes = changes if found else [each for code in codes for each in _parameter_changes(code, words)]
     warnings = []
     if not (found or changes):
-        warnings.append(f"Neither {survey.old.label} nor {survey.new.label} defines {symbol!r}.")
-    elif len(found) > MAX_NAMESAKES:
+        warnings.append(f"Neither {differ.old.label} nor {differ.new.label} defines {symbol!r}.")
+    elif len(found) > MAX_MATCHES:
         warnings.append(
-            f"Only {MAX_NAMESAKES} of the {len(found)} symbols named {symbol!r} are compared. Add its class or module."
+            f"Only {MAX_MATCHES} of the {len(found)} symbols named {symbol!r} are compared. Add its class or module."
         )
     elif not changes:
         warnings.append(f"The code of {symbol!r} is the same in both versions, but for layout and comments.")
-    mention = _mention(words)
-    entries = [c for c in survey.changelog if (at := c.new or c.old) and mention.search(f"{at.symbol}\n{at.snippet}")]
-    return in_order([*changes, *entries]), warnings
+    mention = _mention_pattern(words)
+    entries = [c for c in differ.changelog if (at := c.new or c.old) and mention.search(f"{at.symbol}\n{at.snippet}")]
+    return sort_changes([*changes, *entries]), warnings
 
 
-def _pairs_named(code: Code, words: list[str]) -> list[Pair]:
-    """Public symbols, else any definition of that name, changed or not."""
+def _pairs_named(code: PairedCode, words: list[str]) -> list[Pair]:
+    """Return the pairs of public symbols of that name, else of any definition of it, changed or not."""
     ending = f".{'.'.join(words)}"
     named = [(pair, name) for pair in code.pairs for name in pair.names if name.endswith(words[-1])]
     exact = [pair for pair, name in named if f".{name}".endswith(ending)]
-    public = exact or [pair for pair, name in named if _fits(words, name, pair.old or pair.new)]
+    public = exact or [pair for pair, name in named if _matches_name(words, name, pair.old or pair.new)]
     return list(dict.fromkeys(public)) or list(_any_named(code.old, code.new, words))
 
 
 def _any_named(old: PublicApi, new: PublicApi, words: list[str]) -> Iterator[Pair]:
     before, after = (
-        {each: name for each in side.named(words[-1]) if _fits(words, name := side.label(each.module, each.name), each)}
+        {
+            each: name
+            for each in side.named(words[-1])
+            if _matches_name(words, name := side.label(each.module, each.name), each)
+        }
         for side in (old, new)
     )
     for was, name in before.items():
-        namesakes = [now for now in after if now.name == was.name]
-        now = next((each for each in namesakes if each.module == new.counterpart(was.module)), None)
-        now = now or (namesakes[0] if len(namesakes) == len(before) == 1 else None)
+        same_name = [now for now in after if now.name == was.name]
+        now = next((each for each in same_name if each.module == new.counterpart(was.module)), None)
+        now = now or (same_name[0] if len(same_name) == len(before) == 1 else None)
         yield Pair(was, now, [name], is_public=False)
         after = {each: label for each, label in after.items() if each is not now}
     yield from (Pair(None, now, [name], is_public=False) for now, name in after.items())
 
 
-def _fits(words: list[str], name: str, definition: Definition | None) -> bool:
-    """Qualifiers may be enclosing symbols or parts of the path."""
+def _matches_name(words: list[str], name: str, definition: Definition | None) -> bool:
+    """Return whether `words` name the definition. Qualifiers may be enclosing symbols or parts of the path."""
     *around, last = name.split(".")
     path = re.findall(r"[\w$]+", definition.symbol.file) if definition else []
     return last == words[-1] and {*around, *path}.issuperset(words[:-1])
 
 
-def _changes(code: Code, pair: Pair) -> Iterator[Change]:
+def _changes(code: PairedCode, pair: Pair) -> Iterator[Change]:
     own = list(changes_of(pair, code.old, code.new))
     if not own and _tokens(pair.old) != _tokens(pair.new):
-        own = [change(pair, "body", f"The code or documentation of `{pair.names[0]}` changed.")]
-    for position, each in enumerate(in_order(own)):
+        own = [make_change(pair, "body", f"The code or documentation of `{pair.names[0]}` changed.")]
+    for position, each in enumerate(sort_changes(own)):
         yield each if position else each.model_copy(update={"diff": _diff(pair.old, pair.new) or None})
     if pair.old and pair.new:
         members = tuple(f"{name}." for name in pair.names[:1])
         for member in code.pairs:
-            if member.holder and not member.is_folded and any(name.startswith(members) for name in member.names):
+            if member.parent_pair and not member.is_folded and any(name.startswith(members) for name in member.names):
                 yield from changes_of(member, code.old, code.new)
 
 
-def _of_parameter(code: Code, words: list[str]) -> Iterator[Change]:
-    """A name that no symbol has may be a parameter's."""
+def _parameter_changes(code: PairedCode, words: list[str]) -> Iterator[Change]:
+    """Yield the signature changes that mention a parameter of that name, for a name that no symbol has."""
     for pair in code.pairs:
         sides = [each for each in (pair.old, pair.new) if each and each.is_callable]
         is_meant = any(word in name.split(".") for word in words[-2:-1] for name in pair.names) or len(words) == 1
@@ -98,20 +102,20 @@ def _tokens(definition: Definition | None) -> list[str]:
 
 
 def _diff(old: Definition | None, new: Definition | None) -> str:
-    """Its hunks give the lines of the files."""
+    """Return the unified diff of two definitions, with the files' own line numbers in its hunks."""
     (before, old_start, old_label), (after, new_start, new_label) = _source(old), _source(new)
 
-    def placed(hunk: str) -> str:
+    def renumber(hunk: str) -> str:
         starts = iter((old_start, new_start))
         return _HUNK.sub(lambda number: str(int(number[0]) + next(starts) - 1), hunk)
 
     lines = unified_diff(before[:MAX_DIFF_LINES], after[:MAX_DIFF_LINES], old_label, new_label, lineterm="")
     cut = [f"\\ Only the first {MAX_DIFF_LINES:,} lines are compared"] * (max(len(before), len(after)) > MAX_DIFF_LINES)
-    return "\n".join([*(placed(line) if line.startswith("@@") else line for line in lines), *cut])
+    return "\n".join([*(renumber(line) if line.startswith("@@") else line for line in lines), *cut])
 
 
 def _source(definition: Definition | None) -> tuple[list[str], int, str]:
-    """Its lines from the first overload to the last, where they start, and their place."""
+    """Return a definition's lines from the first overload to the last, their first line number, and a label."""
     if not definition:
         return [], 1, "/dev/null"
     bundle, document = definition.file
@@ -120,8 +124,11 @@ def _source(definition: Definition | None) -> tuple[list[str], int, str]:
     return document.lines[start - 1 : end], start, f"{bundle.label} {document.path}"
 
 
-def _mention(words: list[str]) -> re.Pattern[str]:
-    """A plain word such as `run` counts only where it is written as code, and not as another class's member."""
+def _mention_pattern(words: list[str]) -> re.Pattern[str]:
+    """Return a pattern that finds the symbol in a changelog.
+
+    A plain word such as `run` counts only where it is written as code, and not as another class's member.
+    """
     *owners, name = words[:-1] if len(words) > 1 and words[-1] in ("__init__", "constructor") else words
     word = rf"{re.escape(name)}(?![\w-])"
     if not re.fullmatch(r"[A-Za-z][a-z]*", name):

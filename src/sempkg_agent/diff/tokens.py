@@ -1,4 +1,7 @@
-"""Code without its layout: no white space, comments, kinds of quote, trailing commas or grouping of digits."""
+"""Tokenizing code and normalizing Python annotations, so that formatting is not taken for a change.
+
+Tokens leave out white space, comments, kinds of quote, trailing commas and the grouping of digits.
+"""
 
 import ast
 import re
@@ -13,20 +16,20 @@ from pygments.token import Comment, String, _TokenType, is_token_subtype
 from sempkg_agent.bundles.code.dialects import PYTHON, Dialect
 
 OPENERS, CLOSERS = frozenset("([{"), frozenset(")]}")
+MAX_ANNOTATION_CHARS = 1_000
 
 _PIECE = re.compile(r"[\w$]+|\S")
 _GROUPED_DIGITS = re.compile(r"""(?<![\w"'.])\d{1,3}(?:_\d{3})+\b""")
 _JOINED = frozenset({"=>", "->", "::", "**", "==", "!=", "<=", ".."})
 _QUOTE = re.compile(r"""^[uU](?=["'])|\\?["'`]""")
 
-MAX_ANNOTATION_CHARS = 1_000
 
 _TYPING_MODULES = frozenset({"t", "te", "typing", "typing_extensions", "abc", "cabc", "collections.abc"})
 _BUILT_IN = frozenset({"List", "Dict", "Set", "FrozenSet", "Tuple", "Type"})
 
 
 class Token(str):
-    """Equal to another that differs only in its quotes."""
+    """A token of code, equal to another that differs only in its quotes."""
 
     written: str
     """With a space before it if the source has any."""
@@ -41,25 +44,25 @@ class Token(str):
 
 
 def tokens_of(code: str, dialect: Dialect) -> Iterator[Token]:
-    """Lazy, since most callers read no further than a definition's head."""
-    held: Token | None = None
-    for token in _pieces(_GROUPED_DIGITS.sub(lambda number: number[0].replace("_", ""), code), dialect):
-        if held and held + token.written in _JOINED:
-            token = Token(held.written + token, held.row)
-        elif held and not (held == "," and token in CLOSERS):
-            yield held
-        held = token
-    if held:
-        yield held
+    """Yield the tokens of `code` lazily, since most callers read no further than a definition's head."""
+    pending: Token | None = None
+    for token in _raw_tokens(_GROUPED_DIGITS.sub(lambda number: number[0].replace("_", ""), code), dialect):
+        if pending and pending + token.written in _JOINED:
+            token = Token(pending.written + token, pending.row)
+        elif pending and not (pending == "," and token in CLOSERS):
+            yield pending
+        pending = token
+    if pending:
+        yield pending
 
 
-def shown(tokens: Iterable[Token]) -> str:
-    """On one line."""
+def render_tokens(tokens: Iterable[Token]) -> str:
+    """Join tokens into one line of code."""
     text = " ".join("".join(token.written for token in tokens).split())
     return re.sub(r"(?<=[(\[]) | (?=[)\]])", "", text)
 
 
-def enclosed(tokens: Iterator[Token]) -> list[Token]:
+def take_enclosed(tokens: Iterator[Token]) -> list[Token]:
     """Take the tokens up to the bracket that closes the one just taken."""
     inside, depth = [], 0
     for token in tokens:
@@ -70,8 +73,8 @@ def enclosed(tokens: Iterator[Token]) -> list[Token]:
     return inside
 
 
-def split(tokens: Sequence[Token], separator: str, most: int | None = None) -> list[list[Token]]:
-    """At each `separator` that stands in no bracket, nor in a type's `<…>`."""
+def split(tokens: Sequence[Token], separator: str, max_splits: int | None = None) -> list[list[Token]]:
+    """Split tokens at each `separator` that is in no bracket, nor in a type's `<…>`."""
     parts: list[list[Token]] = [[]]
     depth = angles = 0
     for position, token in enumerate(tokens):
@@ -80,23 +83,36 @@ def split(tokens: Sequence[Token], separator: str, most: int | None = None) -> l
             angles += 1
         elif token == ">" and angles:
             angles -= 1
-        if token == separator and not (depth or angles) and (most is None or len(parts) <= most):
+        if token == separator and not (depth or angles) and (max_splits is None or len(parts) <= max_splits):
             parts.append([])
         else:
             parts[-1].append(token)
     return parts
 
 
-def unwrapped(tokens: list[Token]) -> list[Token]:
-    """Without a closing semicolon, or the parentheses that a formatter puts around a long value."""
+def unwrap(tokens: list[Token]) -> list[Token]:
+    """Strip a closing semicolon, and the parentheses that a formatter puts around a long value."""
     tokens = tokens[:-1] if tokens[-1:] == [";"] else tokens
-    while tokens[:1] == ["("] and len(tokens) > 2 and len(enclosed(iter(tokens[1:]))) == len(tokens) - 2:
+    while tokens[:1] == ["("] and len(tokens) > 2 and len(take_enclosed(iter(tokens[1:]))) == len(tokens) - 2:
         tokens = tokens[1:-1]
     return tokens
 
 
-def _pieces(code: str, dialect: Dialect) -> Iterator[Token]:
-    """Pygments tells comments and strings from code. Strings that stand side by side are one."""
+@lru_cache(maxsize=4_096)
+def normalize_annotation(annotation: str) -> str:
+    """Normalize a Python annotation: `t.Optional[t.List[str]]` is `list[str] | None`.
+
+    What cannot be parsed stays as it is.
+    """
+    try:
+        tree = ast.parse(annotation, mode="eval") if len(annotation) <= MAX_ANNOTATION_CHARS else None
+        return _format_annotation(tree.body) if tree else annotation
+    except (SyntaxError, ValueError, RecursionError):
+        return annotation
+
+
+def _raw_tokens(code: str, dialect: Dialect) -> Iterator[Token]:
+    """Yield raw tokens, using Pygments to tell comments and strings from code. Adjacent strings are one token."""
     string, space, row, string_row = "", "", 0, 0
     for _, kind, text in _lexer(dialect).get_tokens_unprocessed(code + "\n"):
         is_comment = _is_comment(kind) or (kind is String.Doc and dialect is not PYTHON)
@@ -118,7 +134,7 @@ def _pieces(code: str, dialect: Dialect) -> Iterator[Token]:
 
 
 def _is_comment(kind: _TokenType) -> bool:
-    """To Pygments, attributes and macros are comments too."""
+    """Return whether a token is a real comment. To Pygments, attributes and macros are comments too."""
     return is_token_subtype(kind, Comment) and kind is not Comment.Preproc
 
 
@@ -127,33 +143,23 @@ def _lexer(dialect: Dialect) -> Lexer:
     return get_lexer_by_name(dialect.name, startinline=True)
 
 
-@lru_cache(maxsize=4_096)
-def modern(annotation: str) -> str:
-    """`t.Optional[t.List[str]]` is `list[str] | None`. What cannot be read stays as it is."""
-    try:
-        tree = ast.parse(annotation, mode="eval") if len(annotation) <= MAX_ANNOTATION_CHARS else None
-        return _spelled(tree.body) if tree else annotation
-    except (SyntaxError, ValueError, RecursionError):
-        return annotation
+def _format_annotation(node: ast.expr) -> str:
+    return " | ".join(sorted(set(_union_members(node)), key=lambda each: (each == "None", each)))
 
 
-def _spelled(node: ast.expr) -> str:
-    return " | ".join(sorted(set(_alternatives(node)), key=lambda each: (each == "None", each)))
-
-
-def _alternatives(node: ast.expr) -> Iterator[str]:
+def _union_members(node: ast.expr) -> Iterator[str]:
     match node:
         case ast.BinOp(left, ast.BitOr(), right):
-            yield from (*_alternatives(left), *_alternatives(right))
+            yield from (*_union_members(left), *_union_members(right))
         case ast.Subscript(generic, inside):
-            name, arguments = _spelled(generic), inside.elts if isinstance(inside, ast.Tuple) else [inside]
+            name, arguments = _format_annotation(generic), inside.elts if isinstance(inside, ast.Tuple) else [inside]
             if name in ("Union", "Optional"):
-                yield from (each for argument in arguments for each in _alternatives(argument))
+                yield from (each for argument in arguments for each in _union_members(argument))
                 yield from ["None"] * (name == "Optional")
             else:
-                yield f"{name}[{', '.join(map(_spelled, arguments))}]"
+                yield f"{name}[{', '.join(map(_format_annotation, arguments))}]"
         case ast.List(elements):
-            yield f"[{', '.join(map(_spelled, elements))}]"
+            yield f"[{', '.join(map(_format_annotation, elements))}]"
         case _:
             module, _, name = (written := ast.unparse(node)).rpartition(".")
             name = name if module in _TYPING_MODULES else written

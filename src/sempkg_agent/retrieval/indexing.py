@@ -15,7 +15,7 @@ from sempkg_agent.bundles.code.symbols import Symbol
 from sempkg_agent.bundles.documents import Document
 from sempkg_agent.bundles.progress import Progress, silent, tracked
 from sempkg_agent.bundles.texts import held_spans
-from sempkg_agent.bundles.workers import spread
+from sempkg_agent.bundles.workers import parallel_map
 from sempkg_agent.errors import WorkspaceError
 from sempkg_agent.retrieval.chunking import Chunk, chunks_of
 from sempkg_agent.retrieval.index import BODY, DEFINES, PATH, SCHEMA, TITLE, VERSION, Index
@@ -38,7 +38,7 @@ class _File(NamedTuple):
 def write_index(bundle: Bundle, folder: Path, progress: Progress) -> None:
     paths = tracked(bundle.texts.paths, "Indexing", progress)
     files = (_File(number, bundle.document(path), bundle.graph.symbols_in(path)) for number, path in enumerate(paths))
-    passages = chain.from_iterable(spread(_passages, files, lambda file: len(file.document.text)))
+    passages = chain.from_iterable(parallel_map(_passages, files, lambda file: len(file.document.text)))
     # One thread gives one order of documents, so that ties fall the same way on every machine.
     with tantivy.Index(SCHEMA, str(folder)).writer(_WRITER_BYTES, num_threads=1) as writer:
         for number, fields in enumerate(passages):

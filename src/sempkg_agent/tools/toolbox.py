@@ -10,7 +10,7 @@ from sempkg_agent.bundles.code.symbols import KINDS
 from sempkg_agent.bundles.names import split_reference
 from sempkg_agent.contract.changes import ChangeKind
 from sempkg_agent.contract.excerpts import MAX_HITS
-from sempkg_agent.diff import compare, sides
+from sempkg_agent.diff import compare, resolve_versions
 from sempkg_agent.errors import NotInstalledError
 from sempkg_agent.retrieval.bm25 import search
 from sempkg_agent.retrieval.corpus import Corpus
@@ -21,9 +21,26 @@ from sempkg_agent.retrieval.question import parse_search
 from sempkg_agent.retrieval.scope import Scope, resolve_scope
 from sempkg_agent.retrieval.selection import for_search, select_passages
 from sempkg_agent.tools import call_graph, diff_report, reading
-from sempkg_agent.tools.base import File, Package, SymbolKind, SymbolName, ToolError, Version, counted, filled, tool
-from sempkg_agent.tools.output import MAX_RESULT_CHARS, Output, joined, listing, mention, passage_listing, plain
-from sempkg_agent.tools.resolve import Found, find_definitions, find_file, find_on_each_side, find_symbols, labels
+from sempkg_agent.tools.base import (
+    File,
+    Package,
+    SymbolKind,
+    SymbolName,
+    ToolError,
+    Version,
+    clamp_count,
+    require_text,
+    tool,
+)
+from sempkg_agent.tools.output import MAX_RESULT_CHARS, Output, joined, listing, passage_listing, plain, symbol_line
+from sempkg_agent.tools.resolve import (
+    Definition,
+    find_definitions,
+    find_file,
+    find_in_each_version,
+    find_symbols,
+    labels,
+)
 
 TOOL_NAMES = (
     *("list_packages", "query", "search_symbols", "search_code", "search_docs", "get_context", "docs_metadata"),
@@ -68,7 +85,7 @@ class Toolbox:
     def query(self, query: str, package: Package = None, version: Version = None, limit: int | None = None) -> Output:
         """Search code and documentation together, by a question or by identifiers. The best first step."""
         parsed = self._query(query, package, version)
-        limit = counted(self._default_query_limit if limit is None else limit, "limit", MAX_HITS)
+        limit = clamp_count(self._default_query_limit if limit is None else limit, "limit", MAX_HITS)
         return _hits(parsed, select_passages(parsed.question, for_search(limit), self._encoders).passages)
 
     @tool
@@ -77,8 +94,8 @@ class Toolbox:
     ) -> Output:
         """Find definitions by all or part of their name. Gives places and signatures, not bodies."""
         bundles = self._bundles(package, version)
-        found = find_symbols(bundles, filled(query, "query"), _symbol_kind(kind))
-        lines = (mention(*match, signed=True) for match in found[: counted(limit, "limit", MAX_HITS)])
+        found = find_symbols(bundles, require_text(query, "query"), _symbol_kind(kind))
+        lines = (symbol_line(*match, with_signature=True) for match in found[: clamp_count(limit, "limit", MAX_HITS)])
         nothing = f"No results in {labels(bundles)}. Try a part of the name, or search_code."
         return listing(lines, len(found), "Give more of the name, or a `kind`.") or plain(nothing)
 
@@ -87,7 +104,7 @@ class Toolbox:
         self, query: str, package: Package = None, version: Version = None, kind: SymbolKind = None, limit: int = 10
     ) -> Output:
         """Search source code alone, by keywords or identifiers."""
-        parsed, limit = self._query(query, package, version), counted(limit, "limit", MAX_HITS)
+        parsed, limit = self._query(query, package, version), clamp_count(limit, "limit", MAX_HITS)
         if not (kind := _symbol_kind(kind)):
             return _hits(parsed, search(parsed, limit, "code"))
         passages = search(parsed, MAX_HITS, "code")
@@ -97,12 +114,12 @@ class Toolbox:
     def search_docs(self, query: str, package: Package = None, version: Version = None, limit: int = 10) -> Output:
         """Search documentation alone: guides, manuals and changelogs."""
         parsed = self._query(query, package, version)
-        return _hits(parsed, search(parsed, counted(limit, "limit", MAX_HITS), "docs"))
+        return _hits(parsed, search(parsed, clamp_count(limit, "limit", MAX_HITS), "docs"))
 
     @tool
     def get_context(self, task: str, package: Package = None, version: Version = None, limit: int = 20) -> Output:
         """Map the code that a task concerns: its symbols, each with its callers, callees and base classes."""
-        parsed, limit = self._query(task, package, version), counted(limit, "limit", MAX_HITS)
+        parsed, limit = self._query(task, package, version), clamp_count(limit, "limit", MAX_HITS)
         passages = search(parsed, limit, "code")
         found = dict.fromkeys(f for p in passages for f in _symbols(p) if f.symbol.dotted_name == p.title)
         entries = listing(map(call_graph.neighbourhood, found), len(found), "Lower `limit`.")
@@ -124,7 +141,7 @@ class Toolbox:
         limit: int = 200,
     ) -> Output:
         """List the paths of files."""
-        return reading.files(self._bundles(package, version), filter or "", counted(limit, "limit", MAX_FILES))
+        return reading.files(self._bundles(package, version), filter or "", clamp_count(limit, "limit", MAX_FILES))
 
     @tool
     def read_code(
@@ -151,7 +168,7 @@ class Toolbox:
     @tool
     def read_symbol(self, symbol: SymbolName, package: Package = None, version: Version = None) -> Output:
         """Read the source of a function, method, class or other definition."""
-        return reading.bodies(find_on_each_side(self._bundles(package, version), symbol))
+        return reading.bodies(find_in_each_version(self._bundles(package, version), symbol))
 
     @tool
     def get_callers(
@@ -159,7 +176,7 @@ class Toolbox:
     ) -> Output:
         """List what calls a function or instantiates a class within its package, with the calling lines."""
         definitions = find_definitions(self._bundles(package, version), symbol)
-        return call_graph.callers(definitions, counted(limit, "limit", MAX_HITS))
+        return call_graph.callers(definitions, clamp_count(limit, "limit", MAX_HITS))
 
     @tool
     def get_callees(
@@ -167,7 +184,7 @@ class Toolbox:
     ) -> Output:
         """List the definitions of its own package that a function calls, with the calling lines."""
         definitions = find_definitions(self._bundles(package, version), symbol)
-        return call_graph.callees(definitions, counted(limit, "limit", MAX_HITS))
+        return call_graph.callees(definitions, clamp_count(limit, "limit", MAX_HITS))
 
     @tool
     def get_impact(
@@ -175,7 +192,7 @@ class Toolbox:
     ) -> Output:
         """List what a change to a symbol may affect: callers, subclasses and importers, up to `depth` steps away."""
         definitions = find_definitions(self._bundles(package, version), symbol)
-        return call_graph.impact(definitions, counted(depth, "depth", MAX_DEPTH))
+        return call_graph.impact(definitions, clamp_count(depth, "depth", MAX_DEPTH))
 
     @tool
     def diff_versions(
@@ -189,7 +206,9 @@ class Toolbox:
     ) -> Output:
         """List what changed between two versions of a package, breaking changes first, with its changelog."""
         try:
-            was, now = sides(self._packages, filled(package, "package"), filled(old, "old"), filled(new, "new"))
+            was, now = resolve_versions(
+                self._packages, require_text(package, "package"), require_text(old, "old"), require_text(new, "new")
+            )
         except NotInstalledError:
             if not self._fixed_scope:
                 raise
@@ -215,7 +234,7 @@ class Toolbox:
         return [index.bundle for index in self._scope(package, version).indexes]
 
     def _query(self, text: str, package: str | None, version: str | None) -> Query:
-        return Query(parse_search(filled(text, "query"), self._scope(package, version, text)))
+        return Query(parse_search(require_text(text, "query"), self._scope(package, version, text)))
 
 
 def tool_signatures() -> dict[str, Callable[..., Output]]:
@@ -232,12 +251,12 @@ def _hits(query: Query, passages: list[Passage]) -> Output:
     return joined([notes, passage_listing(passages, MAX_RESULT_CHARS - len(notes))], "")
 
 
-def _symbols(passage: Passage) -> Iterator[Found]:
-    """What `passage` is a part of, and what it defines."""
+def _symbols(passage: Passage) -> Iterator[Definition]:
+    """Yield the symbols that `passage` is a part of or defines."""
     for symbol in passage.bundle.graph.symbols_in(passage.file):
         is_owner = symbol.dotted_name == passage.title and symbol.start_line <= passage.end
         if passage.start <= symbol.start_line <= passage.end or (is_owner and passage.start <= symbol.end_line):
-            yield Found(passage.bundle, symbol)
+            yield Definition(passage.bundle, symbol)
 
 
 def _symbol_kind(kind: str | None) -> str | None:

@@ -1,1 +1,1 @@
-"""Source code as symbols."""
+"""Parsing source code into symbols, and resolving the references between them."""

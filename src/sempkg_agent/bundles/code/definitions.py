@@ -1,4 +1,4 @@
-"""What a captured definition says of itself: its name, lines, signature and documentation."""
+"""Building a symbol from a captured definition: its name, lines, signature and documentation."""
 
 import inspect
 import re
@@ -28,6 +28,8 @@ _QUALIFIER = re.compile(r"\s*(?:::|\\|\.)\s*")
 
 
 class Capture(NamedTuple):
+    """One node that a tree-sitter query captured, with the rest of its match."""
+
     role: str
     kind: str
     node: Node
@@ -39,7 +41,7 @@ class Capture(NamedTuple):
 
 
 def declared_name(node: Node) -> tuple[Node, bool]:
-    """The name at the heart of a declarator such as `*(*name)(int)`, and whether it is a function's."""
+    """Return the name at the heart of a declarator such as `*(*name)(int)`, and whether it is a function's."""
     is_function = False
     while node.type.endswith("_declarator") and node.named_child_count:
         if node.type not in ("parenthesized_declarator", "attributed_declarator"):
@@ -49,7 +51,7 @@ def declared_name(node: Node) -> tuple[Node, bool]:
 
 
 def names_of(node: Node) -> list[str]:
-    """The words of a name that may be qualified, as `a::B<T>::operator ==` is."""
+    """Return the words of a name that may be qualified, as `a::B<T>::operator ==` is."""
     text = text_of(node)
     if text.isidentifier():
         return [text]
@@ -65,6 +67,8 @@ def names_of(node: Node) -> list[str]:
 
 
 class Source(NamedTuple):
+    """A parsed file, from which symbols are built."""
+
     path: str
     data: bytes
     parsed: bytes
@@ -100,7 +104,7 @@ class Source(NamedTuple):
         )
 
     def _signature(self, found: Capture) -> str:
-        """The definition up to its body, on one line."""
+        """Return the definition up to its body, on one line."""
         node = found.node
         value = node.child_by_field_name("value") or node.child_by_field_name("right") or node
         body = found.part("body") or value.child_by_field_name("body")
@@ -111,7 +115,10 @@ class Source(NamedTuple):
         return " ".join(self.data[node.start_byte : end].decode(errors="ignore").split())[:MAX_SIGNATURE_CHARS]
 
     def _comment_above(self, node: Node) -> str:
-        """Found by position, since grammars hang a comment wherever it falls. One that trails code is not taken."""
+        """Return the comment above `node`, but not one that trails code.
+
+        It is found by position, since grammars attach a comment wherever it falls.
+        """
         comments: list[str] = []
         while len(comments) < MAX_COMMENTS and (end := self._text_before(node)):
             if self.data.count(b"\n", end, node.start_byte) > 1:
@@ -128,6 +135,6 @@ class Source(NamedTuple):
         return self._text_before(comment) > comment.start_byte - comment.start_point[1]
 
     def _text_before(self, node: Node) -> int:
-        """Where the white space before `node` begins."""
+        """Return the offset where the white space before `node` begins."""
         start = max(0, node.start_byte - MAX_PATH_BYTES)
         return start + len(self.parsed[start : node.start_byte].rstrip())

@@ -1,4 +1,4 @@
-"""The edges of a graph. References wait in a temporary file until every symbol is known."""
+"""Building the edges of a code graph. References wait in a temporary file until every symbol is known."""
 
 import json
 import marshal
@@ -14,7 +14,7 @@ from sempkg_agent.bundles.code.symbols import CALLABLE_KINDS, SEPARATOR, TYPE_KI
 
 _CONFIDENCE = {"scope": 0.95, "self": 0.9, "import": 0.9, "unique-name": 0.5}  # ranks of trust, not measured rates
 _METADATA = {rule: json.dumps({"confidence": value, "resolvedBy": rule}) for rule, value in _CONFIDENCE.items()}
-_CONTRACTS = ("interface", "trait")
+_INTERFACE_KINDS = ("interface", "trait")
 _NOT_PARAMETERS = re.compile(r'"[^"]*"|@[\w.]+\([^()]*\)|<[^<>]*>|\[[^][]*\]')
 _BASE_KINDS = TYPE_KINDS | {"module"}
 
@@ -23,7 +23,9 @@ Edge = tuple[str, str, str, str | None, int | None, int | None]
 """Source, target, kind, metadata, line and column."""
 
 
-class Edges:
+class EdgeBuilder:
+    """Collects the references of each file, and resolves them into edges."""
+
     def __init__(self, spool: IO[bytes]) -> None:
         self._spool = spool
         self._linkers: dict[Family, _AnyLinker] = {}
@@ -32,7 +34,7 @@ class Edges:
         self._overloads: dict[tuple[str, str, int], str] = {}
 
     def add(self, file: str, parsed: Parsed, ids: Sequence[str]) -> Iterator[Edge]:
-        """Note a file, whose symbols have `ids`, and yield what contains what."""
+        """Record a file, whose symbols have `ids`, and yield its `contains` edges."""
         if not (language := language_of(file)):
             return
         family = language.family
@@ -61,18 +63,21 @@ class Edges:
             latest[symbol.qualified_name] = node
             yield parent, node, "contains", None, None, None
 
-    def resolved(self) -> Iterator[Edge]:
-        """Inheritance and the types of fields come first, since calls are looked up through them."""
+    def resolve_all(self) -> Iterator[Edge]:
+        """Yield the edges of all references.
+
+        Inheritance and the types of fields come first, since calls are looked up through them.
+        """
         for file, linker, _ in self._files:
             for entry, node in linker.imported(file):
                 yield f"file:{file}", node, "imports", _METADATA["import"], entry.line, 0
         for file, linker, (kind, _, scope, path, line, column, _) in self._references(calls=False):
-            heir = linker.own_type(file, scope)
+            subclass = linker.own_type(file, scope)
             base, rule = linker.resolve(file, scope.rpartition(SEPARATOR)[0], path) or (None, "")
-            if heir and base and base != heir and base.kind in _BASE_KINDS:
-                linker.inherit(heir, base)
-                kind = "implements" if base.kind in _CONTRACTS and heir.kind not in _CONTRACTS else kind
-                yield heir.id, base.id, kind, _METADATA[rule], line, column
+            if subclass and base and base != subclass and base.kind in _BASE_KINDS:
+                linker.inherit(subclass, base)
+                kind = "implements" if base.kind in _INTERFACE_KINDS and subclass.kind not in _INTERFACE_KINDS else kind
+                yield subclass.id, base.id, kind, _METADATA[rule], line, column
         for linker, value, scope, path in self._typed:
             linker.declare(value, scope, path)
         for file, linker, (kind, source, scope, path, line, column, arguments) in self._references(calls=True):
@@ -91,11 +96,11 @@ class Edges:
 
 
 def _definition(symbol: Symbol, node: str, family: Family) -> Definition:
-    stays = _stays_in_file(symbol, family)
-    return Definition(node, symbol.kind, symbol.file, symbol.qualified_name, stays, _is_prototype(symbol))
+    is_local = _is_file_local(symbol, family)
+    return Definition(node, symbol.kind, symbol.file, symbol.qualified_name, is_local, _is_prototype(symbol))
 
 
-def _stays_in_file(symbol: Symbol, family: Family) -> bool:
+def _is_file_local(symbol: Symbol, family: Family) -> bool:
     if family.has_headers and (symbol.kind not in CALLABLE_KINDS or (symbol.signature or "").startswith("#")):
         return not only_declares(symbol.file)
     return symbol.kind == "function" and symbol.visibility == PRIVATE and not family.imports_folders

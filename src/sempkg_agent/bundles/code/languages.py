@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from sempkg_agent.bundles.code import dialects, modules
-from sempkg_agent.bundles.code.access import INTERNAL, PRIVATE, PROTECTED, PUBLIC, USUAL_WORDS, Access
+from sempkg_agent.bundles.code.access import INTERNAL, PRIVATE, PROTECTED, PUBLIC, STANDARD_MODIFIERS, VisibilityRules
 from sempkg_agent.bundles.code.dialects import Dialect
-from sempkg_agent.bundles.code.macros import without_conditions, without_macros
+from sempkg_agent.bundles.code.macros import blank_conditionals, blank_macros
 from sempkg_agent.bundles.code.symbols import TYPE_KINDS
 
 
@@ -15,7 +15,7 @@ from sempkg_agent.bundles.code.symbols import TYPE_KINDS
 class Family:
     """Languages whose files can use each other, and how their names are looked up."""
 
-    selves: tuple[str, ...]
+    self_names: tuple[str, ...]
     parent: str | None = None
     """The word for a class's base."""
     locate: modules.Locator | None = None
@@ -32,9 +32,9 @@ class Family:
     """The kinds that have methods and can be inherited."""
 
 
-PYTHON = Family(("self", "cls"), "super", modules.dotted, ("__init__",))
-ECMA = Family(("this",), "super", modules.relative, ("index",))
-RUST = Family(("self", "Self"), None, modules.crate, ("lib", "main", "mod"), paths_need_no_import=True)
+PYTHON = Family(("self", "cls"), "super", modules.locate_python, ("__init__",))
+ECMA = Family(("this",), "super", modules.locate_ecma, ("index",))
+RUST = Family(("self", "Self"), None, modules.locate_rust, ("lib", "main", "mod"), paths_need_no_import=True)
 GO = Family((), implicit_self=False, imports_folders=True)
 JVM = Family(("this",), "super")
 C = Family(("this",), has_headers=True)
@@ -46,6 +46,8 @@ SWIFT = Family(("self", "Self"), "super")
 
 @dataclass(frozen=True)
 class Language:
+    """A parsed language: its file suffixes, grammar, queries and rules."""
+
     name: str
     suffixes: tuple[str, ...]
     grammar: str
@@ -54,18 +56,24 @@ class Language:
     family: Family
     dialect: Dialect
     """How `diff` reads its signatures."""
-    access: Access = field(default_factory=Access)
+    access: VisibilityRules = field(default_factory=VisibilityRules)
     prepare: Callable[[bytes], bytes] | None = None
     """Blanks what the grammar cannot read."""
 
 
-_ECMA_ACCESS = Access(words=USUAL_WORDS, names={"#": PRIVATE})
-_RUST_ACCESS = Access(PRIVATE, {"pub": PUBLIC, "pub crate": INTERNAL, "pub super": INTERNAL, "pub in": INTERNAL})
-_GO_ACCESS = Access(PUBLIC, names={"[_a-zß-ÿα-ωа-я]": PRIVATE})
-_C_ACCESS = Access(PUBLIC, {"static": PRIVATE}, members_have_words=False)
-_CSHARP_ACCESS = Access(INTERNAL, {word: word for word in (PUBLIC, PRIVATE, PROTECTED, INTERNAL)} | {"file": PRIVATE})
-_SCALA_ACCESS = Access(PUBLIC, USUAL_WORDS | {"private [": INTERNAL, "protected [": PROTECTED})
-_SWIFT_ACCESS = Access(INTERNAL, USUAL_WORDS | {"open": PUBLIC, "fileprivate": PRIVATE, "package": INTERNAL})
+_ECMA_ACCESS = VisibilityRules(words=STANDARD_MODIFIERS, names={"#": PRIVATE})
+_RUST_ACCESS = VisibilityRules(
+    PRIVATE, {"pub": PUBLIC, "pub crate": INTERNAL, "pub super": INTERNAL, "pub in": INTERNAL}
+)
+_GO_ACCESS = VisibilityRules(PUBLIC, names={"[_a-zß-ÿα-ωа-я]": PRIVATE})
+_C_ACCESS = VisibilityRules(PUBLIC, {"static": PRIVATE}, members_have_modifiers=False)
+_CSHARP_ACCESS = VisibilityRules(
+    INTERNAL, {word: word for word in (PUBLIC, PRIVATE, PROTECTED, INTERNAL)} | {"file": PRIVATE}
+)
+_SCALA_ACCESS = VisibilityRules(PUBLIC, STANDARD_MODIFIERS | {"private [": INTERNAL, "protected [": PROTECTED})
+_SWIFT_ACCESS = VisibilityRules(
+    INTERNAL, STANDARD_MODIFIERS | {"open": PUBLIC, "fileprivate": PRIVATE, "package": INTERNAL}
+)
 _HEADERS = (".h", ".hh", ".hpp", ".hxx", ".h++", ".inl", ".ipp", ".tcc")
 _CPP = "tree_sitter_cpp:language"
 
@@ -96,7 +104,7 @@ LANGUAGES = (
         ("java",),
         JVM,
         Dialect("java", "folder", type_comes_first=True),
-        Access(INTERNAL, USUAL_WORDS),
+        VisibilityRules(INTERNAL, STANDARD_MODIFIERS),
     ),
     Language(
         "kotlin",
@@ -105,7 +113,7 @@ LANGUAGES = (
         ("kotlin",),
         JVM,
         Dialect("kotlin", "folder", has_keywords=True),
-        Access(PUBLIC, USUAL_WORDS),
+        VisibilityRules(PUBLIC, STANDARD_MODIFIERS),
     ),
     Language(
         "scala",
@@ -116,10 +124,10 @@ LANGUAGES = (
         Dialect("scala", "folder", has_keywords=True),
         _SCALA_ACCESS,
     ),
-    Language("c", (".c",), "tree_sitter_c:language", ("c",), C, dialects.C, _C_ACCESS, without_macros),
-    Language("cpp", (".cc", ".cpp", ".cxx", ".c++"), _CPP, ("cpp", "c"), C, dialects.C, _C_ACCESS, without_macros),
+    Language("c", (".c",), "tree_sitter_c:language", ("c",), C, dialects.C, _C_ACCESS, blank_macros),
+    Language("cpp", (".cc", ".cpp", ".cxx", ".c++"), _CPP, ("cpp", "c"), C, dialects.C, _C_ACCESS, blank_macros),
     # A header may hold either language, and what is `static` in it reaches every file that includes it.
-    Language("cpp", _HEADERS, _CPP, ("cpp", "c"), C, dialects.C, Access(PUBLIC), without_macros),
+    Language("cpp", _HEADERS, _CPP, ("cpp", "c"), C, dialects.C, VisibilityRules(PUBLIC), blank_macros),
     Language(
         "csharp",
         (".cs",),
@@ -128,7 +136,7 @@ LANGUAGES = (
         DOTNET,
         Dialect("csharp", "bundle", has_keywords=True, type_comes_first=True),
         _CSHARP_ACCESS,
-        without_conditions,
+        blank_conditionals,
     ),
     Language(
         "ruby",
@@ -137,7 +145,7 @@ LANGUAGES = (
         ("ruby",),
         RUBY,
         dialects.RUBY,
-        Access(PUBLIC, {"self": PUBLIC}),
+        VisibilityRules(PUBLIC, {"self": PUBLIC}),
     ),
     Language(
         "php",
@@ -145,8 +153,8 @@ LANGUAGES = (
         "tree_sitter_php:language_php",
         ("php",),
         PHP,
-        Dialect("php", "bundle", types_bind=False, has_keywords=True, type_comes_first=True),
-        Access(PUBLIC, USUAL_WORDS),
+        Dialect("php", "bundle", enforces_types=False, has_keywords=True, type_comes_first=True),
+        VisibilityRules(PUBLIC, STANDARD_MODIFIERS),
     ),
     Language(
         "swift",
@@ -156,14 +164,14 @@ LANGUAGES = (
         SWIFT,
         dialects.SWIFT,
         _SWIFT_ACCESS,
-        without_conditions,
+        blank_conditionals,
     ),
 )
 _BY_SUFFIX = {suffix: language for language in LANGUAGES for suffix in language.suffixes}
 
 
 def only_declares(path: str) -> bool:
-    """Whether the file gives the types of code that stands elsewhere."""
+    """Return whether the file is a stub or a header, which declares code that is defined elsewhere."""
     return path.lower().endswith((".pyi", ".d.ts", ".d.mts", ".d.cts", *_HEADERS))
 
 

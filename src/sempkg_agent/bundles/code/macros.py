@@ -1,4 +1,4 @@
-"""Blanking what a preprocessor would take away, and no grammar can read. Every other byte keeps its place."""
+"""Blanking the preprocessor constructs that no grammar can parse. Every other byte keeps its offset."""
 
 import re
 
@@ -54,17 +54,20 @@ _DECORATIONS = [
 ]
 
 
-def without_macros(source: bytes) -> bytes:
-    """For C and C++, whose declarations are decorated with macros."""
-    blanked = bytearray(without_conditions(source).replace(b"\r\n", b" \n"))
+def blank_macros(source: bytes) -> bytes:
+    """Blank the conditionals of C and C++, and the macros that decorate their declarations."""
+    blanked = bytearray(blank_conditionals(source).replace(b"\r\n", b" \n"))
     for pattern in _DECORATIONS:
         for start, end in [span for found in pattern.finditer(blanked) for span in found.regs[1:]]:
             _blank(blanked, start, end)
     return bytes(blanked)
 
 
-def without_conditions(source: bytes) -> bytes:
-    """The branches of each `#if` stay, but for `#if 0` and later ones that would open or close a bracket twice."""
+def blank_conditionals(source: bytes) -> bytes:
+    """Blank conditional directives.
+
+    The branches of each `#if` stay, but for `#if 0` and later ones that would open or close a bracket twice.
+    """
     blanked = bytearray(source)
     branches: list[re.Match[bytes]] = []
     for found in _CONDITION.finditer(source):

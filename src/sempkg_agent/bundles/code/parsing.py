@@ -1,6 +1,6 @@
 """Finding a file's symbols with tree-sitter. A file with syntax errors gives what can be parsed.
 
-Nothing here knows a language: its query says what each node is, in the captures that docs/languages.md lists.
+Nothing here knows a language: its query says what each node is, in the captures that docs/reference/content.md lists.
 """
 
 import pkgutil
@@ -51,7 +51,10 @@ class _Scope:
 
 
 def parse(document: Document) -> Parsed:
-    """Symbols come in source order, each after the one that encloses it."""
+    """Return a file's symbols, references and imports.
+
+    Symbols come in source order, each after the one that encloses it.
+    """
     language = language_of(document.path)
     if language is None:
         return Parsed()
@@ -63,7 +66,7 @@ def parse(document: Document) -> Parsed:
     cursor.set_max_start_depth(MAX_DEPTH)
     matches = [found for _, found in sorted(cursor.matches(root), key=lambda match: match[0])]
     walk = _Walk(language, Source(document.path, data, readable, root))
-    walk.through(sorted(_captured(matches), key=lambda found: (found.node.start_byte, -found.node.end_byte)))
+    walk.visit(sorted(_captures(matches), key=lambda found: (found.node.start_byte, -found.node.end_byte)))
     return Parsed(walk.symbols, walk.references, list(imports_in(matches)))
 
 
@@ -74,8 +77,8 @@ def _load(language: Language) -> tuple[tree_sitter.Language, Query]:
     return grammar, Query(grammar, "".join((folder / f"{name}.scm").read_text("utf-8") for name in language.queries))
 
 
-def _captured(matches: list[Captures]) -> Iterator[Capture]:
-    """Where two patterns declare one name, the earlier pattern wins."""
+def _captures(matches: list[Captures]) -> Iterator[Capture]:
+    """Yield the captures that have a role. Where two patterns declare one name, the earlier pattern wins."""
     declared = set()
     for captures in matches:
         for label, nodes in captures.items():
@@ -102,7 +105,7 @@ class _Walk:
         self._scopes = [_Scope(source.root, len(source.data) + 1, "", "", None, {}, self._access.default)]
         self._marks: dict[str, Capture] = {}
 
-    def through(self, captures: list[Capture]) -> None:
+    def visit(self, captures: list[Capture]) -> None:
         self._marks = {names_of(found.node)[-1]: found for found in captures if found.role == "mark"}
         scopes = self._scopes
         for found in captures:
@@ -111,37 +114,37 @@ class _Walk:
                 scopes.pop()
             scope = scopes[-1]
             if found.role == "reference":
-                self._refer(found, scope)
+                self._add_reference(found, scope)
             elif found.role == "local":
-                self._hide(found, scope)
+                self._add_local(found, scope)
             elif found.role == "section":
                 scope.visibility = scope.own_visibility if found.kind == "same" else found.kind
             elif found.role == "definition" and len(scopes) <= MAX_NESTING:
                 self._define(found)
             elif found.role == "scope" and len(scopes) <= MAX_NESTING:
-                self._open(found)
+                self._open_scope(found)
 
-    def _refer(self, found: Capture, scope: _Scope) -> None:
-        path = path_of(found.node, found.part("receiver"), scope.variables, self._family.selves)
+    def _add_reference(self, found: Capture, scope: _Scope) -> None:
+        path = path_of(found.node, found.part("receiver"), scope.variables, self._family.self_names)
         if path[-1]:
             row, column = found.node.end_point
             passed = found.part("arguments")
             count = sum(not child.is_extra for child in passed.named_children) if passed else None
             self.references.append(Reference(found.kind, scope.owner, scope.name, path, row + 1, column, count))
 
-    def _hide(self, found: Capture, scope: _Scope) -> None:
+    def _add_local(self, found: Capture, scope: _Scope) -> None:
         if scope.name:
             scope.variables[text_of(found.name)] = plain_path(found.part("type"))
 
-    def _open(self, found: Capture) -> None:
-        """A namespace, or a block with no name and its own sections."""
+    def _open_scope(self, found: Capture) -> None:
+        """Open the scope of a namespace, or of a block with no name and its own sections."""
         if found.kind == "file":
             del self._scopes[1:]
         around = self._scopes[-1]
         end_byte = found.node.end_byte if found.kind == "block" else around.end_byte
         scope = replace(around, node=found.node, end_byte=end_byte, visibility=self._access.default)
         if found.part("name"):
-            scope.name, scope.kind = _within(around.name, names_of(found.name)), "namespace"
+            scope.name, scope.kind = _qualify(around.name, names_of(found.name)), "namespace"
         self._scopes.append(scope)
 
     def _define(self, found: Capture) -> None:
@@ -152,7 +155,7 @@ class _Walk:
         if found.part("hoisted") and len(scopes) > 1:
             around = scopes[-2]
         if around.kind in CALLABLE_KINDS and (found.kind in VALUE_KINDS or found.part("type")):
-            self._hide(found, around)
+            self._add_local(found, around)
             return
         *owners, name = *plain_path(found.part("owner")), *names_of(found.name)
         is_member = around.kind in self._family.types or around.kind == _EXTENSION
@@ -160,10 +163,12 @@ class _Walk:
         owner = owners[-1] if owners else around.name.rpartition(SEPARATOR)[2] if is_member else None
         if found.kind == CONSTRUCTOR or (found.part("constructs") and name == owner):
             kind, name = "method", CONSTRUCTOR
-        visibility = self._access.stated(node, name, is_member) or self._marked(found, name, around)
+        visibility = self._access.explicit_visibility(node, name, is_member) or self._marked_visibility(
+            found, name, around
+        )
         if not visibility and (found.part("owner") or not owners or kind in self._family.types):
             visibility = around.visibility  # `A::b() {}` has that of its declaration, which stands elsewhere
-        qualified = _within(around.name, [*owners, name])
+        qualified = _qualify(around.name, [*owners, name])
         symbol = None if kind == _EXTENSION else self._source.symbol(found, kind, name, qualified, visibility)
         if symbol:
             self.symbols.append(symbol)
@@ -173,7 +178,7 @@ class _Walk:
         members = dict(around.variables), self._access.default, visibility, start_byte
         scopes.append(_Scope(node, node.end_byte, qualified, kind, symbol or around.owner, *members))
 
-    def _marked(self, found: Capture, name: str, around: _Scope) -> str | None:
+    def _marked_visibility(self, found: Capture, name: str, around: _Scope) -> str | None:
         mark = self._marks.get(name)
         return mark.kind if mark and found.node.end_byte <= mark.node.start_byte < around.end_byte else None
 
@@ -184,5 +189,5 @@ def _kind(captured: str, name: str, is_member: bool) -> str:
     return "constant" if captured == "variable" and name.isupper() else captured
 
 
-def _within(scope: str, names: list[str]) -> str:
+def _qualify(scope: str, names: list[str]) -> str:
     return SEPARATOR.join([scope, *names] if scope else names)

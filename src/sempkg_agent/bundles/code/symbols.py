@@ -1,4 +1,4 @@
-"""The named things in code, and their uses."""
+"""The data types for symbols, references and imports."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -13,7 +13,7 @@ TYPED = "typed"  # a reference that makes no edge: the declared type of its owne
 
 
 class Symbol(NamedTuple):
-    """Its lines include its decorators, but not the comment above it."""
+    """A named definition in code. Its lines include its decorators, but not the comment above it."""
 
     kind: str
     name: str
@@ -52,6 +52,8 @@ class Reference(NamedTuple):
 
 
 class Import(NamedTuple):
+    """One name that a file imports."""
+
     alias: str
     """The name that it binds, or `*`. Empty where it includes a file."""
     module: str
@@ -61,6 +63,8 @@ class Import(NamedTuple):
 
 
 class Parsed(NamedTuple):
+    """The symbols, references and imports of one file."""
+
     symbols: Sequence[Symbol] = ()
     references: Sequence[Reference] = ()
     imports: Sequence[Import] = ()

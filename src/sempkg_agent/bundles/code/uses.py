@@ -1,4 +1,4 @@
-"""Captured references and imports, as plain names."""
+"""Converting captured references and imports to plain names."""
 
 import re
 from collections.abc import Container, Iterator
@@ -24,8 +24,8 @@ _PACKAGE = re.compile(r"([^/]*?)(?:[./]v\d+)?$")
 _IMPORT_GROUP = "scoped_use_list"  # `a::{b, c::{d}}`
 
 
-def path_of(node: Node, receiver: Node | None, variables: Variables, selves: Container[str]) -> tuple[str, ...]:
-    """The words of `a.b.c`. A local variable gives way to its type; a start of unknown type is empty."""
+def path_of(node: Node, receiver: Node | None, variables: Variables, self_names: Container[str]) -> tuple[str, ...]:
+    """Return the words of `a.b.c`. A local variable is replaced by its type; a start of unknown type is empty."""
     if receiver:
         first, *rest = *(plain_path(receiver) or ("",)), text_of(node)[:MAX_PATH_BYTES]
     elif not node.child_count:
@@ -34,13 +34,13 @@ def path_of(node: Node, receiver: Node | None, variables: Variables, selves: Con
         first, *rest = path
     else:
         return "", text_of(node.named_children[-1])[:MAX_PATH_BYTES] if node.named_child_count else ""
-    if first in variables and first not in selves:
+    if first in variables and first not in self_names:
         return *((rest and variables[first]) or ("",)), *rest
     return first, *rest
 
 
 def plain_path(node: Node | None) -> tuple[str, ...]:
-    """The words of a node that is only a path. One from the root, such as `::a`, starts with the separator."""
+    """Return the words of a node that is only a path. One from the root, such as `::a`, starts with the separator."""
     if node is None or node.end_byte - node.start_byte > MAX_PATH_BYTES:
         return ()
     text = text_of(node)
@@ -58,36 +58,37 @@ def without_type_arguments(text: str) -> str:
 
 
 def imports_in(matches: list[Captures]) -> Iterator[Import]:
+    """Yield the imports among a file's query matches."""
     for captures in matches:
         if parts := {name: nodes[0] for name, nodes in captures.items() if name.startswith("import.")}:
-            said = {name.removeprefix("import."): text_of(node) for name, node in parts.items()}
+            texts = {name.removeprefix("import."): text_of(node) for name, node in parts.items()}
             line = min(part.start_point[0] for part in parts.values()) + 1
-            if "file" in said:
-                yield Import("", said["file"].strip('"<>'), None, line)
-            elif "folder" in said:
-                package = said["folder"].strip('"`')
-                alias = said.get("alias") or _PACKAGE.findall(package[-MAX_PATH_BYTES:])[0]
+            if "file" in texts:
+                yield Import("", texts["file"].strip('"<>'), None, line)
+            elif "folder" in texts:
+                package = texts["folder"].strip('"`')
+                alias = texts.get("alias") or _PACKAGE.findall(package[-MAX_PATH_BYTES:])[0]
                 yield Import("*" if alias == "." else alias, package, None, line)
-            elif "path" in said or "all" in said:
-                yield from _qualified_import(said, line)
+            elif "path" in texts or "all" in texts:
+                yield from _qualified_import(texts, line)
             else:
-                module = "::".join(filter(None, [*_groups(next(iter(parts.values()))), said.get("module")]))
-                alias = said.get("alias") or said.get("name") or "default"
-                yield Import(alias, module, said.get("name") or said.get("default"), line)
+                module = "::".join(filter(None, [*_groups(next(iter(parts.values()))), texts.get("module")]))
+                alias = texts.get("alias") or texts.get("name") or "default"
+                yield Import(alias, module, texts.get("name") or texts.get("default"), line)
 
 
-def _qualified_import(said: dict[str, str], line: int) -> Iterator[Import]:
-    """`a.b.C`, `a.b.C as D` or `a.b.*`, whose last word may stand apart as the name."""
-    if written := _IMPORT_PATH.fullmatch((said.get("path") or f"{said.get('all')}.*")[:MAX_PATH_BYTES]):
-        *words, last = re.findall(r"[\w$]+|\*", f"{written['path']} {said.get('name', '')}") or ["*"]
+def _qualified_import(texts: dict[str, str], line: int) -> Iterator[Import]:
+    """Parse `a.b.C`, `a.b.C as D` or `a.b.*`, whose last word may be captured apart as the name."""
+    if written := _IMPORT_PATH.fullmatch((texts.get("path") or f"{texts.get('all')}.*")[:MAX_PATH_BYTES]):
+        *words, last = re.findall(r"[\w$]+|\*", f"{written['path']} {texts.get('name', '')}") or ["*"]
         if last in ("*", "_"):
             yield Import("*", SEPARATOR.join(words), None, line)
         else:
-            yield Import(said.get("alias") or written["alias"] or last, SEPARATOR.join([*words, last]), None, line)
+            yield Import(texts.get("alias") or written["alias"] or last, SEPARATOR.join([*words, last]), None, line)
 
 
 def _groups(node: Node) -> list[str]:
-    """The paths of the import groups around `node`, outermost first."""
+    """Return the paths of the import groups around `node`, outermost first."""
     paths: list[str] = []
     while node.parent:
         node = node.parent
@@ -97,7 +98,7 @@ def _groups(node: Node) -> list[str]:
 
 
 def first_children(node: Node) -> list[Node]:
-    """One declaration may hold thousands of names, each of which asks."""
+    """Return at most `MAX_CHILDREN` children. One declaration may hold thousands of names, each of which calls this."""
     if node.child_count <= MAX_CHILDREN:
         return node.children
     return list(filter(None, map(node.child, range(MAX_CHILDREN))))

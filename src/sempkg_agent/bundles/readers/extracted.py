@@ -1,4 +1,4 @@
-"""Putting together the text that is extracted from pages or cells."""
+"""Joining the text that is extracted from pages or cells into a document."""
 
 from collections.abc import Iterable
 
@@ -6,8 +6,8 @@ from sempkg_agent.bundles.decoding import storable
 from sempkg_agent.bundles.documents import Document, Locator
 
 
-def joined(path: str, language: str, noun: str, parts: Iterable[str], omissions: tuple[str, ...] = ()) -> Document:
-    """One document of `parts`, which are cited as `page 1` and so on. An empty part keeps its number."""
+def join_parts(path: str, language: str, noun: str, parts: Iterable[str], omissions: tuple[str, ...] = ()) -> Document:
+    """Join `parts` into one document, in which they are cited as `page 1` and so on. An empty part keeps its number."""
     texts: list[str] = []
     locators: list[Locator] = []
     line = 1

@@ -8,22 +8,23 @@ from sempkg_agent.bundles.decoding import storable
 from sempkg_agent.bundles.documents import JSON, REFLOWED, Document
 from sempkg_agent.bundles.readers.records import MAX_DEPTH, Value, locators_of
 
-CROWDED_LINE_CHARS = 1_000  # the mean length of a line, beyond which a record is laid out afresh
+REFLOW_LINE_CHARS = 1_000  # the mean length of a line, beyond which a record is laid out afresh
 
-# The standard parser gives no positions. The last choice takes anything else, which is then a fault.
+# The standard parser gives no positions. The last choice takes anything else, which is then an error.
 _TOKEN = re.compile(
     r'"(?:[^"\\\n]++|\\.)*+"|[{}\[\]:,\n]|//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)'
-    r"|(?:-?[0-9][0-9.eE+-]*+|true|false|null|NaN|-?Infinity)|(?P<fault>\S)"
+    r"|(?:-?[0-9][0-9.eE+-]*+|true|false|null|NaN|-?Infinity)|(?P<error>\S)"
 )
 _ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+')
 _OPENERS, _CLOSERS = ("{", "["), ("}", "]")
 
 
 def read_json(path: str, text: str) -> Document | None:
+    """Return a document with a locator for each record, or None if `text` is not JSON."""
     try:
         roots, language = json_values(text), JSON
-        if len(roots) == 1 and len(text) > CROWDED_LINE_CHARS * (text.strip().count("\n") + 1):
-            text = "".join(_laid_out(text)) + "\n"
+        if len(roots) == 1 and len(text) > REFLOW_LINE_CHARS * (text.strip().count("\n") + 1):
+            text = "".join(_pretty_print(text)) + "\n"
             roots, language = json_values(text), JSON + REFLOWED
     except ValueError:
         return None
@@ -31,7 +32,7 @@ def read_json(path: str, text: str) -> Document | None:
 
 
 def json_values(text: str) -> list[Value]:
-    """Where every value stands, as one tree for each record. Raises ValueError for text that is not JSON."""
+    """Return the lines of every value, as one tree for each record. Raises ValueError for text that is not JSON."""
     stack = [Value("", 1, 1)]
     key: tuple[str, int] | None = None
     for token, line in _tokens(text):
@@ -58,12 +59,12 @@ def json_values(text: str) -> list[Value]:
 
 
 def unescaped(text: str) -> str:
-    """Some lines of JSON with their escapes resolved. Many programs write every letter outside ASCII as one."""
+    """Resolve the escapes in some lines of JSON. Many programs write every letter outside ASCII as one."""
     return storable(_ESCAPES.sub(lambda escapes: json.loads(f'"{escapes[0]}"'), text))
 
 
 def _tokens(text: str) -> Iterator[tuple[str, int]]:
-    """Brackets, keys and values, each with its line."""
+    """Yield brackets, keys and values, each with its line."""
     line = 1
     for match in _TOKEN.finditer(text):
         token = match[0]
@@ -75,8 +76,8 @@ def _tokens(text: str) -> Iterator[tuple[str, int]]:
             yield token, line
 
 
-def _laid_out(text: str) -> Iterator[str]:
-    """The same tokens, a member to a line. Loading and dumping would respell numbers and drop repeated keys."""
+def _pretty_print(text: str) -> Iterator[str]:
+    """Yield the same tokens, a member to a line. Loading and dumping would respell numbers and drop repeated keys."""
     depth, previous = 0, ""
     for match in _TOKEN.finditer(text):
         if (token := match[0]) == "\n":

@@ -7,7 +7,7 @@ from typing import Any
 
 from sempkg_agent.bundles.decoding import decode
 from sempkg_agent.bundles.documents import NOTEBOOK, Document, UnreadableError
-from sempkg_agent.bundles.readers.extracted import joined
+from sempkg_agent.bundles.readers.extracted import join_parts
 
 MAX_OUTPUT_CHARS = 4_000  # of one cell; beyond that it is a log or a dump of data
 
@@ -16,6 +16,7 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
 
 def read_notebook(file: Path, path: str) -> Document:
+    """Return a notebook as one document with a locator for each cell."""
     try:
         notebook = json.loads(decode(file.read_bytes()))
         if "worksheets" in notebook:
@@ -24,7 +25,7 @@ def read_notebook(file: Path, path: str) -> Document:
         cells = [_cell(cell, language if language.isalnum() else "") for cell in notebook["cells"]]
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise UnreadableError("not a valid notebook; check that Jupyter opens it") from None
-    return joined(path, NOTEBOOK, "cell", cells)
+    return join_parts(path, NOTEBOOK, "cell", cells)
 
 
 def _cell(cell: dict[str, Any], language: str) -> str:

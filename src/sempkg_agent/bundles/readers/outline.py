@@ -35,13 +35,18 @@ class Heading(NamedTuple):
 
 @dataclass(frozen=True)
 class Outline:
+    """A document's headings and fenced lines."""
+
     headings: list[Heading]
     fenced: set[int] = field(default_factory=set)
     """The lines inside code fences."""
 
 
 def outline_of(document: Document) -> Outline:
-    """Anything but Markdown is read as reStructuredText, whose underlined titles plain text uses too."""
+    """Return a document's outline.
+
+    Anything but Markdown is read as reStructuredText, whose underlined titles plain text uses too.
+    """
     if parser := _PARSERS.get(document.syntax):
         text = _COMPONENT_TAG.sub("", document.text) if parser is _MDX else document.text
         return _markdown_outline(text, parser)

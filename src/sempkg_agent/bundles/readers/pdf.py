@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sempkg_agent.bundles.documents import PDF, Document, UnreadableError
-from sempkg_agent.bundles.readers.extracted import joined
+from sempkg_agent.bundles.readers.extracted import join_parts
 
 if TYPE_CHECKING:
     from pypdfium2 import PdfDocument, PdfPage
@@ -16,14 +16,15 @@ MAX_PAGES = 20_000
 
 _UNDERLINES = "=-~^"
 _BROKEN_WORD = "\ufffe"  # PDFium's mark for a hyphen at the end of a line
-_PDFIUM = threading.Lock()  # it is not safe in two threads, even on two files
+_PDFIUM_LOCK = threading.Lock()  # it is not safe in two threads, even on two files
 
 
 def read_pdf(file: Path, path: str) -> Document:
+    """Return a PDF's text as one document with a locator for each page."""
     import pypdfium2
 
     try:
-        with _PDFIUM, file.open("rb") as stream, closing(pypdfium2.PdfDocument(stream)) as pdf:
+        with _PDFIUM_LOCK, file.open("rb") as stream, closing(pypdfium2.PdfDocument(stream)) as pdf:
             if len(pdf) > MAX_PAGES:
                 raise UnreadableError(f"more than {MAX_PAGES:,} pages; split it")
             bookmarks = _bookmarks(pdf)
@@ -36,23 +37,23 @@ def read_pdf(file: Path, path: str) -> Document:
         raise UnreadableError("no text layer; run OCR on it")
     scans = sum(page is None for page in pages)
     omissions = (f"no text layer on {scans} of {len(pages)} pages; run OCR on it",) if scans else ()
-    return joined(path, PDF, "page", (page or "" for page in pages), omissions)
+    return join_parts(path, PDF, "page", (page or "" for page in pages), omissions)
 
 
 def _bookmarks(pdf: "PdfDocument") -> dict[int, dict[str, int]]:
-    """For each page's index, the level of each title that points at it."""
+    """Map each page's index to the level of each title that points at it."""
     titles: dict[int, dict[str, int]] = defaultdict(dict)
     for bookmark in pdf.get_toc():
         if (destination := bookmark.get_dest()) and (index := destination.get_index()) is not None:
             try:
-                titles[index][_plain(bookmark.get_title())] = min(bookmark.level, len(_UNDERLINES) - 1)
+                titles[index][_normalize_title(bookmark.get_title())] = min(bookmark.level, len(_UNDERLINES) - 1)
             except UnicodeDecodeError:
                 continue  # the heading's text is on the page all the same
     return titles
 
 
 def _page_text(page: "PdfPage", titles: dict[str, int]) -> str | None:
-    """None for a page that has a picture and no text."""
+    """Return a page's text with its headings underlined, or None if it has a picture and no text."""
     from pypdfium2.raw import FPDF_PAGEOBJ_IMAGE
 
     with closing(page), closing(page.get_textpage()) as layer:
@@ -61,11 +62,11 @@ def _page_text(page: "PdfPage", titles: dict[str, int]) -> str | None:
             return None
     lines = []
     for line in text.splitlines():
-        level = titles.pop(_plain(line), None)
+        level = titles.pop(_normalize_title(line), None)
         lines += [line.rstrip()] if level is None else ["", line.strip(), _UNDERLINES[level] * max(3, len(line)), ""]
     return "\n".join(lines)
 
 
-def _plain(title: str) -> str:
-    """A title without its number, which bookmarks often lack."""
+def _normalize_title(title: str) -> str:
+    """Normalize a title and strip its number, which bookmarks often lack."""
     return " ".join(title.casefold().split()).lstrip("0123456789. ") or title

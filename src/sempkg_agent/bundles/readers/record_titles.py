@@ -1,4 +1,4 @@
-"""What gives a record its meaning and is not in its own lines: the keys above it, or its table's header."""
+"""Titles for records, from context outside their own lines: the keys above them, or their table's header."""
 
 from collections.abc import Iterator, Sequence
 
@@ -10,7 +10,7 @@ MAX_TITLE_CHARS = 1_000  # every row repeats it
 
 
 def record_titles(document: Document) -> Iterator[tuple[int, Sequence[str]]]:
-    """The line where each record begins, and the steps of its title."""
+    """Yield the line where each record begins, and the steps of its title."""
     columns = " | ".join(columns_of(document))[:MAX_TITLE_CHARS] if document.syntax == CSV else ""
     for line, locator in document.locators:
         if document.syntax != CSV:
@@ -20,7 +20,7 @@ def record_titles(document: Document) -> Iterator[tuple[int, Sequence[str]]]:
 
 
 def table_headers(document: Document) -> dict[int, str]:
-    """For each line below the first of a Markdown table, that first row."""
+    """Map each line below the first of a Markdown table to that first row."""
     headers, header = {}, None
     for number, line in enumerate(document.lines, 1):
         if not line.startswith("|"):

@@ -39,31 +39,31 @@ _PARSERS: dict[str, Callable[[str, str], Document | None]] = {
 }
 
 
-def _each(value: str, suffixes: str) -> dict[str, str]:
+def _by_suffix(value: str, suffixes: str) -> dict[str, str]:
     return dict.fromkeys(suffixes.split(), value)
 
 
 _UNPARSED = {
-    **_each(MARKDOWN, ".md .markdown"),
-    **_each(MDX, ".mdx"),
-    **_each(RST, ".rst .rest"),
-    **_each(PLAIN, ".txt .text .adoc .asciidoc .org .tex .pod"),
-    **_each("source", ".pyx .sh .ps1 .sql .lua .vue"),
+    **_by_suffix(MARKDOWN, ".md .markdown"),
+    **_by_suffix(MDX, ".mdx"),
+    **_by_suffix(RST, ".rst .rest"),
+    **_by_suffix(PLAIN, ".txt .text .adoc .asciidoc .org .tex .pod"),
+    **_by_suffix("source", ".pyx .sh .ps1 .sql .lua .vue"),
 }
-_REFUSED = {
-    **_each("binary", ".png .jpg .jpeg .gif .ico .webp .mo .pyc .so .dll .exe .woff .woff2 .ttf .eot"),
-    **_each("binary", ".gz .zip .whl .jar"),
-    **_each("another document format; save it as .docx or PDF", ".doc .docm .dotx .odt .rtf .pages"),
-    **_each("a spreadsheet; save each sheet as CSV", ".xls .xlsx .xlsm .xlsb .ods .numbers"),
-    **_each("a presentation; save it as PDF", ".ppt .pptx .odp"),
+_UNSUPPORTED = {
+    **_by_suffix("binary", ".png .jpg .jpeg .gif .ico .webp .mo .pyc .so .dll .exe .woff .woff2 .ttf .eot"),
+    **_by_suffix("binary", ".gz .zip .whl .jar"),
+    **_by_suffix("another document format; save it as .docx or PDF", ".doc .docm .dotx .odt .rtf .pages"),
+    **_by_suffix("a spreadsheet; save each sheet as CSV", ".xls .xlsx .xlsm .xlsb .ods .numbers"),
+    **_by_suffix("a presentation; save it as PDF", ".ppt .pptx .odp"),
 }
 
 
 def read_document(file: Path, path: str) -> Document:
-    """The document for `file`, known in its bundle as `path`."""
+    """Read `file` as the document that its bundle knows as `path`, or raise `UnreadableError`."""
     suffix = PurePosixPath(path).suffix.lower()
-    if suffix in _REFUSED:
-        raise UnreadableError(_REFUSED[suffix])
+    if suffix in _UNSUPPORTED:
+        raise UnreadableError(_UNSUPPORTED[suffix])
     extract = _EXTRACTORS.get(suffix)
     size, limit = file.stat().st_size, MAX_EXTRACTED_FILE_BYTES if extract else MAX_FILE_BYTES
     if size > limit:

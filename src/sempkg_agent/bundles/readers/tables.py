@@ -8,7 +8,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from sempkg_agent.bundles.documents import CSV, REFLOWED, Document
-from sempkg_agent.bundles.readers.records import numbered
+from sempkg_agent.bundles.readers.records import numbered_locators
 
 HEADER = "header"
 SAMPLE_ROWS = 50  # enough to see past a title block
@@ -30,30 +30,33 @@ class _Row(NamedTuple):
 
 
 def read_table(path: str, text: str) -> Document | None:
+    """Return a document with a locator for each row, or None if `text` cannot be parsed."""
     language = CSV
     if "\r" in text and text.count("\r") > text.count("\n"):  # Excel's "CSV (Macintosh)"
         text, language = text.replace("\r", "\n"), CSV + REFLOWED
     lines = text.split("\n")
     try:
-        rows = list(_rows(lines, _separator(lines)))
+        rows = list(_rows(lines, _detect_separator(lines)))
     except csv.Error:
         return None
-    header = _header(rows[:SAMPLE_ROWS])
+    header = _detect_header(rows[:SAMPLE_ROWS])
     body = [(row.line, row.number) for row in rows if not header or row.line > header.line]
-    return Document(path, language, text, (*([(header.line, HEADER)] if header else []), *numbered("row", body)))
+    return Document(
+        path, language, text, (*([(header.line, HEADER)] if header else []), *numbered_locators("row", body))
+    )
 
 
 def columns_of(document: Document) -> list[str]:
-    """The names in a table's header, if it has one."""
+    """Return the names in a table's header, if it has one."""
     line = next((line for line, name in document.locators[:1] if name == HEADER), None)
     if line is None:
         return []
-    header = next(row for row in _rows(document.lines, _separator(document.lines)) if row.line == line)
+    header = next(row for row in _rows(document.lines, _detect_separator(document.lines)) if row.line == line)
     return [" ".join(cell.split()) for cell in header.cells if cell]
 
 
 def _rows(lines: Sequence[str], separator: str) -> Iterator[_Row]:
-    """The rows that hold anything. A quoted cell may run over several lines."""
+    """Yield the rows that are not empty. A quoted cell may run over several lines."""
     skipped = int(bool(_DECLARATION.fullmatch(lines[0])))
     source = (line.replace("\r", " ") + "\n" for line in islice(lines, skipped, None))
     reader = csv.reader(source, delimiter=separator, skipinitialspace=True)
@@ -64,8 +67,11 @@ def _rows(lines: Sequence[str], separator: str) -> Iterator[_Row]:
         line = skipped + reader.line_num + 1
 
 
-def _separator(lines: Sequence[str]) -> str:
-    """The one that cuts the most rows to one width. `csv.Sniffer` gives up on a title or a decimal comma."""
+def _detect_separator(lines: Sequence[str]) -> str:
+    """Detect the separator that cuts the most rows to one width.
+
+    `csv.Sniffer` gives up on a title or a decimal comma.
+    """
     if (declared := _DECLARATION.fullmatch(lines[0])) and declared[1] in _SEPARATORS:
         return declared[1]
 
@@ -80,8 +86,8 @@ def _separator(lines: Sequence[str]) -> str:
     return best if agreement(best) else ","
 
 
-def _header(rows: list[_Row]) -> _Row | None:
-    """The first row that is about as full as the usual one, unless it opens with a number."""
+def _detect_header(rows: list[_Row]) -> _Row | None:
+    """Return the first row that is about as full as the usual one, unless it opens with a number."""
     fills = Counter(row.filled for row in rows)
     usual = max(fills, key=lambda filled: (filled > 1, fills[filled], filled), default=0)
     # One name may be missing, above a column of row labels.

@@ -1,4 +1,4 @@
-"""What a browser would show of an HTML document, line by line."""
+"""Reading HTML: breaking up overlong lines, and extracting the headings and visible text of each line."""
 
 import re
 from html.parser import HTMLParser
@@ -7,14 +7,14 @@ from sempkg_agent.bundles.documents import HTML, REFLOWED, Document
 from sempkg_agent.bundles.readers.outline import Heading, Outline
 
 EMBEDDED_LINE_CHARS = 2_000  # a longer line that shows nothing is a picture or a font
+REFLOW_LINE_CHARS = 2_000  # a longer line that holds several blocks is too much to cite at once
+REFLOW_LINE_BLOCKS = 3
 
-_UNSEEN = frozenset({"script", "style", "svg"})
+_INVISIBLE_TAGS = frozenset({"script", "style", "svg"})
 _LEVELS = {f"h{level}": level for level in range(1, 7)}
 _INLINE = frozenset({"a", "abbr", "b", "code", "em", "font", "i", "kbd", "mark", "span", "strong", "sub", "sup", "u"})
 _PERMALINK_MARKS = "¶#🔗\u200b\uf0c1 "
 
-CROWDED_LINE_CHARS = 2_000  # a longer line that holds several blocks is too much to cite at once
-CROWDED_LINE_BLOCKS = 3
 
 _TEMPLATE_FOLDER = re.compile(r"(^|/)(_?templates|jinja2)/")
 _BLOCK_EDGE = re.compile(
@@ -25,25 +25,27 @@ _BLOCK_EDGE = re.compile(
 
 
 class WebPage(HTMLParser):
+    """The visible text, outline and hidden lines of an HTML document."""
+
     def __init__(self, document: Document) -> None:
         super().__init__()
         self.outline = Outline([])
-        self._shown: list[list[str]] = [[] for _ in range(len(document.lines) + 2)]
-        self._machinery: set[int] = set()
+        self._visible: list[list[str]] = [[] for _ in range(len(document.lines) + 2)]
+        self._non_text_lines: set[int] = set()
         self._opened: dict[str, int] = {}  # the line of each <pre> or unseen element that is still open
         self._heading: Heading | None = None
         self.feed(document.text.replace("<![", "<!-"))  # some Pythons raise on Word's marked sections
         self.close()
-        self._machinery.update(n for n, line in enumerate(document.lines, 1) if len(line) > EMBEDDED_LINE_CHARS)
-        self.hidden = {line for line in self._machinery if not self.words(line, line)}
+        self._non_text_lines.update(n for n, line in enumerate(document.lines, 1) if len(line) > EMBEDDED_LINE_CHARS)
+        self.hidden = {line for line in self._non_text_lines if not self.words(line, line)}
         """The lines that hold only scripts, styles and pictures."""
 
     def words(self, start: int, end: int) -> str:
-        """The text of these lines, without tags and with entities resolved."""
-        return " ".join(" ".join(map("".join, self._shown[start : end + 1])).split())
+        """Return the text of these lines, without tags and with entities resolved."""
+        return " ".join(" ".join(map("".join, self._visible[start : end + 1])).split())
 
     def is_bare(self, heading: Heading, end: int) -> bool:
-        """Whether the section that ends at `end` shows its heading alone."""
+        """Return whether the section that ends at `end` shows its heading alone."""
         return _without_permalink(self.words(heading.line, end)) == heading.title
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
@@ -52,7 +54,7 @@ class WebPage(HTMLParser):
             self._end_heading()
         if tag in _LEVELS:
             self._heading = Heading(line, _LEVELS[tag], "")
-        elif tag in _UNSEEN or tag == "pre":
+        elif tag in _INVISIBLE_TAGS or tag == "pre":
             self._opened.setdefault(tag, line)
         if tag not in _INLINE:
             self.handle_data(f" {' '.join((dict(attrs).get('alt') or '').split())} ")
@@ -62,15 +64,15 @@ class WebPage(HTMLParser):
             self._end_heading()
         elif tag in self._opened:
             lines = range(self._opened.pop(tag), self.getpos()[0] + 1)
-            (self.outline.fenced if tag == "pre" else self._machinery).update(lines)
+            (self.outline.fenced if tag == "pre" else self._non_text_lines).update(lines)
         if tag not in _INLINE:
             self.handle_data(" ")
 
     def handle_data(self, data: str) -> None:
-        if not _UNSEEN.isdisjoint(self._opened):
+        if not _INVISIBLE_TAGS.isdisjoint(self._opened):
             return
         for line, text in enumerate(data.split("\n"), self.getpos()[0]):
-            self._shown[min(line, len(self._shown) - 2)].append(text)  # `&#10;` is a break in the data alone
+            self._visible[min(line, len(self._visible) - 2)].append(text)  # `&#10;` is a break in the data alone
         if self._heading:
             self._heading = self._heading._replace(title=(self._heading.title + data)[:EMBEDDED_LINE_CHARS])
 
@@ -80,20 +82,20 @@ class WebPage(HTMLParser):
             self.outline.headings.append(heading._replace(title=title))
 
 
+def read_html(path: str, text: str) -> Document | None:
+    """Return a page with its overlong lines reflowed, or None for a template, which is source code and not a page."""
+    if text.lstrip().startswith(("{%", "{{", "{#")) or (_TEMPLATE_FOLDER.search(path) and "{" in text):
+        return None
+    reflowed = "\n".join(map(_reflow, text.split("\n")))
+    return Document(path, HTML if reflowed == text else HTML + REFLOWED, reflowed)
+
+
 def _without_permalink(title: str) -> str:
     return title if title.endswith(("C#", "F#")) else title.strip(_PERMALINK_MARKS)
 
 
-def read_html(path: str, text: str) -> Document | None:
-    """None for a template, which is a program's source rather than a page to read."""
-    if text.lstrip().startswith(("{%", "{{", "{#")) or (_TEMPLATE_FOLDER.search(path) and "{" in text):
-        return None
-    reflowed = "\n".join(map(_reflowed, text.split("\n")))
-    return Document(path, HTML if reflowed == text else HTML + REFLOWED, reflowed)
-
-
-def _reflowed(line: str) -> str:
-    if len(line) <= CROWDED_LINE_CHARS:
+def _reflow(line: str) -> str:
+    if len(line) <= REFLOW_LINE_CHARS:
         return line
     blocks = list(filter(None, _BLOCK_EDGE.split(line)))
-    return "\n".join(blocks) if len(blocks) > CROWDED_LINE_BLOCKS else line
+    return "\n".join(blocks) if len(blocks) > REFLOW_LINE_BLOCKS else line

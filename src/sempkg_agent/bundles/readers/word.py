@@ -16,7 +16,7 @@ _W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 _OLE = b"\xd0\xcf\x11\xe0"  # how both an encrypted .docx and a renamed .doc begin
 _MARKS = {f"{_W}tab": " ", f"{_W}br": "\n", f"{_W}cr": "\n", f"{_W}noBreakHyphen": "-"}
 # Properties, text that a tracked change takes away, and the second copy of each text box.
-_UNSEEN = ("}pPr", "}del", "}moveFrom", "}Fallback")
+_INVISIBLE_TAGS = ("}pPr", "}del", "}moveFrom", "}Fallback")
 _HEADING_STYLE = re.compile(r"heading ([1-9])", re.IGNORECASE)
 _READS_AS_MARKDOWN = re.compile(r"^ *(?=#|```|~~~|<|[=-]+ *$)", re.MULTILINE)
 
@@ -24,6 +24,7 @@ Element = Any  # lxml has no type annotations
 
 
 def read_word(file: Path, path: str) -> Document:
+    """Return a `.docx` file as a Markdown document, or raise `UnreadableError`."""
     import docx
     from docx.opc.exceptions import OpcError
 
@@ -52,7 +53,7 @@ def _check_size(parts: list[zipfile.ZipInfo]) -> None:
 
 
 def _heading_levels(styles: Element) -> dict[str, int]:
-    """By the id of a style. Ids are translated into the author's language; built-in names are not."""
+    """Map style ids to heading levels. Ids are translated into the author's language; built-in names are not."""
     levels = {}
     for style in styles.iter(f"{_W}style"):
         name = _setting(style, "name")
@@ -68,13 +69,13 @@ def _blocks(parent: Element, levels: dict[str, int]) -> Iterator[str]:
         if element.tag == f"{_W}p":
             yield _paragraph(element, levels)
         elif element.tag == f"{_W}tbl":
-            yield "\n".join(map(_row, _within(element, "tr")))
+            yield "\n".join(map(_row, _find_nested(element, "tr")))
         else:  # a content control, or the like
             yield from _blocks(element, levels)
 
 
 def _notes(part: Element) -> Iterator[str]:
-    """Footnotes and endnotes, which python-docx loads but does not parse."""
+    """Yield footnotes and endnotes, which python-docx loads but does not parse."""
     from docx.oxml.parser import parse_xml
 
     for relation in part.rels.values():
@@ -92,7 +93,7 @@ def _paragraph(paragraph: Element, levels: dict[str, int]) -> str:
 
 def _row(row: Element) -> str:
     cells = []
-    for cell in _within(row, "tc"):
+    for cell in _find_nested(row, "tc"):
         span = _setting(cell, "tcPr", "gridSpan")
         cells += [" ".join(_text(cell).split()).replace("|", r"\|"), *[""] * (int(span[:2] or 1) - 1)]
     return f"| {' | '.join(cells)} |"
@@ -101,19 +102,19 @@ def _row(row: Element) -> str:
 def _text(element: Element) -> str:
     if element.tag == f"{_W}t" or str(element.tag).endswith("/math}t"):
         return str(element.text or "")
-    if str(element.tag).endswith(_UNSEEN):
+    if str(element.tag).endswith(_INVISIBLE_TAGS):
         return ""
     return _MARKS.get(element.tag) or "".join(map(_text, element)) + ("\n" if element.tag == f"{_W}p" else "")
 
 
-def _within(parent: Element, name: str) -> Iterator[Element]:
-    """The nearest elements called `name`, however they are wrapped."""
+def _find_nested(parent: Element, name: str) -> Iterator[Element]:
+    """Yield the nearest elements called `name`, however they are wrapped."""
     for element in parent:
-        yield from [element] if element.tag == _W + name else _within(element, name)
+        yield from [element] if element.tag == _W + name else _find_nested(element, name)
 
 
 def _outline_level(element: Element) -> int:
-    """From 1, or 0 for body text, which Word writes as level 9."""
+    """Return the heading level from 1, or 0 for body text, which Word writes as level 9."""
     return (int(_setting(element, "pPr", "outlineLvl") or 9) + 1) % 10
 
 

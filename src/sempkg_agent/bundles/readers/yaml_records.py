@@ -9,6 +9,7 @@ _OTHER_LINE_ENDS = re.compile("[\r\x85\u2028\u2029]")  # the parser would count 
 
 
 def read_yaml(path: str, text: str) -> Document | None:
+    """Return a document with a locator for each record, or None if `text` cannot be parsed."""
     import yaml
 
     try:

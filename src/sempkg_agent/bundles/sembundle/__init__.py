@@ -1,1 +1,1 @@
-"""The `.sembundle` archive, as sempkg and we pass it to each other."""
+"""Packing, unpacking and converting `.sembundle` archives, the format shared with sempkg."""

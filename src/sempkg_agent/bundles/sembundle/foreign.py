@@ -16,31 +16,37 @@ from sempkg_agent.bundles.sempkg_file import Dependency
 VERSION = 1
 """Raise it with any change to what is derived: the results of another version are made again."""
 
-_SEAL = "seal.json"  # written last
+_MARKER_FILE = "seal.json"  # written last
 
 
-def derived(
-    bundle: Path, manifest: Manifest, dependency: Dependency | None, home: Path, label: str
+def ensure_converted(
+    bundle: Path, manifest: Manifest, dependency: Dependency | None, cache_dir: Path, label: str
 ) -> tuple[Path, frozenset[str]]:
-    """A folder in `home` with the bundle's texts and graph, and the paths whose place in the repository is unknown."""
-    folder = home / f"derived-{VERSION}"
-    with FileLock(home.with_suffix(".lock")):
-        unplaced = _unsealed(folder)
-        if unplaced is None:
+    """Convert the bundle unless that is cached, and return the result.
+
+    That is a folder in `cache_dir` with its texts and graph, and the paths that could not be mapped to the repository.
+    """
+    folder = cache_dir / f"derived-{VERSION}"
+    with FileLock(cache_dir.with_suffix(".lock")):
+        unmapped = _read_marker(folder)
+        if unmapped is None:
             from sempkg_agent.bundles.sembundle.convert import convert  # lancedb takes seconds to import
 
-            if any(stale != folder for stale in home.glob("derived-*")):
-                shutil.rmtree(home)  # with the indexes, which describe other texts
+            if any(stale != folder for stale in cache_dir.glob("derived-*")):
+                shutil.rmtree(cache_dir)  # with the indexes, which describe other texts
             shutil.rmtree(folder, ignore_errors=True)
-            unplaced = sorted(convert(bundle, manifest, dependency or Dependency(), folder, label))
-            (folder / _SEAL).write_text(json.dumps({"checksums": _checksums(folder), "unplaced": unplaced}), "utf-8")
-    return folder, frozenset(unplaced)
+            unmapped = sorted(convert(bundle, manifest, dependency or Dependency(), folder, label))
+            (folder / _MARKER_FILE).write_text(
+                json.dumps({"checksums": _checksums(folder), "unplaced": unmapped}), "utf-8"
+            )
+    return folder, frozenset(unmapped)
 
 
-def _unsealed(folder: Path) -> list[str] | None:
+def _read_marker(folder: Path) -> list[str] | None:
+    """Return the unmapped paths of a complete and intact conversion, else None."""
     try:
-        seal = json.loads((folder / _SEAL).read_bytes())
-        return list(seal["unplaced"]) if seal["checksums"] == _checksums(folder) else None
+        marker = json.loads((folder / _MARKER_FILE).read_bytes())
+        return list(marker["unplaced"]) if marker["checksums"] == _checksums(folder) else None
     except (OSError, ValueError):
         return None
 

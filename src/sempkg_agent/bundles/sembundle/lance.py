@@ -51,13 +51,13 @@ _BASE_PATHS = 18  # the field of a Lance manifest that lists other folders or ob
 
 
 def is_comment(line: str) -> bool:
-    """By sempkg's rule, which is the same for every language."""
+    """Return whether a line is a comment by sempkg's rule, which is the same for every language."""
     return line.lstrip().startswith(("//", "#", "/*", "*", "--", "%"))
 
 
 def read_table(bundle: Path, table: Table, row: type[Row]) -> list[Row]:
-    """Raises ValueError if it is not such a table."""
-    if any(map(_refers_elsewhere, (bundle / table.extension).rglob("*.manifest*"))):
+    """Return the rows of a table. Raises ValueError if it is not such a table."""
+    if any(map(_has_external_paths, (bundle / table.extension).rglob("*.manifest*"))):
         raise ValueError(f"{table.extension}/{table.name}.lance keeps its data outside the bundle")
     try:
         opened = lancedb.connect(bundle / table.extension).open_table(table.name)
@@ -69,13 +69,16 @@ def read_table(bundle: Path, table: Table, row: type[Row]) -> list[Row]:
 
 
 def write_table(bundle: Path, table: Table, rows: Sequence[Row]) -> None:
-    """With the full-text index without which sempkg cannot search it."""
+    """Write a table with the full-text index that sempkg needs to search it."""
     data = pyarrow.Table.from_pylist([row._asdict() for row in rows], _schema(type(rows[0])))
     lancedb.connect(bundle / table.extension).create_table(table.name, data).create_index("content", config=FTS())
 
 
-def _refers_elsewhere(manifest: Path) -> bool:
-    """Lance would fetch from there. The file's last 16 bytes begin with where its message is, after a 4-byte length."""
+def _has_external_paths(manifest: Path) -> bool:
+    """Return whether a Lance manifest names other locations, from which Lance would fetch.
+
+    The file's last 16 bytes begin with where its message is, after a 4-byte length.
+    """
     data = manifest.read_bytes()
     start = int.from_bytes(data[-16:-8], "little") + 4
     message = data[start : start + int.from_bytes(data[start - 4 : start], "little")]

@@ -1,4 +1,4 @@
-"""Writing an installed bundle as a `.sembundle` that sempkg can install and search."""
+"""Writing an installed bundle as a `.sembundle`, with its text chunked into the tables that sempkg searches."""
 
 import gzip
 import json
@@ -27,7 +27,7 @@ Span = tuple[int, int]
 
 
 def pack_bundle(bundle: Bundle, scratch: Path, progress: Progress) -> Path:
-    """Returns the archive, which lies in `scratch`."""
+    """Write the archive into `scratch`, and return its path."""
     if len(bundle.name) < 2:
         raise UsageError(f"sempkg needs a name of two characters or more. Add {bundle.label} under a longer --name.")
     folder = scratch / f"{bundle.name}-{bundle.version}"
@@ -35,14 +35,14 @@ def pack_bundle(bundle: Bundle, scratch: Path, progress: Progress) -> Path:
     if bundle.manifest.has_texts:
         extensions += _write_tables(bundle, folder, progress)
     identity = {"name": bundle.name, "version": bundle.version}
-    _write(folder / METADATA, json.loads((folder / METADATA).read_bytes()) | identity)
-    _write(folder / TEXT_METADATA, TextMetadata(card=bundle.card).model_dump())
+    _write_json(folder / METADATA, json.loads((folder / METADATA).read_bytes()) | identity)
+    _write_json(folder / TEXT_METADATA, TextMetadata(card=bundle.card).model_dump())
     contents = {
         "spec_version": "1.3.0" if CODE.extension in extensions else "1.2.0",
         "extensions": sorted({*extensions, "text"}),
         "checksums": (checksums := checksums_of(folder)),
     }
-    _write(folder / MANIFEST, bundle.manifest.model_dump() | identity | contents)
+    _write_json(folder / MANIFEST, bundle.manifest.model_dump() | identity | contents)
     progress("Compressing", 0, None)
     return _archive(folder, [MANIFEST, *checksums])
 
@@ -62,18 +62,21 @@ def _copy_content(bundle: Bundle, folder: Path) -> list[str]:
 
 
 def _write_tables(bundle: Bundle, folder: Path, progress: Progress) -> list[str]:
-    """A file with symbols goes into the code table, and any other into the docs table, so that none is lost."""
+    """Write the Lance tables, and return their extensions.
+
+    A file with symbols goes into the code table, and any other into the docs table, so that none is lost.
+    """
     docs: list[DocsRow] = []
     code: list[CodeRow] = []
     for path in tracked(bundle.texts.paths, "Packing", progress):
         if symbols := bundle.graph.symbols_in(path):
-            code += code_rows(bundle.document(path), symbols)
+            code += _code_rows(bundle.document(path), symbols)
         else:
-            docs += docs_rows(bundle.document(path))
+            docs += _docs_rows(bundle.document(path))
 
     def describe(table: Table, **counts: int) -> None:
         facts = {"indexed_paths": ["."], "fts_enabled": True, "created_at": bundle.manifest.created_at}
-        _write(folder / table.extension / METADATA, {"table_name": table.name, **counts, **facts})
+        _write_json(folder / table.extension / METADATA, {"table_name": table.name, **counts, **facts})
 
     if docs:
         write_table(folder, DOCS, docs)
@@ -98,16 +101,16 @@ def _archive(folder: Path, paths: list[str]) -> Path:
     return archive
 
 
-def _write(file: Path, content: object) -> None:
+def _write_json(file: Path, content: object) -> None:
     file.parent.mkdir(exist_ok=True)
     file.write_text(json.dumps(content, indent=2), "utf-8")
 
 
-def docs_rows(document: Document) -> Iterator[DocsRow]:
-    """Paragraphs, packed together while they fit. Each row is an exact slice of the text."""
+def _docs_rows(document: Document) -> Iterator[DocsRow]:
+    """Yield rows of paragraphs, packed together while they fit. Each row is an exact slice of the text."""
     data = document.text.encode()
     spans: list[Span] = []
-    for start, end in _pieces(data):
+    for start, end in _paragraph_spans(data):
         if spans and end - spans[-1][0] <= DOCS_BYTES:
             start = spans.pop()[0]
         spans.append((start, end))
@@ -118,8 +121,8 @@ def docs_rows(document: Document) -> Iterator[DocsRow]:
         yield DocsRow(f"{document.path}#{number}", content, line, line + content.count("\n"), start, end)
 
 
-def code_rows(document: Document, symbols: Iterable[Symbol]) -> Iterator[CodeRow]:
-    """Each symbol's own lines. The comments around it are left out, since sempkg's reads are shifted by them."""
+def _code_rows(document: Document, symbols: Iterable[Symbol]) -> Iterator[CodeRow]:
+    """Yield rows of each symbol's own lines. The comments around it are left out, since they shift sempkg's reads."""
     for symbol in symbols:
         body = document.excerpt(symbol.start_line, symbol.end_line)
         signature = next((line.strip() for line in body.split("\n") if not is_comment(line)), "")
@@ -131,8 +134,8 @@ def code_rows(document: Document, symbols: Iterable[Symbol]) -> Iterator[CodeRow
             yield CodeRow(document.path, name, symbol.kind, "" if number else signature, content, *lines)
 
 
-def _pieces(data: bytes) -> Iterator[Span]:
-    """Paragraphs; one that is too long comes line by line, and a line that is too long in slices."""
+def _paragraph_spans(data: bytes) -> Iterator[Span]:
+    """Yield the spans of paragraphs; one that is too long comes line by line, and a line that is too long in slices."""
     for paragraph in _PARAGRAPH.finditer(data):
         if len(paragraph[0]) <= DOCS_BYTES:
             yield paragraph.span()

@@ -10,7 +10,8 @@ from sempkg_agent.bundles.decoding import decode
 from sempkg_agent.errors import UsageError
 
 
-def public_key(file: Path) -> Ed25519PublicKey:
+def load_public_key(file: Path) -> Ed25519PublicKey:
+    """Load an Ed25519 public key from a PEM file."""
     try:
         key = load_pem_public_key(_pem(file))
     except (ValueError, UnsupportedAlgorithm):
@@ -20,7 +21,8 @@ def public_key(file: Path) -> Ed25519PublicKey:
     return key
 
 
-def private_key(file: Path) -> Ed25519PrivateKey:
+def load_private_key(file: Path) -> Ed25519PrivateKey:
+    """Load an unencrypted Ed25519 private key from a PEM file."""
     try:
         key = load_pem_private_key(_pem(file), password=None)
     except (ValueError, TypeError, UnsupportedAlgorithm):
@@ -34,11 +36,12 @@ def private_key(file: Path) -> Ed25519PrivateKey:
 
 
 def sign(sha256: str, key: Ed25519PrivateKey) -> str:
-    """What the `.sig` file holds."""
+    """Return the signature in hex, as the `.sig` file holds it."""
     return key.sign(sha256.encode()).hex()
 
 
 def is_signed(sha256: str, signature: bytes, key: Ed25519PublicKey) -> bool:
+    """Return whether `signature` is valid for this digest and key."""
     try:
         key.verify(bytes.fromhex(decode(signature)), sha256.encode())
     except (InvalidSignature, ValueError):

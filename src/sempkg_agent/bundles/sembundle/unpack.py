@@ -1,4 +1,4 @@
-"""Opening a `.sembundle` that nobody has vouched for."""
+"""Unpacking and validating an untrusted `.sembundle`."""
 
 import errno
 import gzip
@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 
 from sempkg_agent.bundles.fingerprint import checksums_of
 from sempkg_agent.bundles.manifest import GRAPH, MANIFEST, METADATA, TEXT_METADATA, Manifest, TextMetadata
-from sempkg_agent.bundles.names import parts_inside
+from sempkg_agent.bundles.names import safe_path_parts
 from sempkg_agent.errors import SourceError, describe_invalid
 
 MAX_ENTRIES = 20_000
@@ -27,7 +27,7 @@ _TABLE_EXTENSIONS = ("lance", "code")
 Model = TypeVar("Model", bound=BaseModel)
 
 
-class RefusedError(SourceError):
+class InvalidBundleError(SourceError):
     """An archive breaks the bundle format."""
 
     def __init__(self, code: str, problem: str) -> None:
@@ -39,8 +39,8 @@ class _Identity(BaseModel):
     version: str
 
 
-class _MeteredGzip(gzip.GzipFile):
-    """Gives out no more than `allowance`, since tarfile reads a header of any claimed length into memory."""
+class _LimitedGzip(gzip.GzipFile):
+    """A gzip stream that reads at most `allowance` bytes, since tarfile loads a header of any claimed length."""
 
     allowance = _HEADER_BYTES
 
@@ -57,18 +57,18 @@ def unpack_sembundle(archive: Path, folder: Path) -> Manifest:
     try:
         _extract(archive, folder)
     except (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, ValueError):
-        raise RefusedError("NOT_ARCHIVE", "it is cut short, altered or not a gzipped tar") from None
+        raise InvalidBundleError("NOT_ARCHIVE", "it is cut short, altered or not a gzipped tar") from None
     except OSError as error:
         if error.errno not in _BAD_NAMES:
             raise
-        raise RefusedError("EXTRA_FILE", "an entry's name is too long or is used twice") from None
+        raise InvalidBundleError("EXTRA_FILE", "an entry's name is too long or is used twice") from None
     manifest = _read(folder, MANIFEST, Manifest)
     if manifest.spec_version.partition(".")[0] != "1":
-        raise RefusedError("SPEC_VERSION", f"it follows version {manifest.spec_version!r} of the format, not 1.x")
+        raise InvalidBundleError("SPEC_VERSION", f"it follows version {manifest.spec_version!r} of the format, not 1.x")
     _check_files(folder, manifest)
     identity = _read(folder, METADATA, _Identity)
     if (identity.name, identity.version) != (manifest.name, manifest.version):
-        raise RefusedError("CONSISTENCY_MISMATCH", f"{METADATA} and {MANIFEST} name different packages")
+        raise InvalidBundleError("CONSISTENCY_MISMATCH", f"{METADATA} and {MANIFEST} name different packages")
     if TEXT_METADATA in manifest.checksums:
         _read(folder, TEXT_METADATA, TextMetadata)
     return manifest
@@ -76,18 +76,18 @@ def unpack_sembundle(archive: Path, folder: Path) -> Manifest:
 
 def _extract(archive: Path, folder: Path) -> None:
     roots, total = set(), 0
-    with _MeteredGzip(archive) as stream, tarfile.open(fileobj=stream, mode="r|") as tar:
+    with _LimitedGzip(archive) as stream, tarfile.open(fileobj=stream, mode="r|") as tar:
         for count, member in enumerate(tar, 1):
             total += member.size
             stream.allowance = member.size + _HEADER_BYTES
             if count > MAX_ENTRIES or total > MAX_UNPACKED_BYTES:
                 limits = f"{MAX_ENTRIES:,} entries or {MAX_UNPACKED_BYTES // 10**9} GB"
-                raise RefusedError("NOT_ARCHIVE", f"it is past the limit of {limits}")
-            parts = _checked_parts(member)
+                raise InvalidBundleError("NOT_ARCHIVE", f"it is past the limit of {limits}")
+            parts = _validate_member(member)
             if content := tar.extractfile(member):
                 roots.add(parts[0] if len(parts) > 1 else "")
                 if len(roots) > 1 or "" in roots:
-                    raise RefusedError("INVALID_ROOT", "its files do not lie in one top folder")
+                    raise InvalidBundleError("INVALID_ROOT", "its files do not lie in one top folder")
                 target = folder.joinpath(*parts[1:])
                 target.parent.mkdir(parents=True, exist_ok=True)
                 with target.open("xb") as output:
@@ -96,13 +96,13 @@ def _extract(archive: Path, folder: Path) -> None:
             pass
 
 
-def _checked_parts(member: tarfile.TarInfo) -> tuple[str, ...]:
-    if (parts := parts_inside(member.name)) is None:
-        raise RefusedError("PATH_TRAVERSAL", f"its entry {member.name!r} points outside it")
+def _validate_member(member: tarfile.TarInfo) -> tuple[str, ...]:
+    if (parts := safe_path_parts(member.name)) is None:
+        raise InvalidBundleError("PATH_TRAVERSAL", f"its entry {member.name!r} points outside it")
     if not (member.isfile() or member.isdir()):
-        raise RefusedError("SYMLINK", f"its entry {member.name!r} is a link or a device")
+        raise InvalidBundleError("SYMLINK", f"its entry {member.name!r} is a link or a device")
     if len(parts) > MAX_DEPTH:
-        raise RefusedError("NOT_ARCHIVE", f"it is past the limit of {MAX_DEPTH} nested folders")
+        raise InvalidBundleError("NOT_ARCHIVE", f"it is past the limit of {MAX_DEPTH} nested folders")
     return parts
 
 
@@ -111,22 +111,22 @@ def _check_files(folder: Path, manifest: Manifest) -> None:
     del found[MANIFEST]
     required = [GRAPH, *(f"{name}/{METADATA}" for name in _TABLE_EXTENSIONS if name in manifest.extensions)]
     if missing := {*required, *manifest.checksums} - found.keys():
-        raise RefusedError("MISSING_FILE", f"it lacks {min(missing)!r}")
+        raise InvalidBundleError("MISSING_FILE", f"it lacks {min(missing)!r}")
     if extra := found.keys() - manifest.checksums.keys():
-        raise RefusedError("EXTRA_FILE", f"its manifest does not list {min(extra)!r}")
+        raise InvalidBundleError("EXTRA_FILE", f"its manifest does not list {min(extra)!r}")
     if altered := [path for path, checksum in found.items() if checksum != manifest.checksums[path]]:
-        raise RefusedError("CHECKSUM_MISMATCH", f"{altered[0]!r} is not what its manifest lists")
+        raise InvalidBundleError("CHECKSUM_MISMATCH", f"{altered[0]!r} is not what its manifest lists")
 
 
 def _read(folder: Path, name: str, model: type[Model]) -> Model:
     file = folder / name
     if not file.is_file():
-        raise RefusedError("MISSING_FILE", f"it lacks {name!r}")
+        raise InvalidBundleError("MISSING_FILE", f"it lacks {name!r}")
     if file.stat().st_size > MAX_JSON_BYTES:
-        raise RefusedError("INVALID_JSON", f"{name} is past the limit of {MAX_JSON_BYTES // 10**6} MB")
+        raise InvalidBundleError("INVALID_JSON", f"{name} is past the limit of {MAX_JSON_BYTES // 10**6} MB")
     try:
         return model.model_validate_json(file.read_bytes())
     except ValidationError as error:
         problem = error.errors()[0]
         code = {"json_invalid": "INVALID_JSON", "missing": "MISSING_FIELD"}.get(problem["type"], "INVALID_FIELD")
-        raise RefusedError(code, f"in {name}, {describe_invalid([problem])}") from None
+        raise InvalidBundleError(code, f"in {name}, {describe_invalid([problem])}") from None

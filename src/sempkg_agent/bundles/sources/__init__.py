@@ -17,7 +17,7 @@ _FETCHERS: dict[str, Callable[[Request], Fetched]] = {
     "pypi": pypi.fetch,
     "registry": registry.fetch,
 }
-_PINNING = {"npm": npm.provides, "pypi": pypi.provides, "registry": registry.provides}
+_PROVIDES_BY_SCHEME = {"npm": npm.provides, "pypi": pypi.provides, "registry": registry.provides}
 
 
 def fetch(request: Request) -> Fetched:
@@ -40,17 +40,17 @@ def fetch(request: Request) -> Fetched:
     return fetched
 
 
-def portable(source: str, workspace: Path) -> str:
-    """`source`, typed in the current folder, as it reads from the workspace."""
+def relative_to_workspace(source: str, workspace: Path) -> str:
+    """Rewrite `source`, typed in the current folder, so that it resolves from the workspace."""
     if _scheme(source) == "git":
-        return git.portable(source, workspace)
-    return source if _scheme(source) in _FETCHERS or "://" in source else local.portable(source, workspace)
+        return git.relative_to_workspace(source, workspace)
+    return source if _scheme(source) in _FETCHERS or "://" in source else local.relative_to_workspace(source, workspace)
 
 
 def provides(source: str, listed: str) -> bool:
-    """Whether a bundle whose entry has the source `listed` is what `source` asks for."""
-    if _scheme(source) == _scheme(listed) and (pinning := _PINNING.get(_scheme(source))):
-        return pinning(source, listed)
+    """Return whether a bundle whose entry has the source `listed` is what `source` asks for."""
+    if _scheme(source) == _scheme(listed) and (check := _PROVIDES_BY_SCHEME.get(_scheme(source))):
+        return check(source, listed)
     return without_credentials(source) == without_credentials(listed)
 
 

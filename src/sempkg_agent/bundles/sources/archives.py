@@ -1,4 +1,4 @@
-"""Unpacking tar and zip archives that nobody has vouched for."""
+"""Unpacking untrusted tar and zip archives."""
 
 import gzip
 import lzma
@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from sempkg_agent.bundles.names import parts_inside
+from sempkg_agent.bundles.names import safe_path_parts
 from sempkg_agent.errors import SourceError
 
 MAX_ENTRIES = 250_000
@@ -36,7 +36,7 @@ def unpack(archive: Path, folder: Path) -> tuple[Path, list[str]]:
             if count > MAX_ENTRIES or total > MAX_UNPACKED_BYTES:
                 limits = f"{MAX_ENTRIES:,} files or {MAX_UNPACKED_BYTES // 10**9} GB"
                 raise SourceError(f"{archive.name} unpacks to over {limits}. Unpack it yourself and add a part.")
-            if (parts := parts_inside(member.name)) is None:
+            if (parts := safe_path_parts(member.name)) is None:
                 raise SourceError(f"{archive.name} is unsafe: its entry {member.name!r} points outside it.")
             if member.open and (stream := member.open()):
                 target = folder.joinpath(*parts)

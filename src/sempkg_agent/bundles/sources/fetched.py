@@ -1,4 +1,4 @@
-"""What every kind of source is asked, and what it hands to the build."""
+"""The request that every kind of source takes, and the result that it returns."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,6 +19,8 @@ class AlreadyBuiltError(Exception):
 
 @dataclass(frozen=True)
 class Request:
+    """The recipe to fetch, and the context for fetching it."""
+
     recipe: Recipe
     base: Path
     """Where a relative path starts."""
@@ -29,20 +31,23 @@ class Request:
     installed: str | None = None
     """The revision that need not be fetched again."""
 
-    def stop_at(self, revision: str | None) -> None:
-        """Called as soon as the source's revision is known, which is before the slow work wherever it can be."""
+    def stop_if_installed(self, revision: str | None) -> None:
+        """Raise `AlreadyBuiltError` if `revision` is the installed one.
+
+        Call it as soon as the revision is known, which is before the slow work wherever it can be.
+        """
         if revision and revision == self.installed:
             raise AlreadyBuiltError
 
-    def checked_sha256(self, archive: Path) -> str:
-        """The revision of an archive, once it is known to be both the one pinned and news."""
+    def verify_sha256(self, archive: Path) -> str:
+        """Return an archive's SHA-256, after checking that it is the one pinned and not the one installed."""
         sha256 = sha256_of(archive)
         if self.recipe.sha256 not in (None, sha256):
             raise SourceError(
                 f"E_CHECKSUM_MISMATCH: {archive.name} does not match its sha256 in corpus.toml. "
                 "If you trust it, delete that key."
             )
-        self.stop_at(sha256)
+        self.stop_if_installed(sha256)
         return sha256
 
     def path(self, written: str) -> Path:
@@ -51,6 +56,8 @@ class Request:
 
 @dataclass(frozen=True)
 class Fetched:
+    """A source's files on disk, with their name, version and origin."""
+
     root: Path
     """A folder, or a single file."""
     source: str

@@ -9,7 +9,7 @@ from sempkg_agent.bundles.names import LATEST, MAX_LABEL_CHARS, UNVERSIONED, ver
 from sempkg_agent.bundles.sources import sembundle
 from sempkg_agent.bundles.sources.archives import unpack
 from sempkg_agent.bundles.sources.fetched import Fetched, Request
-from sempkg_agent.bundles.sources.web import check_address, credentials_note, download, without_credentials
+from sempkg_agent.bundles.sources.web import credentials_note, download, validate_url, without_credentials
 from sempkg_agent.errors import SourceError
 
 _ARCHIVE = re.compile(r"\.(?:sembundle|zip|whl|crate|tgz|tbz2|txz|tar(?:\.(?:gz|bz2|xz))?)$", re.IGNORECASE)
@@ -21,34 +21,35 @@ def is_archive(path: Path) -> bool:
 
 
 def fetch_path(request: Request) -> Fetched:
+    """Open an archive on this machine."""
     file = request.path(request.recipe.source)
     try:
-        sha256 = request.checked_sha256(file)
+        sha256 = request.verify_sha256(file)
     except PermissionError:
         raise SourceError(f"{file} cannot be read. Check its permissions.") from None
     return replace(_open(request, file, sha256, f"local:{file}"), sha256=request.recipe.sha256)
 
 
 def fetch_url(request: Request) -> Fetched:
-    """The download is pinned by its SHA-256, unless its version is `latest`."""
+    """Download an archive or a file. It is pinned by its SHA-256, unless its version is `latest`."""
     recipe, url = request.recipe, request.recipe.source
-    request.stop_at(recipe.sha256)
-    check_address(url)
-    address, shown = urlsplit(url), without_credentials(url)
+    request.stop_if_installed(recipe.sha256)
+    validate_url(url)
+    address, redacted = urlsplit(url), without_credentials(url)
     name = re.sub(r"[^\w.+ -]", "_", PurePosixPath(unquote(address.path)).name)[-MAX_LABEL_CHARS:].strip(".")
     file = request.scratch / "download" / (name or "download")
     file.parent.mkdir()
     request.progress(f"Downloading {file.name}", 0, None)
     if not download(url, file):
-        raise SourceError(f"There is nothing at {shown}. Check the address.")
-    sha256 = request.checked_sha256(file)
+        raise SourceError(f"There is nothing at {redacted}. Check the address.")
+    sha256 = request.verify_sha256(file)
     if recipe.verify_key:
         signature_url = address._replace(path=f"{address.path}.sig").geturl()
-        download(signature_url, sembundle.signature_of(file), limit=sembundle.MAX_SIGNATURE_BYTES)
-    fetched = _open(request, file, sha256, shown)
+        download(signature_url, sembundle.signature_path(file), limit=sembundle.MAX_SIGNATURE_BYTES)
+    fetched = _open(request, file, sha256, redacted)
     rolling = (recipe.version or fetched.version) == LATEST
     notes = (*fetched.notes, *credentials_note(url))
-    return replace(fetched, source=shown, sha256=None if rolling else sha256, notes=notes)
+    return replace(fetched, source=redacted, sha256=None if rolling else sha256, notes=notes)
 
 
 def _open(request: Request, file: Path, sha256: str, origin: str) -> Fetched:

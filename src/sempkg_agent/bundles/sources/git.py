@@ -3,13 +3,13 @@
 import re
 from pathlib import Path
 
-from sempkg_agent.bundles.card import Card, links_into, web_address
+from sempkg_agent.bundles.card import Card, repository_url, source_url_template
 from sempkg_agent.bundles.names import LATEST, version_label
 from sempkg_agent.bundles.sources import local
 from sempkg_agent.bundles.sources.archives import MAX_ENTRIES, MAX_UNPACKED_BYTES
 from sempkg_agent.bundles.sources.fetched import Fetched, Request
 from sempkg_agent.bundles.sources.programs import ProgramError, git
-from sempkg_agent.bundles.sources.web import check_address, credentials_note, without_credentials
+from sempkg_agent.bundles.sources.web import credentials_note, validate_url, without_credentials
 from sempkg_agent.errors import SourceError, UsageError
 
 _GITHUB = re.compile(r"github:(?:([\w.-]+)/)?([\w.-]+/[\w.-]+?)(?:\.git)?(?:@(.+))?", re.IGNORECASE)
@@ -26,34 +26,34 @@ _AS_COMMITTED = "* -filter -ident -text -working-tree-encoding\n"  # a filter is
 
 
 def is_repository_url(source: str) -> bool:
-    """Whether an address that lacks `git:` can only mean a repository."""
+    """Return whether an address that lacks `git:` can only mean a repository."""
     return bool(_REPOSITORY_URL.fullmatch(source))
 
 
 def fetch(request: Request) -> Fetched:
-    """Without a ref it is the default branch, as the version `latest`."""
+    """Check out one commit. Without a ref it is the default branch, as the version `latest`."""
     source = request.recipe.source
     url, ref = _parse(source, request.base)
-    shown, clone, root = without_credentials(url), request.scratch / "clone", request.scratch / "files"
-    request.stop_at(ref)
-    request.progress(f"Fetching {shown}", 0, None)
+    redacted, clone, root = without_credentials(url), request.scratch / "clone", request.scratch / "files"
+    request.stop_if_installed(ref)
+    request.progress(f"Fetching {redacted}", 0, None)
     try:
         target, commit = _resolve(url, ref, request.scratch)
-        request.stop_at(commit)
+        request.stop_if_installed(commit)
         commit = _download(url, target, clone)
-        request.stop_at(commit)
+        request.stop_if_installed(commit)
         notes = _check_out(clone, commit, root) + credentials_note(source)
     except ProgramError as error:
-        raise SourceError(f"git could not fetch {shown}: {error}. Check the address and your access.") from None
-    source_url = links_into(url, commit)
+        raise SourceError(f"git could not fetch {redacted}: {error}. Check the address and your access.") from None
+    source_url = source_url_template(url, commit)
     if not (source_url or request.recipe.source_url):
         notes.append("The host is not a known forge, so there are no links; --source-url sets an address.")
     return Fetched(
         root=root,
         source=without_credentials(source),
-        name=re.split(r"[/:\\]", shown.removesuffix(".git").rstrip("/\\"))[-1],
+        name=re.split(r"[/:\\]", redacted.removesuffix(".git").rstrip("/\\"))[-1],
         version=commit[:12] if target == ref else version_label(ref or LATEST),
-        repository=web_address(url) or f"local:{shown}",
+        repository=repository_url(url) or f"local:{redacted}",
         revision=commit,
         commit=commit,
         card=Card(source_url=source_url),
@@ -61,19 +61,19 @@ def fetch(request: Request) -> Fetched:
     )
 
 
-def portable(source: str, workspace: Path) -> str:
-    """A repository on this machine is spelt like any other path."""
+def relative_to_workspace(source: str, workspace: Path) -> str:
+    """Rewrite the path of a repository on this machine like any other path."""
     written = source.partition(":")[2]
     if written.startswith("//") or _REMOTE.fullmatch(written):
         return source
     path, ref = _parse(source, Path())
-    return f"git:{local.portable(path, workspace)}" + (f"@{ref}" if ref else "")
+    return f"git:{local.relative_to_workspace(path, workspace)}" + (f"@{ref}" if ref else "")
 
 
 def _parse(source: str, base: Path) -> tuple[str, str | None]:
-    """The address and the ref, neither of which git could take for an option."""
+    """Return the address and the ref, neither of which git could take for an option."""
     written = source if "://" in source[:8] else source.partition(":")[2]
-    check_address(written)
+    validate_url(written)
     url, ref = None, None
     if source.lower().startswith("github:"):
         if match := _GITHUB.fullmatch(source):
@@ -93,7 +93,7 @@ def _parse(source: str, base: Path) -> tuple[str, str | None]:
 
 
 def _resolve(url: str, ref: str | None, folder: Path) -> tuple[str, str | None]:
-    """What to fetch, and the commit that the remote says it is. As in git, a tag beats a branch."""
+    """Return what to fetch, and the commit that the remote says it is. As in git, a tag beats a branch."""
     names = (
         [f"refs/tags/{ref}^{{}}", f"refs/tags/{ref}", f"refs/heads/{ref}", f"refs/{ref.removeprefix('refs/')}"]
         if ref

@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from sempkg_agent.bundles.card import Card, links_into, web_address
+from sempkg_agent.bundles.card import Card, repository_url, source_url_template
 from sempkg_agent.bundles.fingerprint import digest_of, stamp_of
 from sempkg_agent.bundles.manifest import NO_COMMIT
 from sempkg_agent.bundles.names import UNVERSIONED
@@ -24,6 +24,7 @@ class _Upstream(NamedTuple):
 
 
 def fetch(request: Request) -> Fetched:
+    """Describe a folder or a file where it is. Its revision is a digest of its files' sizes and times."""
     recipe, root = request.recipe, request.path(request.recipe.source)
     if not (root.is_dir() or root.is_file()):
         raise SourceError(
@@ -32,7 +33,7 @@ def fetch(request: Request) -> Fetched:
     upstream = _upstream(root)
     files = Walk(root, recipe.include, recipe.exclude, gitignore=True).files
     revision = digest_of(upstream, [(path, stamp_of(file)) for path, file in files.items()])
-    request.stop_at(revision)
+    request.stop_if_installed(revision)
     return Fetched(
         root=root,
         source=recipe.source,
@@ -47,8 +48,11 @@ def fetch(request: Request) -> Fetched:
     )
 
 
-def portable(source: str, workspace: Path) -> str:
-    """A path inside the workspace becomes relative to it, so that the two can move together."""
+def relative_to_workspace(source: str, workspace: Path) -> str:
+    """Make a path inside the workspace relative to it, so that the two can move together.
+
+    Any other becomes absolute.
+    """
     path = Path(source).expanduser().resolve()
     if not path.is_relative_to(workspace):
         return str(path)
@@ -56,15 +60,15 @@ def portable(source: str, workspace: Path) -> str:
 
 
 def _upstream(root: Path) -> _Upstream:
-    """Where these very files can be seen, if they are a clean checkout from a known forge."""
+    """Return where these very files can be seen, if they are a clean checkout from a known forge."""
     folder, within = (root.parent, f":(literal){root.name}") if root.is_file() else (root, ".")
     if not any((above / ".git").exists() for above in (folder, *folder.parents)):
         return _Upstream()
     with suppress(SourceError):  # no git, no remote or no commit
         remote = git(folder, "config", "--get", "remote.origin.url")
         commit, _, prefix = git(folder, "rev-parse", "HEAD", "--show-prefix").partition("\n")
-        if (source_url := links_into(remote, commit, prefix)) and git(folder, "ls-files", "--", within):
+        if (source_url := source_url_template(remote, commit, prefix)) and git(folder, "ls-files", "--", within):
             if git(folder, "status", "--porcelain", "--untracked-files=normal", "--", within, *_OUR_FILES):
                 return _Upstream(note="It has uncommitted changes, so there are no links to its repository.")
-            return _Upstream(web_address(remote), commit, source_url)
+            return _Upstream(repository_url(remote), commit, source_url)
     return _Upstream()

@@ -4,9 +4,9 @@ import re
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
-from sempkg_agent.bundles.card import Card, links_into, web_address
+from sempkg_agent.bundles.card import Card, repository_url, source_url_template
 from sempkg_agent.bundles.manifest import NO_COMMIT
-from sempkg_agent.bundles.names import LATEST, preference, same_version, version_label
+from sempkg_agent.bundles.names import LATEST, same_version, version_label, version_sort_key
 from sempkg_agent.bundles.sources.archives import unpack
 from sempkg_agent.bundles.sources.fetched import Fetched, Request
 from sempkg_agent.bundles.sources.programs import ProgramError, run
@@ -31,15 +31,16 @@ class _Release(BaseModel):
 
 
 def fetch(request: Request) -> Fetched:
+    """Download a release with `npm pack`, and unpack it."""
     recipe = request.recipe
     name, asked = _parse(recipe.source)
     rolling = recipe.version == LATEST and asked in (None, LATEST)
-    request.stop_at(recipe.sha256)
+    request.stop_if_installed(recipe.sha256)
     request.progress(f"Downloading {name}", 0, None)
     release = _look_up(request, name, asked or recipe.version or LATEST)
     _npm(request, "pack", f"--pack-destination={request.scratch}", "--", f"{name}@{release.version}")
     (archive,) = request.scratch.glob("*.tgz")
-    sha256 = request.checked_sha256(archive)
+    sha256 = request.verify_sha256(archive)
     root, notes = unpack(archive, request.scratch / "files")
 
     stated = release.repository
@@ -47,17 +48,17 @@ def fetch(request: Request) -> Fetched:
     remote = repository.url.removeprefix("git+")
     commit = release.commit if re.fullmatch("[0-9a-f]{40}", release.commit or "") else None
     ref = commit or f"v{release.version}"
-    source_url = links_into(remote, ref, repository.directory)
+    source_url = source_url_template(remote, ref, repository.directory)
     if source_url and not recipe.source_url:
         notes.append(
-            f"Links assume the same files at {ref} in {web_address(remote)}; --source-url sets another address."
+            f"Links assume the same files at {ref} in {repository_url(remote)}; --source-url sets another address."
         )
     return Fetched(
         root=root,
         source=f"npm:{name}" if rolling else f"npm:{name}@{release.version}",
         name=name,
         version=version_label(release.version),
-        repository=web_address(remote) or f"npm:{name}",
+        repository=repository_url(remote) or f"npm:{name}",
         revision=sha256,
         commit=commit or NO_COMMIT,
         sha256=None if rolling else sha256,
@@ -67,6 +68,7 @@ def fetch(request: Request) -> Fetched:
 
 
 def provides(source: str, listed: str) -> bool:
+    """Return whether the release `listed` satisfies `source`."""
     (name, version), (listed_name, listed_version) = _parse(source), _parse(listed)
     return name == listed_name and (version in (None, LATEST) or same_version(version or "", listed_version or LATEST))
 
@@ -78,13 +80,16 @@ def _parse(source: str) -> tuple[str, str | None]:
 
 
 def _look_up(request: Request, name: str, version: str) -> _Release:
-    """A partial version such as `4` matches several releases, of which the newest is taken."""
+    """Return a release's metadata.
+
+    A partial version such as `4` matches several releases, of which the newest is taken.
+    """
     if not re.fullmatch(_WORD, version):
         raise UsageError(f"{version!r} cannot be an npm version. Write npm:{name}@VERSION.")
     printed = _npm(request, "view", "--", f"{name}@{version}")
     try:
         found: _Release | list[_Release] = TypeAdapter(_Release | list[_Release]).validate_json(printed)
-        return found if isinstance(found, _Release) else max(found, key=lambda one: preference(one.version, ""))
+        return found if isinstance(found, _Release) else max(found, key=lambda one: version_sort_key(one.version, ""))
     except (ValidationError, ValueError):
         raise SourceError(f"npm has no {name}@{version}. See its versions with: npm view {name} versions") from None
 
@@ -93,7 +98,9 @@ def _npm(request: Request, command: str, *arguments: str) -> str:
     try:
         return run("npm", [command, *_OPTIONS, *arguments], request.base)
     except ProgramError as error:
-        said = re.sub(r"npm (?:error|ERR!) ?| A complete log.*", "", str(error))
-        if said.startswith("code E404"):
-            said = "there is no such release, or you have no access to it"
-        raise SourceError(f"npm could not get {arguments[-1]}: {said}. Check the name, version and .npmrc.") from None
+        message = re.sub(r"npm (?:error|ERR!) ?| A complete log.*", "", str(error))
+        if message.startswith("code E404"):
+            message = "there is no such release, or you have no access to it"
+        raise SourceError(
+            f"npm could not get {arguments[-1]}: {message}. Check the name, version and .npmrc."
+        ) from None

@@ -10,7 +10,7 @@ from sempkg_agent.bundles.sources.web import without_credentials
 from sempkg_agent.errors import SourceError
 
 TIMEOUT_S = 1_800
-_SAID_CHARS = 400
+_MAX_STDERR_CHARS = 400
 
 # A repository's content must never become a command.
 _GIT_OPTIONS = ("protocol.ext.allow=never", f"core.hooksPath={os.devnull}", "core.fsmonitor=false")
@@ -19,10 +19,11 @@ _GIT_LOCATIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRE
 
 
 class ProgramError(SourceError):
-    """A program failed. The message is what it said, without credentials."""
+    """A program failed. The message is its standard error, without credentials."""
 
 
 def git(folder: Path, *arguments: str) -> str:
+    """Run git in `folder` with hooks disabled, and return its output."""
     environment = {name: value for name, value in os.environ.items() if name not in _GIT_LOCATIONS}
     if not (sys.stdin and sys.stdin.isatty()):
         environment.setdefault("GIT_TERMINAL_PROMPT", "0")  # nobody is there to type a password
@@ -31,7 +32,7 @@ def git(folder: Path, *arguments: str) -> str:
 
 
 def run(program: str, arguments: list[str], folder: Path, environment: dict[str, str] | None = None) -> str:
-    """What the program prints. No shell is involved."""
+    """Run a program without a shell, and return its output."""
     if not (path := shutil.which(program)):
         raise SourceError(f"This source needs {program}, which is not installed. Install it, or add a copy by path.")
     try:
@@ -48,5 +49,5 @@ def run(program: str, arguments: list[str], folder: Path, environment: dict[str,
     except subprocess.TimeoutExpired:
         raise SourceError(f"{program} did not finish in {TIMEOUT_S // 60} minutes. Check the network.") from None
     if done.returncode:
-        raise ProgramError(" ".join(without_credentials(done.stderr).split())[:_SAID_CHARS].rstrip("."))
+        raise ProgramError(" ".join(without_credentials(done.stderr).split())[:_MAX_STDERR_CHARS].rstrip("."))
     return done.stdout.strip()

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from packaging.metadata import RawMetadata, parse_email
 
 from sempkg_agent.bundles.card import Card, forge_template
-from sempkg_agent.bundles.names import LATEST, normal_name, parse_version, preference, same_version
+from sempkg_agent.bundles.names import LATEST, normal_name, parse_version, same_version, version_sort_key
 from sempkg_agent.bundles.sources.archives import unpack
 from sempkg_agent.bundles.sources.fetched import Fetched, Request
 from sempkg_agent.errors import SourceError, UsageError
@@ -26,14 +26,15 @@ _REPOSITORY = re.compile(
 
 
 def fetch(request: Request) -> Fetched:
+    """Download a release from the package index, and unpack it."""
     recipe, scratch = request.recipe, request.scratch
     project, pinned = _parse(recipe.source)
     rolling = pinned == LATEST or (recipe.version == LATEST and not pinned)
-    request.stop_at(recipe.sha256)
+    request.stop_if_installed(recipe.sha256)
     request.progress(f"Downloading {project}", 0, None)
     release = _download(project, None if rolling else pinned or recipe.version, request)
     archive, version = scratch / release.filename, str(release.version)
-    sha256 = request.checked_sha256(archive)
+    sha256 = request.verify_sha256(archive)
     root, notes = unpack(archive, scratch / "files")
     metadata = _metadata(root)
     repository = _repository(metadata)
@@ -57,6 +58,7 @@ def fetch(request: Request) -> Fetched:
 
 
 def provides(source: str, listed: str) -> bool:
+    """Return whether the release `listed` satisfies `source`."""
     (project, version), (listed_project, listed_version) = _parse(source), _parse(listed)
     return project == listed_project and (not version or same_version(version, listed_version or LATEST))
 
@@ -75,7 +77,7 @@ def _download(project: str, version: str | None, request: Request) -> "Distribut
     try:
         with pypi_simple.PyPISimple(endpoint) as index:
             release = _choose(index.get_project_page(project, timeout=TIMEOUT_S).packages, project, version)
-            request.stop_at(release.digests.get("sha256"))
+            request.stop_if_installed(release.digests.get("sha256"))
             target = request.scratch / release.filename
             index.download_package(release, target, verify=bool(release.digests), timeout=TIMEOUT_S)
     except pypi_simple.NoSuchProjectError:
@@ -99,15 +101,17 @@ def _choose(files: "list[DistributionPackage]", project: str, version: str | Non
         for file in files
         if file.package_type in ("sdist", "wheel") and parse_version(file.version or "") and "/" not in file.filename
     ]
-    wanted = [file for file in usable if (same_version(str(file.version), version) if version else not file.is_yanked)]
-    if not wanted:
-        versions = sorted({str(file.version) for file in usable}, key=lambda known: preference(known, ""))
+    requested = [
+        file for file in usable if (same_version(str(file.version), version) if version else not file.is_yanked)
+    ]
+    if not requested:
+        versions = sorted({str(file.version) for file in usable}, key=lambda known: version_sort_key(known, ""))
         newest = ", ".join(reversed(versions[-8:])) or "none"
         raise SourceError(f"The package index has no {project} {version or 'release'}. Its newest versions: {newest}.")
     return max(
-        wanted,
+        requested,
         key=lambda file: (
-            preference(str(file.version), ""),
+            version_sort_key(str(file.version), ""),
             file.package_type == "sdist",
             file.filename.endswith("-none-any.whl"),
             file.filename,
@@ -122,14 +126,14 @@ def _metadata(root: Path) -> RawMetadata:
 
 
 def _repository(metadata: RawMetadata) -> str | None:
-    """The project's own repository, going by the addresses labelled as its source first."""
+    """Return the project's own repository, going by the addresses labelled as its source first."""
     urls = {"homepage": metadata.get("home_page", "")} | metadata.get("project_urls", {})
     ranked = sorted(urls, key=lambda label: not re.search("source|repo|code|git", label, re.IGNORECASE))
     return next((match[0].removesuffix(".git") for label in ranked if (match := _REPOSITORY.match(urls[label]))), None)
 
 
 def _tag_prefix(root: Path, repository: str) -> str:
-    """`v` if the release's own links to its repository show tags spelt that way. No metadata field says."""
+    """Return `v` if the release's own links to its repository show tags spelt that way. No metadata field says."""
     tag_link = re.compile(re.escape(repository).encode() + rb"/(?:releases/tag|compare|tree|blob)/(v?)\d+\.\d")
     prefixes = [prefix for file in root.iterdir() if file.is_file() for prefix in tag_link.findall(file.read_bytes())]
     return "v" if 2 * prefixes.count(b"v") > len(prefixes) else ""

@@ -6,8 +6,8 @@ from urllib.parse import quote
 
 from pydantic import BaseModel, ValidationError
 
-from sempkg_agent.bundles.names import LATEST, normal_name, preference, same_version, version_label
-from sempkg_agent.bundles.sembundle.unpack import RefusedError
+from sempkg_agent.bundles.names import LATEST, normal_name, same_version, version_label, version_sort_key
+from sempkg_agent.bundles.sembundle.unpack import InvalidBundleError
 from sempkg_agent.bundles.sempkg_file import read_sempkg_file
 from sempkg_agent.bundles.sources import sembundle
 from sempkg_agent.bundles.sources.fetched import Fetched, Request
@@ -33,29 +33,30 @@ class _Index(BaseModel):
 
 
 def fetch(request: Request) -> Fetched:
+    """Download a sembundle from a registry, verify it and unpack it."""
     recipe, sempkg = request.recipe, read_sempkg_file(request.base)
     given, name, asked = _parse(recipe.source)
-    request.stop_at(recipe.sha256)
+    request.stop_if_installed(recipe.sha256)
     if not (url := (given or sempkg.registry_for(name) or "").rstrip("/")):
         raise UsageError(f"No registry is known for {name}. Write registry:URL/{name}, or name one in sempkg.toml.")
     request.progress(f"Downloading {name}", 0, None)
-    wanted = asked or recipe.version
-    version, promised = _choose(request, url, name, wanted)
-    request.stop_at(promised)
+    requested = asked or recipe.version
+    version, expected_sha256 = _choose(request, url, name, requested)
+    request.stop_if_installed(expected_sha256)
 
     archive = request.scratch / f"{name}-{version_label(version)}{sembundle.SUFFIX}"
     address = f"{url}/bundles/{name}/{quote(version, safe='')}/{name}-{quote(version, safe='')}{sembundle.SUFFIX}"
     if not download(address, archive, request.registry_token):
         raise SourceError(f"The registry lists {name}@{version} but does not have it. Tell its operator.")
-    sha256 = request.checked_sha256(archive)
-    if promised not in (None, sha256):
-        raise RefusedError("CHECKSUM_MISMATCH", "it is not what the registry's index lists")
+    sha256 = request.verify_sha256(archive)
+    if expected_sha256 not in (None, sha256):
+        raise InvalidBundleError("CHECKSUM_MISMATCH", "it is not what the registry's index lists")
     if key := recipe.verify_key or sempkg.workspace.verify_key:
-        signature = sembundle.signature_of(archive)
+        signature = sembundle.signature_path(archive)
         download(f"{address}.sig", signature, request.registry_token, sembundle.MAX_SIGNATURE_BYTES)
 
     fetched = sembundle.open_archive(request, archive, sha256, key)
-    rolling = LATEST in (wanted, version)
+    rolling = LATEST in (requested, version)
     return replace(
         fetched,
         source=f"registry:{without_credentials(given) + '/' if given else ''}{name}@{LATEST if rolling else version}",
@@ -67,6 +68,7 @@ def fetch(request: Request) -> Fetched:
 
 
 def provides(source: str, listed: str) -> bool:
+    """Return whether the bundle `listed` satisfies `source`."""
     (url, name, version), theirs = _parse(without_credentials(source)), _parse(without_credentials(listed))
     return (url, name) == theirs[:2] and (not version or same_version(version, theirs[2] or LATEST))
 
@@ -77,18 +79,24 @@ def _parse(source: str) -> tuple[str | None, str, str | None]:
     return match[1], normal_name(match[2]), match[3]
 
 
-def _choose(request: Request, url: str, name: str, wanted: str | None) -> tuple[str, str | None]:
-    """A version and its SHA-256. The index's own `latest` is passed over: it sorts 1.9 after 1.10."""
-    file, shown = request.scratch / "index.json", without_credentials(url)
+def _choose(request: Request, url: str, name: str, requested: str | None) -> tuple[str, str | None]:
+    """Return a version and its SHA-256. The index's own `latest` is ignored: it sorts 1.9 after 1.10."""
+    file, redacted = request.scratch / "index.json", without_credentials(url)
     try:
         found = download(f"{url}/index.json", file, request.registry_token, MAX_INDEX_BYTES)
         packages = _Index.model_validate_json(file.read_bytes() if found else b"").packages
     except ValidationError:
-        raise SourceError(f"{shown} is not a sempkg registry: it has no valid index.json. Check the address.") from None
+        raise SourceError(
+            f"{redacted} is not a sempkg registry: it has no valid index.json. Check the address."
+        ) from None
     if name not in packages:
-        raise SourceError(f"{shown} has no package {name!r}. It has: {', '.join(sorted(packages)[:30]) or 'nothing'}.")
-    versions = sorted(packages[name].versions, key=lambda version: preference(version, version), reverse=True)
+        raise SourceError(
+            f"{redacted} has no package {name!r}. It has: {', '.join(sorted(packages)[:30]) or 'nothing'}."
+        )
+    versions = sorted(packages[name].versions, key=lambda version: version_sort_key(version, version), reverse=True)
     for version in versions:
-        if wanted in (None, LATEST) or same_version(version, wanted or ""):
+        if requested in (None, LATEST) or same_version(version, requested or ""):
             return version, packages[name].bundles.get(version, _Release()).sha256 or None
-    raise SourceError(f"{shown} has no {name} {wanted or 'release'}. Its newest versions: {', '.join(versions[:8])}.")
+    raise SourceError(
+        f"{redacted} has no {name} {requested or 'release'}. Its newest versions: {', '.join(versions[:8])}."
+    )

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from sempkg_agent.bundles.names import MAX_LABEL_CHARS, normal_name, version_label
-from sempkg_agent.bundles.sembundle.unpack import RefusedError, unpack_sembundle
+from sempkg_agent.bundles.sembundle.unpack import InvalidBundleError, unpack_sembundle
 from sempkg_agent.bundles.sources.fetched import Fetched, Request
 from sempkg_agent.errors import SourceError
 
@@ -12,7 +12,7 @@ MAX_SIGNATURE_BYTES = 10_000
 
 
 def open_archive(request: Request, archive: Path, sha256: str, verify_key: str | None) -> Fetched:
-    """Check its signature if there is a key, and only then unpack it."""
+    """Verify the archive's signature if there is a key, and only then unpack it."""
     if verify_key:
         _verify(archive, sha256, request.path(verify_key))
     folder = request.scratch / "received"
@@ -20,7 +20,7 @@ def open_archive(request: Request, archive: Path, sha256: str, verify_key: str |
     manifest = unpack_sembundle(archive, folder)
     name = request.recipe.name or normal_name(manifest.name)[:MAX_LABEL_CHARS]
     if not name:
-        raise RefusedError("INVALID_FIELD", "its name has no letter or digit")
+        raise InvalidBundleError("INVALID_FIELD", "its name has no letter or digit")
     checked = "signature and checksums are right." if verify_key else "checksums are right; no signature was checked."
     return Fetched(
         root=folder,
@@ -34,14 +34,15 @@ def open_archive(request: Request, archive: Path, sha256: str, verify_key: str |
     )
 
 
-def signature_of(archive: Path) -> Path:
+def signature_path(archive: Path) -> Path:
+    """Return the path of an archive's `.sig` file."""
     return archive.with_name(f"{archive.name}.sig")
 
 
 def _verify(archive: Path, sha256: str, key_file: Path) -> None:
-    from sempkg_agent.bundles.sembundle.signatures import is_signed, public_key
+    from sempkg_agent.bundles.sembundle.signatures import is_signed, load_public_key
 
-    key, signature = public_key(key_file), signature_of(archive)
+    key, signature = load_public_key(key_file), signature_path(archive)
     if not signature.is_file():
         raise SourceError(f"There is no signature {signature.name} beside the archive. Ask its publisher for one.")
     with signature.open("rb") as stream:

@@ -17,7 +17,7 @@ _PLAIN_PARAMETERS = ("at", "format", "path", "ref", "sha", "version")  # any oth
 
 
 def without_credentials(text: str) -> str:
-    """`text` with whatever could be a secret taken out of each address in it."""
+    """Return `text` with whatever could be a secret taken out of each URL in it."""
 
     def plain(address: re.Match[str]) -> str:
         kept = "&".join(pair for pair in address[2].split("&") if pair.partition("=")[0] in _PLAIN_PARAMETERS)
@@ -26,13 +26,14 @@ def without_credentials(text: str) -> str:
     return _QUERY.sub(plain, _OTHER_PASSWORD.sub(r"\1@", _WEB_USER.sub(r"\1", text)))
 
 
-def check_address(url: str) -> None:
+def validate_url(url: str) -> None:
     """Refuse, without repeating it, an address in which the host cannot be told from a password."""
     if "://" in url and not re.match(r"[\w+]+://(?:[^/?#\s]*@)?(?:[\w.-]*|\[[\da-f:]+\])(?::\d+)?(?:[/?]|$)", url):
         raise UsageError("The address has no valid host and port. In a password, write / as %2F, ? as %3F, # as %23.")
 
 
 def credentials_note(source: str) -> list[str]:
+    """Return a note that the credentials in `source` were not stored, if it has any."""
     if without_credentials(source) == source:
         return []
     return ["The credentials in the address were not stored. For `sync`, keep them in ~/.netrc or a git helper."]
@@ -42,9 +43,9 @@ def download(url: str, target: Path, token: SecretStr | None = None, limit: int 
     """Save `url` as `target`. False if the server has no such thing. `token` follows no redirect to another host."""
     import requests  # too slow for commands that download nothing
 
-    check_address(url)
+    validate_url(url)
     headers = {"Authorization": f"Bearer {token.get_secret_value().strip()}"} if token else {}
-    shown = without_credentials(url)
+    redacted = without_credentials(url)
     try:
         with requests.get(url, headers=headers, stream=True, timeout=TIMEOUT_S) as response:
             if response.status_code == 404:
@@ -52,13 +53,15 @@ def download(url: str, target: Path, token: SecretStr | None = None, limit: int 
             if not response.ok:
                 secret = "credentials (SEMPKG_AGENT_REGISTRY_TOKEN for a registry, else ~/.netrc)"
                 fix = secret if response.status_code in (401, 403) else "address, or try again later"
-                raise SourceError(f"{shown} answered {response.status_code} {response.reason}. Check the {fix}.")
+                raise SourceError(f"{redacted} answered {response.status_code} {response.reason}. Check the {fix}.")
             claimed = response.headers.get("Content-Length", "")
             with target.open("wb") as output:
                 for block in response.iter_content(1 << 16):
                     if max(output.tell() + len(block), int(claimed) if claimed.isdecimal() else 0) > limit:
-                        raise SourceError(f"{shown} is over {limit:,} bytes. Download it yourself and add its path.")
+                        raise SourceError(f"{redacted} is over {limit:,} bytes. Download it yourself and add its path.")
                     output.write(block)
     except (requests.RequestException, UnicodeError):  # whose own text holds the address, and so any password in it
-        raise SourceError(f"{shown} could not be reached, or broke off. Check the address and the network.") from None
+        raise SourceError(
+            f"{redacted} could not be reached, or broke off. Check the address and the network."
+        ) from None
     return True

@@ -22,7 +22,7 @@ from tempfile import TemporaryDirectory
 from sqlalchemy import Connection, select
 
 from sempkg_agent import Assistant, Curator
-from sempkg_agent.evaluation.gaps import Gaps
+from sempkg_agent.evaluation.gaps import GapReporter
 from sempkg_agent.state.history import searchable
 from sempkg_agent.state.schema.history import conversations, turns
 
@@ -92,7 +92,7 @@ def jobs(assistant: Assistant) -> dict[str, Callable[[], Awaitable[object]]]:
         "search, a common word": lambda: history.list("heavy", query=common),
         "search, two words": lambda: history.list("heavy", query=f"{common} upgrade"),
         "search, no match": lambda: history.list("heavy", query="zeppelin"),
-        "gap report": lambda: Gaps(assistant).report(),
+        "gap report": lambda: GapReporter(assistant).report(),
     }
 
 

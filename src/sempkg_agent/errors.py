@@ -49,7 +49,7 @@ class StateError(SempkgAgentError):
 
 
 def describe_invalid(problems: Iterable[Mapping[str, Any]]) -> str:
-    """Pydantic's validation errors as one line, without the offending values, which may be secrets."""
+    """Format pydantic's validation errors as one line, without the offending values, which may be secrets."""
     described = []
     for problem in problems:
         field = ".".join(str(step) for step in problem["loc"])

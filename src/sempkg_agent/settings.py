@@ -26,24 +26,24 @@ MIN_CONTEXT_TOKENS = 4_096  # the instructions, the tools, a little evidence and
 log = logging.getLogger(__name__)
 
 
-def _names(listed: str | tuple[str, ...]) -> tuple[str, ...]:
+def _split_names(listed: str | tuple[str, ...]) -> tuple[str, ...]:
     return tuple(listed.replace(",", " ").split()) if isinstance(listed, str) else listed
 
 
-def _checked_key(key: SecretStr) -> SecretStr:
+def _validate_key(key: SecretStr) -> SecretStr:
     text = key.get_secret_value().strip()
     if not (text.isascii() and text.isprintable()):
         raise ValueError("it holds a character that no key has; copy it again")
     return SecretStr(text)
 
 
-def _checked_header(name: str) -> str:
+def _validate_header(name: str) -> str:
     if not re.fullmatch(r"[\w-]+", name.strip(), re.ASCII):
         raise ValueError("give the name of one header, such as X-Forwarded-Email")
     return name.strip()
 
 
-def _network(text: str) -> IPv4Network | IPv6Network:
+def _parse_network(text: str) -> IPv4Network | IPv6Network:
     try:
         network = ip_network(text)
     except ValueError:
@@ -58,16 +58,16 @@ def _network(text: str) -> IPv4Network | IPv6Network:
 LogLevel = Annotated[Literal["DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL"], BeforeValidator(str.upper)]
 Mode = Annotated[Literal["human", "agent"], BeforeValidator(str.lower)]
 Policy = Annotated[Literal["flag", "drop", "retry"], BeforeValidator(str.lower)]
-Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_names)]
-Key = Annotated[SecretStr, AfterValidator(_checked_key)]
+Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split_names)]
+Key = Annotated[SecretStr, AfterValidator(_validate_key)]
 Dollars = Annotated[float, Field(ge=0, le=1e9)]
-Header = Annotated[str, AfterValidator(_checked_header)]
-Network = Annotated[IPv4Network | IPv6Network, BeforeValidator(_network)]
-Networks = Annotated[tuple[Network, ...], NoDecode, BeforeValidator(_names)]
+Header = Annotated[str, AfterValidator(_validate_header)]
+Network = Annotated[IPv4Network | IPv6Network, BeforeValidator(_parse_network)]
+Networks = Annotated[tuple[Network, ...], NoDecode, BeforeValidator(_split_names)]
 
 
 class Settings(BaseSettings):
-    """Every setting; docs/settings.md describes them."""
+    """Every setting; docs/reference/settings.md describes them."""
 
     model_config = SettingsConfigDict(
         env_prefix=PREFIX,
@@ -141,7 +141,7 @@ class Settings(BaseSettings):
     max_concurrent_requests: int = Field(128, ge=1)
 
     @model_validator(mode="after")
-    def _whole_lock(self) -> Self:
+    def _validate_authentication(self) -> Self:
         if self.user_header and not self.trusted_proxies:
             raise ValueError(f"{PREFIX}USER_HEADER needs {PREFIX}TRUSTED_PROXIES: set it to the proxy's address")
         if self.trusted_proxies and not self.user_header:
@@ -152,19 +152,21 @@ class Settings(BaseSettings):
 
 
 def load_settings(workspace: Path | str | None = None) -> Settings:
-    """The settings in force. A given `workspace` beats `MCP_WORKSPACE`."""
+    """Load and validate the settings. A given `workspace` overrides `MCP_WORKSPACE`."""
     encoding = env_file_encoding()
     _warn_of_unknown(frozenset([*os.environ, *DotEnvSettingsSource(Settings, env_file_encoding=encoding).env_vars]))
     given: dict[str, Any] = {} if workspace is None else {"mcp_workspace": Path(workspace)}
     try:
         return Settings(_env_file_encoding=encoding, **given)
     except ValidationError as error:
-        problems = [{**problem, "loc": problem["loc"] and [_variable(*problem["loc"])]} for problem in error.errors()]
+        problems = [
+            {**problem, "loc": problem["loc"] and [_variable_name(*problem["loc"])]} for problem in error.errors()
+        ]
         raise UsageError(f"Fix this setting in the environment or in .env. {describe_invalid(problems)}") from None
 
 
 def env_file_encoding() -> str:
-    """PowerShell writes UTF-16, and Notepad has written the system's code page."""
+    """Detect the encoding of `.env`. PowerShell writes UTF-16, and Notepad has written the system's code page."""
     if not ENV_FILE.is_file():
         return "utf-8"
     import chardet
@@ -182,14 +184,14 @@ def env_file_encoding() -> str:
 
 @cache
 def _warn_of_unknown(variables: frozenset[str]) -> None:
-    """A misspelt `AUTH_TOKEN` would leave the service open without a word."""
+    """Warn of variables that are not settings. A misspelt `AUTH_TOKEN` would leave the service open without a word."""
     known = [name.upper() for name, field in Settings.model_fields.items() if not field.validation_alias]
     for name in sorted(each.upper().removeprefix(PREFIX) for each in variables if each.upper().startswith(PREFIX)):
         if name not in known:
-            guess = "".join(f" Did you mean {PREFIX}{match}?" for match in get_close_matches(name, known, 1))
-            log.warning("%s%s is not a setting, and is ignored.%s", PREFIX, name, guess)
+            suggestion = "".join(f" Did you mean {PREFIX}{match}?" for match in get_close_matches(name, known, 1))
+            log.warning("%s%s is not a setting, and is ignored.%s", PREFIX, name, suggestion)
 
 
-def _variable(field: str | int, *within: str | int) -> str:
+def _variable_name(field: str | int, *within: str | int) -> str:
     name = PREFIX + str(field).upper() if field in Settings.model_fields else str(field)
     return ".".join([name, *map(str, within)])

@@ -15,7 +15,7 @@ from sempkg_agent import Curator, SempkgAgentError
 
 ACROSS = ("--package", "acme@1.0", "--compare-to", "2.0")
 GONE = "Why does before_dispatch no longer work?"
-ELSEWHERE = "before_dispatch is not defined in acme@2.0, but it is in acme@1.0."
+VERSION_HINT = "before_dispatch is not defined in acme@2.0, but it is in acme@1.0."
 
 
 @pytest.fixture
@@ -54,7 +54,7 @@ class TestQuoted:
         result = cli.json("ask", "Did the paper that labels are printed on change?", *ACROSS)["result"]
         assert places(result) == [("old", "1.0", "docs/labels.md"), ("new", "2.0", "docs/labels.md")]
         assert result["answer"].count("thermal") == 1
-        assert all(said in result["answer"] for said in ("read the same in both", "No changed symbol"))
+        assert all(expected in result["answer"] for expected in ("read the same in both", "No changed symbol"))
 
     def test_a_changed_default_is_cited_on_both_sides(self, cli):
         result = cli.json("ask", "What changed in Courier.send?", *ACROSS)["result"]
@@ -62,16 +62,16 @@ class TestQuoted:
         assert [finding["side"] for finding in result["findings"][:2]] == ["old", "new"]
 
     @pytest.mark.parametrize(
-        ("question", "said", "unsaid"),
+        ("question", "expected", "absent"),
         [
             ("What changed?", ("before_dispatch", "track_parcel"), ()),
             ("What breaks if I upgrade?", ("before_dispatch",), ("track_parcel",)),
             ("What's new?", ("track_parcel",), ("before_dispatch",)),
         ],
     )
-    def test_a_general_question_gets_the_changes_of_the_kind_asked_for(self, cli, question, said, unsaid):
+    def test_a_general_question_gets_the_changes_of_the_kind_asked_for(self, cli, question, expected, absent):
         answer = cli.json("ask", question, *ACROSS)["result"]["answer"]
-        assert [name for name in (*said, *unsaid) if name in answer] == list(said)
+        assert [name for name in (*expected, *absent) if name in answer] == list(expected)
         assert "`sempkg-agent diff acme 1.0 2.0`" in answer
 
     @pytest.mark.parametrize("question", ["Who painted the Sistine Chapel?", "What changed about kettle descaling?"])
@@ -102,13 +102,13 @@ def test_only_changes_that_hold_a_questions_designation_or_method_are_told(add, 
     notes = "# 2.0\n\n- Dropped support for HTTP/2 push.\n- Added support for HTTP3 push.\n"
     add({"a.py": "class A:\n  def dump(self): ...\ndef dump_all(): ..."}, version="1.0")
     add({"a.py": "class A: ...", "CHANGES.md": notes}, version="2.0")
-    for question, said, unsaid in (
+    for question, expected, absent in (
         ("Is HTTP/3 push supported?", "HTTP3", "HTTP/2"),
         ("Is .dump() gone?", "A.dump", "_all"),
     ):
         lines = cli.json("ask", question, *ACROSS)["result"]["answer"].splitlines()
         (point,) = (line for line in lines if line.startswith("- "))
-        assert (said in point, unsaid in point) == (True, False)
+        assert (expected in point, absent in point) == (True, False)
 
 
 def test_versions_that_do_not_differ_are_said_not_to(add, cli):
@@ -140,9 +140,9 @@ class TestExplained:
     def test_one_version_gets_the_warning_but_neither_the_diff_nor_the_other_versions_lines(self, cli, use_model):
         model = use_model(citing(("acme@1.0 acme/courier.py:4", "def before_dispatch")), unverified_policy="drop")
         result = cli.json("ask", GONE)["result"]
-        assert (ELSEWHERE in result["warnings"], result["findings"]) == (True, [])
+        assert (VERSION_HINT in result["warnings"], result["findings"]) == (True, [])
         sent = json.dumps(model.requests[0])
-        assert (ELSEWHERE in sent, "diff_versions" in sent, "def before_dispatch" in sent) == (True, False, False)
+        assert (VERSION_HINT in sent, "diff_versions" in sent, "def before_dispatch" in sent) == (True, False, False)
 
     def test_our_own_server_as_a_backend_gives_both_sides(self, cli, use_model, configure, workspace):
         configure(mcp_command=shlex.join([*COMMAND, "mcp", "-C", str(workspace)]), mcp_pool_size=1)
@@ -172,7 +172,7 @@ def test_the_original_as_a_backend_is_quoted_from_each_side_and_lists_no_changes
 def test_a_symbol_of_another_version_is_a_warning_and_no_finding(cli):
     cancel = "cancel is not defined in acme@2.0, but it is in acme@1.0."
     expected = {
-        GONE: [ELSEWHERE],
+        GONE: [VERSION_HINT],
         "'Courier' object has no attribute 'cancel'": [cancel],
         "What is Courier.cancel?": [cancel],
         "What is `cancel`?": [cancel],

@@ -41,9 +41,9 @@ def test_a_question_about_it_is_quoted_and_says_so(cli, use_model, asked):
     assert ("zebra-lantern" in answer["result"]["answer"]) == (asked[0] == ABOUT_VAULT)
 
 
-@pytest.mark.parametrize("outside", [False, True])
-def test_no_tool_reaches_it_in_a_question_about_something_else(cli, use_model, configure, workspace, outside):
-    if outside:
+@pytest.mark.parametrize("mcp_backend", [False, True])
+def test_no_tool_reaches_it_in_a_question_about_something_else(cli, use_model, configure, workspace, mcp_backend):
+    if mcp_backend:
         configure(mcp_command=f"{sys.executable} -m sempkg_agent -C {workspace} mcp")
     calls = [
         ("list_packages", {}),

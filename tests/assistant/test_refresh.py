@@ -77,14 +77,14 @@ def test_a_refresh_says_what_changed_and_reopens_nothing_else(republish, add, wo
     assert assistant.snapshot.corpus.packages["acme"][0] is kept
 
 
-@pytest.mark.parametrize("fault", ["broken list", "lost list", "lost prompt"])
-def test_a_failed_refresh_keeps_the_old_corpus(republish, workspace, tmp_path, configure, fault):
+@pytest.mark.parametrize("failure", ["broken list", "lost list", "lost prompt"])
+def test_a_failed_refresh_keeps_the_old_corpus(republish, workspace, tmp_path, configure, failure):
     (prompt := tmp_path / "prompt.md").write_text("Be brief.")
     configure(system_prompt_file=prompt)
     assistant = Assistant(workspace)
     republish(9)
-    (prompt if fault == "lost prompt" else workspace / "corpus.toml").unlink()
-    if fault == "broken list":
+    (prompt if failure == "lost prompt" else workspace / "corpus.toml").unlink()
+    if failure == "broken list":
         (workspace / "corpus.toml").write_text("[[bundle")
     with pytest.raises((WorkspaceError, UsageError), match=r"corpus\.toml|prompt\.md"):
         asyncio.run(assistant.refresh())

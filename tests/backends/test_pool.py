@@ -8,7 +8,7 @@ from support.equipment_mcp import equipment_url
 from support.original_mcp import PACKAGES, Original
 from support.servers import dead_address
 
-from sempkg_agent.backends.connection import Fault, Target
+from sempkg_agent.backends.connection import Failure, Target
 from sempkg_agent.backends.pool import BackendError, Pool, Timeouts
 from sempkg_agent.errors import UsageError
 
@@ -53,14 +53,14 @@ async def test_warm_children_are_reused_and_their_errors_stay_text(original):
     assert (pool.health().restarts, pool.health().last_fault) == (0, None)
 
 
-@pytest.mark.parametrize(("act", "fault"), [("die", Fault.DIED), ("hang", Fault.HUNG)])
-async def test_a_failed_child_costs_one_retry_and_health_remembers_it(original, act, fault):
+@pytest.mark.parametrize(("act", "failure"), [("die", Failure.DIED), ("hang", Failure.HUNG)])
+async def test_a_failed_child_costs_one_retry_and_health_remembers_it(original, act, failure):
     async with pool_of(original.command, call=1) as pool:
         original.on_next_call(act)
         assert (await pool.call("list_packages")).text == PACKAGES
         health = pool.health()
     assert len(original.calls()) == 2
-    assert (health.ready, health.restarts, health.last_fault) == (1, 1, fault)
+    assert (health.ready, health.restarts, health.last_fault) == (1, 1, failure)
 
 
 async def test_there_is_no_second_retry(original):
@@ -77,7 +77,7 @@ async def test_a_pool_that_is_closed_just_as_a_child_dies_starts_no_other(origin
     async with asyncio.timeout(30), pool_of(original.command) as pool:
         await until(lambda: pool.health().ready)
         (connection,) = pool._connections  # nothing outside can time a death to one turn of the loop
-        connection.retire(Fault.DIED)
+        connection.retire(Failure.DIED)
         for _ in range(turns):
             await asyncio.sleep(0)
     assert len(original.starts()) == 1
@@ -99,16 +99,16 @@ async def test_an_idle_child_that_fails_is_replaced_without_any_call(original, h
     assert len(original.starts()) >= 2
 
 
-@pytest.mark.parametrize(("act", "fault"), [("die", Fault.NO_START), ("hang", Fault.SLOW_START)])
-async def test_calls_fail_during_an_outage_and_work_after_it(original, act, fault):
+@pytest.mark.parametrize(("act", "failure"), [("die", Failure.NO_START), ("hang", Failure.SLOW_START)])
+async def test_calls_fail_during_an_outage_and_work_after_it(original, act, failure):
     original.on_start(act)
     async with pool_of(original.command, startup=1) as pool:
-        with pytest.raises(BackendError, match=fault):
+        with pytest.raises(BackendError, match=failure):
             await pool.tools()
         original.on_start(None)
         await until(lambda: pool.health().ready)
         assert await pool.tools()
-        assert pool.health().last_fault == fault
+        assert pool.health().last_fault == failure
 
 
 async def test_failed_starts_wait_ever_longer(monkeypatch):

@@ -14,7 +14,7 @@ from support.servers import COMMAND
 from sempkg_agent import Assistant
 from sempkg_agent.evaluation.metrics import quantile, rate
 from sempkg_agent.evaluation.runner import setup_of
-from sempkg_agent.evaluation.scoring import states
+from sempkg_agent.evaluation.scoring import contains_fact
 
 FILES = {
     "docs/timeouts.md": "# Timeouts\n\nThe request timeout is 30 seconds by default.\n",
@@ -95,7 +95,7 @@ def test_a_fact_is_stated_as_whole_words():
         ("1.1", "1.10"),
         ("MAX_SIZE", "SIZE"),
     ]
-    assert [pair for pair in holding + lacking if states(*pair)] == holding
+    assert [pair for pair in holding + lacking if contains_fact(*pair)] == holding
 
 
 @pytest.mark.parametrize(
@@ -171,9 +171,9 @@ def test_an_interrupted_run_keeps_what_it_paid_for(cli, golden, script, workspac
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as run:
         reached.wait(120)
         run.send_signal(stop)
-        said = run.communicate()[1]
+        stderr = run.communicate()[1]
     if stop == signal.SIGINT:
-        assert (run.returncode, "The same command continues it" in said, "Traceback" in said) == (1, True, False)
+        assert (run.returncode, "The same command continues it" in stderr, "Traceback" in stderr) == (1, True, False)
         assert "1 of 2 passed, 1 not reached" in (tmp_path / "golden.report.md").read_text()
 
     report = cli.json("eval", "golden.yaml")

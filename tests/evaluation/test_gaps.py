@@ -154,15 +154,15 @@ def test_one_different_subject_makes_another_gap():
         "configure a Redis consumer in acme",
         "Kafka consumer configuration",
     ]
-    assert sorted(clustering.group_alike(questions, ["acme"])) == [[0, 2], [1]]
+    assert sorted(clustering.cluster_questions(questions, ["acme"])) == [[0, 2], [1]]
 
 
 def test_grouping_loses_nothing_and_does_bounded_work_for_each_question(monkeypatch):
-    chance, likeness, comparisons = random.Random(8), clustering._likeness, []
+    chance, jaccard, comparisons = random.Random(8), clustering._jaccard, []
     words = ["".join(chance.choices("bcdfgklmnprt", k=5)) for _ in range(60)]
     questions = [" ".join(chance.sample(words, chance.randint(1, 8))) for _ in range(3_000)]
-    monkeypatch.setattr(clustering, "_likeness", lambda *pair: comparisons.append(1) or likeness(*pair))
-    groups = clustering.group_alike(questions)
+    monkeypatch.setattr(clustering, "_jaccard", lambda *pair: comparisons.append(1) or jaccard(*pair))
+    groups = clustering.cluster_questions(questions)
     assert sorted(position for group in groups for position in group) == list(range(len(questions)))
     assert len(comparisons) <= 50 * len(questions)
 
@@ -171,5 +171,5 @@ def test_a_rewording_finds_its_group_however_many_groups_share_each_of_its_words
     chance = random.Random(3)
     words = ["".join(chance.choices("bcdfgklmnprt", k=5)) for _ in range(200)]
     questions = [" ".join(chance.sample(words, chance.randint(2, 8))) for _ in range(1_500)]
-    groups = clustering.group_alike(questions + [f"{each} {chance.choice(words)}" for each in questions])
+    groups = clustering.cluster_questions(questions + [f"{each} {chance.choice(words)}" for each in questions])
     assert sum(len(group) == 1 for group in groups) < 15  # a few lose their partner to another group

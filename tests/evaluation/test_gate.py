@@ -87,7 +87,7 @@ def test_it_fails_when_a_model_invents_citations(gate, script):
 
 
 def test_it_fails_when_the_prompt_loses_its_evidence(gate, script, monkeypatch):
-    question = prompts.question
-    monkeypatch.setattr(prompts, "question", lambda prompt, where, _: question(prompt, where, []))
+    question = prompts.user_message
+    monkeypatch.setattr(prompts, "user_message", lambda prompt, where, _: question(prompt, where, []))
     script(from_evidence)
     assert gate() >= {"hit_rate", "fact_rate", "false_refusal_rate"}

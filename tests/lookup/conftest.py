@@ -20,7 +20,7 @@ def record():
 def cell(add, record, workspace, monkeypatch):
     """Add the bundle `cell-7`, with the record as it then stands and any other files."""
     monkeypatch.setenv("SEMPKG_AGENT_MCP_WORKSPACE", str(workspace))
-    monkeypatch.setenv("SEMPKG_AGENT_LOOKUP_TIMEOUT", "60")  # at the other doors too
+    monkeypatch.setenv("SEMPKG_AGENT_LOOKUP_TIMEOUT", "60")  # at the other transports too
     return lambda files=None, **options: add({"record.json": json.dumps(record)} | (files or {}), "cell-7", **options)
 
 

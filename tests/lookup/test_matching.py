@@ -13,8 +13,8 @@ from sempkg_agent import answer_kb_question
 from sempkg_agent.bundles.readers.records import keys_of
 from sempkg_agent.bundles.workspace import Workspace
 from sempkg_agent.lookup.fields import fields_of
-from sempkg_agent.lookup.matching import pick
-from sempkg_agent.lookup.question import read_question
+from sempkg_agent.lookup.matching import answer_from_fields
+from sempkg_agent.lookup.question import parse_question
 
 SETS = Path(__file__).parents[2] / "benchmarks/sets"
 TRIP = "At what outlet temperature does it trip?"
@@ -201,7 +201,7 @@ VALUES = st.recursive(LEAVES, lambda inner: st.lists(inner, max_size=3) | st.dic
 @settings(derandomize=True, deadline=None, database=None, max_examples=200)
 @given(st.dictionaries(KEYS, VALUES), st.lists(KEYS | st.text(max_size=5), max_size=3).map(" ".join))
 def test_any_record_gives_a_short_answer_whose_source_holds_a_value(record, question):
-    if outcome := pick(read_question(question, record), list(fields_of(record))):
+    if outcome := answer_from_fields(parse_question(question, record), list(fields_of(record))):
         assert len(outcome["answer"]) < 300
         assert 0 <= outcome["confidence"] <= 1
         value = record

@@ -17,7 +17,7 @@ QUESTION = "At what outlet temperature does it trip?"
 TRIP = "/structured_data/thresholds/airend_outlet_temp_c/trip"
 
 
-def test_every_door_gives_the_same_answer(cell, look, cli, workspace):
+def test_every_transport_gives_the_same_answer(cell, look, cli, workspace):
     cell()
 
     async def over_mcp(request):

@@ -3,11 +3,11 @@
 import pytest
 
 from sempkg_agent import AskRequest, SempkgAgentError
-from sempkg_agent.backends.sempkg_output import Listed, by_package
+from sempkg_agent.backends.sempkg_output import ListedPackage, by_package
 from sempkg_agent.retrieval.version_pairs import resolve_question_scope
 
 LABELS = "flask@2.2.5 flask@3.0.3 flask@3.1.2 flask@4.0rc1 flask@main acme@1.0 acme@2.0 brew@1.0 brew@2.0 solo@2.2.5"
-PACKAGES = by_package(Listed(*label.split("@"), "") for label in LABELS.split())
+PACKAGES = by_package(ListedPackage(*label.split("@"), "") for label in LABELS.split())
 FLASK, ACME = ["flask@2.2.5", "flask@3.1.2"], ["acme@1.0", "acme@2.0"]
 
 

@@ -1,1 +1,1 @@
-"""From passages to an answer."""
+"""Writing an answer from retrieved passages, by quoting them or with a language model."""

@@ -1,4 +1,4 @@
-"""Writing answers without a model: quotations of the passages that answer, or a refusal."""
+"""Writing answers without a model: quotations of the passages that answer, a comparison of versions, or a refusal."""
 
 from collections.abc import Iterator, Sequence
 from textwrap import dedent
@@ -10,7 +10,6 @@ from sempkg_agent.retrieval.chunking import HEADING_SEPARATOR
 from sempkg_agent.retrieval.scope import ScopeOf, Searchable
 
 MAX_SHOWN_CHARS = 6_000  # of one quotation; only a single enormous line reaches it
-
 QUOTED_PER_SIDE = 2
 
 _SECTION = "### "
@@ -19,7 +18,7 @@ _SECTION = "### "
 def quoted(
     findings: list[Finding], languages: list[str], searched: list[str], inventory: str, warnings: list[str]
 ) -> Result:
-    """The answer that consists of `findings`. With none, it is a refusal."""
+    """Return the answer that consists of `findings`. With none, it is a refusal."""
     if not findings:
         return refusal(searched, inventory, warnings)
     lead = f"From {', '.join(dict.fromkeys(finding.label for finding in findings))}:"
@@ -35,12 +34,14 @@ def quoted(
 
 
 def refusal(searched: list[str], inventory: str, warnings: list[str]) -> Result:
+    """Return the `not_found` answer, which says what is installed."""
     summary = "I don't know: nothing in the packages searched answers this."
     answer = f"{summary}\n\n{escaped(inventory)}"
     return Result(status="not_found", summary=summary, answer=answer, packages_searched=searched, warnings=warnings)
 
 
 def quotation(finding: Finding, references: str, language: str = "") -> str:
+    """Format one finding as Markdown: its title, `references`, and its snippet in a fence."""
     text = dedent(finding.snippet)
     if len(text) > MAX_SHOWN_CHARS:
         text = f"{text[:MAX_SHOWN_CHARS]} […]"
@@ -54,20 +55,22 @@ def quoted_comparison(
     """Write the answer across two versions: the changes as a list, then what each side says, in `most` findings."""
     warnings = [*warnings, *changes.warnings]
     sides = [index.bundle.version for index in scope.indexes]
-    quoted = [] if changes.tally else _to_quote(changes, sides)
-    cited = _Cited(most)
+    quoted = [] if changes.tally else _select_quotations(changes, sides)
+    cited = _Citations(most)
     lines = [f"- {escaped_around_code(p.text)} {marks}" for p in changes.points if (marks := cited.add(p.findings))]
     quoted = [finding for finding in quoted if cited.add([finding])]
     if not cited.findings:
-        none_such = [f"No change of that kind was found. {changes.tally}"] if changes.tally else []
-        return refusal(scope.labels, inventory, [*warnings, *none_such])
+        no_match_note = [f"No change of that kind was found. {changes.tally}"] if changes.tally else []
+        return refusal(scope.labels, inventory, [*warnings, *no_match_note])
     old, new = scope.labels
     lead = [escaped(f"From {old} (old) to {new} (new):"), "\n".join(lines), escaped_around_code(changes.tally)]
     lead += ["No changed symbol or changelog entry was found on this."] if changes.is_unchanged else []
     return Result(
         status="answered",
         summary=f"Quoted from {', '.join(finding.citation for finding in cited.findings)}.",
-        answer="\n\n".join(filter(None, [*lead, _remark(scope, quoted, cited), *_sections(scope, quoted, cited)])),
+        answer="\n\n".join(
+            filter(None, [*lead, _introduction(scope, quoted, cited), *_sections(scope, quoted, cited)])
+        ),
         packages_searched=scope.labels,
         findings=cited.findings,
         warnings=warnings,
@@ -75,18 +78,23 @@ def quoted_comparison(
 
 
 def lead_of(answer: str) -> str:
-    """All but the quotations."""
+    """Return the part of a comparison's answer before its quotations."""
     return answer.partition(f"\n\n{_SECTION}")[0]
 
 
-class _Cited:
+class _Citations:
+    """Numbers the findings of one answer, up to a limit."""
+
     def __init__(self, most: int) -> None:
         self.findings: list[Finding] = []
         self._numbers: dict[str, int] = {}
         self._most = most
 
     def add(self, findings: Sequence[Finding]) -> str:
-        """Their references, or nothing if there is no room for them all. The first are cut to fit instead."""
+        """Number `findings` and return their references, or nothing if not all fit.
+
+        The first findings of an answer are cut to fit instead.
+        """
         fresh = [finding for finding in findings if finding.citation not in self._numbers]
         if self.findings and len(self.findings) + len(fresh) > self._most:
             return ""
@@ -99,8 +107,8 @@ class _Cited:
         return self._numbers[finding.citation]
 
 
-def _to_quote(changes: ChangeSummary, versions: list[str]) -> Iterator[Finding]:
-    """The lines of the first change and the best passages, a side at a time so that both find room."""
+def _select_quotations(changes: ChangeSummary, versions: list[str]) -> Iterator[Finding]:
+    """Yield the lines of the first change and the best passages, a side at a time so that both find room."""
     first = next((point.findings for point in changes.points if not point.is_quotation), ())
     sides: dict[str, list[Finding]] = {version: [] for version in versions}
     for finding in (*first, *changes.passages):
@@ -114,29 +122,35 @@ def _overlap(one: Finding, other: Finding) -> bool:
     return one.file == other.file and one.start_line <= other.end_line and other.start_line <= one.end_line
 
 
-def _remark(scope: ScopeOf[Searchable], quoted: list[Finding], cited: _Cited) -> str:
-    """Leads to the quotations, and says if a side is silent or both say the same."""
+def _introduction(scope: ScopeOf[Searchable], quoted: list[Finding], cited: _Citations) -> str:
+    """Introduce the quotations, and say if a side has none or both say the same."""
     remarks = []
     for label in scope.labels if quoted else ():
-        if alone := [finding for finding in quoted if finding.label == label and not _twin(finding, quoted)]:
+        if alone := [
+            finding for finding in quoted if finding.label == label and not _same_in_other_version(finding, quoted)
+        ]:
             remarks.append(f"Passages from {escaped(label)}: {cited.add(alone)}.")
         elif all(finding.label != label for finding in cited.findings):
             remarks.append(f"Nothing is cited from {escaped(label)}.")
-    if twins := [finding for finding in quoted if _twin(finding, quoted)]:
-        remarks.append(f"These passages read the same in both versions: {cited.add(twins)}.")
+    if unchanged := [finding for finding in quoted if _same_in_other_version(finding, quoted)]:
+        remarks.append(f"These passages read the same in both versions: {cited.add(unchanged)}.")
     return " ".join(remarks)
 
 
-def _sections(scope: ScopeOf[Searchable], quoted: list[Finding], cited: _Cited) -> Iterator[str]:
+def _sections(scope: ScopeOf[Searchable], quoted: list[Finding], cited: _Citations) -> Iterator[str]:
     for label, side in scope.sides.items():
-        if alone := [finding for finding in quoted if finding.label == label and not _twin(finding, quoted)]:
+        if alone := [
+            finding for finding in quoted if finding.label == label and not _same_in_other_version(finding, quoted)
+        ]:
             yield f"{_SECTION}{side.title()}: {escaped(label)}"
             yield from (quotation(finding, f"[{cited.number(finding)}]") for finding in alone)
-    twins = [(old, new) for old in quoted if old.label == scope.labels[0] and (new := _twin(old, quoted))]
-    if twins:
+    unchanged = [
+        (old, new) for old in quoted if old.label == scope.labels[0] and (new := _same_in_other_version(old, quoted))
+    ]
+    if unchanged:
         yield f"{_SECTION}The same in both"
-        yield from (quotation(new, f"[{cited.number(old)}][{cited.number(new)}]") for old, new in twins)
+        yield from (quotation(new, f"[{cited.number(old)}][{cited.number(new)}]") for old, new in unchanged)
 
 
-def _twin(finding: Finding, others: list[Finding]) -> Finding | None:
+def _same_in_other_version(finding: Finding, others: list[Finding]) -> Finding | None:
     return next((each for each in others if each.label != finding.label and each.snippet == finding.snippet), None)

@@ -14,23 +14,23 @@ _CODE_OR_REFERENCE = re.compile(f"{CODE}|{NUMBERS}", re.DOTALL | re.MULTILINE)
 
 
 def escaped(text: str) -> str:
-    """`text` as one line in which nothing is markup."""
+    """Return `text` as one line in which nothing is markup."""
     return _SPECIAL.sub(r"\\\g<0>", " ".join(text.split()))
 
 
 def escaped_around_code(text: str) -> str:
-    """The same, but what stands between two backticks stays code."""
+    """Escape `text` as `escaped` does, but keep what stands between two backticks as code."""
     return _SPAN_OR_SPECIAL.sub(lambda match: match["span"] or f"\\{match[0]}", " ".join(text.split()))
 
 
 def fenced(text: str, language: str = "") -> str:
-    """`text` as a code block that nothing in it can close."""
+    """Return `text` as a code block that nothing in it can close."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}{language}\n{text}\n{fence}"
 
 
 def citation(excerpt: Excerpt) -> str:
-    """`package@version path:lines`, as a link where there is one, after its side if it has one."""
+    """Format `package@version path:lines`, as a link where there is one, after its side if it has one."""
     label = escaped(excerpt.citation + (f" ({excerpt.locator})" if excerpt.locator else ""))
     side = f"{excerpt.side}: " if isinstance(excerpt, Finding) and excerpt.side else ""
     if isinstance(excerpt, Finding) and not excerpt.verified:
@@ -39,11 +39,12 @@ def citation(excerpt: Excerpt) -> str:
 
 
 def without_references(answer: str) -> str:
+    """Remove each `[n]` that stands outside code."""
     return _CODE_OR_REFERENCE.sub(lambda match: "" if match["numbers"] else match[0], answer)
 
 
 def render(result: Result | Clarification) -> str:
-    """The answer with each `[n]` written out, then its warnings and its sources."""
+    """Render the answer with each `[n]` written out, then its warnings and its sources."""
     notes = [f"> **Note:** {escaped(warning)}" for warning in result.warnings]
     if isinstance(result, Clarification):
         asked = ["## Clarification needed", escaped(result.question), escaped(result.rationale), *notes]

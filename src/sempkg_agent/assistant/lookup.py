@@ -12,14 +12,16 @@ from sempkg_agent.state.spend import Ledger
 
 
 class Lookups:
+    """Runs lookups on the assistant's corpus, and charges their model requests to the caller."""
+
     def __init__(self, settings: Settings, database: Database) -> None:
-        self.desk = LookupService(settings)
+        self.service = LookupService(settings)
         self._settings = settings
         self._database = database
 
     async def answer(self, request: LookupRequest, corpus: Corpus, caller: str) -> LookupAnswer:
-        def shelf(name: str) -> Index | None:
+        def default_index(name: str) -> Index | None:
             return corpus.packages[name][-1] if name in corpus.packages else None
 
-        ledger = Ledger(self._database, self._settings, caller, f"lookup-{secrets.token_hex(16)}", self.desk.model)
-        return LookupAnswer(**await self.desk.answer(request.cell_id, request.question, shelf, ledger))
+        ledger = Ledger(self._database, self._settings, caller, f"lookup-{secrets.token_hex(16)}", self.service.model)
+        return LookupAnswer(**await self.service.answer(request.cell_id, request.question, default_index, ledger))

@@ -14,7 +14,7 @@ from sempkg_agent.state.history import Turn
 
 
 class Privacy:
-    """What one turn's model may not see."""
+    """Filters a turn's scope, cards and history down to what its model may see."""
 
     def __init__(self, corpus: Corpus, *, is_hosted: bool) -> None:
         """`is_hosted` says whether the turn has a model that runs elsewhere."""
@@ -34,7 +34,7 @@ class Privacy:
             about = [label for label in about if label in named or any(f.label == label for f in quoted.findings)]
         if not about:
             return None
-        return f"This answer is quoted, since {_are(about)} local_only and never sent to a hosted model."
+        return f"This answer is quoted, since {_subject_and_verb(about)} local_only and never sent to a hosted model."
 
     def visible_scope(self, scope: ScopeOf[S_co]) -> ScopeOf[S_co]:
         """Return `scope` without the withheld bundles, and without the warnings that name them."""
@@ -48,17 +48,19 @@ class Privacy:
         return {label: card for label, card in cards.items() if label not in self._withheld}
 
     def visible_turns(self, history: Sequence[Turn]) -> list[Turn]:
-        return [turn for turn in history if not (self._is_hosted and self._drew_on_private(turn))]
+        return [turn for turn in history if not (self._is_hosted and self._used_private(turn))]
 
     def warnings(self, scope: ScopeOf[Searchable], result: Result | Clarification) -> list[str]:
         """Return what the asker should know and the model was not told."""
         warnings = list(filter(self._names_withheld, scope.warnings))
         if (withheld := self.withheld_from(scope)) and not (isinstance(result, Result) and result.findings):
-            warnings.append(f"{_are(withheld)} local_only, so the model did not search there. Ask by name for a quote.")
+            warnings.append(
+                f"{_subject_and_verb(withheld)} local_only, so the model did not search there. Ask by name for a quote."
+            )
         return warnings
 
-    def labelled(self, turn: Turn, scope: ScopeOf[Searchable], history: Sequence[Turn]) -> Turn:
-        """Return `turn` with the bundles whose text it may hold, for later turns to be screened by."""
+    def with_provenance(self, turn: Turn, scope: ScopeOf[Searchable], history: Sequence[Turn]) -> Turn:
+        """Return `turn` with the bundles whose text it may hold, for later turns to be filtered by."""
         by_model = turn.answer.usage.model != LOCAL
         if turn.answer.result and not by_model:
             read = turn.answer.result.packages_searched
@@ -69,20 +71,23 @@ class Privacy:
         if by_model and not self._is_hosted:  # a local model may repeat anything that it was shown, cards included
             is_private = bool(self._private) or any(each.is_private for each in history)
         else:
-            is_private = self._drew_on_private(turn)
+            is_private = self._used_private(turn)
         return turn.model_copy(update={"is_private": is_private})
 
     def _names_withheld(self, warning: str) -> bool:
         return any(label in warning for label in self._withheld)
 
-    def _drew_on_private(self, turn: Turn) -> bool:
+    def _used_private(self, turn: Turn) -> bool:
         """Whether it may hold text of a bundle that was private then, or is now."""
         read = _read_by(turn)
         return turn.is_private or (bool(self._private) if read is None else not self._private.isdisjoint(read))
 
 
 def _private_labels(corpus: Corpus) -> frozenset[str]:
-    """An MCP server may list a package without its version, and that may be the private one."""
+    """Return the labels of the `local_only` bundles.
+
+    An MCP server may list a package without its version, and that may be the private one.
+    """
     marked = [bundle for bundle in corpus.info.bundles if bundle.local_only]
     unversioned = {f"{b.name}@{UNVERSIONED}" for b in marked} - {f"{b.name}@{b.version}" for b in corpus.info.bundles}
     return frozenset(f"{bundle.name}@{bundle.version}" for bundle in marked) | unversioned
@@ -95,5 +100,5 @@ def _read_by(turn: Turn) -> list[str] | None:
     return turn.answer.result.packages_searched if turn.answer.result else turn.picked or None
 
 
-def _are(labels: Sequence[str]) -> str:
+def _subject_and_verb(labels: Sequence[str]) -> str:
     return f"{', '.join(labels)} {'are' if len(labels) > 1 else 'is'}"

@@ -1,4 +1,4 @@
-"""The snapshot in use, kept in step with the workspace and with the other replicas."""
+"""Refreshing the snapshot: syncing the workspace in a child process, and keeping in step with the other replicas."""
 
 import asyncio
 import sys
@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from pydantic import BaseModel, ValidationError
 
 from sempkg_agent.answering.llm.prompts import persona
-from sempkg_agent.assistant.snapshot import Snapshots
+from sempkg_agent.assistant.snapshot import SnapshotFactory
 from sempkg_agent.bundles.progress import Progress
 from sempkg_agent.bundles.sources.web import without_credentials
 from sempkg_agent.bundles.workspace import Workspace
@@ -25,70 +25,70 @@ if TYPE_CHECKING:
 
 RETRY_SECONDS = 60.0  # until an announced refresh that failed here is tried again
 
-_CHILD = f"import sys, {__name__} as refreshing; print(refreshing.sync(sys.argv[1]).model_dump_json())"
-
-
-class _Followed(BaseModel, frozen=True):
-    """`.sempkg/refresh.json`: the last announced refresh that this workspace took part in."""
-
-    format: int = 1
-    token: str = ""
+_CHILD_SCRIPT = f"import sys, {__name__} as refresh; print(refresh.sync(sys.argv[1]).model_dump_json())"
 
 
 class Refresher:
+    """Holds the current snapshot, and replaces it on each refresh."""
+
     def __init__(
-        self, workspace: Workspace, snapshots: Snapshots, restart: Callable[[], Awaitable[None]], progress: Progress
+        self,
+        workspace: Workspace,
+        snapshots: SnapshotFactory,
+        restart: Callable[[], Awaitable[None]],
+        progress: Progress,
     ) -> None:
-        """`restart` makes whatever else reads the workspace read it again."""
+        """Load the first snapshot. `restart` makes whatever else reads the workspace read it again."""
         self._workspace, self._snapshots, self._restart = workspace, snapshots, restart
-        self._note = workspace.data / "refresh.json"
-        self._followed = self._noted()  # before the corpus is read, which is then at least that new
+        self._marker_file = workspace.data / "refresh.json"
+        self._applied_token = self._read_marker()  # before the corpus is read, which is then at least that new
         system_prompt = persona(snapshots.settings)
-        self.snapshot = snapshots.of(Corpus.load(workspace, progress), system_prompt)
-        self._owes_news = False
+        self.snapshot = snapshots.create(Corpus.load(workspace, progress), system_prompt)
+        self._must_announce = False
         self._failed = "", 0.0  # the token of a refresh, and when to try it again
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
         self._refreshed_at: datetime | None = None
         self._error: str | None = None
 
-    async def lead(self, database: "Database") -> Refreshed:
-        """Tell the replicas first, so that all sync at once, and even if this one dies meanwhile."""
+    async def refresh_all(self, database: "Database") -> Refreshed:
+        """Announce a refresh to the replicas, then refresh. That way all sync at once, even if this one dies."""
         from sempkg_agent.state.refresh_signal import announce_refresh
 
-        async with self._turn:
+        async with self._lock:
             try:
                 _, token = await database.transact(announce_refresh)
             except StateError as error:
-                self._owes_news, report = True, await self._refresh(self._followed)
+                self._must_announce, report = True, await self._refresh(self._applied_token)
                 late = [f"Other replicas will follow once the database is back. {error}"] if database.is_server else []
                 return report.model_copy(update={"warnings": [*report.warnings, *late]})
             return await self._refresh(token)
 
-    async def look(self) -> Refreshed:
-        """A refresh that concerns the replicas only if it finds a change."""
-        async with self._turn:
-            report = await self._refresh(self._followed)
-            self._owes_news |= report.digest != report.previous_digest
+    async def poll(self) -> Refreshed:
+        """Refresh this replica. The others are told later, and only if the corpus changed."""
+        async with self._lock:
+            report = await self._refresh(self._applied_token)
+            self._must_announce |= report.digest != report.previous_digest
             return report
 
     async def follow(self, database: "Database") -> Refreshed | None:
         """Pass on a refresh of which the others have not heard, and catch up with one of theirs."""
         from sempkg_agent.state.refresh_signal import announce_refresh, latest_refresh
 
-        async with self._turn:
-            if not self._owes_news:
+        async with self._lock:
+            if not self._must_announce:
                 before = token = await database.transact(latest_refresh)
             else:
                 before, token = await database.transact(announce_refresh)
-                self._owes_news = False
-            if before not in ("", self._followed):
+                self._must_announce = False
+            if before not in ("", self._applied_token):
                 failed, retry_at = self._failed
                 return None if token == failed and time.monotonic() < retry_at else await self._refresh(token)
-            if token not in ("", self._followed):
-                await self._caught_up(token)
+            if token not in ("", self._applied_token):
+                await self._mark_applied(token)
             return None
 
     def status(self) -> SyncInfo:
+        """Report the last refresh, and each bundle's last sync."""
         from sempkg_agent.curator.reports import read_status
 
         bundles = [BundleSync(bundle=label, **dict(each)) for label, each in read_status(self._workspace).items()]
@@ -97,63 +97,74 @@ class Refresher:
     async def _refresh(self, token: str) -> Refreshed:
         try:
             system_prompt = await asyncio.to_thread(persona, self._snapshots.settings)
-            corpus, report = await synced_corpus(self.snapshot.corpus, self._workspace)
+            corpus, report = await _sync_corpus(self.snapshot.corpus, self._workspace)
             await self._restart()
             await asyncio.to_thread(self._snapshots.encoders.retry)
         except SempkgAgentError as error:
             self._error, self._failed = without_credentials(str(error)), (token, time.monotonic() + RETRY_SECONDS)
             raise
-        self.snapshot = self._snapshots.of(corpus, system_prompt)
+        self.snapshot = self._snapshots.create(corpus, system_prompt)
         self._refreshed_at, self._error = datetime.now(UTC), None
-        if token != self._followed:
-            await self._caught_up(token)
+        if token != self._applied_token:
+            await self._mark_applied(token)
         return report
 
-    async def _caught_up(self, token: str) -> None:
-        self._followed = token
-        with suppress(OSError):  # a note that is lost or torn costs one needless sync at the next start
-            await asyncio.to_thread(self._note.write_text, _Followed(token=token).model_dump_json(), "utf-8")
+    async def _mark_applied(self, token: str) -> None:
+        self._applied_token = token
+        with suppress(OSError):  # a marker that is lost or torn costs one needless sync at the next start
+            await asyncio.to_thread(
+                self._marker_file.write_text, _RefreshMarker(token=token).model_dump_json(), "utf-8"
+            )
 
-    def _noted(self) -> str:
+    def _read_marker(self) -> str:
         try:
-            return _Followed.model_validate_json(self._note.read_bytes()).token
+            return _RefreshMarker.model_validate_json(self._marker_file.read_bytes()).token
         except (OSError, ValidationError):
             return ""
 
 
-class Synced(BaseModel, frozen=True):
-    """What the child reports."""
+class SyncResult(BaseModel, frozen=True):
+    """What the child process reports of its sync."""
 
     error: str | None = None
     failed: dict[str, str] = {}
     warnings: list[str] = []
 
 
-async def synced_corpus(old: Corpus, workspace: Workspace) -> tuple[Corpus, Refreshed]:
-    has_sources = old.packages or workspace.corpus_path.exists()
-    synced = await _sync_apart(workspace) if has_sources else Synced()
-    if synced.error:
-        raise WorkspaceError(f"{synced.error} The corpus in use stays as it was.")
-    corpus = await asyncio.to_thread(Corpus.load, workspace, reusing=old)
-    return corpus, _difference(old, corpus, synced)
-
-
-def sync(root: str) -> Synced:
+def sync(root: str) -> SyncResult:
+    """Sync the workspace at `root` and build its indexes. This is the child process's entry point."""
     from sempkg_agent.curator import Curator
 
     try:
         report = Curator(root).sync()
         Corpus.load(Workspace(Path(root)))  # indexes what sempkg installed, which no sync builds
     except SempkgAgentError as error:
-        return Synced(error=str(error))
-    return Synced(failed={failure.bundle: failure.reason for failure in report.failed}, warnings=report.warnings)
+        return SyncResult(error=str(error))
+    return SyncResult(failed={failure.bundle: failure.reason for failure in report.failed}, warnings=report.warnings)
 
 
-async def _sync_apart(workspace: Workspace) -> Synced:
-    """In a process of its own, a build competes for no interpreter lock, returns its memory, and can be stopped."""
-    pipe, nothing = asyncio.subprocess.PIPE, asyncio.subprocess.DEVNULL
-    command = (sys.executable, "-P", "-X", "utf8", "-c", _CHILD, workspace.root)
-    child = await asyncio.create_subprocess_exec(*command, stdin=nothing, stdout=pipe, stderr=nothing)
+class _RefreshMarker(BaseModel, frozen=True):
+    """`.sempkg/refresh.json`: the last announced refresh that this workspace took part in."""
+
+    format: int = 1
+    token: str = ""
+
+
+async def _sync_corpus(old: Corpus, workspace: Workspace) -> tuple[Corpus, Refreshed]:
+    """Sync the workspace, and return the new corpus with a report of what changed."""
+    has_sources = old.packages or workspace.corpus_path.exists()
+    synced = await _sync_in_child(workspace) if has_sources else SyncResult()
+    if synced.error:
+        raise WorkspaceError(f"{synced.error} The corpus in use stays as it was.")
+    corpus = await asyncio.to_thread(Corpus.load, workspace, reusing=old)
+    return corpus, _refresh_report(old, corpus, synced)
+
+
+async def _sync_in_child(workspace: Workspace) -> SyncResult:
+    """Run `sync` in a child process, which competes for no interpreter lock, returns its memory and can be stopped."""
+    pipe, devnull = asyncio.subprocess.PIPE, asyncio.subprocess.DEVNULL
+    command = (sys.executable, "-P", "-X", "utf8", "-c", _CHILD_SCRIPT, workspace.root)
+    child = await asyncio.create_subprocess_exec(*command, stdin=devnull, stdout=pipe, stderr=devnull)
     try:
         output, _ = await child.communicate()
     finally:
@@ -161,11 +172,11 @@ async def _sync_apart(workspace: Workspace) -> Synced:
             child.terminate()
         await child.wait()
     if child.returncode:
-        return Synced(error=f"The sync ended with status {child.returncode}. Run `sempkg-agent sync` to see why.")
-    return Synced.model_validate_json(output.splitlines()[-1])
+        return SyncResult(error=f"The sync ended with status {child.returncode}. Run `sempkg-agent sync` to see why.")
+    return SyncResult.model_validate_json(output.splitlines()[-1])
 
 
-def _difference(old: Corpus, new: Corpus, synced: Synced) -> Refreshed:
+def _refresh_report(old: Corpus, new: Corpus, synced: SyncResult) -> Refreshed:
     before, after = ({each.bundle.label: each.bundle.fingerprint for each in corpus.indexes} for corpus in (old, new))
     return Refreshed(
         digest=new.info.digest,

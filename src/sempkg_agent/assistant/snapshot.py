@@ -1,4 +1,4 @@
-"""All that a refresh replaces."""
+"""The state that a refresh replaces: the corpus, the system prompt, the backend and the answer cache."""
 
 import secrets
 from collections.abc import Callable
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from sempkg_agent.assistant.cache import AnswerCache
 from sempkg_agent.backends.base import Backend
-from sempkg_agent.backends.factory import Backends
+from sempkg_agent.backends.factory import BackendFactory
 from sempkg_agent.retrieval.corpus import Corpus
 from sempkg_agent.retrieval.encoders import Encoders
 from sempkg_agent.settings import Settings
@@ -22,7 +22,10 @@ _PER_REPLICA = {"mcp_workspace", "system_prompt_file", "host", "port", "log_leve
 
 @dataclass(frozen=True)
 class Snapshot:
-    """A request holds one from start to end. The caches are parts of it, so none can outlive its corpus or persona."""
+    """The state that a request holds from start to end.
+
+    The caches are parts of it, so none can outlive its corpus or system prompt.
+    """
 
     corpus: Corpus
     system_prompt: str
@@ -31,23 +34,23 @@ class Snapshot:
 
 
 @dataclass(frozen=True)
-class Snapshots:
-    """Makes them. Two share cached answers, across processes too, exactly if they would give the same ones."""
+class SnapshotFactory:
+    """Creates snapshots. Two share cached answers, across processes too, exactly if they would give the same ones."""
 
     settings: Settings
-    backends: Backends
+    backends: BackendFactory
     encoders: Encoders
     database: "Callable[[], Database]"
 
-    def of(self, corpus: Corpus, system_prompt: str) -> Snapshot:
-        # No digest covers what an outside server holds, so its answers are good for this snapshot alone.
-        content = secrets.token_hex(16) if self.backends.is_outside else corpus.info.digest
+    def create(self, corpus: Corpus, system_prompt: str) -> Snapshot:
+        # No digest covers what an MCP backend holds, so its answers are good for this snapshot alone.
+        content = secrets.token_hex(16) if self.backends.is_mcp else corpus.info.digest
         settings = self.settings.model_dump_json(exclude=_PER_REPLICA)
 
-        def circumstances() -> object:
+        def fingerprint() -> object:
             return _release(), content, corpus.info.warnings, system_prompt, settings, self.encoders.warnings
 
-        return Snapshot(corpus, system_prompt, self.backends.over(corpus), AnswerCache(self.database, circumstances))
+        return Snapshot(corpus, system_prompt, self.backends.create(corpus), AnswerCache(self.database, fingerprint))
 
 
 @cache

@@ -1,4 +1,4 @@
-"""Questions to begin with, for a bundle whose card names none. Each is found once, and only when it is asked for."""
+"""Starter questions for a bundle whose card has none, drawn from its headings or written by a model, then stored."""
 
 import asyncio
 import logging
@@ -27,6 +27,9 @@ STARTERS = 3
 MAX_CHECKS = 12  # each takes as long as a quoted answer
 TOPICS_SHOWN = 30
 REPLY_TOKENS = 300
+MAX_FILES_READ = 300  # the shallowest, which are the most general
+MAX_TITLE_WORDS = 4
+MIN_SECTION_WORDS = 30  # a shorter section only introduces others
 FORMAT = 1  # of the stored list; raise it when the way of choosing changes
 
 _INSTRUCTIONS = """Write six short questions that a newcomer to a package would ask, each about a different everyday \
@@ -34,14 +37,8 @@ task. One on each line, and nothing else."""
 _QUESTION = re.compile(r"^[-*\d. )]*(\w[^\n]{8,100}\?) *$", re.MULTILINE)
 _STORED = TypeAdapter(list[str])
 
-log = logging.getLogger(__name__)
-
-MAX_FILES_READ = 300  # the shallowest, which are the most general
-MAX_TITLE_WORDS = 4
-MIN_SECTION_WORDS = 30  # a shorter section only introduces others
-
-# Headings that are about the document or the project's upkeep, not about the subject.
-_FURNITURE = re.compile(
+# Headings that are about the document or the project's maintenance, not about the subject.
+_BOILERPLATE = re.compile(
     r"(?i)\b(?:api|reference|index|contents|overview|intro\w*|welcome|quick ?start|getting started|tutorial|guide"
     r"|install\w*|usage|examples?|notes?|features|licen[cs]\w*|contribut\w*|changes|credits|links|faq|docs?|documentation"
     r"|advanced|basic|general|other|more|further|next|steps?|summary|see also|about|using|upgrad\w*|donate|sponsors"
@@ -49,14 +46,18 @@ _FURNITURE = re.compile(
 )
 _PLAIN_TITLE = re.compile(r"[^\W\d_][\w '’-]+\??")
 
+log = logging.getLogger(__name__)
+
 
 class Starters:
+    """Finds each bundle's starter questions once, and only when they are asked for."""
+
     def __init__(self, assistant: Assistant) -> None:
         self._assistant = assistant
-        self._one_at_a_time = asyncio.Lock()  # so that the readers' own questions keep most of the processor
+        self._lock = asyncio.Lock()  # so that the readers' own questions keep most of the processor
 
     async def of(self, package: str, version: str | None) -> list[str]:
-        """They are kept beside the bundle's index, and so are dropped with it."""
+        """Return a bundle's starter questions. They are kept beside its index, and so are dropped with it."""
         scope = self._assistant.snapshot.corpus.scope(package, version)
         index = scope.indexes[0]
         if index.bundle.card.starters:
@@ -65,18 +66,18 @@ class Starters:
         stored = index.folder.parent / f"starters-{FORMAT}-{'model' if by_model else 'headings'}.json"
         with suppress(OSError, ValidationError):
             return _STORED.validate_json(stored.read_bytes())
-        async with self._one_at_a_time:
+        async with self._lock:
             with suppress(OSError, ValidationError):
                 return _STORED.validate_json(stored.read_bytes())
-            suggested = await asyncio.to_thread(lambda: list(islice(suggested_questions(index), TOPICS_SHOWN)))
-            written = await self._written(index, suggested) if by_model and suggested else []
-            found = await asyncio.to_thread(self._answerable, [*written[: MAX_CHECKS // 2], *suggested], scope)
+            suggested = await asyncio.to_thread(lambda: list(islice(_suggested_questions(index), TOPICS_SHOWN)))
+            generated = await self._generate(index, suggested) if by_model and suggested else []
+            found = await asyncio.to_thread(self._answerable, [*generated[: MAX_CHECKS // 2], *suggested], scope)
             with suppress(OSError):  # a read-only workspace only loses the saving
                 stored.write_bytes(_STORED.dump_json(found))
             return found
 
     def _answerable(self, questions: Iterable[str], scope: Scope) -> list[str]:
-        """Checked as the quoting answerer would answer them, which costs no money. Each leads to another place."""
+        """Return the first questions that the extractive answerer can answer, each from another passage, at no cost."""
         by_place: dict[tuple[str, str], str] = {}
         for question in islice(dict.fromkeys(questions), MAX_CHECKS):
             if passages := select_passages(
@@ -87,26 +88,26 @@ class Starters:
                 break
         return list(by_place.values())
 
-    async def _written(self, index: Index, topics: list[str]) -> list[str]:
-        """The model's wording, from one request that counts against the day's budget. Nothing if that fails."""
+    async def _generate(self, index: Index, topics: list[str]) -> list[str]:
+        """Have the model write questions, in one request that counts against the day's budget. Empty if that fails."""
         assistant, bundle = self._assistant, index.bundle
         try:
             model, provider = await assistant.providers.choose()
             if not provider:
                 return []
-            from sempkg_agent.answering.llm.completion import ask_once
+            from sempkg_agent.answering.llm.completion import complete
             from sempkg_agent.state.spend import Ledger
 
             ledger = Ledger(assistant.database, assistant.settings, "", f"starters-{bundle.digest}", model)
-            brief = "\n".join([f"The documentation of {bundle.label} covers these topics:", *topics])
-            return _QUESTION.findall(await ask_once(provider, _INSTRUCTIONS, brief, REPLY_TOKENS, ledger))
+            prompt = "\n".join([f"The documentation of {bundle.label} covers these topics:", *topics])
+            return _QUESTION.findall(await complete(provider, _INSTRUCTIONS, prompt, REPLY_TOKENS, ledger))
         except Exception as error:  # noqa: BLE001 - clients raise anything at all, and their text may hold a key
             log.warning("Starters for %s come from its headings: %s.", bundle.label, type(error).__name__)
             return []
 
 
-def suggested_questions(index: Index) -> Iterator[str]:
-    """The most central topics first; then, for code without a manual, its largest public definitions."""
+def _suggested_questions(index: Index) -> Iterator[str]:
+    """Yield questions on the most central topics, then on the largest public definitions, for code with no manual."""
     paths = sorted(index.bundle.texts.paths, key=lambda path: path.count("/"))
     documents = [index.bundle.document(path) for path in paths[:MAX_FILES_READ]]
     by_role = {role: [d for d in documents if role_of(d.path, d.kind) is role] for role in (Role.DOCS, Role.CODE)}
@@ -121,7 +122,10 @@ def suggested_questions(index: Index) -> Iterator[str]:
 
 
 def _topics(index: Index, manual: list[Document]) -> list[str]:
-    """A topic is central if it heads a long section and the rest of the bundle often speaks of it."""
+    """Return the manual's headings, the most central first.
+
+    A topic is central if it heads a long section and the rest of the bundle often speaks of it.
+    """
     weights: Counter[str] = Counter()
     for document in manual:
         headings = outline_of(document).headings
@@ -141,7 +145,7 @@ def _is_topic(title: str, package: str) -> bool:
     if title.endswith("?") or words[:2] == ["how", "to"]:
         return len(words) <= 3 * MAX_TITLE_WORDS
     return len(words) <= MAX_TITLE_WORDS and not (
-        package in words or _FURNITURE.search(title) or is_stop_word(words[0])
+        package in words or _BOILERPLATE.search(title) or is_stop_word(words[0])
     )
 
 
@@ -153,6 +157,6 @@ def _as_question(title: str, *, may_work: bool) -> str:
         return f"How do I {topic.removeprefix('how to ')}?"
     if not may_work:
         return f"What about {topic}?"
-    is_deed = topic.split()[0].endswith("ing")
-    is_plural = not is_deed and (re.search(r"[^siu]s$", topic) or " and " in topic)
+    is_gerund = topic.split()[0].endswith("ing")
+    is_plural = not is_gerund and (re.search(r"[^siu]s$", topic) or " and " in topic)
     return f"How {'do' if is_plural else 'does'} {topic} work?"

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 from sempkg_agent.answering.extractive import quoted, quoted_comparison
 from sempkg_agent.answering.llm.catalog import model_is_hosted
 from sempkg_agent.answering.markdown import render, without_references
-from sempkg_agent.assistant.cache import Emit, Outcome, normalised
+from sempkg_agent.assistant.cache import Emit, Outcome, normalize_question
 from sempkg_agent.assistant.privacy import Privacy
 from sempkg_agent.assistant.snapshot import Snapshot
 from sempkg_agent.backends.base import ms_since
@@ -62,6 +62,7 @@ class TurnRunner:
         self._state_warnings: list[str] = []
 
     async def run(self) -> None:
+        """Answer the request, emitting its events. The last is `Finished`."""
         self._history = await self._read_history()
         question, context = await self._scope()
         outcome = await self._from_cache_or_answer(question)
@@ -88,7 +89,7 @@ class TurnRunner:
     async def _from_cache_or_answer(self, question: Question[Any]) -> Outcome:
         if not self.settings.answer_cache or self.ephemeral or self._history:
             return await self._answer(question, self._relay)
-        scope, prompt = question.scope, normalised(self.request.prompt)
+        scope, prompt = question.scope, normalize_question(self.request.prompt)
         backend = await self.snapshot.backend.scoped(scope)
         key = prompt, tuple(scope.labels), scope.warnings, backend.cache_key, self.model, self._max_findings
         return await self.snapshot.answers.answer(key, partial(self._answer, question), self._relay)
@@ -143,9 +144,9 @@ class TurnRunner:
 
     async def _reserve(self, ledger: Ledger, provider: "Provider", earlier_turns: int) -> Exception | None:
         """Reserve the first request before the first event, so that a spent budget is a plain refusal."""
-        most = min(FIRST_REQUEST_TOKENS * (1 + earlier_turns), self.settings.context_tokens)
+        max_input_tokens = min(FIRST_REQUEST_TOKENS * (1 + earlier_turns), self.settings.context_tokens)
         try:
-            await ledger.reserve(provider.cost(most, self.settings.max_tokens))
+            await ledger.reserve(provider.cost(max_input_tokens, self.settings.max_tokens))
         except StateError as error:
             return error
         return None
@@ -160,7 +161,7 @@ class TurnRunner:
         cards = self._privacy.visible_cards((await self.snapshot.backend.installed()).cards)
         evidence = await backend.evidence(question, MODEL_PASSAGES)
         agent = Agent(self.settings, provider, backend, ledger, emit)
-        agent.brief(self.snapshot.system_prompt, cards, earlier, self.request.prompt, evidence)
+        agent.prepare(self.snapshot.system_prompt, cards, earlier, self.request.prompt, evidence)
         try:
             result = await agent.answer(self._max_findings)
         except (ModelError, BudgetError, StateError):
@@ -177,7 +178,7 @@ class TurnRunner:
         turn = Turn(
             request=self.request, answer=answer, corpus_digest=digest, picked=context.picked, subject=context.subject
         )
-        turn = self._privacy.labelled(turn, question.scope, self._history)
+        turn = self._privacy.with_provenance(turn, question.scope, self._history)
         try:
             await self.database.transact(lambda connection: record_turn(connection, self.caller, turn))
         except StateError as error:

@@ -6,17 +6,20 @@ from typing import Any, Self
 from pydantic import BaseModel, ValidationError
 
 from sempkg_agent.backends.pool import BackendError
-from sempkg_agent.backends.sempkg_output import Listed
+from sempkg_agent.backends.sempkg_output import ListedPackage
 from sempkg_agent.retrieval.evidence import Evidence
 
 KEY = "sempkg-agent/result"
 
 
 class Attachment(BaseModel, frozen=True):
-    """Not `structuredContent`, which some clients would show to their model in place of the text."""
+    """A result's evidence and packages.
+
+    It is not `structuredContent`, which some clients would show to their model in place of the text.
+    """
 
     evidence: list[Evidence] = []
-    packages: list[Listed] = []
+    packages: list[ListedPackage] = []
 
     @classmethod
     def of(cls, meta: Mapping[str, Any] | None) -> Self:

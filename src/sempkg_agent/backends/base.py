@@ -1,4 +1,4 @@
-"""What every backend offers. Answerers see no difference between them."""
+"""The interface of a backend, and the cache of tool results. Answerers see no difference between backends."""
 
 import time
 from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
@@ -34,6 +34,8 @@ class Retrieved:
 
 
 class Installed(Protocol[S_co]):
+    """The packages that a backend can search."""
+
     @property
     def packages(self) -> Packages[S_co]: ...
 
@@ -66,14 +68,14 @@ class ScopedBackend(Protocol[S]):
         """Retrieve what answers a question across two versions."""
 
     async def call(self, tool: str, arguments: Arguments) -> Output:
-        """Run a tool. Raises `ToolError` for what its caller can mend."""
+        """Run a tool. Raises `ToolError` for what its caller can correct."""
 
     async def confirm(self, finding: Finding) -> Finding:
         """Return a `seen` finding as `exact`, if its lines can be read again."""
 
 
 class Backend(Protocol[S]):
-    """One state of a corpus, with what is cached of it."""
+    """A source of evidence over one state of a corpus, with its caches."""
 
     async def installed(self) -> Installed[S]: ...
 
@@ -86,16 +88,17 @@ class Backend(Protocol[S]):
 
 
 class ToolCache:
-    """Belongs to one backend, and so to one digest. A call that raises leaves nothing in it."""
+    """An LRU cache of tool results for one backend, and so for one digest. A call that raises leaves nothing in it."""
 
     def __init__(self) -> None:
         self._outputs: LRUCache[Hashable, Output] = LRUCache(TOOL_CACHE_CHARS, getsizeof=_size)
 
     async def call(
-        self, tool: str, arguments: Arguments, circumstances: Hashable, run: Callable[[Arguments], Awaitable[Output]]
+        self, tool: str, arguments: Arguments, context: Hashable, run: Callable[[Arguments], Awaitable[Output]]
     ) -> Output:
+        """Return the cached result, or `run` the tool. `context` is all else that the result depends on."""
         arguments = normalised(tool, arguments)
-        key = tool, digest_of(arguments), circumstances
+        key = tool, digest_of(arguments), context
         if (output := self._outputs.get(key)) is None:
             output = await run(arguments)
             if _size(output) <= self._outputs.maxsize:
@@ -104,7 +107,7 @@ class ToolCache:
 
 
 def normalised(tool: str, arguments: Arguments) -> dict[str, Any]:
-    """Every parameter, in order, with its default filled in and no space around it."""
+    """Return every argument of `tool`, in order, with defaults filled in and strings stripped."""
     if tool not in TOOL_NAMES:
         raise ToolError(f"There is no tool {tool!r}. Use one of: {', '.join(TOOL_NAMES)}.")
     try:

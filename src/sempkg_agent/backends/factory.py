@@ -1,4 +1,4 @@
-"""Choosing where evidence comes from, and looking after an outside server's children."""
+"""Choosing the backend from the settings, and managing an MCP backend's pool."""
 
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from sempkg_agent.backends.pool import Pool
 
 
-class Backends:
-    """Without `MCP_COMMAND` there is no pool, and the MCP library is never imported."""
+class BackendFactory:
+    """Creates backends, and owns their pool. Without `MCP_COMMAND` there is none, and the MCP SDK is not imported."""
 
     def __init__(self, settings: Settings, encoders: Encoders) -> None:
         self._settings = settings
@@ -28,11 +28,11 @@ class Backends:
             self._pool = pool_for(settings, command)
 
     @property
-    def is_outside(self) -> bool:
+    def is_mcp(self) -> bool:
         return self._pool is not None
 
-    def over(self, corpus: Corpus) -> Backend[Any]:
-        """A backend with empty caches."""
+    def create(self, corpus: Corpus) -> Backend[Any]:
+        """Return a backend over `corpus`, with empty caches."""
         if not self._pool:
             return LocalBackend(corpus, self._encoders, self._settings)
         from sempkg_agent.backends.mcp import McpBackend
@@ -52,8 +52,8 @@ class Backends:
             await self._pool.aclose()
 
     def status(self) -> PoolStatus | None:
-        return status_of(self._pool)
+        return pool_status(self._pool)
 
 
-def status_of(pool: "Pool | None") -> PoolStatus | None:
+def pool_status(pool: "Pool | None") -> PoolStatus | None:
     return PoolStatus(**asdict(pool.health())) if pool else None

@@ -22,6 +22,8 @@ from sempkg_agent.tools import TOOL_NAMES, Output, Toolbox
 
 
 class LocalBackend:
+    """Searches a corpus in this process."""
+
     def __init__(self, corpus: Corpus, encoders: Encoders, settings: Settings) -> None:
         self.corpus = corpus
         self.encoders = encoders
@@ -32,25 +34,32 @@ class LocalBackend:
         return self.corpus
 
     async def scoped(self, scope: Scope) -> "ScopedLocalBackend":
-        return ScopedLocalBackend(self, scope, await asyncio.to_thread(self._embedded, scope.indexes))
+        return ScopedLocalBackend(self, scope, await asyncio.to_thread(self._labels_with_vectors, scope.indexes))
 
     async def search(self, request: SearchRequest) -> SearchResponse:
         return await asyncio.to_thread(self._search, request)
 
     async def call(self, tool: str, arguments: Arguments) -> Output:
-        cache_key = await asyncio.to_thread(self._embedded, self.corpus.indexes) if tool == "query" else ()
+        cache_key = await asyncio.to_thread(self._labels_with_vectors, self.corpus.indexes) if tool == "query" else ()
         return await self.call_within(None, cache_key, tool, arguments)
 
     async def call_within(self, scope: Scope | None, cache_key: Hashable, tool: str, arguments: Arguments) -> Output:
+        """Run a tool through the cache, restricted to `scope` if there is one."""
+
         def run(given: Arguments) -> Output:
             toolbox = Toolbox(self.corpus, self.encoders, scope=scope, default_query_limit=self._query_limit)
             return toolbox.functions()[tool](**given)
 
-        where = scope and (tuple(scope.labels), tuple(sorted(scope.named)), scope.warnings)
-        return await self._cache.call(tool, arguments, (where, cache_key), lambda given: asyncio.to_thread(run, given))
+        scope_key = scope and (tuple(scope.labels), tuple(sorted(scope.named)), scope.warnings)
+        return await self._cache.call(
+            tool, arguments, (scope_key, cache_key), lambda given: asyncio.to_thread(run, given)
+        )
 
-    def _embedded(self, indexes: Iterable[Index]) -> tuple[str, ...]:
-        """`embed` gives a bundle its vectors without changing its digest."""
+    def _labels_with_vectors(self, indexes: Iterable[Index]) -> tuple[str, ...]:
+        """Return the labels of the bundles that have vectors.
+
+        `embed` gives a bundle its vectors without changing its digest.
+        """
         if (model := self.encoders.embedding_model).lower() == OFF:
             return ()
         from sempkg_agent.retrieval.vectors import vectors_file
@@ -70,6 +79,8 @@ class LocalBackend:
 
 
 class ScopedLocalBackend:
+    """A `LocalBackend` restricted to one turn's scope."""
+
     tool_names: Sequence[str] = TOOL_NAMES
 
     def __init__(self, backend: LocalBackend, scope: Scope, cache_key: Hashable) -> None:

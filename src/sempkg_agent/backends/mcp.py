@@ -13,13 +13,13 @@ from sempkg_agent.backends.base import DIFF, Arguments, Retrieved, ToolCache, ms
 from sempkg_agent.backends.connection import Reply, Target
 from sempkg_agent.backends.pool import BackendError, Pool, Timeouts
 from sempkg_agent.backends.sempkg_output import (
-    FAILURES,
-    UNSEARCHABLE,
-    Listed,
+    ERROR_PREFIXES,
+    NOT_INDEXED_PREFIXES,
+    ListedPackage,
     by_package,
-    excerpts_in,
-    hits_in,
-    packages_in,
+    parse_excerpts,
+    parse_hits,
+    parse_packages,
 )
 from sempkg_agent.bundles.documents import Document
 from sempkg_agent.bundles.names import UNVERSIONED
@@ -35,10 +35,10 @@ from sempkg_agent.retrieval.scope import Packages, ScopeOf, asked_for, resolve_s
 from sempkg_agent.retrieval.selection import select_hits
 from sempkg_agent.settings import PREFIX, Settings
 from sempkg_agent.tools import TOOL_NAMES, ToolError
-from sempkg_agent.tools.output import Output, capped, joined, plain, showing
+from sempkg_agent.tools.output import Output, capped, evidence_output, joined, plain
 
 VERSIONED_TOOLS = ("query", "search_code", "read_code", "read_symbol")  # the original's others reject `name@version`
-NEEDED_TOOLS = ("list_packages", "query")
+REQUIRED_TOOLS = ("list_packages", "query")
 
 CANDIDATES = 10
 MAX_SEPARATE_SEARCHES = 8  # beyond so many packages, one search is made and the hits from other versions are dropped
@@ -49,7 +49,10 @@ NO_CHANGES = (
 
 
 def pool_for(settings: Settings, command: str) -> Pool:
-    """As with the original, the command is the program, and we add `mcp -C WORKSPACE`, unless it has `mcp` already."""
+    """Create the pool for `MCP_COMMAND`.
+
+    As with the original, the command is the program, and we add `mcp -C WORKSPACE`, unless it has `mcp` already.
+    """
     try:
         extra = shlex.split(settings.mcp_extra_args)
     except ValueError:
@@ -62,10 +65,10 @@ def pool_for(settings: Settings, command: str) -> Pool:
 
 @dataclass(frozen=True)
 class Capabilities:
-    """What a server has."""
+    """The packages and tools that a server has."""
 
     listing: str
-    packages: Packages[Listed]
+    packages: Packages[ListedPackage]
     parameters: Mapping[str, frozenset[str]]
     """Of each of its tools."""
     is_ours: bool
@@ -76,7 +79,7 @@ class Capabilities:
 
 
 class McpBackend:
-    """The pool outlives a refresh; what is learnt and cached here does not."""
+    """Retrieves through a pool of MCP connections. The pool outlives a refresh; what is cached here does not."""
 
     def __init__(self, pool: Pool, encoders: Encoders, settings: Settings) -> None:
         self.encoders = encoders
@@ -85,7 +88,7 @@ class McpBackend:
         self._capabilities: Capabilities | None = None
         self._cache = ToolCache()
 
-    async def scoped(self, scope: ScopeOf[Listed]) -> "ScopedMcpBackend":
+    async def scoped(self, scope: ScopeOf[ListedPackage]) -> "ScopedMcpBackend":
         return ScopedMcpBackend(self, await self.installed(), scope)
 
     async def search(self, request: SearchRequest) -> SearchResponse:
@@ -107,12 +110,12 @@ class McpBackend:
         )
         return await (await self.scoped(scope)).call(tool, arguments)
 
-    async def call_on(self, package: Listed | None, tool: str, arguments: Arguments) -> Output:
-        """On that version alone, or on whatever the server searches by default."""
+    async def call_on(self, package: ListedPackage | None, tool: str, arguments: Arguments) -> Output:
+        """Run a tool on that version of `package` alone, or on whatever the server searches by default."""
         capabilities = await self.installed()
         if tool not in capabilities.parameters:
             raise ToolError(f"The server behind this one has no {tool}. Use `query`.")
-        pinned = _pinned(capabilities, package, tool) if package else {}
+        pinned = _version_arguments(capabilities, package, tool) if package else {}
 
         async def run(given: Arguments) -> Output:
             taken = {
@@ -124,8 +127,8 @@ class McpBackend:
             if capabilities.is_ours:
                 return plain(reply.text, Attachment.of(reply.meta).evidence)
             if package and tool != "query":
-                return plain(reply.text, await asyncio.to_thread(excerpts_in, reply.text, tool, package))
-            return plain(reply.text, await asyncio.to_thread(hits_in, reply.text))
+                return plain(reply.text, await asyncio.to_thread(parse_excerpts, reply.text, tool, package))
+            return plain(reply.text, await asyncio.to_thread(parse_hits, reply.text))
 
         return await self._cache.call(tool, {**arguments, "package": None, "version": None}, package, run)
 
@@ -140,46 +143,37 @@ class McpBackend:
         return await self._cache.call(DIFF, arguments, None, run)
 
     async def installed(self) -> Capabilities:
-        """Kept only once it is whole, so that a failure is tried again by the next call."""
+        """Return the server's capabilities. They are cached only once whole, so the next call retries a failure."""
         if self._capabilities:
             return self._capabilities
         parameters = {
             tool.name: frozenset(tool.input_schema.get("properties", ())) for tool in await self._pool.tools()
         }
-        if missing := [name for name in NEEDED_TOOLS if name not in parameters]:
+        if missing := [name for name in REQUIRED_TOOLS if name not in parameters]:
             raise BackendError(f"The MCP server has no {missing[0]}. Check {PREFIX}MCP_COMMAND and MCP_ALLOWED_TOOLS.")
         try:
             reply = await self._reply("list_packages", {})
         except ToolError:
             raise BackendError("The MCP server could not list its packages. Try again, or check its log.") from None
         is_ours = "version" in parameters["query"]
-        listed = Attachment.of(reply.meta).packages if is_ours else packages_in(reply.text)
+        listed = Attachment.of(reply.meta).packages if is_ours else parse_packages(reply.text)
         capabilities = Capabilities(reply.text, by_package(listed), parameters, is_ours)
         self._capabilities = capabilities if capabilities.packages else None
         return capabilities
 
     async def _reply(self, tool: str, arguments: Arguments) -> Reply:
         reply = await self._pool.call(tool, dict(arguments))
-        if reply.is_error or reply.text.startswith(FAILURES):
+        if reply.is_error or reply.text.startswith(ERROR_PREFIXES):
             raise ToolError(reply.text)
         return reply
 
 
-def _pinned(capabilities: Capabilities, package: Listed, tool: str) -> dict[str, str]:
-    """The arguments that hold `tool` to this version of `package`."""
-    if capabilities.is_ours:
-        return {"package": package.spelling, "version": package.version}
-    if tool in VERSIONED_TOOLS and package.version != UNVERSIONED:
-        return {"package": f"{package.spelling}@{package.version}"}
-    if tool != "query" and len(capabilities.packages[package.name]) > 1:
-        raise ToolError(f"{tool} cannot be held to {package.label} here. Use {', '.join(VERSIONED_TOOLS)}.")
-    return {"package": package.spelling}
-
-
 class ScopedMcpBackend:
+    """An `McpBackend` restricted to one turn's scope."""
+
     cache_key: Hashable = None
 
-    def __init__(self, backend: "McpBackend", capabilities: "Capabilities", scope: ScopeOf[Listed]) -> None:
+    def __init__(self, backend: McpBackend, capabilities: Capabilities, scope: ScopeOf[ListedPackage]) -> None:
         self._backend = backend
         self._capabilities = capabilities
         self._unsearched: list[str] = []
@@ -190,12 +184,12 @@ class ScopedMcpBackend:
     def warnings(self) -> list[str]:
         return list(dict.fromkeys(self._unsearched))
 
-    async def answers(self, question: Question[Listed]) -> Retrieved:
+    async def answers(self, question: Question[ListedPackage]) -> Retrieved:
         hits, encoders = await self.evidence(question, CANDIDATES), self._backend.encoders
         return Retrieved(await asyncio.to_thread(select_hits, question, hits, encoders), encoders.warnings)
 
-    async def changes(self, question: Question[Listed]) -> ChangeSummary:
-        """Changes are worked out from whole files, which only the server has. What each side says can be quoted."""
+    async def changes(self, question: Question[ListedPackage]) -> ChangeSummary:
+        """Retrieve what each version says. Listing changes takes whole files, which only the server has."""
         encoders, passages = self._backend.encoders, []
         hits = [] if question.intent.is_overview else await self.evidence(question, 2 * CANDIDATES)
         for label in self.scope.labels:
@@ -203,7 +197,7 @@ class ScopedMcpBackend:
             passages += [await self.confirm(each.as_seen()) for each in chosen]
         return ChangeSummary(passages=passages, warnings=[*encoders.warnings, NO_CHANGES])
 
-    async def evidence(self, question: Question[Listed], count: int) -> list[Evidence]:
+    async def evidence(self, question: Question[ListedPackage], count: int) -> list[Evidence]:
         try:
             return await self._query(self.scope.indexes, question.text, count)
         except ToolError:
@@ -213,14 +207,14 @@ class ScopedMcpBackend:
         try:
             if tool == DIFF:
                 return await self._diff(arguments)
-            chosen = self._chosen(arguments.get("package"), arguments.get("version"))
+            chosen = self._select_packages(arguments.get("package"), arguments.get("version"))
             if tool == "list_packages":
                 return capped(joined(f"{each.label} {each.description}" for each in chosen))
             if tool == "query":
                 found = await self._query(
                     chosen, arguments["query"], arguments.get("limit") or self._backend.query_limit
                 )
-                return capped(joined(map(showing, found), "\n\n")) or plain("No results.")
+                return capped(joined(map(evidence_output, found), "\n\n")) or plain("No results.")
             if len(chosen) != 1 and self.scope.is_comparing:
                 raise ToolError(f"Give a `version`, one of: {', '.join(each.version for each in chosen)}.")
             if len(chosen) != 1:
@@ -230,7 +224,7 @@ class ScopedMcpBackend:
             raise ToolError(capped(plain(str(error))).text) from None
 
     async def confirm(self, finding: Finding) -> Finding:
-        """Only our own server gives lines by their numbers."""
+        """Mark `finding` as `exact` if its lines read the same again. Only our own server gives lines by number."""
         start, end, lines = finding.start_line, finding.end_line, Document(finding.file, "", finding.snippet)
         if self._capabilities.is_ours and is_own_text(lines, 1, len(lines.lines)):
             place = {"package": finding.label, "file": finding.file, "start_line": start, "end_line": end}
@@ -246,18 +240,29 @@ class ScopedMcpBackend:
         )
         return await self._backend.diff({**arguments, "package": old.spelling, "old": old.version, "new": new.version})
 
-    def _chosen(self, package: str | None, version: str | None) -> Sequence[Listed]:
-        """Those in scope that a call's arguments pick."""
+    def _select_packages(self, package: str | None, version: str | None) -> Sequence[ListedPackage]:
+        """Return the packages in scope that a call's arguments select."""
         chosen = resolve_scope(self.scope.packages, package, version).indexes
         return self.scope.indexes if self.scope.is_comparing and not asked_for(package, version)[1] else chosen
 
-    async def _query(self, packages: Sequence[Listed], query: str, limit: int) -> list[Evidence]:
+    async def _query(self, packages: Sequence[ListedPackage], query: str, limit: int) -> list[Evidence]:
         is_everything = len(packages) == len(self._capabilities.cards) > 1 and not self.scope.is_comparing
         targets = [None] if is_everything or len(packages) > MAX_SEPARATE_SEARCHES else packages
         arguments, labels = {"query": query, "limit": limit}, {each.label for each in packages}
         outputs = await asyncio.gather(*(self._backend.call_on(each, "query", arguments) for each in targets))
         for target, output in zip(targets, outputs, strict=True):
-            if target and output.text.startswith(UNSEARCHABLE):
+            if target and output.text.startswith(NOT_INDEXED_PREFIXES):
                 self._unsearched.append(f"The MCP server has no index of {target.label}, so it was not searched.")
         by_rank = dict.fromkeys(chain(*zip_longest(*(output.evidence for output in outputs))))
         return [hit for hit in by_rank if hit and hit.label in labels][:limit]
+
+
+def _version_arguments(capabilities: Capabilities, package: ListedPackage, tool: str) -> dict[str, str]:
+    """Return the arguments that hold `tool` to this version of `package`."""
+    if capabilities.is_ours:
+        return {"package": package.spelling, "version": package.version}
+    if tool in VERSIONED_TOOLS and package.version != UNVERSIONED:
+        return {"package": f"{package.spelling}@{package.version}"}
+    if tool != "query" and len(capabilities.packages[package.name]) > 1:
+        raise ToolError(f"{tool} cannot be held to {package.label} here. Use {', '.join(VERSIONED_TOOLS)}.")
+    return {"package": package.spelling}

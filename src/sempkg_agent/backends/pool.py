@@ -1,4 +1,4 @@
-"""Warm connections to one MCP server, watched and replaced when they fail."""
+"""A pool of connections to one MCP server, which are pinged and replaced when they fail."""
 
 import asyncio
 import logging
@@ -14,7 +14,7 @@ from mcp_types import Tool
 from sempkg_agent.backends.connection import (
     Connection,
     ConnectionLostError,
-    Fault,
+    Failure,
     Reply,
     Request,
     Target,
@@ -30,12 +30,12 @@ log = logging.getLogger(__name__)
 
 
 class BackendError(SempkgAgentError):
-    """An outside MCP server gave no answer."""
+    """An MCP server gave no answer."""
 
 
 @dataclass(frozen=True)
 class Timeouts:
-    """In seconds."""
+    """A pool's timeouts and intervals, in seconds."""
 
     startup: float = 60
     call: float = 180  # the original needs about 100 s for a search
@@ -53,22 +53,25 @@ class PoolHealth:
     busy: int
     restarts: int
     """Connections that failed and were replaced. A refresh does not count."""
-    last_fault: Fault | None
+    last_fault: Failure | None
     last_fault_at: datetime | None
 
 
 class Pool:
-    """Starts on first use, in the running event loop. Use it with `async with`, or end it with `aclose`."""
+    """A connection pool that starts on first use, in the running event loop.
+
+    Use it with `async with`, or end it with `aclose`.
+    """
 
     def __init__(self, target: Target, size: int = 1, timeouts: Timeouts | None = None) -> None:
         self.target = target
         self.size = size
         self.timeouts = timeouts or Timeouts()
         self._restarts = 0
-        self._last_fault: Fault | None = None
+        self._last_fault: Failure | None = None
         self._last_fault_at: datetime | None = None
-        self._keepers: list[asyncio.Task[None]] = []
-        self._errands: set[asyncio.Task[Any]] = set()
+        self._supervisors: list[asyncio.Task[None]] = []
+        self._requests: set[asyncio.Task[Any]] = set()
         self._connections: set[Connection] = set()
         self._idle: list[Connection] = []
         self._busy: set[Connection] = set()
@@ -86,14 +89,14 @@ class Pool:
         """Begin to connect, without waiting."""
         if not self._running():
             self._idle, self._busy, self._down, self._changed = [], set(), set(), asyncio.Event()
-            self._keepers = [asyncio.create_task(self._keep(slot)) for slot in range(self.size)]
+            self._supervisors = [asyncio.create_task(self._supervise(slot)) for slot in range(self.size)]
 
     async def call(self, tool: str, arguments: dict[str, Any] | None = None) -> Reply:
         """Call a tool that is safe to call twice. Raises `BackendError` if the retry fails too."""
         return await self._request(partial(call_tool, tool, arguments or {}))
 
     async def tools(self) -> list[Tool]:
-        """What the server offers now."""
+        """Return the tools that the server offers now."""
         tools = await self._request(list_tools)
         if tools is None:
             raise self._error("refused to list its tools")
@@ -103,15 +106,15 @@ class Pool:
         """Replace every connection. Calls in flight finish on the old ones, and no later call reaches those."""
         self._stop()
         self.start()
-        with suppress(BackendError):  # `health` tells of it, and the keepers go on trying
-            self._give_back(await self._take())
+        with suppress(BackendError):  # `health` tells of it, and the supervisors go on trying
+            self._release(await self._acquire())
 
     async def aclose(self) -> None:
         """Cancel the calls in flight, and wait until every child has ended."""
-        tasks = [*self._keepers, *self._errands, *(connection.owner for connection in self._connections)]
+        tasks = [*self._supervisors, *self._requests, *(connection.owner for connection in self._connections)]
         self._stop()
-        for errand in self._errands:
-            errand.cancel()
+        for in_flight in self._requests:
+            in_flight.cancel()
         if running := [task for task in tasks if not task.done()]:
             await asyncio.wait(running)
 
@@ -122,23 +125,26 @@ class Pool:
     async def _request(self, request: Request[T]) -> T:
         self.start()
         with suppress(ConnectionLostError):
-            return await self._send(await self._take(), request, self.timeouts.call)
+            return await self._send(await self._acquire(), request, self.timeouts.call)
         try:
-            return await self._send(await self._take_proven(), request, self.timeouts.call)
+            return await self._send(await self._acquire_pinged(), request, self.timeouts.call)
         except ConnectionLostError as lost:
-            raise self._error(lost.fault) from None
+            raise self._error(lost.failure) from None
 
-    async def _take_proven(self) -> Connection:
-        """What ended one child may have ended them all, and the only retry must not be spent on finding that out."""
+    async def _acquire_pinged(self) -> Connection:
+        """Acquire a connection that has just answered a ping.
+
+        What ended one child may have ended them all, and the only retry must not be spent on finding that out.
+        """
         for _ in range(self.size):
             with suppress(ConnectionLostError):
-                await self._send(connection := await self._take(), ping, self.timeouts.ping)
+                await self._send(connection := await self._acquire(), ping, self.timeouts.ping)
                 if connection in self._idle:
                     return self._claim(connection)
-        return await self._take()
+        return await self._acquire()
 
-    async def _take(self) -> Connection:
-        """Waits while connections are busy or starting, but not through an outage."""
+    async def _acquire(self) -> Connection:
+        """Acquire an idle connection. Wait while connections are busy or starting, but not through an outage."""
         with suppress(TimeoutError):
             async with asyncio.timeout(self.timeouts.startup + self.timeouts.call):
                 while True:
@@ -148,7 +154,7 @@ class Pool:
                     if not self._running():
                         raise self._error("is being shut down")
                     if len(self._down) == self.size:
-                        raise self._error(self._last_fault or Fault.NO_START)
+                        raise self._error(self._last_fault or Failure.NO_START)
                     await self._changed.wait()
         raise self._error("is too busy")
 
@@ -157,22 +163,25 @@ class Pool:
         self._busy.add(connection)
         return connection
 
-    def _give_back(self, connection: Connection) -> None:
+    def _release(self, connection: Connection) -> None:
         self._busy.discard(connection)
         if not connection.retired.is_set():
             self._idle.append(connection)
-        self._announce()
+        self._notify_waiters()
 
     async def _send(self, connection: Connection, request: Request[T], timeout_s: float) -> T:
-        """A caller may give up, but the child works on: it stays busy until it has answered or counts as hung."""
+        """Send `request`, then release the connection.
 
-        async def errand() -> T:
+        A caller may give up, but the child works on: it stays busy until it has answered or counts as hung.
+        """
+
+        async def send_and_release() -> T:
             try:
                 return await connection.send(request, timeout_s)
             finally:
-                self._give_back(connection)
+                self._release(connection)
 
-        task = self._spawn(errand())
+        task = self._spawn(send_and_release())
         await asyncio.wait([task])
         if task.cancelled():
             raise self._error("is being shut down")
@@ -180,12 +189,12 @@ class Pool:
 
     def _spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         task = asyncio.create_task(work)
-        self._errands.add(task)
-        task.add_done_callback(self._errands.discard)
+        self._requests.add(task)
+        task.add_done_callback(self._requests.discard)
         task.add_done_callback(lambda done: done.cancelled() or done.exception())  # its caller may have left
         return task
 
-    async def _keep(self, slot: int) -> None:
+    async def _supervise(self, slot: int) -> None:
         """Keep one connection open. One that had worked is replaced at once; failed starts wait ever longer."""
         backoff = self.timeouts.first_backoff
         while True:
@@ -194,19 +203,19 @@ class Pool:
             if opened := await connection.opened():
                 self._down.discard(slot)
                 backoff = self.timeouts.first_backoff
-                self._give_back(connection)
+                self._release(connection)
                 await self._watch(connection)
             self._restarts += 1
-            self._last_fault, self._last_fault_at = connection.fault, datetime.now(UTC)
-            log.warning("The MCP server of %s %s; connecting again.", self.target.setting, connection.fault)
+            self._last_fault, self._last_fault_at = connection.failure, datetime.now(UTC)
+            log.warning("The MCP server of %s %s; connecting again.", self.target.setting, connection.failure)
             if not opened:
                 self._down.add(slot)
-                self._announce()
+                self._notify_waiters()
                 await asyncio.sleep(backoff)
                 backoff = min(2 * backoff, self.timeouts.longest_backoff)
 
     async def _watch(self, connection: Connection) -> None:
-        """Returns when the connection has failed."""
+        """Ping `connection` while it is idle, and return when it has failed."""
         while not connection.retired.is_set():
             with suppress(TimeoutError):
                 async with asyncio.timeout(self.timeouts.ping_every):  # `wait_for` can swallow a cancellation
@@ -216,17 +225,17 @@ class Pool:
                     await self._send(self._claim(connection), ping, self.timeouts.ping)
 
     def _stop(self) -> None:
-        for keeper in self._keepers:
-            keeper.cancel()
-        self._keepers = []
+        for supervisor in self._supervisors:
+            supervisor.cancel()
+        self._supervisors = []
         for connection in self._connections:
             connection.retire()
-        self._announce()
+        self._notify_waiters()
 
     def _running(self) -> bool:
-        return any(not keeper.done() for keeper in self._keepers)
+        return any(not supervisor.done() for supervisor in self._supervisors)
 
-    def _announce(self) -> None:
+    def _notify_waiters(self) -> None:
         """Wake every task that waits for a connection."""
         self._changed.set()
         self._changed = asyncio.Event()

@@ -1,1 +1,1 @@
-"""Proving how well the assistant answers, and finding what it lacks."""
+"""Measuring the quality of answers on a golden set, and reporting the questions that go unanswered."""

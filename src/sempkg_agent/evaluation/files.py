@@ -1,4 +1,4 @@
-"""Writing the operator's files."""
+"""Writing sets and reports atomically, with errors that name the fix."""
 
 import shutil
 from collections.abc import Iterator
@@ -9,7 +9,8 @@ from sempkg_agent.errors import WorkspaceError
 
 
 @contextmanager
-def writing(file: Path) -> Iterator[None]:
+def reporting_write_errors(file: Path) -> Iterator[None]:
+    """Turn an `OSError` in the block into a `WorkspaceError` about `file`."""
     try:
         yield
     except OSError as error:
@@ -17,18 +18,18 @@ def writing(file: Path) -> Iterator[None]:
 
 
 def save(file: Path, data: bytes) -> None:
-    """All of `data` or nothing: a failure leaves the old file whole."""
-    with writing(file):
+    """Write `data` to `file` atomically: a failure leaves the old file whole."""
+    with reporting_write_errors(file):
         if file.exists() and not file.is_file():  # a pipe or a device, which must not be replaced
             file.write_bytes(data)
             return
         target = file.resolve()
         target.parent.mkdir(parents=True, exist_ok=True)
-        draft = target.with_name(f".{target.name}.tmp")
+        temporary = target.with_name(f".{target.name}.tmp")
         try:
-            draft.write_bytes(data)
+            temporary.write_bytes(data)
             if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
+                shutil.copymode(target, temporary)
+            temporary.replace(target)
         finally:
-            draft.unlink(missing_ok=True)
+            temporary.unlink(missing_ok=True)

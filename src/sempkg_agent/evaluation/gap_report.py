@@ -66,16 +66,19 @@ class GapReport(Message, frozen=True):
 
 
 def as_csv(report: GapReport) -> bytes:
-    """One row for each gap. The byte order mark makes Excel read it as UTF-8."""
+    """Return a CSV file with one row for each gap. The byte order mark makes Excel read it as UTF-8."""
     text = io.StringIO()
     rows = csv.writer(text, quoting=csv.QUOTE_ALL)
     rows.writerow(Gap.model_fields)
-    rows.writerows([_cell(value) for _, value in gap] for gap in report.gaps)
+    rows.writerows([_escape_cell(value) for _, value in gap] for gap in report.gaps)
     return text.getvalue().encode("utf-8-sig")
 
 
-def _cell(value: object) -> object:
-    """A spreadsheet runs what opens with a sign, and reads a lone `1.10` or `3/4` as a number or a date."""
+def _escape_cell(value: object) -> object:
+    """Format `value` so that a spreadsheet shows it unchanged.
+
+    A spreadsheet runs what opens with a sign, and reads a lone `1.10` or `3/4` as a number or a date.
+    """
     if isinstance(value, datetime):
         return f"{value:%Y-%m-%d %H:%M:%S}"
     value = "\n".join(value) if isinstance(value, list) else value

@@ -25,10 +25,10 @@ MAX_EXPECTED = 200  # entries in one list of one case
 MAX_DEPTH = 8  # a set needs four
 
 Loader = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader
-_NOTHING = (None, "", "~", "null")
+_NULLS = (None, "", "~", "null")
 
 
-def _text(value: object) -> object:
+def _coerce_text(value: object) -> object:
     if value is None or isinstance(value, bool):  # JSON's own words
         return json.dumps(value)
     if isinstance(value, dict):
@@ -36,19 +36,21 @@ def _text(value: object) -> object:
     return storable(value) if isinstance(value, str) else value
 
 
-def _listed(value: object) -> object:
+def _coerce_list(value: object) -> object:
     return value if isinstance(value, list | tuple) else [value]
 
 
-Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2_000), BeforeValidator(_text)]
-Texts = Annotated[tuple[Text, ...], Field(max_length=MAX_EXPECTED), BeforeValidator(_listed)]
+Text = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2_000), BeforeValidator(_coerce_text)
+]
+Texts = Annotated[tuple[Text, ...], Field(max_length=MAX_EXPECTED), BeforeValidator(_coerce_list)]
 
 
 class Case(BaseModel, frozen=True, extra="forbid"):
-    """docs/evaluation.md describes the keys."""
+    """One question and what a good answer holds. docs/guides/evaluation.md describes the keys."""
 
     id: Text | None = None
-    question: Annotated[Question, BeforeValidator(_text)]
+    question: Annotated[Question, BeforeValidator(_coerce_text)]
     package: Label | None = None
     version: Label | None = None
     answerable: bool = True
@@ -61,7 +63,7 @@ class Case(BaseModel, frozen=True, extra="forbid"):
     todo: Text | None = None
 
     @model_validator(mode="after")
-    def _expects_one_thing(self) -> Self:
+    def _validate_expectations(self) -> Self:
         if not self.answerable and (self.files or self.symbols or self.facts):
             raise ValueError("a question that is not answerable can expect no files, symbols or facts")
         return self
@@ -72,18 +74,19 @@ class Case(BaseModel, frozen=True, extra="forbid"):
 
     @property
     def wording(self) -> str:
+        """The question, normalised for comparison."""
         return " ".join(unicodedata.normalize("NFKC", self.question).casefold().split()).rstrip("?.! ")
 
     @property
     def identity(self) -> str:
-        """The same for the same question in the same scope, wherever it stands in the set."""
+        """A hash of the question and its scope, the same wherever the case stands in the set."""
         name, attached = split_reference(self.package or "")
         asked = [self.wording, normal_name(name), normal_version(self.version or attached or "")]
         return hashlib.sha256(json.dumps(asked).encode()).hexdigest()[:10]
 
 
 def load_set(file: Path) -> dict[str, Case]:
-    """The cases by id, in order."""
+    """Read a set's file, and return its cases by id, in order."""
     return parse_set(read_text(file), file)
 
 
@@ -101,9 +104,10 @@ def read_text(file: Path) -> str:
 
 
 def parse_set(text: str, file: Path) -> dict[str, Case]:
+    """Return the cases in `text` by id. `file` gives the format, and is named in a `UsageError`."""
     try:
         entries = _entries(parse_json(text) if is_json(file) else _parse_yaml(text))
-        return _by_id([_case(number, entry) for number, entry in enumerate(entries, 1)])
+        return _by_id([_parse_case(number, entry) for number, entry in enumerate(entries, 1)])
     except yaml.MarkedYAMLError as error:
         line = f" in line {error.problem_mark.line + 1}" if error.problem_mark else ""
         problem = f"{error.problem}{line} (indent with spaces, and quote text that holds a colon or opens with a sign)"
@@ -121,16 +125,17 @@ def is_json(file: Path) -> bool:
 
 
 def parse_json(text: str) -> Any:
+    """Parse JSON, keeping numbers as the text that was typed and rejecting repeated keys."""
     as_typed: dict[str, Any] = dict.fromkeys(("parse_int", "parse_float", "parse_constant"), str)
     return json.loads(text.rstrip() or "{}", object_pairs_hook=_mapping, **as_typed)
 
 
 def _parse_yaml(text: str) -> Any:
-    """Built from events, so that no value is converted, no alias is copied and no depth is followed."""
+    """Parse YAML from its events, so that no value is converted, no alias is copied and no depth is followed."""
     open_lists: list[list[Any]] = [[]]
     anchors: dict[str | None, Any] = {}
     open_anchors: list[str | None] = []
-    for event in _whole_texts(yaml.parse(text, Loader)):
+    for event in _reject_lost_text(yaml.parse(text, Loader)):
         if isinstance(event, yaml.CollectionStartEvent):
             open_lists.append([])
             open_anchors.append(event.anchor)
@@ -155,22 +160,25 @@ def _parse_yaml(text: str) -> Any:
     return documents[0] if documents else {}
 
 
-def _whole_texts(events: Iterable[yaml.Event]) -> Iterator[yaml.Event]:
-    """YAML takes the first word of `&mut self` for an anchor, and of `!r flag` for a tag. Neither may go unnoticed."""
+def _reject_lost_text(events: Iterable[yaml.Event]) -> Iterator[yaml.Event]:
+    """Pass `events` on, and raise where unquoted text would lose a word.
+
+    YAML takes the first word of `&mut self` for an anchor, and of `!r flag` for a tag. Neither may go unnoticed.
+    """
     unused: dict[str | None, yaml.Event] = {}
     for event in events:
         if isinstance(event, yaml.ScalarEvent) and event.tag and event.tag.startswith("!"):
-            raise _unquoted(event.tag, event)
+            raise _unquoted_error(event.tag, event)
         if isinstance(event, yaml.ScalarEvent) and event.anchor:
             unused[event.anchor] = event
         elif isinstance(event, yaml.AliasEvent):
             unused.pop(event.anchor, None)
         yield event
     for anchor, event in unused.items():
-        raise _unquoted(f"&{anchor}", event)
+        raise _unquoted_error(f"&{anchor}", event)
 
 
-def _unquoted(word: str, event: yaml.Event) -> ValueError:
+def _unquoted_error(word: str, event: yaml.Event) -> ValueError:
     line = f" in line {event.start_mark.line + 1}" if event.start_mark else ""
     return ValueError(f"{word}{line} would be lost; put text that opens with {word[0]} in quotes")
 
@@ -181,7 +189,7 @@ def _mapping(pairs: list[tuple[Any, Any]]) -> dict[str, Any]:
     mapping = dict(pairs)
     if len(mapping) < len(pairs):
         ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
-        raise ValueError(f"{key!r} is given twice{_named(mapping)}; each case opens with a dash of its own")
+        raise ValueError(f"{key!r} is given twice{_case_label(mapping)}; each case opens with a dash of its own")
     merged = mapping.pop("<<", {})
     return (merged if isinstance(merged, dict) else {"<<": merged}) | mapping
 
@@ -193,7 +201,7 @@ def _entries(document: Any) -> list[Any]:
         raise ValueError(f"its `format` is not {FORMAT}; if a later release wrote it, upgrade sempkg-agent")
     if unknown := document.keys() - {"format", "cases"}:
         raise ValueError(f"the key {min(unknown)!r} is unknown; the list of cases stands under `cases`")
-    entries = [] if document.get("cases") in _NOTHING else document["cases"]
+    entries = [] if document.get("cases") in _NULLS else document["cases"]
     if not isinstance(entries, list):
         raise ValueError("`cases` must be a list, in which each case opens with `- question:`")
     if len(entries) > MAX_CASES:
@@ -201,27 +209,27 @@ def _entries(document: Any) -> list[Any]:
     return entries
 
 
-def _case(number: int, entry: Any) -> Case:
+def _parse_case(number: int, entry: Any) -> Case:
     if not isinstance(entry, dict):
         raise ValueError(f"case {number} must open with `- question:`")
-    where = f"in case {number}{_named(entry)}"
+    where = f"in case {number}{_case_label(entry)}"
     if unknown := entry.keys() - Case.model_fields.keys():
         meant = get_close_matches(min(unknown).lower(), Case.model_fields, 1)
         advice = f"did you mean {meant[0]!r}" if meant else f"the keys are {', '.join(Case.model_fields)}"
         raise ValueError(f"{where}, the key {min(unknown)!r} is unknown ({advice}{'?' * bool(meant)})")
     try:
-        return Case.model_validate({key: value for key, value in entry.items() if value not in _NOTHING})
+        return Case.model_validate({key: value for key, value in entry.items() if value not in _NULLS})
     except ValidationError as error:
         raise ValueError(f"{where}, {describe_invalid(error.errors()[:3])}") from None
 
 
-def _named(entry: dict[str, Any]) -> str:
+def _case_label(entry: dict[str, Any]) -> str:
     names = entry.get("id"), entry.get("question")
     return next((f" ({name[:80]!r})" for name in names if name and isinstance(name, str)), "")
 
 
 def _by_id(cases: list[Case]) -> dict[str, Case]:
-    """A question may be repeated, as a way to sample a model; an id may not."""
+    """Key the cases by id. A question may be repeated, as a way to sample a model; an id may not."""
     seen: Counter[str] = Counter()
     named: dict[str, Case] = {}
     for number, case in enumerate(cases, 1):

@@ -16,6 +16,8 @@ from sempkg_agent.evaluation.runner import Journal, Run, setup_of
 
 
 class Job:
+    """Runs a set, checks the limits, and writes the report as Markdown and JSON."""
+
     def __init__(self, dataset: Path, report: Path | None, baseline: Path | None, limits: Sequence[Limit]) -> None:
         self._dataset, self._baseline_file, self._limits = dataset, baseline, limits
         self.cases = load_set(dataset)
@@ -25,11 +27,11 @@ class Job:
         self.markdown, self.json = _report_files(report or dataset.with_suffix(".report.md"), dataset)
 
     def run(self, assistant: Assistant, model: str | None, concurrency: int, progress: Callable[[int], None]) -> Report:
-        """Ctrl-C ends it early, with a report of what was finished."""
+        """Evaluate the cases and save the report. Ctrl-C ends it early, with a report of what was finished."""
         setup = setup_of(assistant, model)
         journal = Journal(self.json.with_suffix(".partial.jsonl"), setup)
         run = Run(assistant, self.cases, setup.model, journal)
-        notes = list(_on_resuming(journal, len(run.outcomes)))
+        notes = list(_resume_notes(journal, len(run.outcomes)))
         with suppress(KeyboardInterrupt):
             asyncio.run(run.finish(concurrency, progress))
         report = summarise(
@@ -37,7 +39,7 @@ class Job:
         )
         breaches = [] if report.unfinished else list(self._breaches(report))
         report = report.model_copy(
-            update={"breaches": breaches, "warnings": [*notes, *run.warnings, *_caveats(report)]}
+            update={"breaches": breaches, "warnings": [*notes, *run.warnings, *_warnings(report)]}
         )
         if report.unfinished and self._baseline_file and _is_among(self._baseline_file, self.markdown, self.json):
             # The run that continues this one needs its baseline whole.
@@ -69,19 +71,19 @@ def _is_among(file: Path, *others: Path) -> bool:
     return file.exists() and any(other.exists() and file.samefile(other) for other in others)
 
 
-def _on_resuming(journal: Journal, kept: int) -> Iterator[str]:
+def _resume_notes(journal: Journal, kept: int) -> Iterator[str]:
     if kept:
         yield f"Cases taken over from an interrupted run: {kept:,}."
     elif journal.stale:
         yield "An interrupted run was not continued, since the corpus, the model or a setting has changed."
 
 
-def _caveats(report: Report) -> Iterator[str]:
+def _warnings(report: Report) -> Iterator[str]:
     if faults := [fault for outcome in report.cases for fault in outcome.faults]:
         yield f"Faults of the set, which are not scored: {len(faults):,}. The first: {faults[0]}"
     if errors := [outcome for outcome in report.cases if outcome.verdict == "error"]:
         yield f"Cases that ended in an error: {len(errors):,}. The first: {errors[0].problems[0]}"
-    if open_ones := sum(bool(outcome.case.todo) for outcome in report.cases):
-        yield f"Cases not run until their `todo` line is removed: {open_ones:,}."
+    if todo_count := sum(bool(outcome.case.todo) for outcome in report.cases):
+        yield f"Cases not run until their `todo` line is removed: {todo_count:,}."
     if report.baseline and not report.baseline.compared:
         yield "The baseline has no case in common with this run."

@@ -11,16 +11,16 @@ from pydantic import BaseModel, ValidationError
 
 from sempkg_agent.bundles.decoding import decode
 from sempkg_agent.errors import UsageError
-from sempkg_agent.evaluation.metrics import Figure, measure
+from sempkg_agent.evaluation.metrics import Estimate, compute_metrics
 from sempkg_agent.evaluation.scoring import Marks, Outcome
 
 FORMAT = 1
 
-Figures = dict[str, Figure]
+Estimates = dict[str, Estimate]
 
 
 class Setup(BaseModel, frozen=True):
-    """What was evaluated."""
+    """What was evaluated: the release, the model, the corpus and the settings."""
 
     release: str
     model: str
@@ -35,19 +35,21 @@ class Setup(BaseModel, frozen=True):
 
 
 class Change(BaseModel, frozen=True):
+    """How one case got better or worse since the baseline."""
+
     id: str
     question: str
     what: list[str]
 
 
 class Comparison(BaseModel, frozen=True):
-    """Against a baseline, over the cases that both runs asked with the same expectations."""
+    """A comparison with a baseline, over the cases that both runs asked with the same expectations."""
 
     setup: Setup
     created_at: datetime
     compared: int
-    before: Figures
-    after: Figures
+    before: Estimates
+    after: Estimates
     better: list[Change]
     worse: list[Change]
     added: list[str]
@@ -64,9 +66,9 @@ class Report(BaseModel, frozen=True):
     """Latency includes waiting for the other questions."""
     unfinished: int
     """How many cases an interrupted run did not reach."""
-    metrics: Figures
-    by_package: dict[str, Figures]
-    by_tag: dict[str, Figures]
+    metrics: Estimates
+    by_package: dict[str, Estimates]
+    by_tag: dict[str, Estimates]
     baseline: Comparison | None = None
     breaches: list[str] = []
     warnings: list[str] = []
@@ -80,6 +82,7 @@ class _Versioned(BaseModel):
 def summarise(
     dataset: str, setup: Setup, outcomes: list[Outcome], baseline: Report | None, *, total: int, concurrency: int
 ) -> Report:
+    """Build the report of a run that finished `outcomes`, out of `total` cases."""
     return Report(
         format=1,
         dataset=dataset,
@@ -87,16 +90,16 @@ def summarise(
         setup=setup,
         concurrency=concurrency,
         unfinished=total - len(outcomes),
-        metrics=measure(outcomes),
-        by_package=_by(outcomes, lambda outcome: outcome.packages),
-        by_tag=_by(outcomes, lambda outcome: {*outcome.case.tags, *["drafted"] * outcome.case.drafted}),
+        metrics=compute_metrics(outcomes),
+        by_package=_metrics_by(outcomes, lambda outcome: outcome.packages),
+        by_tag=_metrics_by(outcomes, lambda outcome: {*outcome.case.tags, *["drafted"] * outcome.case.drafted}),
         baseline=baseline and _compare(baseline, outcomes),
         cases=outcomes,
     )
 
 
 def read_report(file: Path) -> Report:
-    """`file` is a report's JSON, or the Markdown beside it."""
+    """Load an earlier report. `file` is its JSON, or the Markdown beside it."""
     file = file.with_suffix(".json") if file.suffix.lower() == ".md" else file
     try:
         text = decode(file.read_bytes())
@@ -109,16 +112,16 @@ def read_report(file: Path) -> Report:
         raise UsageError(f"{file} is not a report. Give the JSON that an earlier `sempkg-agent eval` wrote.") from None
 
 
-def _by(outcomes: Sequence[Outcome], names: Callable[[Outcome], Iterable[str]]) -> dict[str, Figures]:
+def _metrics_by(outcomes: Sequence[Outcome], names: Callable[[Outcome], Iterable[str]]) -> dict[str, Estimates]:
     groups = defaultdict(list)
     for outcome in outcomes:
         for name in names(outcome):
             groups[name].append(outcome)
-    return {name: measure(groups[name]) for name in sorted(groups)}
+    return {name: compute_metrics(groups[name]) for name in sorted(groups)}
 
 
 def _compare(baseline: Report, outcomes: Sequence[Outcome]) -> Comparison:
-    old, new = _asked(baseline.cases), _asked(outcomes)
+    old, new = _not_skipped(baseline.cases), _not_skipped(outcomes)
     shared = [name for name in new if name in old]
     edited = [name for name in shared if _expectations(old[name]) != _expectations(new[name])]
     pairs = [(old[name], new[name]) for name in shared if _expectations(old[name]) == _expectations(new[name])]
@@ -126,8 +129,8 @@ def _compare(baseline: Report, outcomes: Sequence[Outcome]) -> Comparison:
         setup=baseline.setup,
         created_at=baseline.created_at,
         compared=len(pairs),
-        before=measure([before for before, _ in pairs]),
-        after=measure([after for _, after in pairs]),
+        before=compute_metrics([before for before, _ in pairs]),
+        after=compute_metrics([after for _, after in pairs]),
         better=[change for before, after in pairs if (change := _change(before, after, is_better=True))],
         worse=[change for before, after in pairs if (change := _change(before, after, is_better=False))],
         added=[name for name in new if name not in old],
@@ -136,7 +139,7 @@ def _compare(baseline: Report, outcomes: Sequence[Outcome]) -> Comparison:
     )
 
 
-def _asked(outcomes: Iterable[Outcome]) -> Mapping[str, Outcome]:
+def _not_skipped(outcomes: Iterable[Outcome]) -> Mapping[str, Outcome]:
     return {outcome.id: outcome for outcome in outcomes if outcome.verdict != "skipped"}
 
 
@@ -146,13 +149,16 @@ def _expectations(outcome: Outcome) -> object:
 
 
 def _change(before: Outcome, after: Outcome, *, is_better: bool) -> Change | None:
-    """A case may stand in both lists, with one mark won and another lost."""
+    """Describe what got better, or worse, in one case.
+
+    A case may stand in both lists, with one mark won and another lost.
+    """
     what = []
     for mark in Marks.model_fields:
         was, now = getattr(before.marks, mark), getattr(after.marks, mark)
         if None not in (was, now) and was != now and (now != (mark == "false_refusal")) == is_better:
             what.append(f"{mark.replace('_', ' ')}: {'no → yes' if now else 'yes → no'}")
-    standing = {"error": 0, "failed": 1, "passed": 2}
-    if before.verdict != after.verdict and (standing[after.verdict] > standing[before.verdict]) == is_better:
+    rank = {"error": 0, "failed": 1, "passed": 2}
+    if before.verdict != after.verdict and (rank[after.verdict] > rank[before.verdict]) == is_better:
         what.insert(0, f"{before.verdict} → {after.verdict}")
     return Change(id=after.id, question=after.case.question, what=what) if what else None

@@ -21,13 +21,15 @@ from sempkg_agent.evaluation.golden import Case
 from sempkg_agent.retrieval.corpus import Corpus
 
 
-class Place(NamedTuple):
+class ExpectedSpan(NamedTuple):
+    """A file, or lines of it, that an answer should cite."""
+
     bundle: str
     file: str
     start: int = 1
     end: float = inf
 
-    def holds(self, finding: Finding) -> bool:
+    def overlaps(self, finding: Finding) -> bool:
         is_same_file = (self.bundle, self.file) == (label_of(finding), finding.file)
         return is_same_file and finding.start_line <= self.end and self.start <= finding.end_line
 
@@ -40,7 +42,7 @@ class Target:
     """What an answer may cite, by label."""
     expected: set[str] = field(default_factory=set)
     """The labels of the bundles that it should cite."""
-    places: list[Place] = field(default_factory=list)
+    spans: list[ExpectedSpan] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
 
 
@@ -48,15 +50,20 @@ def label_of(finding: Finding) -> str:
     return f"{finding.package}@{finding.version}"
 
 
-class Targets:
+class TargetResolver:
+    """Finds the bundles, files and symbols that cases expect."""
+
     def __init__(self, corpus: Corpus) -> None:
         self._corpus = corpus
         self._contents = {i.bundle.label: _Contents(i.bundle) for each in corpus.packages.values() for i in each}
 
-    def of(self, case: Case) -> Target:
-        """Raises `NotInstalledError` or `UsageError` if the case cannot be asked, or not of what it expects."""
+    def resolve(self, case: Case) -> Target:
+        """Return what `case` expects, as spans of the corpus.
+
+        Raises `NotInstalledError` or `UsageError` if the case cannot be asked, or not of what it expects.
+        """
         scope = self._corpus.scope(case.package, case.version, case.question)
-        # A pinned version is checked again here, so that a fault in scoping cannot excuse itself.
+        # A pinned version is checked again here, so that a bug in scoping cannot excuse itself.
         pinned = case.version or split_reference(case.package or "")[1]
         bundles = [i.bundle for i in scope.indexes if not pinned or same_version(i.bundle.version, pinned)]
         target = Target({bundle.label: bundle for bundle in bundles})
@@ -66,18 +73,20 @@ class Targets:
                 b for b in bundles if b.name == normal_name(name) and same_version(b.version, version or b.version)
             )
             if not (bundle := next(alike, None)):
-                raise NotInstalledError(f"{package} is not in the scope of this question, {_some(target.scope)}.")
+                raise NotInstalledError(
+                    f"{package} is not in the scope of this question, {_list_labels(target.scope)}."
+                )
             target.expected.add(bundle.label)
         searched = [self._contents[label] for label in sorted(target.expected or target.scope)]
-        where = _some(target.expected or target.scope)
+        where = _list_labels(target.expected or target.scope)
         for file in case.files:
-            places = [place for contents in searched for place in contents.files(file)]
-            target.places += places
-            target.faults += [] if places else [f"There is no file {file} in {where}.{_hint(file, searched)}"]
+            spans = [span for contents in searched for span in contents.files(file)]
+            target.spans += spans
+            target.faults += [] if spans else [f"There is no file {file} in {where}.{_hint(file, searched)}"]
         for symbol in case.symbols:
-            places = [place for contents in searched for place in contents.symbols(symbol)]
-            target.places += places
-            target.faults += [] if places else [f"There is no symbol {symbol} in {where}."]
+            spans = [span for contents in searched for span in contents.symbols(symbol)]
+            target.spans += spans
+            target.faults += [] if spans else [f"There is no symbol {symbol} in {where}."]
         return target
 
 
@@ -87,63 +96,65 @@ class _Contents:
     def __init__(self, bundle: Bundle) -> None:
         self._bundle = bundle
 
-    def files(self, written: str) -> list[Place]:
-        """A whole path, else the end of one."""
-        path = _path(written)
-        ending = [each for each in self.by_name.get(_name(path), ()) if f"/{_path(each)}".endswith(f"/{path}")]
-        whole = [each for each in ending if _path(each) == path]
-        return [Place(self._bundle.label, each) for each in whole or ending]
+    def files(self, written: str) -> list[ExpectedSpan]:
+        """Return the files with this whole path, else those whose path ends so."""
+        path = _normalize_path(written)
+        ending = [
+            each for each in self.by_name.get(_file_name(path), ()) if f"/{_normalize_path(each)}".endswith(f"/{path}")
+        ]
+        whole = [each for each in ending if _normalize_path(each) == path]
+        return [ExpectedSpan(self._bundle.label, each) for each in whole or ending]
 
-    def symbols(self, written: str) -> Iterator[Place]:
-        """Where it is defined, and where the manual describes it."""
-        steps = _steps(written)
-        for symbol in self._bundle.graph.named(steps[-1]):
-            if self._fits(steps, symbol.dotted_name, symbol.file):
-                yield Place(self._bundle.label, symbol.file, symbol.start_line, symbol.end_line)
-        yield from (place for name, place in self._described.get(steps[-1], ()) if self._fits(steps, name, place.file))
+    def symbols(self, written: str) -> Iterator[ExpectedSpan]:
+        """Yield where a symbol is defined, and where the manual describes it."""
+        parts = _name_parts(written)
+        for symbol in self._bundle.graph.named(parts[-1]):
+            if self._fits(parts, symbol.dotted_name, symbol.file):
+                yield ExpectedSpan(self._bundle.label, symbol.file, symbol.start_line, symbol.end_line)
+        yield from (span for name, span in self._described.get(parts[-1], ()) if self._fits(parts, name, span.file))
 
-    def _fits(self, steps: list[str], name: str, file: str) -> bool:
-        """Whatever stands before the name itself must be its class, module or package."""
-        around = {*_steps(name), *re.split(r"[/.]", file), self._bundle.name.replace("-", "_")}
-        return around.issuperset(steps)
+    def _fits(self, parts: list[str], name: str, file: str) -> bool:
+        """Whether each qualifier in `parts` is the symbol's class, module or package."""
+        around = {*_name_parts(name), *re.split(r"[/.]", file), self._bundle.name.replace("-", "_")}
+        return around.issuperset(parts)
 
     @cached_property
     def by_name(self) -> dict[str, list[str]]:
         paths = defaultdict(list)
         for path in self._bundle.texts.paths:
-            paths[_name(path)].append(path)
+            paths[_file_name(path)].append(path)
         return paths
 
     @cached_property
-    def _described(self) -> dict[str, list[tuple[str, Place]]]:
+    def _described(self) -> dict[str, list[tuple[str, ExpectedSpan]]]:
         described = defaultdict(list)
         for document in (each for each in self._bundle.documents() if each.syntax == RST):
             headings = outline_of(document).headings
             spans = pairwise([*(heading.line for heading in headings), len(document.lines) + 1])
             for heading, (start, after) in zip(headings, spans, strict=True):
                 if heading.describes_name:
-                    place = Place(self._bundle.label, document.path, start, after - 1)
-                    described[_steps(heading.title)[-1]].append((heading.title, place))
+                    span = ExpectedSpan(self._bundle.label, document.path, start, after - 1)
+                    described[_name_parts(heading.title)[-1]].append((heading.title, span))
         return described
 
 
-def _path(written: str) -> str:
+def _normalize_path(written: str) -> str:
     return unicodedata.normalize("NFC", written).replace("\\", "/").removeprefix("./").lstrip("/").casefold()
 
 
-def _name(path: str) -> str:
-    return _path(path).rpartition("/")[2]
+def _file_name(path: str) -> str:
+    return _normalize_path(path).rpartition("/")[2]
 
 
-def _steps(symbol: str) -> list[str]:
+def _name_parts(symbol: str) -> list[str]:
     return re.split(r"\.|::", symbol.removesuffix("()"))
 
 
 def _hint(file: str, searched: list[_Contents]) -> str:
     paths = {name: paths[0] for contents in searched for name, paths in contents.by_name.items()}
-    return "".join(f" Did you mean {paths[name]}?" for name in get_close_matches(_name(file), paths, 1, 0.8))
+    return "".join(f" Did you mean {paths[name]}?" for name in get_close_matches(_file_name(file), paths, 1, 0.8))
 
 
-def _some(labels: set[str] | dict[str, Bundle], most: int = 5) -> str:
-    more = f" and {len(labels) - most} more" if len(labels) > most else ""
-    return ", ".join(sorted(labels)[:most]) + more or "an empty corpus"
+def _list_labels(labels: set[str] | dict[str, Bundle], limit: int = 5) -> str:
+    more = f" and {len(labels) - limit} more" if len(labels) > limit else ""
+    return ", ".join(sorted(labels)[:limit]) + more or "an empty corpus"

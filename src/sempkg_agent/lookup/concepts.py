@@ -1,4 +1,4 @@
-"""Keys and questions as concepts, so that `bearing_temp_c` meets "how hot is the bearing"."""
+"""Normalising keys and questions to concepts, so that `bearing_temp_c` matches "how hot is the bearing"."""
 
 import re
 import unicodedata
@@ -19,18 +19,18 @@ SIDES = frozenset(glossary.SIDES)
 KINDS = frozenset({*glossary.QUANTITIES, *glossary.ASPECTS})
 """What sort of value is meant."""
 ACTIONS = frozenset(glossary.ACTIONS)
-GRADING = LEVELS | SIDES | {"limit"}
+THRESHOLD_TERMS = LEVELS | SIDES | {"limit"}
 """What tells one threshold of a signal from another."""
 
 
 def words_of(text: str) -> list[str]:
-    """In lower case, with `oilSystem` and `airflow` each as two."""
+    """Split `text` into lower-case words. `oilSystem` and `airflow` are two each."""
     return _COMPOUND.sub(" ", " ".join(_WORD.findall(unicodedata.normalize("NFKC", text))).lower()).split()
 
 
 @lru_cache(maxsize=1 << 14)
 def concept(word: str) -> str | None:
-    """None for a word such as "the"."""
+    """Return the concept that `word` stands for, or None for a stop word."""
     if word in _SPELLINGS:
         return _SPELLINGS[word]
     if is_stop_word(word) or word in ("s", "t", "per", "currently"):
@@ -49,11 +49,11 @@ def concepts_of(text: str) -> frozenset[str]:
     return frozenset(filter(None, map(concept, words.split())))
 
 
-FILLERS = concepts_of(glossary.FILLERS) - KINDS - GRADING - ACTIONS
+FILLERS = concepts_of(glossary.FILLERS) - KINDS - THRESHOLD_TERMS - ACTIONS
 
 
 def split_unit(key: str) -> tuple[str, str]:
-    """`bearing_temp_c` as `bearing temp` and `°C`. The unit is empty if the key ends in none."""
+    """Split a key into name and unit: `bearing_temp_c` gives `bearing temp` and `°C`. The unit may be empty."""
     words = words_of(key)
     for size in (3, 2, 1):
         name, ending = words[:-size], words[-size:]
@@ -65,7 +65,7 @@ def split_unit(key: str) -> tuple[str, str]:
 
 
 def known_unit(written: str) -> tuple[str, str] | None:
-    """The usual spelling of a unit, and the quantity that it measures."""
+    """Return the usual spelling of a unit and the quantity that it measures, or None if it is unknown."""
     letters = re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", written).lower().replace("%", "pct"))
     spelling = " ".join(letters).replace("μ", "u")
     return (_UNITS.get(spelling) or _UNITS.get(spelling + "s")) if spelling else None

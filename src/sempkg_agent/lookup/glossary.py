@@ -1,4 +1,4 @@
-"""The English of maintenance: which words mean the same, and which of them a field must not get wrong.
+"""Maintenance vocabulary: which words mean the same, and which of them a field must not get wrong.
 
 Each entry is a concept and its other spellings. Words are stemmed, so one form of each is enough.
 """

@@ -1,10 +1,10 @@
-"""What the model is shown, and what is made of its reply."""
+"""The prompt for a lookup by a model, and the parsing of its reply."""
 
 import json
 import re
 from collections.abc import Iterable, Sequence
 
-from sempkg_agent.answering.llm.tokens import clipped, estimate
+from sempkg_agent.answering.llm.tokens import clip_to_tokens, estimate_tokens
 from sempkg_agent.lookup.fields import Field
 from sempkg_agent.lookup.matching import Match
 from sempkg_agent.lookup.question import Question
@@ -29,38 +29,43 @@ Reply with one JSON object and nothing else:
 _FENCED = re.compile(r"```(?:json)?\s*(\{.*\})\s*```", re.DOTALL | re.IGNORECASE)
 
 
-def brief(question: Question, fields: Sequence[Field], passages: Sequence[Passage], tokens: int) -> str:
-    """At most about `tokens`. Of a record that is too large, it keeps the fields that best match the question."""
-    manuals = _fitting(map(_numbered, passages), int(tokens * MANUALS_SHARE))
-    held = [field for field in fields if field.value is not None]
-    room = tokens - estimate(question.text, *manuals)
-    lines = _fitting(map(_line, held), room)
-    if len(lines) < len(held):
-        lines = _fitting(map(_line, sorted(held, key=lambda field: -Match(field, question).score)), room)
+def build_prompt(question: Question, fields: Sequence[Field], passages: Sequence[Passage], tokens: int) -> str:
+    """Build a prompt of at most about `tokens`.
+
+    Of a record that is too large, it keeps the fields that best match the question.
+    """
+    manuals = _take_within(map(_format_passage, passages), int(tokens * MANUALS_SHARE))
+    populated = [field for field in fields if field.value is not None]
+    budget = tokens - estimate_tokens(question.text, *manuals)
+    lines = _take_within(map(_format_field, populated), budget)
+    if len(lines) < len(populated):
+        lines = _take_within(
+            map(_format_field, sorted(populated, key=lambda field: -Match(field, question).score)), budget
+        )
     return "\n\n".join(["Record:\n" + "\n".join(lines), *manuals, f"Question: {question.text}"])
 
 
-def claim_in(reply: str) -> Claim:
-    """Raises ValueError unless the reply is the JSON asked for, bare or in a fence."""
+def parse_claim(reply: str) -> Claim:
+    """Parse the model's reply. Raises ValueError unless the reply is the JSON asked for, bare or in a fence."""
     fenced = None if reply.lstrip().startswith("{") else _FENCED.search(reply)
     return Claim.model_validate_json(fenced[1] if fenced else reply)
 
 
-def _line(field: Field) -> str:
+def _format_field(field: Field) -> str:
     value = json.dumps(field.value, ensure_ascii=False)
-    return clipped(f"{field.pointer} ({field.name}) = {value} {field.unit}".rstrip(), LINE_TOKENS)
+    return clip_to_tokens(f"{field.pointer} ({field.name}) = {value} {field.unit}".rstrip(), LINE_TOKENS)
 
 
-def _numbered(passage: Passage) -> str:
+def _format_passage(passage: Passage) -> str:
     lines = passage.bundle.document(passage.file).lines[passage.start - 1 : passage.end]
     numbered = (f"{number}| {line}" for number, line in enumerate(lines, passage.start))
     return "\n".join([f"Manual {passage.file} ({passage.title}):", *numbered])
 
 
-def _fitting(texts: Iterable[str], tokens: int) -> list[str]:
+def _take_within(texts: Iterable[str], tokens: int) -> list[str]:
     kept = []
     for text in texts:
-        if (tokens := tokens - estimate(text)) < 0:
+        if (tokens := tokens - estimate_tokens(text)) < 0:
             break
         kept.append(text)
     return kept

@@ -1,4 +1,4 @@
-"""The three keys that every lookup returns."""
+"""The result of a lookup: the same three keys, whatever happens."""
 
 from typing import TypedDict
 
@@ -14,26 +14,30 @@ class Outcome(TypedDict):
 
 
 def found(answer: str, source: str, confidence: float) -> Outcome:
+    """Return the outcome for a value that was found at `source`."""
     return {"answer": storable(answer), "source": storable(source), "confidence": round(confidence, 2)}
 
 
-def unknown(why: str = "the record does not hold this") -> Outcome:
-    return _nothing(shortened(f"unknown: {why}"))
+def unknown(reason: str = "the record does not hold this") -> Outcome:
+    """Return the outcome for a record that was read but does not answer."""
+    return _without_value(shorten(f"unknown: {reason}"))
 
 
 def not_available(cell_id: object) -> Outcome:
-    return _nothing(f"KB not available for cell {cell_id}")
+    """Return the outcome for a cell whose record could not be read."""
+    return _without_value(f"KB not available for cell {cell_id}")
 
 
 def failed() -> Outcome:
-    return _nothing("KB query failed — information unavailable")
+    """Return the outcome for an error or a timeout after the record was read."""
+    return _without_value("KB query failed — information unavailable")
 
 
-def shortened(text: str, most: int = MAX_ANSWER_CHARS) -> str:
-    """On one line, and cut between words: half a number would be a wrong number."""
+def shorten(text: str, max_chars: int = MAX_ANSWER_CHARS) -> str:
+    """Put `text` on one line and truncate it between words: half a number would be a wrong number."""
     text = " ".join(text.split())
-    return text if len(text) <= most else text[: most - 1].rpartition(" ")[0] + " …"
+    return text if len(text) <= max_chars else text[: max_chars - 1].rpartition(" ")[0] + " …"
 
 
-def _nothing(answer: str) -> Outcome:
+def _without_value(answer: str) -> Outcome:
     return {"answer": storable(answer), "source": None, "confidence": 0.0}

@@ -1,4 +1,4 @@
-"""What is known of a cell: its record, from an MCP server or a bundle, and the manuals in that bundle."""
+"""Loading a cell's equipment record, from an MCP server or a bundle, and searching the manuals in that bundle."""
 
 import json
 import re
@@ -32,7 +32,7 @@ SEARCHED_PASSAGES = 50  # the record's own are among them, and are passed over
 IndexProvider = Callable[[str], Index | None]
 """Gives the default version of the bundle with that name."""
 
-_opening = threading.Lock()
+_open_lock = threading.Lock()
 
 _CELL_ID = re.compile(r"[A-Za-z0-9]+(?:[ _.-][A-Za-z0-9]+)*")  # so that cell -2 is not cell 2
 _COMMENT = r"//[^\n]*+|/\*(?>(?s:.*?)\*/)"
@@ -40,7 +40,9 @@ _NOT_JSON = re.compile(rf'("(?:[^"\\]++|\\.)*+")|{_COMMENT}|,(?=(?:\s|{_COMMENT}
 
 
 @dataclass(frozen=True)
-class Knowledge:
+class KnowledgeBase:
+    """A cell's record, and the index of its bundle if it came from one."""
+
     record: Record
     index: Index | None = None
 
@@ -51,8 +53,8 @@ class Knowledge:
             raise SourceError(f"Its record has over {MAX_FIELDS:,} fields. Move the bulk of it to a manual.")
         return fields
 
-    def manuals(self, question: str) -> list[Passage]:
-        """The passages beside the record that best match."""
+    def search_manuals(self, question: str) -> list[Passage]:
+        """Return the passages of the bundle's other files that best match `question`."""
         if not self.index:
             return []
         parsed_question = parse_search(question, Scope((self.index,)))
@@ -61,51 +63,55 @@ class Knowledge:
 
 
 def bundle_name(cell_id: str) -> str:
+    """Return the name of a cell's bundle, or an empty string for an invalid id."""
     return normal_name(f"cell-{cell_id}") if _CELL_ID.fullmatch(cell_id) else ""
 
 
 def index_provider(workspace: Workspace) -> IndexProvider:
-    """Sees each change to the workspace. Until there is one, a bundle stays open."""
+    """Return a provider that follows changes to `workspace`. A bundle stays open until there is one."""
 
     def find(name: str) -> Index | None:
         root = workspace.root
         files = [workspace.corpus_path, *root.glob("sempkg.*"), *workspace.data.glob(f"bundles/*/*/{MANIFEST}")]
-        with _opening:  # lookups that arrive together open it once
-            return _opened(root, name, frozenset(map(stamp_of, files)))
+        with _open_lock:  # lookups that arrive together open it once
+            return _open_cached(root, name, frozenset(map(stamp_of, files)))
 
     return find
 
 
+def from_bundle(index: Index, cell_id: str) -> KnowledgeBase:
+    """Load a cell's record from its bundle: the JSON file with this `cell_id`, or else the only JSON file."""
+    texts = {path: index.bundle.document(path).text for path in index.bundle.texts.paths if _is_json(path)}
+    records = [_parse_record(text, path) for path, text in texts.items() if len(texts) == 1 or '"cell_id"' in text]
+    if len(records) > 1:
+        records = [record for record in records if str(record.get("cell_id")) == cell_id]
+    if texts and len(records) != 1:
+        raise SourceError(f"{index.bundle.label} has several JSON files. Exactly one must have this cell_id.")
+    return KnowledgeBase(records[0] if records else {}, index)
+
+
+def from_reply(text: str, structured: Any) -> KnowledgeBase:
+    """Load a cell's record from the reply of `get_equipment_kb`."""
+    record = _parse_record(
+        text if structured is None else json.dumps(structured, ensure_ascii=False), "The server's reply"
+    )
+    if record.keys() == {"result"}:  # how the SDK wraps what a tool returns, unless that is typed as an object
+        inner = record["result"]
+        record = _parse_record(inner if isinstance(inner, str) else json.dumps(inner), "The server's reply")
+    if not record.keys() & {"cell_id", "structured_data"}:
+        raise SourceError("The server's reply has neither cell_id nor structured_data. Check that server's log.")
+    return KnowledgeBase(record)
+
+
 @lru_cache(maxsize=OPEN_CELLS)
-def _opened(root: Path, name: str, _stamps: object) -> Index | None:
+def _open_cached(root: Path, name: str, _stamps: object) -> Index | None:
     workspace = Workspace(root)
     versions = [bundle for bundle in workspace.open_bundles()[0] if bundle.name == name]
     return open_index(workspace.indexes, versions[-1]) if versions else None
 
 
-def from_bundle(index: Index, cell_id: str) -> Knowledge:
-    """The record is the JSON file with this `cell_id`, or else the only JSON file."""
-    texts = {path: index.bundle.document(path).text for path in index.bundle.texts.paths if _is_json(path)}
-    records = [parsed(text, path) for path, text in texts.items() if len(texts) == 1 or '"cell_id"' in text]
-    if len(records) > 1:
-        records = [record for record in records if str(record.get("cell_id")) == cell_id]
-    if texts and len(records) != 1:
-        raise SourceError(f"{index.bundle.label} has several JSON files. Exactly one must have this cell_id.")
-    return Knowledge(records[0] if records else {}, index)
-
-
-def from_reply(text: str, structured: Any) -> Knowledge:
-    record = parsed(text if structured is None else json.dumps(structured, ensure_ascii=False), "The server's reply")
-    if record.keys() == {"result"}:  # how the SDK wraps what a tool returns, unless that is typed as an object
-        inner = record["result"]
-        record = parsed(inner if isinstance(inner, str) else json.dumps(inner), "The server's reply")
-    if not record.keys() & {"cell_id", "structured_data"}:
-        raise SourceError("The server's reply has neither cell_id nor structured_data. Check that server's log.")
-    return Knowledge(record)
-
-
-def parsed(text: str, name: str) -> Record:
-    """Like the reader of bundles, it allows comments and trailing commas."""
+def _parse_record(text: str, name: str) -> Record:
+    """Parse a JSON record. Like the reader of bundles, it allows comments and trailing commas."""
     if len(text) > MAX_RECORD_CHARS:
         raise SourceError(f"{name} has over {MAX_RECORD_CHARS:,} characters. Move the bulk of it to a manual.")
     try:

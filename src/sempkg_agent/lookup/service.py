@@ -1,4 +1,4 @@
-"""One lookup, from a cell and a question to the three keys, within a deadline and without ever raising."""
+"""Running one lookup, from a cell and a question to an outcome, within a deadline and without ever raising."""
 
 import asyncio
 import logging
@@ -14,12 +14,12 @@ from sempkg_agent.answering.llm.tokens import Meter
 from sempkg_agent.contract.answers import LOCAL
 from sempkg_agent.contract.lookup import MAX_LOOKUP_CHARS
 from sempkg_agent.errors import NotInstalledError, SempkgAgentError
-from sempkg_agent.lookup.llm import INSTRUCTIONS, brief, claim_in
-from sempkg_agent.lookup.matching import pick, quote_line
+from sempkg_agent.lookup.llm import INSTRUCTIONS, build_prompt, parse_claim
+from sempkg_agent.lookup.matching import answer_from_fields, answer_from_manuals
 from sempkg_agent.lookup.outcome import Outcome, failed, not_available, unknown
-from sempkg_agent.lookup.question import names_of, read_question
-from sempkg_agent.lookup.records import OPEN_CELLS, IndexProvider, Knowledge, bundle_name, from_bundle, from_reply
-from sempkg_agent.lookup.verify import checked
+from sempkg_agent.lookup.question import machine_names, parse_question
+from sempkg_agent.lookup.records import OPEN_CELLS, IndexProvider, KnowledgeBase, bundle_name, from_bundle, from_reply
+from sempkg_agent.lookup.verify import verify_claim
 from sempkg_agent.settings import Settings
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from sempkg_agent.backends.pool import Pool
 
 MAX_TOKENS = 1_024
-BRIEF_TOKENS = 8_000  # a usual record takes under half; more would cost time that the deadline does not have
+PROMPT_TOKENS = 8_000  # a usual record takes under half; more would cost time that the deadline does not have
 SONNET_AT_OPENROUTER, SONNET_AT_ANTHROPIC = "anthropic/claude-sonnet-5.5", f"{ANTHROPIC}claude-sonnet-5-5"
 KB_CONNECTIONS = 2  # so that one hung call does not hold up the next lookup
 
@@ -35,40 +35,43 @@ log = logging.getLogger(__name__)
 
 
 @dataclass
-class _Attempt:
+class _Lookup:
     cell_id: str
     question: str
-    if_cut_short: Outcome
+    fallback: Outcome
 
 
 class LookupService:
-    """Keeps what is slow to make, such as connections, and nothing about the questions."""
+    """Answers lookups. It keeps what is slow to make, such as connections, and nothing about the questions."""
 
     def __init__(self, settings: Settings) -> None:
         self.model = lookup_model(settings)
         self._settings = settings
         self._models = Models(settings.model_copy(update={"max_retries": 0}))
         self.pool: Pool | None = None
-        """The connections to `KB_MCP`, once they have been wanted."""
+        """The connections to `KB_MCP`, once they have been needed."""
         self._loading = threading.Lock()
         self._running: set[asyncio.Task[Outcome]] = set()
         self._from_bundle = lru_cache(maxsize=OPEN_CELLS)(from_bundle)
 
     async def answer(
-        self, cell_id: int | str, question: str, shelf: IndexProvider, meter: Meter | None = None
+        self, cell_id: int | str, question: str, indexes: IndexProvider, meter: Meter | None = None
     ) -> Outcome:
-        """`meter` is told of the model request, and may refuse it."""
-        attempt = _Attempt(str(cell_id).strip(), question, not_available(cell_id))
+        """Return the outcome of one lookup within `LOOKUP_TIMEOUT`.
+
+        `meter` is told of the model request, and may refuse it.
+        """
+        lookup = _Lookup(str(cell_id).strip(), question, not_available(cell_id))
         # In a task of its own, not even slow cleaning up can hold the caller past the deadline.
-        work = asyncio.create_task(self._attempt(attempt, shelf, meter))
+        work = asyncio.create_task(self._run(lookup, indexes, meter))
         self._running.add(work)
         work.add_done_callback(self._running.discard)
         try:
             await asyncio.wait([work], timeout=self._settings.lookup_timeout)
             if work.done() and not work.cancelled():
                 return work.result()
-            log.warning("The lookup in cell %r ran out of time. See SEMPKG_AGENT_LOOKUP_TIMEOUT.", attempt.cell_id)
-            return attempt.if_cut_short
+            log.warning("The lookup in cell %r ran out of time. See SEMPKG_AGENT_LOOKUP_TIMEOUT.", lookup.cell_id)
+            return lookup.fallback
         finally:
             work.cancel()
 
@@ -78,7 +81,10 @@ class LookupService:
         self._load_pool()
 
     async def warm(self) -> None:
-        """Also reach the record server now, so that no deadline pays for it. A failure shows in the next lookup."""
+        """Load the libraries and connect to the record server, so that no deadline pays for it.
+
+        A failure shows in the next lookup.
+        """
         with suppress(SempkgAgentError):
             await asyncio.to_thread(self.load)
             if self.pool:
@@ -90,22 +96,22 @@ class LookupService:
         if self.pool:
             await self.pool.aclose()
 
-    async def _attempt(self, attempt: _Attempt, shelf: IndexProvider, meter: Meter | None) -> Outcome:
+    async def _run(self, lookup: _Lookup, indexes: IndexProvider, meter: Meter | None) -> Outcome:
         try:
-            knowledge = await self._knowledge(attempt.cell_id, shelf)
-            await asyncio.to_thread(lambda: knowledge.fields)
-            attempt.if_cut_short = failed()
-            if not 0 < len(attempt.question.strip()) <= MAX_LOOKUP_CHARS:
+            kb = await self._load_knowledge_base(lookup.cell_id, indexes)
+            await asyncio.to_thread(lambda: kb.fields)
+            lookup.fallback = failed()
+            if not 0 < len(lookup.question.strip()) <= MAX_LOOKUP_CHARS:
                 return unknown(f"ask a question of 1 to {MAX_LOOKUP_CHARS:,} characters")
-            is_private = knowledge.index and is_withheld(knowledge.index.bundle, self._settings)
+            is_private = kb.index and is_withheld(kb.index.bundle, self._settings)
             if not is_private and (provider := await asyncio.to_thread(self._models.load, self.model)):
-                return await self._by_model(provider, attempt.question, knowledge, meter)
-            return await asyncio.to_thread(_by_rules, attempt.question, knowledge)
+                return await self._answer_with_model(provider, lookup.question, kb, meter)
+            return await asyncio.to_thread(_answer_with_rules, lookup.question, kb)
         except Exception as error:  # noqa: BLE001 (the caller's loop must go on)
-            log.warning("The lookup in cell %r failed. %s", attempt.cell_id, cause_of(error))
-            return attempt.if_cut_short
+            log.warning("The lookup in cell %r failed. %s", lookup.cell_id, describe_error(error))
+            return lookup.fallback
 
-    async def _knowledge(self, cell_id: str, shelf: IndexProvider) -> Knowledge:
+    async def _load_knowledge_base(self, cell_id: str, indexes: IndexProvider) -> KnowledgeBase:
         is_number = cell_id.isascii() and cell_id.removeprefix("-").isdigit()
         if pool := await asyncio.to_thread(self._load_pool):
             reply = await pool.call("get_equipment_kb", {"cell_id": int(cell_id) if is_number else cell_id})
@@ -114,20 +120,22 @@ class LookupService:
                     "get_equipment_kb reported an error. Check the cell's id and that server's log."
                 )
             return await asyncio.to_thread(from_reply, reply.text, reply.structured)
-        if index := await asyncio.to_thread(shelf, bundle_name(cell_id)):
+        if index := await asyncio.to_thread(indexes, bundle_name(cell_id)):
             return await asyncio.to_thread(self._from_bundle, index, cell_id)
         raise NotInstalledError("It has no bundle. Add its record with `--name cell-<id>`, or set SEMPKG_AGENT_KB_MCP.")
 
-    async def _by_model(self, provider: "Provider", text: str, knowledge: Knowledge, meter: Meter | None) -> Outcome:
-        from sempkg_agent.answering.llm.completion import ask_once
+    async def _answer_with_model(
+        self, provider: "Provider", text: str, kb: KnowledgeBase, meter: Meter | None
+    ) -> Outcome:
+        from sempkg_agent.answering.llm.completion import complete
 
-        question = await asyncio.to_thread(read_question, text, knowledge.record)
-        passages = await asyncio.to_thread(knowledge.manuals, text)
-        room = min(BRIEF_TOKENS, self._settings.context_tokens - 2 * MAX_TOKENS)
-        briefing = await asyncio.to_thread(brief, question, knowledge.fields, passages, room)
-        reply = await ask_once(provider, INSTRUCTIONS, briefing, MAX_TOKENS, meter)
-        names = names_of(knowledge.record)
-        return await asyncio.to_thread(lambda: checked(claim_in(reply), question, knowledge.fields, passages, names))
+        question = await asyncio.to_thread(parse_question, text, kb.record)
+        passages = await asyncio.to_thread(kb.search_manuals, text)
+        budget = min(PROMPT_TOKENS, self._settings.context_tokens - 2 * MAX_TOKENS)
+        prompt = await asyncio.to_thread(build_prompt, question, kb.fields, passages, budget)
+        reply = await complete(provider, INSTRUCTIONS, prompt, MAX_TOKENS, meter)
+        names = machine_names(kb.record)
+        return await asyncio.to_thread(lambda: verify_claim(parse_claim(reply), question, kb.fields, passages, names))
 
     def _load_pool(self) -> "Pool | None":
         with self._loading:
@@ -141,7 +149,10 @@ class LookupService:
 
 
 def lookup_model(settings: Settings) -> str:
-    """`LOOKUP_MODEL`; else a Sonnet where there is one; else `MODEL`. Or `local`, if no model is in use."""
+    """Return the model for lookups: `LOOKUP_MODEL`, else a Sonnet where there is one, else `MODEL`.
+
+    It is `local` if no model is in use.
+    """
     chosen = settings.lookup_model or ""
     if catalog(settings).default == LOCAL or chosen.lower() == "off":
         return LOCAL
@@ -150,14 +161,16 @@ def lookup_model(settings: Settings) -> str:
     return chosen or (SONNET_AT_OPENROUTER if is_openrouter(settings) else settings.model)
 
 
-def cause_of(error: Exception) -> str:
-    """For the log. Only our own errors are sure to hold no secret."""
+def describe_error(error: Exception) -> str:
+    """Describe `error` for the log. Only our own errors are sure to hold no secret."""
     if isinstance(error, SempkgAgentError):
         return str(error)
     status = getattr(error, "status_code", None)
     return f"The provider answered with HTTP {status}." if status else f"The cause: {type(error).__name__}."
 
 
-def _by_rules(text: str, knowledge: Knowledge) -> Outcome:
-    question = read_question(text, knowledge.record)
-    return pick(question, knowledge.fields) or quote_line(question, knowledge.manuals(text)) or unknown()
+def _answer_with_rules(text: str, kb: KnowledgeBase) -> Outcome:
+    question = parse_question(text, kb.record)
+    return (
+        answer_from_fields(question, kb.fields) or answer_from_manuals(question, kb.search_manuals(text)) or unknown()
+    )

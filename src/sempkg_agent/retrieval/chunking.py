@@ -39,67 +39,69 @@ class Chunk:
 
 
 def chunks_of(document: Document, symbols: Sequence[Symbol]) -> Iterator[Chunk]:
-    """Passages that cover every line with text on it, in order and without overlap or a change of locator."""
-    cutter = _Cutter(document.lines)
+    """Return passages that cover every line with text on it, in order and without overlap or a change of locator."""
+    splitter = _Splitter(document.lines)
     if document.syntax in RECORD_LANGUAGES:
-        return _record_chunks(document, cutter)
+        return _record_chunks(document, splitter)
     if document.syntax == HTML:
-        return _web_page_chunks(WebPage(document), cutter)
-    chunks = _text_chunks(document, symbols, cutter)
+        return _web_page_chunks(WebPage(document), splitter)
+    chunks = _text_chunks(document, symbols, splitter)
     return _with_table_headers(chunks, table_headers(document)) if document.syntax == WORD else chunks
 
 
 def _with_table_headers(chunks: Iterable[Chunk], headers: dict[int, str]) -> Iterator[Chunk]:
-    """A passage that begins inside a table has the names of the columns in its title."""
+    """Add the names of the columns to the title of each passage that begins inside a table."""
     for chunk in chunks:
         yield replace(chunk, title=HEADING_SEPARATOR.join(filter(None, (chunk.title, headers.get(chunk.start)))))
 
 
-def _text_chunks(document: Document, symbols: Sequence[Symbol], cutter: "_Cutter") -> Iterator[Chunk]:
+def _text_chunks(document: Document, symbols: Sequence[Symbol], splitter: "_Splitter") -> Iterator[Chunk]:
     if document.kind == "docs":
         outline = outline_of(document)
         names = [(heading.line, heading.title) for heading in outline.headings if heading.describes_name]
-        parts, fenced = _sections(outline.headings, len(document.lines), cutter.is_bare), outline.fenced
+        parts, fenced = _sections(outline.headings, len(document.lines), splitter.is_bare), outline.fenced
     else:
         names = sorted((symbol.start_line, symbol.name) for symbol in symbols)
-        parts, fenced = _definitions(symbols, cutter), set()
+        parts, fenced = _definitions(symbols, splitter), set()
     name_lines = [line for line, _ in names]
     for span, title in _split(parts, [line for line, _ in document.locators]):
-        for start, end in cutter.cut(span, fenced):
+        for start, end in splitter.cut(span, fenced):
             defined = names[bisect_left(name_lines, start) : bisect_right(name_lines, end)]
             yield Chunk(start, end, title, tuple(name for _, name in defined))
 
 
-def _record_chunks(document: Document, cutter: "_Cutter") -> Iterator[Chunk]:
+def _record_chunks(document: Document, splitter: "_Splitter") -> Iterator[Chunk]:
     starts = [(1, ()), *record_titles(document), (len(document.lines) + 1, ())]
     for (first, title), (following, _) in pairwise(starts):
         last = following - 1
         while document.syntax == CSV and last > first and not _WORD.search(document.lines[last - 1]):
             last -= 1  # a spreadsheet saves its empty rows as bare separators
-        for start, end in cutter.cut((first, last), frozenset()):
+        for start, end in splitter.cut((first, last), frozenset()):
             if _WORD.search(text := document.excerpt(start, end)):
                 words = unescaped(text) if document.syntax == JSON and "\\" in text else None
                 yield Chunk(start, end, HEADING_SEPARATOR.join(title), (), words)
 
 
-def _web_page_chunks(page: WebPage, cutter: "_Cutter") -> Iterator[Chunk]:
-    """Scripts and styles are cut away, and so is markup that shows nothing."""
+def _web_page_chunks(page: WebPage, splitter: "_Splitter") -> Iterator[Chunk]:
+    """Chunk a web page, leaving out scripts, styles and markup that shows nothing."""
     edges = sorted(page.hidden | {line + 1 for line in page.hidden})
-    for span, title in _split(_sections(page.outline.headings, len(cutter.lines), page.is_bare), edges):
-        for start, end in cutter.cut(span, page.outline.fenced):
+    for span, title in _split(_sections(page.outline.headings, len(splitter.lines), page.is_bare), edges):
+        for start, end in splitter.cut(span, page.outline.fenced):
             if words := page.words(start, end):
                 yield Chunk(start, end, title, (), words)
 
 
 def _split(parts: Iterable[tuple[Span, str]], edges: list[int]) -> Iterator[tuple[Span, str]]:
-    """`parts`, with a new one beginning at each of the sorted lines `edges`."""
+    """Split `parts` further, so that a new one begins at each of the sorted lines `edges`."""
     for (start, end), title in parts:
         inside = edges[bisect_right(edges, start) : bisect_right(edges, end)]
         for first, following in pairwise([start, *inside, end + 1]):
             yield (first, following - 1), title
 
 
-class _Cutter:
+class _Splitter:
+    """Splits spans of a document's lines by size."""
+
     def __init__(self, lines: list[str]) -> None:
         self.lines = lines
         self._ends = [0, *accumulate(len(line) + 1 for line in lines)]
@@ -108,20 +110,20 @@ class _Cutter:
         return self._ends[end] - self._ends[start - 1]
 
     def cut(self, span: Span, fenced: Set[int]) -> list[Span]:
-        """`span` in pieces of about the target size, without blank lines at their edges."""
+        """Split `span` into pieces of about the target size, without blank lines at their edges."""
         blocks = list(self.blocks(span, fenced))
         if blocks and self.size(blocks[0][0], blocks[-1][1]) <= WHOLE_CHARS:
             return [(blocks[0][0], blocks[-1][1])]
         pieces: list[Span] = []
         for start, end in blocks:
-            if pieces and self._joins(pieces[-1], end):
+            if pieces and self._can_merge(pieces[-1], end):
                 pieces[-1] = (pieces[-1][0], end)
             else:
                 pieces.append((start, end))
         return pieces
 
     def blocks(self, span: Span, fenced: Set[int] = frozenset()) -> Iterator[Span]:
-        """Paragraphs and fences; one that is too large comes line by line."""
+        """Yield paragraphs and fences; one that is too large comes line by line."""
         numbers = range(span[0], span[1] + 1)
         for filled, run in groupby(numbers, key=lambda n: n in fenced or bool(self.lines[n - 1].strip())):
             if filled:
@@ -136,8 +138,8 @@ class _Cutter:
         is_one_block = not heading.describes_name and len(list(self.blocks((heading.line, end)))) == 1
         return is_one_block and self.size(heading.line, end) < 2 * len(heading.title) + 10
 
-    def _joins(self, piece: Span, end: int) -> bool:
-        """A scrap, or a lead-in that ends in a colon, may stretch to keep what follows it."""
+    def _can_merge(self, piece: Span, end: int) -> bool:
+        """Whether `piece` may grow to `end`. A fragment, or a lead-in that ends in a colon, may grow further."""
         leads_in = self.size(*piece) < TARGET_CHARS // 6 or self.lines[piece[1] - 1].rstrip().endswith(":")
         return self.size(piece[0], end) <= (WHOLE_CHARS if leads_in else TARGET_CHARS)
 
@@ -145,7 +147,10 @@ class _Cutter:
 def _sections(
     headings: list[Heading], last: int, is_bare: Callable[[Heading, int], bool]
 ) -> Iterator[tuple[Span, str]]:
-    """A heading with nothing under it is carried into the section that follows."""
+    """Yield each section's span and path of headings.
+
+    A heading with nothing under it is carried into the section that follows.
+    """
     path: list[Heading] = []
     start = 1
     for heading, following in pairwise([None, *headings, None]):
@@ -158,17 +163,20 @@ def _sections(
         start = end + 1
 
 
-def _definitions(symbols: Sequence[Symbol], cutter: _Cutter) -> Iterator[tuple[Span, str]]:
-    """Runs of lines that belong to one symbol. A symbol takes the comment above it, and keeps its members if small."""
-    owners = [""] * len(cutter.lines)
+def _definitions(symbols: Sequence[Symbol], splitter: _Splitter) -> Iterator[tuple[Span, str]]:
+    """Yield the runs of lines that belong to one symbol, with its name.
+
+    A symbol takes the comment above it, and keeps its members if it is small.
+    """
+    owners = [""] * len(splitter.lines)
     whole_until = 0
     for symbol in symbols:
         start, end = symbol.start_line, min(symbol.end_line, len(owners))
         if symbol.kind in VALUE_KINDS or start <= whole_until or start > end:
             continue
-        if cutter.size(start, end) <= WHOLE_CHARS:
+        if splitter.size(start, end) <= WHOLE_CHARS:
             whole_until = end
-        start = _comment_start(cutter.lines, start)
+        start = _comment_start(splitter.lines, start)
         owners[start - 1 : end] = [symbol.dotted_name] * (end - start + 1)
     start = 1
     for owner, run in groupby(owners):
@@ -178,7 +186,7 @@ def _definitions(symbols: Sequence[Symbol], cutter: _Cutter) -> Iterator[tuple[S
 
 
 def _comment_start(lines: list[str], line: int) -> int:
-    """The first line of the comment above `line`, or `line` itself. Inside `/* */` a line need bear no mark."""
+    """Return the first line of the comment above `line`, or `line` itself. Inside `/* */` a line need bear no mark."""
     if line > 1 and lines[line - 2].rstrip().endswith("*/"):
         above = range(line - 1, max(line - 1 - MAX_COMMENT_LINES, 0), -1)
         opening = next((number for number in above if "/*" in lines[number - 1]), line)

@@ -15,8 +15,10 @@ from sempkg_agent.retrieval.scope import Scope, inventory, resolve_scope
 
 
 class Corpus:
+    """The open indexes of a workspace's bundles."""
+
     def __init__(self, indexes: Sequence[Index], warnings: Iterable[str] = ()) -> None:
-        """`indexes` come by name, with each package's default version last."""
+        """Group `indexes` by package. They come by name, with each package's default version last."""
         self.indexes = indexes
         self.packages: dict[str, list[Index]] = {}
         for index in indexes:
@@ -50,10 +52,12 @@ class Corpus:
         return resolve_scope(self.packages, package, version, prompt)
 
     def inventory(self) -> str:
+        """Return a sentence that says what is installed."""
         return inventory(self.packages)
 
 
 def read_source(corpus: Corpus, request: SourceRequest) -> Source:
+    """Return the requested lines of one file. Raises `BundleChangedError` if `request.digest` is out of date."""
     bundle = corpus.scope(request.package, request.version).indexes[0].bundle
     if request.digest and request.digest != bundle.digest:
         raise BundleChangedError(f"{bundle.label} has changed since then. Ask again, or leave the digest out.")

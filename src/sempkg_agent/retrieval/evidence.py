@@ -13,6 +13,8 @@ from sempkg_agent.retrieval.index import Passage
 
 @dataclass(frozen=True)
 class Span:
+    """A range of lines, inclusive, in a file of one version of a package."""
+
     package: str
     version: str
     file: str
@@ -60,23 +62,27 @@ class Evidence(Span):
         return cls(*place, passage.text, passage.title, passage.kind, language=language)
 
     def narrowed(self, start: int, end: int) -> "Evidence":
+        """Return only lines `start` to `end`, or everything if the text is not aligned with its lines."""
         if not self.is_aligned:
             return self
         lines = self.text.split("\n")[start - self.start : end - self.start + 1]
         return replace(self, start=start, end=end, text="\n".join(lines))
 
     def rendered(self, side: str | None = None) -> str:
+        """Format it for a model: a heading, then the lines, numbered if they are aligned."""
         lines = self.text.split("\n")
         numbered = [f"{number}|{line}" for number, line in enumerate(lines, self.start)]
         heading = [str(self), self.title and f"({self.title})", side and f"[{side} version]", *self.note.split()]
         return "\n".join([" ".join(filter(None, heading)), *(numbered if self.is_aligned else lines)])
 
     def as_seen(self) -> Finding:
+        """Return it as a verified finding whose lines have not been read again."""
         about = {"kind": self.kind, "symbol": self.title or None, "explanation": self.title, "snippet": self.text}
         return as_failed(self).model_copy(update={**about, "check": "seen", "verified": True})
 
 
 def as_failed(place: Span) -> Finding:
+    """Return the finding for a citation that could not be verified."""
     return Finding(
         package=place.package,
         version=place.version,
@@ -92,14 +98,14 @@ def as_failed(place: Span) -> Finding:
 
 
 def as_hit(passage: Passage) -> Hit:
-    return Hit(**_place(passage), snippet=passage.text, score=round(passage.score, 4))
+    return Hit(**_location_fields(passage), snippet=passage.text, score=round(passage.score, 4))
 
 
 def as_finding(passage: Passage, explanation: str = "") -> Finding:
-    """Its snippet is read from the bundle itself, whatever the passage's text says."""
+    """Return `passage` as a verified finding. Its snippet is read from the bundle, whatever the passage's text says."""
     document = passage.bundle.document(passage.file)
     return Finding(
-        **_place(passage),
+        **_location_fields(passage),
         snippet=document.excerpt(passage.start, passage.end),
         explanation=explanation,
         digest=passage.bundle.digest,
@@ -110,10 +116,10 @@ def as_finding(passage: Passage, explanation: str = "") -> Finding:
 
 def excerpt_of(bundle: Bundle, document: Document, start: int, end: int, title: str | None = None) -> Excerpt:
     passage = Passage(bundle, document.path, start, end, document.kind, title or "", document.excerpt(start, end), 0.0)
-    return Excerpt(**_place(passage), snippet=passage.text)
+    return Excerpt(**_location_fields(passage), snippet=passage.text)
 
 
-def _place(passage: Passage) -> dict[str, Any]:
+def _location_fields(passage: Passage) -> dict[str, Any]:
     return {
         "package": passage.bundle.name,
         "version": passage.bundle.version,

@@ -1,4 +1,4 @@
-"""What a question takes over from the conversation before it."""
+"""Follow-up questions: the scope and the subject that a question inherits from the conversation."""
 
 import re
 from dataclasses import dataclass, replace
@@ -36,9 +36,9 @@ def in_context(
     is_chosen = request.package or request.version or scope.is_comparing or _picks_scope(request.prompt, scope)
     picked = scope.labels if is_chosen else []
     if earlier and earlier.picked and not picked:
-        held = continued(scope, earlier.picked, packages)
-        picked = [] if held.warnings else held.labels
-        scope = replace(held, warnings=scope.warnings + held.warnings)
+        inherited = continued(scope, earlier.picked, packages)
+        picked = [] if inherited.warnings else inherited.labels
+        scope = replace(inherited, warnings=scope.warnings + inherited.warnings)
     subject = scope.topic(request.prompt)
     if earlier and (earlier.awaits_reply or is_follow_up(subject)):
         return scope, f"{earlier.subject} {request.prompt}", Context(picked, earlier.subject)
@@ -47,11 +47,11 @@ def in_context(
 
 def is_follow_up(question: str) -> bool:
     """Whether `question` is short and points at something that it does not name."""
-    words = _own_words(question)
+    words = _content_words(question)
     if len(words) > MAX_OWN_WORDS:
         return False
     if pronoun := _PRONOUN.search(question):
-        before = _own_words(question[: pronoun.start()])
+        before = _content_words(question[: pronoun.start()])
         return len(before) <= 1 and not any(looks_like_code(word) or word.isupper() for word in before)
     return not words or bool(_ELLIPSIS.match(question))
 
@@ -63,7 +63,7 @@ def _picks_scope(prompt: str, scope: ScopeOf[Searchable]) -> bool:
 
 
 def continued(scope: ScopeOf[S_co], picked: list[str], packages: Packages[S_co]) -> ScopeOf[S_co]:
-    """The default `scope`, held to the bundles picked earlier. Naming another package brings that one in.
+    """Restrict the default `scope` to the bundles picked earlier. Naming another package brings that one in.
 
     Two versions that were compared stay by themselves.
     """
@@ -78,5 +78,5 @@ def continued(scope: ScopeOf[S_co], picked: list[str], packages: Packages[S_co])
     return ScopeOf(tuple({index.bundle.name: index for index in (*named, *kept)}.values()), scope.named)
 
 
-def _own_words(text: str) -> list[str]:
+def _content_words(text: str) -> list[str]:
     return [word for word in tokens(text) if not is_stop_word(word)]

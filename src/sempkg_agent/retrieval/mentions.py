@@ -1,4 +1,4 @@
-"""The installed packages, and the releases, that a prompt names."""
+"""Finding the installed packages, and the releases, that a prompt names."""
 
 import re
 import unicodedata
@@ -28,6 +28,8 @@ _BARE = re.compile(
 
 
 class Mention(NamedTuple):
+    """A span of a prompt that names a package, a release or both."""
+
     start: int
     end: int
     name: str | None
@@ -38,7 +40,7 @@ class Mention(NamedTuple):
 
 
 def mentions(prompt: str, names: Iterable[str]) -> Iterator[Mention]:
-    """Those with a name come first."""
+    """Yield the mentions in `prompt` of the packages `names` and of releases. Those with a name come first."""
     if not prompt.isascii():
         prompt = "".join(unicodedata.normalize("NFKD", letter)[0] for letter in prompt)  # of the same length
     for match in _pattern(frozenset(names)).finditer(prompt):
@@ -50,7 +52,7 @@ def mentions(prompt: str, names: Iterable[str]) -> Iterator[Mention]:
 
 
 def bare_releases(prompt: str) -> list[Mention]:
-    """Numbers that may be releases though no name stands before them, as both do in "from 2.2 to 3.1"."""
+    """Return numbers that may be releases though no name stands before them, as both do in "from 2.2 to 3.1"."""
     return [
         Mention(*match.span(), None, match["marked"] or match["plain"], is_clear=bool(match["marked"]))
         for match in islice(_BARE.finditer(prompt), MAX_NUMBERS)

@@ -1,6 +1,6 @@
-"""Which bundles a request may see. It is settled before any search.
+"""Which bundles a request may see. It is resolved before any search.
 
-A scope holds one version of each package, or else, to compare them, two versions of one: see `pairs`.
+A scope holds one version of each package, or else, to compare them, two versions of one: see `version_pairs`.
 """
 
 import re
@@ -28,7 +28,7 @@ class Release(Protocol):
 
 
 class Searchable(Protocol):
-    """An index of ours, or one that an outside server lists."""
+    """An index of ours, or one that an MCP backend lists."""
 
     @property
     def bundle(self) -> Release: ...
@@ -42,6 +42,8 @@ Packages = Mapping[str, Sequence[S_co]]
 
 @dataclass(frozen=True)
 class ScopeOf(Generic[S_co]):
+    """The indexes that one request may search, and the warnings from choosing them."""
+
     indexes: tuple[S_co, ...]
     named: frozenset[str] = frozenset()
     """Packages whose names stand in the prompt, perhaps as mere words."""
@@ -68,11 +70,12 @@ class ScopeOf(Generic[S_co]):
         return dict(zip(self.labels, SIDES, strict=True)) if self.is_comparing else {}
 
     def each_side(self) -> "list[ScopeOf[S_co]]":
+        """Return a scope of its own for each index."""
         return [ScopeOf((index,), self.named) for index in self.indexes]
 
     def topic(self, prompt: str) -> str:
-        """What `prompt` is about: its words without the ones that only say where to look, such as `@flask@2.2`."""
-        _, choices = _read(prompt, self.packages)
+        """Return `prompt` without the words that only say where to look, such as `@flask@2.2`."""
+        _, choices = _parse_prompt(prompt, self.packages)
         if self.is_comparing:
             choices += [each for each in bare_releases(prompt) if matching(self.indexes, each.release or "")]
         cut = {position for choice in choices for position in range(choice.start, choice.end)}
@@ -86,9 +89,12 @@ Scope = ScopeOf[Index]
 def resolve_scope(
     packages: Packages[S_co], package: str | None, version: str | None, prompt: str = ""
 ) -> ScopeOf[S_co]:
-    """The request's fields decide; the prompt fills in what they leave open; the default is every package's newest."""
+    """Choose one version of each package to search.
+
+    The request's fields decide; the prompt fills in what they leave open; the default is every package's newest.
+    """
     candidates = select(packages, *asked_for(package, version))
-    named, choices = _read(prompt, candidates)
+    named, choices = _parse_prompt(prompt, candidates)
     indexes, absent, warnings = [], [], []
     for name in dict.fromkeys(choice.name for choice in choices if choice.name) or candidates:
         releases = list(dict.fromkeys(choice.release for choice in choices if choice.name == name and choice.release))
@@ -103,7 +109,7 @@ def resolve_scope(
 
 
 def inventory(packages: Packages[Searchable], most: int = 30) -> str:
-    """A sentence that says what is installed."""
+    """Return a sentence that says what is installed."""
     if not packages:
         return "Nothing is installed yet: add a source with `sempkg-agent add`."
     listed = [", ".join(index.bundle.label for index in reversed(versions)) for versions in packages.values()]
@@ -112,7 +118,7 @@ def inventory(packages: Packages[Searchable], most: int = 30) -> str:
 
 
 def asked_for(package: str | None, version: str | None) -> tuple[str | None, str | None]:
-    """The two fields, with a version that is attached to the package moved to its own."""
+    """Return the package and the version, moving a version that is attached to the package into the second."""
     package, attached = split_reference(package) if package else (None, None)
     if attached and version and not same_version(attached, version):
         raise UsageError(f"The package says version {attached} but the version says {version}. Give only one.")
@@ -120,43 +126,52 @@ def asked_for(package: str | None, version: str | None) -> tuple[str | None, str
 
 
 def select(packages: Packages[S_co], package: str | None, version: str | None) -> Packages[S_co]:
+    """Narrow `packages` to a name and an exact version, where given. Raises `NotInstalledError` if none is left."""
     if package:
         if (name := normal_name(package)) not in packages:
             raise NotInstalledError(f"There is no package {package!r}. {inventory(packages)}")
         packages = {name: packages[name]}
     if not version:
         return packages
-    having = {name: [match] for name, versions in packages.items() if (match := _exactly(versions, version))}
+    having = {name: [match] for name, versions in packages.items() if (match := _exact_version(versions, version))}
     if not having:
         raise NotInstalledError(f"There is no version {version!r} of {package or 'any package'}. {inventory(packages)}")
     return having
 
 
-def _read(prompt: str, packages: Packages[Searchable]) -> tuple[frozenset[str], list[Mention]]:
-    """The installed names in `prompt`, and the mentions that pick a package."""
+def _parse_prompt(prompt: str, packages: Packages[Searchable]) -> tuple[frozenset[str], list[Mention]]:
+    """Return the installed names in `prompt`, and the mentions that pick a package."""
     found = list(mentions(prompt, packages))
     named = frozenset(mention.name for mention in found if mention.name)
-    return named, list(_choices(found, {name: packages[name] for name in packages if name in named} or packages))
+    return named, list(
+        _selecting_mentions(found, {name: packages[name] for name in packages if name in named} or packages)
+    )
 
 
-def _choices(found: list[Mention], packages: Packages[Searchable]) -> Iterator[Mention]:
-    """A number that may be a count, or another product's version, picks only what is installed."""
+def _selecting_mentions(found: list[Mention], packages: Packages[Searchable]) -> Iterator[Mention]:
+    """Yield the mentions that pick a package.
+
+    A number that may be a count, or another product's version, picks only what is installed.
+    """
     for mention in found:
         for name in [mention.name] if mention.name else packages:
             if mention.is_clear or (mention.release and matching(packages[name], mention.release)):
                 yield mention._replace(name=name)
 
 
-def _exactly(versions: Sequence[S_co], version: str) -> S_co | None:
+def _exact_version(versions: Sequence[S_co], version: str) -> S_co | None:
     alike = [index for index in versions if same_version(index.bundle.version, version)]
     return max(alike, key=lambda index: index.bundle.version == normal_version(version), default=None)
 
 
 def matching(versions: Sequence[S_co], release: str) -> S_co | None:
-    """In a sentence, 2.2 and 2.2.x mean the newest 2.2.*, unless a version is labelled exactly so."""
+    """Return the version that `release` means in a prompt, or None.
+
+    In a sentence, 2.2 and 2.2.x mean the newest 2.2.*, unless a version is labelled exactly so.
+    """
     if release.lower() == LATEST:
         return versions[-1]
     series = release.lower().removesuffix(".x") + "."
     labelled = [index for index in versions if index.bundle.version == release]
     in_series = [index for index in versions if index.bundle.version.startswith(series)]
-    return (labelled or in_series)[-1] if labelled or in_series else _exactly(versions, release)
+    return (labelled or in_series)[-1] if labelled or in_series else _exact_version(versions, release)

@@ -1,4 +1,4 @@
-"""Symbols that a question names, which the version in scope lacks and another installed version has."""
+"""Warnings about symbols that a question names, which the version in scope lacks and another installed version has."""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -15,7 +15,7 @@ MAX_WARNINGS = 3
 
 
 def version_hints(question: Question[Searchable], packages: Packages[Searchable]) -> list[str]:
-    """Return a warning for each such symbol. An MCP backend's symbols are not known, so it gets none."""
+    """Return a warning for each symbol that only another version has. An MCP backend's symbols are not known."""
     scope = question.scope
     searched = [index for index in scope.indexes if isinstance(index, Index)]
     known = dict.fromkeys(index.bundle.name for index in searched if index.bundle.graph.symbol_count)
@@ -23,10 +23,12 @@ def version_hints(question: Question[Searchable], packages: Packages[Searchable]
     warnings = []
     for name in question.names if others else ():
         term = whole(name.own)  # the keyword index rules out a bundle far faster than its graph can
-        suspects = [other for other in others if other.frequency(term)]
-        if not suspects or any(index.frequency(term) and any(_definitions(index, name.own)) for index in searched):
+        candidates = [other for other in others if other.frequency(term)]
+        if not candidates or any(index.frequency(term) and any(_definitions(index, name.own)) for index in searched):
             continue
-        for package, having in groupby((each.bundle for each in suspects if _offers(each, name)), attrgetter("name")):
+        for package, having in groupby(
+            (each.bundle for each in candidates if _defines(each, name)), attrgetter("name")
+        ):
             lacking = " or ".join(index.bundle.label for index in scope.packages[package])
             warnings.append(
                 f"{name.own} is not defined in {lacking}, but it is in {', '.join(b.label for b in having)}."
@@ -34,7 +36,7 @@ def version_hints(question: Question[Searchable], packages: Packages[Searchable]
     return list(dict.fromkeys(warnings))[:MAX_WARNINGS]
 
 
-def _offers(index: Index, name: Name) -> bool:
+def _defines(index: Index, name: Name) -> bool:
     return any(
         name.fits(f"{index.bundle.name}.{symbol.file.rpartition('.')[0].replace('/', '.')}.{symbol.dotted_name}")
         and not _is_local(index, symbol)
@@ -43,7 +45,7 @@ def _offers(index: Index, name: Name) -> bool:
 
 
 def _definitions(index: Index, name: str) -> Iterator[Symbol]:
-    """What a test or an example defines is not the package's."""
+    """Return the definitions of `name`, except in tests and examples, which are not the package's."""
     return (
         each for each in index.bundle.graph.named(name) if role_of(each.file, "code") not in (Role.TEST, Role.EXAMPLE)
     )

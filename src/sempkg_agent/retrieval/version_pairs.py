@@ -1,4 +1,4 @@
-"""Settling a question's scope, which may be two versions of one package."""
+"""Resolving a question's scope, which may be two versions of one package."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -19,18 +19,18 @@ _ABOUT_RELEASES = re.compile(
 
 
 def resolve_question_scope(packages: Packages[S_co], request: AskRequest, held: Sequence[str] = ()) -> ScopeOf[S_co]:
-    """As `resolve_scope`, unless `compare_to` or the prompt asks for two versions.
+    """Resolve the scope as `resolve_scope` does, unless `compare_to` or the prompt asks for two versions.
 
     `held` are the labels that the conversation is about. They decide what the request leaves open.
     """
     package, version = asked_for(request.package, request.version)
     if request.compare_to:
-        return _by_fields(packages, package, version, request.compare_to, request.prompt, held)
+        return _pair_from_fields(packages, package, version, request.compare_to, request.prompt, held)
     scope = resolve_scope(packages, package, version, request.prompt)
-    return _by_prompt(select(packages, package, None), scope, request.prompt, held, is_pinned=bool(version))
+    return _pair_from_prompt(select(packages, package, None), scope, request.prompt, held, is_pinned=bool(version))
 
 
-def _by_fields(
+def _pair_from_fields(
     packages: Packages[S_co], package: str | None, version: str | None, other: str, prompt: str, held: Sequence[str]
 ) -> ScopeOf[S_co]:
     name, attached = split_reference(other)
@@ -41,9 +41,11 @@ def _by_fields(
     package = package or next((mention.name for mention in found if mention.name and mention.is_clear), None)
     having = select(packages, package, other)
     candidates = select({name: packages[name] for name in having}, package, version)
-    name, *rivals = _likeliest({name: packages[name] for name in candidates}, found, held)
-    if rivals:
-        raise UsageError(f"{_listed([name, *rivals])} each have a version {other}. Say which package to compare.")
+    name, *alternatives = _likeliest_packages({name: packages[name] for name in candidates}, found, held)
+    if alternatives:
+        raise UsageError(
+            f"{_join_words([name, *alternatives])} each have a version {other}. Say which package to compare."
+        )
     (second,), releases = having[name], _releases([name], found, prompt)[name]
     named = [matching(candidates[name], release) for release in releases]
     kept = [index for index in reversed(candidates[name]) if index.bundle.label in held]
@@ -56,10 +58,13 @@ def _by_fields(
     return _pair(packages[name], [first, second], clear)
 
 
-def _by_prompt(
+def _pair_from_prompt(
     packages: Packages[S_co], scope: ScopeOf[S_co], prompt: str, held: Sequence[str], *, is_pinned: bool
 ) -> ScopeOf[S_co]:
-    """A prompt is never refused: where it names two releases that cannot be compared, `scope` says why."""
+    """Return the pair of versions that `prompt` names, or else `scope`.
+
+    A prompt is never refused: where it names two releases that cannot be compared, the scope's warnings say why.
+    """
     found = list(mentions(prompt, packages))
     chosen = dict.fromkeys(mention.name for mention in found if mention.name and mention.is_clear)
     asked = {name: each for name, each in _releases(chosen or packages, found, prompt).items() if len(each) > 1}
@@ -67,12 +72,14 @@ def _by_prompt(
     pairs = {name: packages[name] for name in asked if len(matched[name]) > 1}
     if not (pairs or (any(matched.values()) and _ABOUT_RELEASES.search(prompt))):
         return scope
-    name, *rivals = _likeliest(pairs or {name: packages[name] for name in asked if matched[name]}, found, held)
-    if rivals:
-        why = f"Nothing was compared, since it could be {_listed([name, *rivals], 'or')}. Name one package."
+    name, *alternatives = _likeliest_packages(
+        pairs or {name: packages[name] for name in asked if matched[name]}, found, held
+    )
+    if alternatives:
+        why = f"Nothing was compared, since it could be {_join_words([name, *alternatives], 'or')}. Name one package."
     elif not pairs:
         absent = [release for release in asked[name] if not matching(packages[name], release)]
-        why = f"Nothing was compared, since {name} {_listed(absent, 'or')} is not installed."
+        why = f"Nothing was compared, since {name} {_join_words(absent, 'or')} is not installed."
         why = why if absent else f"Nothing was compared, since both releases are {matched[name][0].bundle.label}."
     elif is_pinned:
         why = "Nothing was compared, since the request gives one version. Leave it out, or give `compare_to` too."
@@ -82,13 +89,13 @@ def _by_prompt(
 
 
 def _releases(names: Iterable[str], found: list[Mention], prompt: str) -> dict[str, list[str]]:
-    """For each package, those that `prompt` gives with its name or with none."""
+    """Return, for each package, the releases that `prompt` gives with its name or with none."""
     is_about_releases = bool(_ABOUT_RELEASES.search(prompt))
     named = [mention for mention in found if mention.name and mention.release][:MAX_NUMBERS]
     joined = {mention.end + gap for mention in named for gap in (0, 1)}  # as in "Flask 2.2 and 3.1"
 
     def is_release(number: Mention) -> bool:
-        """Each dot is a sign that it is no amount, as are its place and the subject. One sign is not enough."""
+        """Whether `number` is a release. Each dot, its place and the subject are signs, and one is not enough."""
         signs = str(number.release).count(".") + (number.start in joined) + is_about_releases
         return (number.is_clear or signs > 1) and not any(each.start < number.end <= each.end for each in named)
 
@@ -103,15 +110,15 @@ def _installed(versions: Sequence[S_co], releases: list[str]) -> list[S_co]:
     return list(dict.fromkeys(filter(None, (matching(versions, release) for release in dict.fromkeys(releases)))))
 
 
-def _likeliest(packages: Packages[S_co], found: list[Mention], held: Sequence[str]) -> list[str]:
-    """The packages that the prompt names, else those of the conversation, else those with something to compare."""
+def _likeliest_packages(packages: Packages[S_co], found: list[Mention], held: Sequence[str]) -> list[str]:
+    """Return the packages that the prompt names, else the conversation's, else those with something to compare."""
     named = [name for name in packages if any(mention.name == name for mention in found)]
     kept = [name for name in packages if any(split_reference(label)[0] == name for label in held)]
     return named or kept or [name for name in packages if len(packages[name]) > 1] or list(packages)
 
 
 def _pair(versions: Sequence[S_co], chosen: list[S_co], releases: list[str]) -> ScopeOf[S_co]:
-    """The oldest and the newest of `chosen`. A label such as `main` is newer than any number."""
+    """Return the scope of the oldest and the newest of `chosen`. A label such as `main` is newer than any number."""
     numbers = {index: parse_version(index.bundle.version) for index in chosen}
     old, *_, new = sorted(chosen, key=lambda index: (not numbers[index], numbers[index] or versions.index(index)))
     name, warnings = old.bundle.name, []
@@ -122,5 +129,5 @@ def _pair(versions: Sequence[S_co], chosen: list[S_co], releases: list[str]) -> 
     return ScopeOf((old, new), frozenset({name}), warnings=tuple(warnings))
 
 
-def _listed(words: list[str], last: str = "and") -> str:
+def _join_words(words: list[str], last: str = "and") -> str:
     return f" {last} ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))

@@ -24,7 +24,7 @@ class ToolError(SempkgAgentError):
 
 
 def tool(method: Callable[P, Output]) -> Callable[P, Output]:
-    """Cap what `method` returns, and report each failure that its caller can mend as a `ToolError`."""
+    """Cap what `method` returns, and report each failure that its caller can correct as a `ToolError`."""
 
     @wraps(method)
     def run(*arguments: P.args, **named: P.kwargs) -> Output:
@@ -39,14 +39,15 @@ def tool(method: Callable[P, Output]) -> Callable[P, Output]:
     return run
 
 
-def filled(text: str, name: str) -> str:
+def require_text(text: str, name: str) -> str:
+    """Return the argument `name` stripped. Raises `ToolError` if it is blank."""
     if not text.strip():
         raise ToolError(f"`{name}` is empty. Say what to look for.")
     return text.strip()
 
 
-def counted(number: int, name: str, most: int) -> int:
-    """`number`, held to `most`."""
+def clamp_count(number: int, name: str, maximum: int) -> int:
+    """Return the argument `name`, capped at `maximum`. Raises `ToolError` if it is below 1."""
     if number < 1:
-        raise ToolError(f"`{name}` is {number}. Give a number from 1 to {most}.")
-    return min(number, most)
+        raise ToolError(f"`{name}` is {number}. Give a number from 1 to {maximum}.")
+    return min(number, maximum)

@@ -31,7 +31,7 @@ class Part:
 
 @dataclass(frozen=True)
 class Output:
-    """What a tool gives. Code reads its `evidence`; only models and MCP clients read its `text`."""
+    """A tool's result. Code reads its `evidence`; only models and MCP clients read its `text`."""
 
     parts: tuple[Part, ...] = ()
 
@@ -52,12 +52,13 @@ def plain(text: str, evidence: Sequence[Evidence] = ()) -> Output:
     return Output((Part(text, evidence),))
 
 
-def showing(evidence: Evidence) -> Output:
+def evidence_output(evidence: Evidence) -> Output:
     """Return `evidence` under its heading, with numbered lines."""
     return plain(evidence.rendered(), [evidence])
 
 
 def joined(items: Iterable[Output | str], separator: str = "\n") -> Output:
+    """Concatenate `items` with `separator`, keeping their evidence."""
     parts: list[Part] = []
     for item in items:
         parts += [Part(separator), *((Part(item),) if isinstance(item, str) else item.parts)]
@@ -66,8 +67,8 @@ def joined(items: Iterable[Output | str], separator: str = "\n") -> Output:
 
 def passage_listing(passages: Sequence[Passage], max_chars: int = MAX_RESULT_CHARS) -> Output:
     """Return as many of `passages` as fit in `max_chars`."""
-    room = min(MAX_PASSAGE_CHARS, max_chars - NOTE_CHARS)
-    blocks = (excerpt(p.bundle, p.file, p.start, p.text.split("\n"), p.title, room) for p in passages)
+    budget = min(MAX_PASSAGE_CHARS, max_chars - NOTE_CHARS)
+    blocks = (excerpt(p.bundle, p.file, p.start, p.text.split("\n"), p.title, budget) for p in passages)
     return listing(blocks, len(passages), "Narrow the search.", "\n\n", max_chars)
 
 
@@ -82,18 +83,20 @@ def excerpt(
     """Return `lines`, the first of which is line `start`, or as many of them as fit."""
     last = start + len(lines) - 1
     about = "; ".join(filter(None, (title[:MAX_SIGNATURE_CHARS], bundle.texts.locator(path, start))))
-    heading = place(bundle, path, start, last) + (about and f" ({about})")
-    room = max(max_chars - len(heading) - NOTE_CHARS // 2, 0)
-    count = len(fitting((f"{number}|{line}" for number, line in enumerate(lines, start)), "\n", room))
-    shown = lines[:count] or [lines[0][:room]]
+    heading = location(bundle, path, start, last) + (about and f" ({about})")
+    budget = max(max_chars - len(heading) - NOTE_CHARS // 2, 0)
+    count = len(take_within((f"{number}|{line}" for number, line in enumerate(lines, start)), "\n", budget))
+    shown = lines[:count] or [lines[0][:budget]]
     end = start + len(shown) - 1
     notes = [] if count else [f"[Cut: line {start} is too long to show whole.]"]
     if end < last:
         notes.append(f"[Cut: lines {end + 1}-{last} are not shown. Read them with read_code or read_docs.]")
-    return joined([showing(Evidence(bundle.name, bundle.version, path, start, end, "\n".join(shown), about)), *notes])
+    return joined(
+        [evidence_output(Evidence(bundle.name, bundle.version, path, start, end, "\n".join(shown), about)), *notes]
+    )
 
 
-def place(bundle: Bundle, path: str, start: int, end: int) -> str:
+def location(bundle: Bundle, path: str, start: int, end: int) -> str:
     return f"{bundle.label} {path}:{start}-{end}"
 
 
@@ -101,13 +104,13 @@ def title(symbol: Symbol) -> str:
     return "top level" if symbol.kind == "file" else f"{symbol.kind} {symbol.dotted_name}"
 
 
-def mention(bundle: Bundle, symbol: Symbol, *, signed: bool = False) -> str:
+def symbol_line(bundle: Bundle, symbol: Symbol, *, with_signature: bool = False) -> str:
     """Return one line that says where `symbol` is."""
-    line = f"{place(bundle, symbol.file, symbol.start_line, symbol.end_line)} ({title(symbol)})"
-    return f"{line} {shortened(' '.join(symbol.signature.split()))}" if signed and symbol.signature else line
+    line = f"{location(bundle, symbol.file, symbol.start_line, symbol.end_line)} ({title(symbol)})"
+    return f"{line} {truncate(' '.join(symbol.signature.split()))}" if with_signature and symbol.signature else line
 
 
-def shortened(text: str) -> str:
+def truncate(text: str) -> str:
     return text if len(text) <= MAX_SIGNATURE_CHARS else f"{text[:MAX_SIGNATURE_CHARS]}…"
 
 
@@ -115,7 +118,7 @@ def listing(
     items: Iterable[Output | str], total: int, advice: str, separator: str = "\n", max_chars: int = MAX_RESULT_CHARS
 ) -> Output:
     """Return as many of `items` as fit, and a note of how many of `total` are then left out."""
-    shown = fitting(items, separator, max_chars - NOTE_CHARS)
+    shown = take_within(items, separator, max_chars - NOTE_CHARS)
     if len(shown) < total:
         shown.append(f"[Cut: {total - len(shown)} more not shown. {advice}]")
     return joined(shown, separator)
@@ -127,20 +130,20 @@ def capped(output: Output) -> Output:
         return output
     note = f"\n[Cut at {MAX_RESULT_CHARS:,} characters. Ask for less.]"
     kept = output.text[: MAX_RESULT_CHARS - len(note)]
-    room, parts = len(kept.rpartition("\n")[0] or kept), []
+    budget, parts = len(kept.rpartition("\n")[0] or kept), []
     for part in output.parts:
-        if room > 0:
-            parts.append(replace(part, text=part.text[:room]))
-        room -= len(part.text)
+        if budget > 0:
+            parts.append(replace(part, text=part.text[:budget]))
+        budget -= len(part.text)
     return Output((*parts, Part(note)))
 
 
-def fitting(items: Iterable[T], separator: str, room: int) -> list[T]:
-    """Return the first items, as many as fit in `room` characters."""
+def take_within(items: Iterable[T], separator: str, budget: int) -> list[T]:
+    """Return the first items, as many as fit in `budget` characters."""
     taken = []
     for item in items:
-        room -= len(item) + len(separator)
-        if room < 0:
+        budget -= len(item) + len(separator)
+        if budget < 0:
             break
         taken.append(item)
     return taken

@@ -1,1 +1,1 @@
-"""Answers explained by a language model. Only `agent`, `provider`, `repairs` and `tools` import pydantic-ai."""
+"""Answers from a language model. Only `agent`, `compat`, `completion`, `provider` and `tools` import pydantic-ai."""

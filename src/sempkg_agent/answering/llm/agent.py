@@ -12,10 +12,10 @@ from pydantic_ai.models import Model, ModelRequestParameters, StreamedResponse
 from pydantic_ai.settings import ModelSettings
 
 from sempkg_agent.answering.llm import prompts
-from sempkg_agent.answering.llm.citations import EvidenceSet, moved
-from sempkg_agent.answering.llm.provider import Provider, cause
+from sempkg_agent.answering.llm.citations import EvidenceSet, mark_relocated
+from sempkg_agent.answering.llm.provider import Provider, describe_failure
 from sempkg_agent.answering.llm.reply import Draft, Review
-from sempkg_agent.answering.llm.tokens import Cost, Meter, clipped, estimate
+from sempkg_agent.answering.llm.tokens import Cost, Meter, clip_to_tokens, estimate_tokens
 from sempkg_agent.answering.llm.tools import Tools
 from sempkg_agent.backends.base import ScopedBackend
 from sempkg_agent.contract.answers import Clarification, Result
@@ -26,12 +26,12 @@ from sempkg_agent.settings import Settings
 
 EVIDENCE_TOKENS = 2_400  # with the instructions and the tools, this keeps a first request under 6,000
 CATALOG_TOKENS = 600
-MIN_ROOM_TOKENS = 200  # less is of no use to a tool's result
+MIN_FREE_TOKENS = 200  # less is of no use to a tool's result
 
 
 @dataclass
 class Agent:
-    """Good for one turn."""
+    """Answers one question with a model and its tools. Call `prepare`, then `answer`, once each."""
 
     settings: Settings
     provider: Provider
@@ -45,16 +45,16 @@ class Agent:
         self._rereads = self.settings.verify_citations and self.settings.verify_lines
         self._messages: list[m.ModelMessage] = []
         self._reply_tokens = min(self.settings.max_tokens, self.settings.context_tokens // 4)
-        self._used = sum(
-            estimate(f"{t.name}{t.description}{t.parameters_json_schema}") for t in self._tools.definitions
+        self._tokens_used = sum(
+            estimate_tokens(f"{t.name}{t.description}{t.parameters_json_schema}") for t in self._tools.definitions
         )
         self._draft = Draft()
 
     @property
-    def _room(self) -> int:
-        return self.settings.context_tokens - self._reply_tokens - self._used
+    def _tokens_left(self) -> int:
+        return self.settings.context_tokens - self._reply_tokens - self._tokens_used
 
-    def brief(
+    def prepare(
         self,
         system_prompt: str,
         cards: Mapping[str, str],
@@ -64,26 +64,30 @@ class Agent:
     ) -> None:
         """Write the first request. When room is short, the instructions and the question outrank the evidence."""
         scope = self.backend.scope
-        system = prompts.system(system_prompt, cards, scope.labels, min(CATALOG_TOKENS, self._room // 8))
+        system = prompts.system_message(system_prompt, cards, scope.labels, min(CATALOG_TOKENS, self._tokens_left // 8))
         self._add(m.ModelRequest([m.SystemPromptPart(system)]), system)
-        prompt = clipped(prompt, max(self._room // 2, MIN_ROOM_TOKENS))
-        where = clipped(" ".join([*scope.warnings, ", ".join(scope.labels)]), MIN_ROOM_TOKENS)
-        where += prompts.across(*scope.labels) if scope.is_comparing else ""
-        share = self._room // (6 * len(earlier) or 1)
-        for asked, answered in ((clipped(q, share), clipped(a, share)) for q, a in earlier):
-            self._say(asked)
+        prompt = clip_to_tokens(prompt, max(self._tokens_left // 2, MIN_FREE_TOKENS))
+        scope_text = clip_to_tokens(" ".join([*scope.warnings, ", ".join(scope.labels)]), MIN_FREE_TOKENS)
+        scope_text += prompts.comparison_note(*scope.labels) if scope.is_comparing else ""
+        share = self._tokens_left // (6 * len(earlier) or 1)
+        for asked, answered in ((clip_to_tokens(q, share), clip_to_tokens(a, share)) for q, a in earlier):
+            self._add_user_message(asked)
             self._add(m.ModelResponse([m.TextPart(answered)]), answered)
-        room = min(EVIDENCE_TOKENS, self._room - estimate(prompts.question(prompt, where, [])))
+        budget = min(EVIDENCE_TOKENS, self._tokens_left - estimate_tokens(prompts.user_message(prompt, scope_text, [])))
         blocks: list[str] = []
         for each in evidence:
-            block = f"[{len(blocks) + 1}] {clipped(each.rendered(scope.sides.get(each.label)), EVIDENCE_TOKENS // 2)}"
-            if estimate(*blocks, block) <= room:
+            text = clip_to_tokens(each.rendered(scope.sides.get(each.label)), EVIDENCE_TOKENS // 2)
+            block = f"[{len(blocks) + 1}] {text}"
+            if estimate_tokens(*blocks, block) <= budget:
                 blocks.append(block)
                 self._shown.evidence.append(each)
-        self._say(prompts.question(prompt, where, blocks))
+        self._add_user_message(prompts.user_message(prompt, scope_text, blocks))
 
     async def answer(self, max_findings: int) -> Result | Clarification:
-        """Raises `ModelError` when the model gives nothing that can be shown."""
+        """Run the model and its tools until it answers or asks back.
+
+        Raises `ModelError` when the model gives nothing that can be shown.
+        """
         settings = self.settings
         policy = settings.unverified_policy or ("retry" if settings.mode == "human" else "flag")
         may_correct, has_searched = settings.verify_citations and policy == "retry", False
@@ -91,9 +95,9 @@ class Agent:
         async with self.provider.connect() as model:
             while True:
                 rounds += 1
-                if is_last := rounds >= settings.max_iterations or self._room < MIN_ROOM_TOKENS:
-                    self._say(prompts.ANSWER_NOW)
-                response = await self._whole_response(model, may_call_tools=not is_last)
+                if is_last := rounds >= settings.max_iterations or self._tokens_left < MIN_FREE_TOKENS:
+                    self._add_user_message(prompts.ANSWER_NOW)
+                response = await self._request_with_retry(model, may_call_tools=not is_last)
                 if response.tool_calls and not is_last:
                     if clarification := await self._run_tools(response):
                         return clarification
@@ -102,31 +106,36 @@ class Agent:
                 review = await asyncio.to_thread(
                     Review, response.text or "", self._shown, max_findings, reread=self._rereads, drop=policy == "drop"
                 )
-                if not (review.failed and may_correct and self._room > 0):
-                    return _noting_limits(await self._confirmed(review), response, was_stopped=is_last and has_searched)
+                if not (review.failed and may_correct and self._tokens_left > 0):
+                    return _mark_incomplete(
+                        await self._confirm_findings(review), response, was_stopped=is_last and has_searched
+                    )
                 may_correct = False
-                self._say(prompts.correction(review.failed))
+                self._add_user_message(prompts.correction(review.failed))
 
-    async def _confirmed(self, review: Review) -> Result:
-        """What was only seen is re-read now, if a backend that holds no files can have that done."""
+    async def _confirm_findings(self, review: Review) -> Result:
+        """Return the result, with `seen` findings read again if a backend that holds no files can have that done."""
         result, findings = review.result(), []
         for finding in result.findings:
             again = await self.backend.confirm(finding) if self._rereads and finding.check == "seen" else finding
-            findings.append(moved(again) if review.was_moved(finding) else again)
+            findings.append(mark_relocated(again) if review.was_moved(finding) else again)
         return result.model_copy(update={"findings": findings})
 
-    async def _whole_response(self, model: Model, *, may_call_tools: bool) -> m.ModelResponse:
-        """The client retries refused requests. A reply that is empty or breaks off gets one more try here."""
+    async def _request_with_retry(self, model: Model, *, may_call_tools: bool) -> m.ModelResponse:
+        """Request one complete response.
+
+        The client retries refused requests. A reply that is empty or breaks off gets one more try here.
+        """
         failure = "its reply was empty"
         for _ in range(2):
             self.withdraw_draft()
-            await self.meter.reserve(self.provider.cost(self._used, self._reply_tokens))
+            await self.meter.reserve(self.provider.cost(self._tokens_used, self._reply_tokens))
             if isinstance(response := await self._request(model, may_call_tools=may_call_tools), Exception):
-                failure = cause(response)
+                failure = describe_failure(response)
                 if isinstance(response, ModelHTTPError | ModelTimeoutError):
                     break
             elif response.finish_reason and (self._draft.sent or (may_call_tools and response.tool_calls)):
-                self._add(response, _written(response))
+                self._add(response, _output_text(response))
                 return response
         raise ModelError(f"The model {self.provider.name} failed ({failure}).")
 
@@ -136,15 +145,15 @@ class Agent:
             options["temperature"] = self.settings.temperature
         if not may_call_tools:
             options["tool_choice"] = "none"
-        offer = ModelRequestParameters(function_tools=self._tools.definitions)
+        parameters = ModelRequestParameters(function_tools=self._tools.definitions)
         stream: StreamedResponse | None = None
         was_refused = False
         try:
             async with model_request_stream(
-                model, self._messages, model_settings=options, model_request_parameters=offer
+                model, self._messages, model_settings=options, model_request_parameters=parameters
             ) as stream:
                 async for event in stream:
-                    self._relay(event)
+                    self._emit_stream_event(event)
                 return stream.get()
         except Exception as error:  # noqa: BLE001 - clients raise anything at all on a malformed stream
             was_refused = not stream and (isinstance(error, ModelHTTPError) or getattr(error, "phase", "") == "connect")
@@ -154,7 +163,7 @@ class Agent:
                 Cost() if was_refused else self._cost(stream.get() if stream else m.ModelResponse([]))
             )
 
-    def _relay(self, event: m.ModelResponseStreamEvent) -> None:
+    def _emit_stream_event(self, event: m.ModelResponseStreamEvent) -> None:
         match event:
             case (
                 m.PartStartEvent(part=m.TextPart(content=text))
@@ -166,12 +175,14 @@ class Agent:
                 self.emit(Reasoning(text=thought))
 
     def _cost(self, response: m.ModelResponse) -> Cost:
-        """As the provider reports it; else estimated."""
+        """Return the cost that the provider reports, or else an estimate."""
         usage = response.usage
-        written = (
-            usage.output_tokens if response.finish_reason and usage.output_tokens else estimate(_written(response))
+        output_tokens = (
+            usage.output_tokens
+            if response.finish_reason and usage.output_tokens
+            else estimate_tokens(_output_text(response))
         )
-        cost = self.provider.cost(usage.input_tokens or self._used, written)
+        cost = self.provider.cost(usage.input_tokens or self._tokens_used, output_tokens)
         return replace(cost, usd=float(usage.cost), is_priced=True) if usage.cost else cost
 
     async def _run_tools(self, response: m.ModelResponse) -> Clarification | None:
@@ -180,33 +191,34 @@ class Agent:
             self.emit(Reasoning(text=response.text))
         calls = response.tool_calls
         outputs = await asyncio.gather(*map(self._tools.run, calls))
-        share, returns = self._room // len(calls), []
+        share, returns = self._tokens_left // len(calls), []
         for call, output in zip(calls, outputs, strict=True):
             if isinstance(output, Clarification):
                 return output
             self._shown.from_tools += output.evidence
-            returns.append(m.ToolReturnPart(call.tool_name, clipped(output.text, share), call.tool_call_id))
+            returns.append(m.ToolReturnPart(call.tool_name, clip_to_tokens(output.text, share), call.tool_call_id))
         self._add(m.ModelRequest(returns), *(str(each.content) for each in returns))
         return None
 
     def withdraw_draft(self) -> None:
+        """Tell the client to discard the text streamed so far, and start a new draft."""
         if self._draft.sent:
             self.emit(AnswerReset())
         self._draft = Draft()
 
-    def _say(self, text: str) -> None:
+    def _add_user_message(self, text: str) -> None:
         self._add(m.ModelRequest([m.UserPromptPart(text)]), text)
 
     def _add(self, message: m.ModelMessage, *texts: str) -> None:
         self._messages.append(message)
-        self._used += estimate(*texts)
+        self._tokens_used += estimate_tokens(*texts)
 
 
-def _written(response: m.ModelResponse) -> str:
+def _output_text(response: m.ModelResponse) -> str:
     return "".join([response.thinking or "", response.text or "", *(c.args_as_json_str() for c in response.tool_calls)])
 
 
-def _noting_limits(result: Result, response: m.ModelResponse, *, was_stopped: bool) -> Result:
+def _mark_incomplete(result: Result, response: m.ModelResponse, *, was_stopped: bool) -> Result:
     if response.finish_reason in ("length", "content_filter", "error"):
         note = "The answer was cut short, by SEMPKG_AGENT_MAX_TOKENS or by the provider."
     elif was_stopped:

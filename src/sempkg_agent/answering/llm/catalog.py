@@ -1,4 +1,4 @@
-"""Which models are on offer."""
+"""The models that the settings offer, where they are hosted, and which bundles they may see."""
 
 from sempkg_agent.bundles.bundle import Bundle
 from sempkg_agent.contract.answers import LOCAL
@@ -17,6 +17,7 @@ _BUILT_IN = (
 
 
 def catalog(settings: Settings) -> Catalog:
+    """Return the models on offer, or only `local` if no provider is configured."""
     default, is_direct = settings.model, settings.model.startswith(ANTHROPIC)
     if default.lower() == "off" or not (
         is_direct or settings.api_key or settings.openrouter_api_key or settings.api_base
@@ -29,15 +30,19 @@ def catalog(settings: Settings) -> Catalog:
 
 
 def is_openrouter(settings: Settings) -> bool:
-    """OpenRouter's own key at another address means a proxy in front of it."""
+    """Whether requests go to OpenRouter. OpenRouter's own key at another address means a proxy in front of it."""
     base = settings.api_base
     return not base or base.host == "openrouter.ai" or bool(settings.openrouter_api_key and not settings.api_key)
 
 
 def model_is_hosted(settings: Settings) -> bool:
-    """No address proves a model local, since a gateway on loopback may pass requests on: the operator has to say so."""
+    """Whether the model runs at a third party.
+
+    No address proves a model local, since a gateway on loopback may pass requests on: the operator has to say so.
+    """
     return not settings.model_is_local or is_openrouter(settings)
 
 
 def is_withheld(bundle: Bundle, settings: Settings) -> bool:
+    """Whether `bundle` must be kept from the model: it is `local_only`, and the model is hosted."""
     return bool(bundle.card.local_only) and model_is_hosted(settings)

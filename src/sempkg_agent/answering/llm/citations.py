@@ -12,15 +12,15 @@ from sempkg_agent.retrieval.index import Passage
 from sempkg_agent.retrieval.scope import ScopeOf, Searchable
 
 MAX_CITED_LINES = 200
-MIN_MOVED_CHARS = 8  # a shorter quotation stands in too many places to say which was meant
+MIN_RELOCATED_CHARS = 8  # a shorter quotation stands in too many places to say which was meant
 MAX_OTHER_FILES = 5
 
-_OUTSIDE_A_WORD = r"(?a:(?<!\w)|(?!\w))"  # in ASCII only, since Chinese has no spaces to cut a quotation at
+_WORD_BOUNDARY = r"(?a:(?<!\w)|(?!\w))"  # in ASCII only, since Chinese has no spaces to cut a quotation at
 
 
 @dataclass
 class EvidenceSet:
-    """What the model has been given in this turn."""
+    """The evidence that the model has been shown in this turn."""
 
     scope: ScopeOf[Searchable]
     evidence: list[Evidence] = field(default_factory=list)
@@ -31,72 +31,76 @@ class EvidenceSet:
         return {n: Claim(e.package, e.version, e.file, e.start, e.end) for n, e in enumerate(self.evidence, 1)}
 
 
-def check(claim: Claim, shown: EvidenceSet, *, reread: bool) -> Finding:
+def check_citation(claim: Claim, shown: EvidenceSet, *, reread: bool) -> Finding:
+    """Return the finding for `claim`, verified or failed.
+
+    With `reread` it is checked against the file, and otherwise against the evidence that was shown.
+    """
     bundle = next((index.bundle for index in shown.scope.indexes if index.bundle.label == claim.label), None)
     if not bundle:
         return as_failed(claim)
     given = [*shown.evidence, *shown.from_tools]
-    if not isinstance(bundle, Bundle):  # an outside server has the files
-        return _seen(claim, given) or as_failed(claim)
-    finding = _reread(claim, bundle, given) if reread else _seen(claim, given)
+    if not isinstance(bundle, Bundle):  # an MCP backend has the files
+        return _check_against_shown(claim, given) or as_failed(claim)
+    finding = _check_against_file(claim, bundle, given) if reread else _check_against_shown(claim, given)
     return (finding or as_failed(claim)).model_copy(update={"digest": bundle.digest})
 
 
-def _seen(claim: Claim, shown: Sequence[Evidence]) -> Finding | None:
-    return seen.as_seen() if (seen := _sighted(claim, shown)) else None
+def mark_relocated(finding: Finding) -> Finding:
+    """Mark an `exact` finding as `relocated`. Both promise the file's own lines, so a lesser check stays what it is."""
+    return finding.model_copy(update={"check": "relocated"}) if finding.check == "exact" else finding
 
 
-def _reread(claim: Claim, bundle: Bundle, shown: Sequence[Evidence]) -> Finding | None:
-    """The claimed lines if they hold the quotation, else the lines that do."""
+def _check_against_shown(claim: Claim, shown: Sequence[Evidence]) -> Finding | None:
+    return seen.as_seen() if (seen := _find_in_shown(claim, shown)) else None
+
+
+def _check_against_file(claim: Claim, bundle: Bundle, shown: Sequence[Evidence]) -> Finding | None:
+    """Return the claimed lines if they hold the quotation, else the lines that do."""
     document = bundle.texts.get(claim.file)
     if document and 1 <= claim.start <= claim.end <= len(document.lines):
         was_shown = any(seen.covers(claim) for seen in shown)
         may_cite = was_shown or (claim.quote and claim.end - claim.start <= MAX_CITED_LINES)
-        if may_cite and _pattern(claim.quote).search(document.excerpt(claim.start, claim.end)):
-            return _read(bundle, document, claim.start, claim.end, shown)
-    if len(claim.quote) < MIN_MOVED_CHARS:
+        if may_cite and _quote_pattern(claim.quote).search(document.excerpt(claim.start, claim.end)):
+            return _read_finding(bundle, document, claim.start, claim.end, shown)
+    if len(claim.quote) < MIN_RELOCATED_CHARS:
         return None
-    places = [(document, *span) for span in _spans(claim.quote, document.text)] if document else []
+    places = [(document, *span) for span in _quote_spans(claim.quote, document.text)] if document else []
     if not places:
         longest = max(map(str.strip, claim.quote.split("\n")), key=len)
         others = map(bundle.document, bundle.texts.containing(longest, MAX_OTHER_FILES))
-        places = [(other, *span) for other in others for span in _spans(claim.quote, other.text)]
+        places = [(other, *span) for other in others for span in _quote_spans(claim.quote, other.text)]
         if len(places) != 1:
             return None
-    return moved(_read(bundle, *min(places, key=lambda place: abs(place[1] - claim.start)), shown))
+    return mark_relocated(_read_finding(bundle, *min(places, key=lambda place: abs(place[1] - claim.start)), shown))
 
 
-def _sighted(claim: Claim, shown: Sequence[Evidence]) -> Evidence | None:
-    """The same, going only by what was shown of the claimed file."""
+def _find_in_shown(claim: Claim, shown: Sequence[Evidence]) -> Evidence | None:
+    """Return the claimed lines, or else those with the quotation, going only by what was shown of the claimed file."""
     in_file = [seen for seen in shown if seen.is_in_file_of(claim)]
     for claimed in (seen.narrowed(claim.start, claim.end) for seen in in_file if seen.covers(claim)):
-        if _pattern(claim.quote).search(claimed.text):
+        if _quote_pattern(claim.quote).search(claimed.text):
             return claimed
-    if len(claim.quote) < MIN_MOVED_CHARS:
+    if len(claim.quote) < MIN_RELOCATED_CHARS:
         return None
-    places = (each.narrowed(*span) for each in in_file for span in _spans(claim.quote, each.text, each.start))
+    places = (each.narrowed(*span) for each in in_file for span in _quote_spans(claim.quote, each.text, each.start))
     return min(places, key=lambda place: abs(place.start - claim.start), default=None)
 
 
-def moved(finding: Finding) -> Finding:
-    """`relocated` promises the file's own lines just as `exact` does, so a lesser check stays what it is."""
-    return finding.model_copy(update={"check": "relocated"}) if finding.check == "exact" else finding
+def _quote_pattern(quote: str) -> re.Pattern[str]:
+    """Compile a pattern for `quote`. Spacing is free, but `return 3` does not match `return 30`."""
+    return re.compile(_WORD_BOUNDARY + r"\s+".join(map(re.escape, quote.split())) + _WORD_BOUNDARY)
 
 
-def _pattern(quote: str) -> re.Pattern[str]:
-    """Spacing is free, but `return 3` does not stand in `return 30`."""
-    return re.compile(_OUTSIDE_A_WORD + r"\s+".join(map(re.escape, quote.split())) + _OUTSIDE_A_WORD)
-
-
-def _spans(quote: str, text: str, line: int = 1) -> Iterator[tuple[int, int]]:
-    """The first and last line of each place where `quote` stands in `text`, which begins at `line`."""
+def _quote_spans(quote: str, text: str, line: int = 1) -> Iterator[tuple[int, int]]:
+    """Yield the first and last line of each place where `quote` stands in `text`, which begins at `line`."""
     counted = 0
-    for match in _pattern(quote).finditer(text):
+    for match in _quote_pattern(quote).finditer(text):
         line, counted = line + text.count("\n", counted, match.start()), match.start()
         yield line, line + match[0].count("\n")
 
 
-def _read(bundle: Bundle, document: Document, start: int, end: int, shown: Sequence[Evidence]) -> Finding:
+def _read_finding(bundle: Bundle, document: Document, start: int, end: int, shown: Sequence[Evidence]) -> Finding:
     cited = Claim(bundle.name, bundle.version, document.path, start, start)
     title = next((seen.title for seen in shown if seen.covers(cited)), "")
     return as_finding(Passage(bundle, document.path, start, end, document.kind, title, "", 0.0), explanation=title)

@@ -1,4 +1,4 @@
-"""OpenAI-compatible servers that number every tool call 0, whose calls would otherwise merge into one."""
+"""A workaround for OpenAI-compatible servers that number every tool call 0, which would merge their calls into one."""
 
 from collections.abc import AsyncIterator
 from typing import Any
@@ -25,12 +25,16 @@ class _RoutedCallsById(_CallsById, OpenRouterStreamedResponse):
 
 
 class CompatibleModel(OpenAIChatModel):
+    """An OpenAI-compatible model whose streamed tool calls are told apart by id."""
+
     @property
     def streamed_response_cls(self) -> Any:
         return _CallsById
 
 
 class RoutedModel(OpenRouterModel):
+    """An OpenRouter model whose streamed tool calls are told apart by id."""
+
     @property
     def streamed_response_cls(self) -> Any:
         return _RoutedCallsById

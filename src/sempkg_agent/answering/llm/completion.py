@@ -6,18 +6,18 @@ from pydantic_ai.exceptions import ModelHTTPError
 from pydantic_ai.settings import ModelSettings
 
 from sempkg_agent.answering.llm.provider import Provider
-from sempkg_agent.answering.llm.tokens import Cost, Meter, estimate
+from sempkg_agent.answering.llm.tokens import Cost, Meter, estimate_tokens
 
 
-async def ask_once(provider: Provider, instructions: str, brief: str, max_tokens: int, meter: Meter | None) -> str:
-    """The reply's text. Raises whatever the client does."""
-    most = provider.cost(estimate(instructions, brief), max_tokens)
+async def complete(provider: Provider, instructions: str, prompt: str, max_tokens: int, meter: Meter | None) -> str:
+    """Send one prompt, meter its cost, and return the reply's text. Raises whatever the client does."""
+    max_cost = provider.cost(estimate_tokens(instructions, prompt), max_tokens)
     spent = None
     try:
         if meter:
-            await meter.reserve(most)
-        spent = most  # unless the provider counts: it may bill a request that was cut short
-        request = m.ModelRequest([m.SystemPromptPart(instructions), m.UserPromptPart(brief)])
+            await meter.reserve(max_cost)
+        spent = max_cost  # unless the provider counts: it may bill a request that was cut short
+        request = m.ModelRequest([m.SystemPromptPart(instructions), m.UserPromptPart(prompt)])
         response = await _response(provider, request, ModelSettings(max_tokens=max_tokens))
         if response.usage.input_tokens:
             spent = provider.cost(response.usage.input_tokens, response.usage.output_tokens)

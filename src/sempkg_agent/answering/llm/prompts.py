@@ -1,10 +1,10 @@
-"""Everything that we say to a model."""
+"""The prompts for answering a question with a model."""
 
 import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from sempkg_agent.answering.llm.tokens import clipped, estimate
+from sempkg_agent.answering.llm.tokens import clip_to_tokens, estimate_tokens
 from sempkg_agent.errors import UsageError
 from sempkg_agent.settings import Settings
 
@@ -36,15 +36,15 @@ ANSWER_NOW = "No more tools can be used. Answer now from what you have."
 
 
 def persona(settings: Settings) -> str:
-    """A custom prompt replaces the persona. The rules stay, since the checks depend on them."""
+    """Return the custom system prompt, or else the mode's. The rules are added to either: the checks need them."""
     file = settings.system_prompt_file
-    system_prompt = settings.system_prompt or (_read(file) if file else _PERSONAS[settings.mode])
-    if estimate(system_prompt) > settings.context_tokens // 4:
+    system_prompt = settings.system_prompt or (_read_prompt_file(file) if file else _PERSONAS[settings.mode])
+    if estimate_tokens(system_prompt) > settings.context_tokens // 4:
         raise UsageError("The system prompt takes over a quarter of SEMPKG_AGENT_CONTEXT_TOKENS. Shorten it.")
     return system_prompt
 
 
-def _read(file: Path) -> str:
+def _read_prompt_file(file: Path) -> str:
     from sempkg_agent.bundles.decoding import decode
 
     try:
@@ -56,19 +56,24 @@ def _read(file: Path) -> str:
     return text
 
 
-def system(system_prompt: str, cards: Mapping[str, str], searched: list[str], tokens: int) -> str:
-    """The bundles in scope come first, so that it is others that a large corpus loses."""
+def system_message(system_prompt: str, cards: Mapping[str, str], searched: list[str], tokens: int) -> str:
+    """Build the system message: the prompt, the rules, and about `tokens` of installed bundles.
+
+    The bundles in scope come first, so that it is others that a large corpus loses.
+    """
     labels = sorted(cards, key=lambda label: label not in searched)
-    installed = "\n".join(clipped(f"- {label} {cards[label]}".strip(), CARD_TOKENS) for label in labels)
-    return "\n\n".join([system_prompt, _RULES, _as_data("installed", clipped(installed, tokens))])
+    installed = "\n".join(clip_to_tokens(f"- {label} {cards[label]}".strip(), CARD_TOKENS) for label in labels)
+    return "\n\n".join([system_prompt, _RULES, _as_data("installed", clip_to_tokens(installed, tokens))])
 
 
-def question(prompt: str, scope: str, evidence: list[str]) -> str:
+def user_message(prompt: str, scope: str, evidence: list[str]) -> str:
+    """Build the message that holds the scope, the evidence and the question."""
     found = "\n\n".join(evidence) or "The first search found nothing."
     return f"Scope: {scope}\n\n{_as_data('evidence', found)}\n\nQuestion: {prompt}"
 
 
-def across(old: str, new: str) -> str:
+def comparison_note(old: str, new: str) -> str:
+    """Return the extra instructions for a question across two versions."""
     return (
         f"\nThe question is across two versions: {old} is the old one and {new} the new one. Say what differs, and of "
         "which version each claim is true. Cite both sides where both bear on it, each under its own version. Give a "
@@ -77,9 +82,11 @@ def across(old: str, new: str) -> str:
 
 
 def correction(failed: list[str]) -> str:
+    """Return the message that asks for the answer again, without the `failed` citations."""
     return f"These citations do not hold: {'; '.join(failed)}. Write the whole answer again, citing only lines you saw."
 
 
 def _as_data(tag: str, text: str) -> str:
+    """Wrap `text` in a tag that nothing in it can close."""
     inert = re.sub(rf"(?i)</(?=\s*{tag})", r"<\\/", text)
     return f"<{tag}>\n{inert}\n</{tag}>"

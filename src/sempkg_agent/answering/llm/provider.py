@@ -15,10 +15,10 @@ from sempkg_agent.errors import UsageError
 from sempkg_agent.settings import Settings
 
 OPENROUTER = "https://openrouter.ai/api/v1"
-ASSUMED_USD_PER_TOKEN = (5e-6, 25e-6)  # in and out: a dear model's, so that a budget still holds without a price
+ASSUMED_USD_PER_TOKEN = (5e-6, 25e-6)  # in and out: an expensive model's, so that a budget still holds without a price
 CHECK_SECONDS = 10
 
-_CAUSES = {
+_HTTP_CAUSES = {
     401: "the provider refused the key; check it",
     402: "the provider's account is out of credit",
     404: "the provider does not know it; check SEMPKG_AGENT_MODEL and SEMPKG_AGENT_API_BASE",
@@ -28,6 +28,8 @@ _tls = cache(httpx2.create_ssl_context)  # reading the certificates is most of t
 
 
 class Provider:
+    """The client and the prices of one model, at Anthropic, OpenRouter or an OpenAI-compatible server."""
+
     def __init__(self, settings: Settings, model: str) -> None:
         self._settings = settings
         self.name = model.removeprefix(ANTHROPIC)
@@ -47,7 +49,7 @@ class Provider:
 
     @asynccontextmanager
     async def connect(self) -> AsyncIterator[Model]:
-        """A client for one turn. A longer-lived one would be tied to one event loop."""
+        """Open a client for one turn. A longer-lived one would be tied to one event loop."""
         async with httpx2.AsyncClient(verify=_tls(), timeout=self._settings.request_timeout) as http:
             yield self.model(http)
 
@@ -84,6 +86,7 @@ class Provider:
         self.cost(1, 1)
 
     def cost(self, input_tokens: int, output_tokens: int) -> Cost:
+        """Price a request. A model without a known price gets an assumed one."""
         usage = Usage(input_tokens=input_tokens, output_tokens=output_tokens)
         with suppress(LookupError):
             if self._kind:
@@ -95,7 +98,7 @@ class Provider:
         return Cost(input_tokens, output_tokens, assumed, is_priced=False)
 
     async def check_catalog(self) -> list[str]:
-        """A warning for each model on offer that the provider lacks, or that takes no tools."""
+        """Return a warning for each model on offer that the provider lacks, or that takes no tools."""
         url, headers = f"{self._base or OPENROUTER}/models", {"Authorization": f"Bearer {self._key}"}
         if is_direct := self._kind == "anthropic":
             url = f"{(self._base or 'https://api.anthropic.com').removesuffix('/v1')}/v1/models?limit=1000"
@@ -114,10 +117,10 @@ class Provider:
         ]
 
 
-def cause(error: Exception) -> str:
-    """In our own words: a provider's may hold a key."""
+def describe_failure(error: Exception) -> str:
+    """Describe a failed request in our own words: a provider's may hold a key."""
     if isinstance(error, ModelHTTPError):
-        return f"HTTP {error.status_code}: {_CAUSES.get(error.status_code, 'the provider reported an error')}"
+        return f"HTTP {error.status_code}: {_HTTP_CAUSES.get(error.status_code, 'the provider reported an error')}"
     if isinstance(error, ModelTimeoutError):
         return "it timed out; see SEMPKG_AGENT_REQUEST_TIMEOUT"
     return f"no whole reply came: {type(error).__name__}"

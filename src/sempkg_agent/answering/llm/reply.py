@@ -1,9 +1,9 @@
-"""From a model's text to a result in which every reference is accounted for."""
+"""Parsing a model's reply into a result, with every citation checked and renumbered."""
 
 import re
 from dataclasses import replace
 
-from sempkg_agent.answering.llm.citations import EvidenceSet, check
+from sempkg_agent.answering.llm.citations import EvidenceSet, check_citation
 from sempkg_agent.answering.markdown import CODE, NUMBERS
 from sempkg_agent.bundles.names import normal_name, normal_version
 from sempkg_agent.contract.answers import Finding, Result
@@ -13,16 +13,16 @@ MARKER = "<citations>"
 UNVERIFIED = "(unverified)"
 SUMMARY_CHARS = 300
 
-_PLACE = (
+_LOCATION = (
     r"(?P<package>[\w./-]{1,100})@(?P<version>[\w.+!-]{1,60}) (?P<file>%s):(?P<start>\d{1,9})(?:[-–](?P<end>\d{1,9}))?"
 )
-_ENTRY = re.compile(r"^\W{0,4}\[(?P<number>\d{1,3})\]\W{1,3}" + _PLACE % r"[^\n]+?" + r".*$", re.MULTILINE)
-_WRITTEN_OUT = r"(?P<tick>`)?" + _PLACE % r"[^\s`]{1,300}?" + r"(?(tick)`)"
+_ENTRY = re.compile(r"^\W{0,4}\[(?P<number>\d{1,3})\]\W{1,3}" + _LOCATION % r"[^\n]+?" + r".*$", re.MULTILINE)
+_WRITTEN_OUT = r"(?P<tick>`)?" + _LOCATION % r"[^\s`]{1,300}?" + r"(?(tick)`)"
 _REFERENCE = re.compile(f"{_WRITTEN_OUT}|{CODE}|{NUMBERS}", re.DOTALL | re.MULTILINE)
 _MARKER = re.compile(f"{CODE}|(?P<marker>{MARKER})", re.DOTALL | re.MULTILINE)
 _QUOTING = re.compile(r"^(?: *> ?)?(?: *\d+\|)?", re.MULTILINE)  # with the line numbers that tools put in front
 _WRAPPED = re.compile(r'\A(?:`{3,}\w*\n(.+)\n`{3,}|`([^`]+)`|["“]([^"“”]+)["”])\Z', re.DOTALL)
-_TRAILING_OFF = re.compile(r"\s(?:\.{3}|…)\Z")
+_TRAILING_ELLIPSIS = re.compile(r"\s(?:\.{3}|…)\Z")
 _HEADED_LIST = re.compile(
     r"\n[#* ]{0,8}(?:sources|citations|references)[:* ]{0,4}\n(?P<listed>(?:\n|(?:[-*] )?\[\d.*\n| *>.*\n)+)\Z",
     re.IGNORECASE,
@@ -36,8 +36,8 @@ _REFUSAL = re.compile(
 )
 
 
-def split(text: str) -> tuple[str, str]:
-    """The prose, and the list of citations after it."""
+def split_citations(text: str) -> tuple[str, str]:
+    """Split a reply into its prose and the list of citations after it."""
     marker = next((match for match in _MARKER.finditer(text) if match["marker"]), None) if MARKER in text else None
     return (text[: marker.start()], text[marker.end() :].partition("</citations>")[0]) if marker else (text, "")
 
@@ -50,9 +50,9 @@ class Draft:
         self.sent = 0
 
     def add(self, text: str) -> str:
-        """What can now be shown. The possible start of the marker is held back."""
+        """Append `text`, and return what can now be shown. The possible start of the marker is held back."""
         self._text += text
-        prose = split(self._text)[0]
+        prose = split_citations(self._text)[0]
         held = next((size for size in range(len(MARKER) - 1, 0, -1) if prose.endswith(MARKER[:size])), 0)
         fresh = prose[self.sent : len(prose) - held]
         self.sent += len(fresh)
@@ -63,7 +63,7 @@ class Review:
     """One reply, checked. Findings are numbered in the order in which the prose first cites them."""
 
     def __init__(self, text: str, shown: EvidenceSet, max_findings: int, *, reread: bool, drop: bool) -> None:
-        prose, listed = _tidied(*split(text))
+        prose, listed = _normalize_citations(*split_citations(text))
         self._shown, self._max_findings, self._reread, self._drop = shown, max_findings, reread, drop
         self._claims = shown.claims | _listed_claims(listed)
         self._checked: dict[Claim, Finding] = {}
@@ -72,18 +72,18 @@ class Review:
         self._warnings: list[str] = []
         self.failed: list[str] = []
         """What a corrective round should name."""
-        self._prose = _REFERENCE.sub(self._rewritten, prose).strip()
-        self._holds = any(finding.verified for finding in self._findings)
+        self._prose = _REFERENCE.sub(self._rewrite_reference, prose).strip()
+        self._is_supported = any(finding.verified for finding in self._findings)
         if self.failed:
-            fate = "removed" if drop else "marked unverified"
-            self._warnings.append(f"Citations that do not hold were {fate}: {'; '.join(dict.fromkeys(self.failed))}.")
-        if not (self._holds or self._is_refusal):
+            action = "removed" if drop else "marked unverified"
+            self._warnings.append(f"Citations that do not hold were {action}: {'; '.join(dict.fromkeys(self.failed))}.")
+        if not (self._is_supported or self._is_refusal):
             self._warnings.append("No citation supports this answer, so do not rely on it.")
             self.failed = self.failed or ["none was given"]
 
     def result(self) -> Result:
         return Result(
-            status="not_found" if self._is_refusal else "answered" if self._holds else "incomplete",
+            status="not_found" if self._is_refusal else "answered" if self._is_supported else "incomplete",
             summary=self._prose.partition("\n")[0][:SUMMARY_CHARS],
             answer=self._prose,
             packages_searched=self._shown.scope.labels,
@@ -92,11 +92,11 @@ class Review:
         )
 
     def was_moved(self, finding: Finding) -> bool:
-        """Whether the model put it at other lines."""
+        """Whether the model cited `finding` at other lines."""
         lines = finding.start_line, finding.end_line
         return all((claim.start, claim.end) != lines for claim, each in self._checked.items() if each == finding)
 
-    def _rewritten(self, match: re.Match[str]) -> str:
+    def _rewrite_reference(self, match: re.Match[str]) -> str:
         if not (match["package"] or match["numbers"]):
             return match[0]
         if self._is_refusal:
@@ -111,7 +111,7 @@ class Review:
             self.failed.append(f"{written} cites nothing")
             return "" if self._drop else UNVERIFIED
         if claim not in self._checked:
-            self._checked[claim] = check(claim, self._shown, reread=self._reread)
+            self._checked[claim] = check_citation(claim, self._shown, reread=self._reread)
         finding = self._checked[claim]
         if not finding.verified:
             self.failed.append(str(claim))
@@ -125,20 +125,20 @@ class Review:
         return f"[{self._findings.index(finding) + 1}]"
 
 
-def _tidied(prose: str, listed: str) -> tuple[str, str]:
-    """Models keep habits of their own: `【1】`, `[^1]`, `[Source 1]`, and a closing list under "Sources:"."""
+def _normalize_citations(prose: str, listed: str) -> tuple[str, str]:
+    """Rewrite other citation styles into ours: `【1】`, `[^1]`, `[Source 1]`, and a closing list under "Sources:"."""
     if not listed and (headed := _HEADED_LIST.search(f"{prose}\n")) and _ENTRY.search(headed["listed"]):
         prose, listed = prose[: headed.start()], headed["listed"]
-    return _OTHER_STYLE.sub(_in_our_style, prose), listed
+    return _OTHER_STYLE.sub(_normalize_reference, prose), listed
 
 
-def _in_our_style(match: re.Match[str]) -> str:
+def _normalize_reference(match: re.Match[str]) -> str:
     return f" [{number}]" if (number := match["wide"] or match["worded"]) else match[0]
 
 
-def _bare(quote: str) -> str:
-    """Without the marks that a model puts around a quotation, or after it."""
-    return _TRAILING_OFF.sub("", _WRAPPED.sub(r"\1\2\3", quote))
+def _strip_quote(quote: str) -> str:
+    """Remove the marks that a model puts around a quotation, or after it."""
+    return _TRAILING_ELLIPSIS.sub("", _WRAPPED.sub(r"\1\2\3", quote))
 
 
 def _listed_claims(listed: str) -> dict[int, Claim]:
@@ -146,11 +146,11 @@ def _listed_claims(listed: str) -> dict[int, Claim]:
     ends = [entry.start() for entry in entries[1:]]
     claims = {}
     for entry, end in zip(entries, [*ends, len(listed)], strict=False):
-        quote = _bare(_QUOTING.sub("", listed[entry.end() : end]).strip())
+        quote = _strip_quote(_QUOTING.sub("", listed[entry.end() : end]).strip())
         claims[int(entry["number"])] = replace(_claim(entry), quote=quote)
     return claims
 
 
-def _claim(place: re.Match[str]) -> Claim:
-    package, version = normal_name(place["package"]), normal_version(place["version"])
-    return Claim(package, version, place["file"], int(place["start"]), int(place["end"] or place["start"]))
+def _claim(location: re.Match[str]) -> Claim:
+    package, version = normal_name(location["package"]), normal_version(location["version"])
+    return Claim(package, version, location["file"], int(location["start"]), int(location["end"] or location["start"]))

@@ -29,7 +29,7 @@ def ask_user(question: str, rationale: str = "") -> Clarification:
 
 @cache
 def signatures() -> dict[str, Tool[None]]:
-    """Read once, from an empty toolbox: building schemas is slow."""
+    """Return each tool's schema by name. They are read once, from an empty toolbox: building them is slow."""
     functions: dict[str, Callable[..., object]] = {
         **tool_signatures(),
         "ask_user": ask_user,
@@ -44,9 +44,11 @@ def signatures() -> dict[str, Tool[None]]:
 
 
 class Tools:
+    """The tools that the model may call in one turn."""
+
     def __init__(self, backend: ScopedBackend[Any], settings: Settings, emit: Callable[[Event], None]) -> None:
-        is_cramped = settings.context_tokens < SMALL_CONTEXT_TOKENS
-        allowed = settings.mcp_allowed_tools or (ESSENTIAL_TOOLS if is_cramped else backend.tool_names)
+        is_small_context = settings.context_tokens < SMALL_CONTEXT_TOKENS
+        allowed = settings.mcp_allowed_tools or (ESSENTIAL_TOOLS if is_small_context else backend.tool_names)
         usable = (name for name in backend.tool_names if name != DIFF or backend.scope.is_comparing)
         self._names = ["ask_user", *(name for name in usable if name in allowed)]
         self._backend = backend
@@ -54,7 +56,7 @@ class Tools:
         self.definitions: list[ToolDefinition] = [signatures()[name].tool_def for name in self._names]
 
     async def run(self, call: ToolCallPart) -> Output | Clarification:
-        """A mistake of the model's comes back as text, for it to mend."""
+        """Run one call and emit its events. A mistake of the model's comes back as text, for it to correct."""
         name, call_id = call.tool_name, call.tool_call_id
         self._emit(ToolCall(id=call_id, name=name, input=call.args_as_json_str()))
         try:

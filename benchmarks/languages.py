@@ -4,7 +4,7 @@
     python benchmarks/languages.py go path/to/cobra --edges 20
 
 The reader is Universal Ctags. It has no parser for Swift or Scala, where the names that follow a defining keyword in
-Pygments' tokens stand in for it. docs/languages.md has the results.
+Pygments' tokens stand in for it. benchmarks/README.md has the results.
 """
 
 import argparse

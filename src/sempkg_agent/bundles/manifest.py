@@ -1,6 +1,6 @@
 """The JSON files that describe a bundle: its manifest, text metadata and build receipt.
 
-docs/formats.md has the whole layout.
+docs/reference/formats.md has the whole layout.
 """
 
 import hashlib

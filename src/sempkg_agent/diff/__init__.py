@@ -1,4 +1,4 @@
-"""Comparing two versions of a package. docs/comparing.md gives the rules and their limits."""
+"""Comparing two versions of a package. docs/guides/comparing.md gives the rules and their limits."""
 
 import threading
 from collections.abc import Iterator

@@ -1,1 +1,1 @@
-"""One fact from an equipment record, for an agent that must never be stalled or misled. See docs/lookup.md."""
+"""One fact from an equipment record, for an agent that must never be stalled or misled (docs/reference/lookup.md)."""

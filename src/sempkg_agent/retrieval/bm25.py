@@ -1,6 +1,6 @@
 """The fast tier: BM25 over code-aware fields, then what is known about each file.
 
-docs/ranking.md shows what each weight is worth.
+docs/design/ranking.md describes the weights.
 """
 
 from collections import defaultdict

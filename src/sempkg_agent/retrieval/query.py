@@ -19,7 +19,7 @@ from sempkg_agent.retrieval.terms import (
 MAX_TERMS = 48  # of a pasted traceback, only the rarest terms are searched
 UNSEEN_CHUNKS = 100  # in a corpus of a few chunks, a word that stands in all of them is still worth something
 
-# docs/ranking.md shows what each of these is worth.
+# docs/design/ranking.md describes these.
 FIELD_WEIGHTS = {BODY: 1.0, TITLE: 0.5, PATH: 0.6}
 DEFINITION_WEIGHT = 1.5
 REPETITION_WEIGHT = 0.7  # a word that a long question repeats is what it is about

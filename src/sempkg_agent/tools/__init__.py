@@ -1,4 +1,4 @@
-"""The retrieval tools, defined once for the model agent and for MCP. docs/tools.md describes them."""
+"""The retrieval tools, defined once for the model agent and for MCP. docs/reference/tools.md describes them."""
 
 from sempkg_agent.tools.base import ToolError
 from sempkg_agent.tools.output import MAX_RESULT_CHARS, Output

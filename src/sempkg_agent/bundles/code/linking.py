@@ -1,4 +1,4 @@
-"""Resolving references to symbols from names alone. docs/tools.md gives the rules and their limits."""
+"""Resolving references to symbols from names alone. docs/reference/content.md gives the rules and their limits."""
 
 import re
 from collections.abc import Iterable

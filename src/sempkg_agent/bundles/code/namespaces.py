@@ -1,6 +1,6 @@
 """Resolving references to symbols in languages whose files share namespaces.
 
-docs/languages.md gives the rules and their limits.
+docs/reference/content.md gives the rules and their limits.
 """
 
 import posixpath

@@ -1,28 +1,16 @@
 """Check that each labelled question's lines exist and hold its fact: `check_questions.py [FILE...]`."""
 
-import re
 import sys
 from collections import Counter
 from pathlib import Path
 
 from corpus import SETS, pins, read_rows, unpacked
+from facts import states_a_fact
 
 ANSWERABLE = {"how", "symptom", "fact", "own-names", "follow-up", "typo", "choice"}
 UNANSWERABLE = {"neighbour", "invented", "off-topic"}
 MAX_SPAN_LINES = 60
 MAX_FACT_CHARS = 60  # a fact points at other people's text, and does not copy it
-
-
-def states_a_fact(question, text):
-    """Whether `text` holds one of the question's facts, and not as part of a longer word or number."""
-    text = " ".join(text.lower().split())
-    for fact in question["facts"]:
-        fact = " ".join(fact.lower().split())
-        before = r"(?<![^\W_])(?<!\d\.)" if fact[0].isalnum() else ""
-        after = r"(?![^\W_])(?!\.\d)" if fact[-1].isalnum() else ""
-        if re.search(before + re.escape(fact) + after, text):
-            return True
-    return False
 
 
 def faults(question, folder):

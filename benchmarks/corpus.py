@@ -26,6 +26,8 @@ def pins():
 
 def unpacked(pin):
     """Return the folder that holds a pinned package's files, downloading them on first use."""
+    if pin["registry"] == "made-up":
+        return SETS / "made-up" / pin["package"]
     target = CACHE / "corpus" / f"{pin['package']}-{pin['version']}"
     if target.exists():
         return target

@@ -21,7 +21,8 @@ from sempkg_agent.settings import Settings
 
 ROOT = Path(__file__).parent.parent
 SOURCE, DOCS = ROOT / "src/sempkg_agent", ROOT / "docs"
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "benchmarks/README.md", *sorted(DOCS.rglob("*.md"))]
+PAGES = [ROOT / name for name in ("README.md", "CONTRIBUTING.md", "benchmarks/README.md", "training/README.md")]
+PAGES += sorted(DOCS.rglob("*.md"))
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
 

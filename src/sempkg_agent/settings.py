@@ -18,6 +18,8 @@ from sempkg_agent.contract.service import ModelInfo
 from sempkg_agent.errors import UsageError, describe_invalid
 
 PREFIX = "SEMPKG_AGENT_"
+DEFAULT_RERANK_MODEL = "cross-encoder/ms-marco-MiniLM-L6-v2"
+DEFAULT_EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 ENV_FILE = Path(".env")
 _ENV_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 
@@ -84,8 +86,8 @@ class Settings(BaseSettings):
     mcp_extra_args: str = ""
     mcp_startup_timeout: float = Field(60, gt=0, le=86_400)
     mcp_pool_size: int = Field(2, ge=1, le=64)
-    embedding_model: str = "sentence-transformers/all-MiniLM-L6-v2"
-    rerank_model: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
+    embedding_model: str = DEFAULT_EMBEDDING_MODEL
+    rerank_model: str = DEFAULT_RERANK_MODEL
     max_findings: int = Field(12, ge=1, le=MAX_FINDINGS)
     default_query_limit: int = Field(10, ge=1, le=MAX_HITS)
     registry_token: SecretStr | None = None

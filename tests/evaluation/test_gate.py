@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -11,7 +10,7 @@ from support.evidence_model import from_evidence
 from sempkg_agent import Curator
 from sempkg_agent.answering.llm import prompts
 from sempkg_agent.backends import local
-from sempkg_agent.retrieval import rerank, scope
+from sempkg_agent.retrieval import ranker, scope
 
 FIXTURE = Path(__file__).parent / "fixture"
 GATE = [
@@ -54,12 +53,10 @@ def test_the_gate_passes(gate):
 
 @pytest.mark.usefixtures("_either_answerer")
 def test_it_fails_when_ranking_is_upside_down(gate, monkeypatch):
-    search = rerank.search
+    def worst_only(ranking):
+        return ranking.only([int(ranking.scores.argmin())])
 
-    def worst_first(query, limit, **options):
-        return [replace(each, score=1 / each.score) for each in search(query, 1_000, **options)[::-1][:3]]
-
-    monkeypatch.setattr(rerank, "search", worst_first)
+    monkeypatch.setattr(ranker.Ranking, "best_first", worst_only)
     assert gate() >= {"hit_rate", "fact_rate"}
 
 

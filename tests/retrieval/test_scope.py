@@ -49,11 +49,18 @@ def test_an_unknown_scope_lists_what_is_installed(cli, scope):
     assert "Installed: acme@2.0, acme@1.0." in outcome.err
 
 
+def missing(release):
+    return (
+        f"acme {release} is not installed; this comes from acme@2.0. Installed: acme@2.0, acme@1.0. "
+        f"Add it with `sempkg-agent add SOURCE --name acme --version {release}`."
+    )
+
+
 @pytest.mark.usefixtures("releases")
 def test_a_release_that_only_the_prompt_names_is_a_warning(cli):
     answer = cli.json("ask", "What is TIMEOUT in acme 1.5?")
     assert cited(answer) == [("2.0", "TIMEOUT = 30")]
-    assert answer["result"]["warnings"] == ["acme 1.5 is not installed; this comes from acme@2.0."]
+    assert answer["result"]["warnings"] == [missing("1.5")]
 
 
 @pytest.mark.parametrize(
@@ -111,7 +118,7 @@ def test_a_prompt_picks_only_what_it_clearly_names(add, workspace):
         "在acme 1.0的retry": (["acme@1.0"], ()),
         "@acme pump retry": (["acme@2.0"], ()),
         "retry in acme@latest": (["acme@2.0"], ()),
-        "retry in acme 3?": (["acme@2.0"], ("acme 3 is not installed; this comes from acme@2.0.",)),
+        "retry in acme 3?": (["acme@2.0"], (missing("3"),)),
         "acme 1.0 or acme 2.0": (["acme@1.0"], ("acme 2.0 was not searched; this comes from acme@1.0.",)),
         "call acme 3 times": (defaults, ()),
         "retry in version 1.0 of HTTP": (defaults, ()),

@@ -20,7 +20,7 @@ UNLOCKED_IMPORTS = """
 import sys
 from fastapi.testclient import TestClient
 from sempkg_agent import Assistant
-from sempkg_agent.answering.importing import IMPORTING
+from sempkg_agent.lazy_imports import IMPORTING
 
 class Spy:
     def find_spec(name, *_):

@@ -1,28 +1,42 @@
 """Writing answers without a model: quotations of the passages that answer, a comparison of versions, or a refusal."""
 
 from collections.abc import Iterator, Sequence
-from textwrap import dedent
 
-from sempkg_agent.answering.markdown import escaped, escaped_around_code, fenced
+from sempkg_agent.answering.markdown import escaped, escaped_around_code, quotation
+from sempkg_agent.backends.base import Retrieved
 from sempkg_agent.contract.answers import Finding, Result
 from sempkg_agent.diff.evidence import ChangeSummary
-from sempkg_agent.retrieval.chunking import HEADING_SEPARATOR
 from sempkg_agent.retrieval.scope import ScopeOf, Searchable
+from sempkg_agent.retrieval.well_known import how_to_add
 
-MAX_SHOWN_CHARS = 6_000  # of one quotation; only a single enormous line reaches it
+NOTHING_ANSWERS = "I don't know: nothing in the packages searched answers this."
+NOT_SURE = "I don't know: I am not sure that any passage answers this."
 QUOTED_PER_SIDE = 2
 
 _SECTION = "### "
 
 
 def quoted(
-    findings: list[Finding], languages: list[str], searched: list[str], inventory: str, warnings: list[str]
+    findings: list[Finding], retrieved: Retrieved, scope: ScopeOf[Searchable], inventory: str, warnings: list[str]
 ) -> Result:
-    """Return the answer that consists of `findings`. With none, it is a refusal."""
-    if not findings:
-        return refusal(searched, inventory, warnings)
+    """Return the answer that consists of `findings`, the checked start of what was `retrieved`. With none, refuse."""
+    absent = [f"{name} is not installed. {how_to_add(name)}" for name in scope.absent_packages]
+    if findings:
+        languages = [each.language for each in retrieved.evidence]
+        result = _of_quotations(findings, languages, scope.labels, [*absent, *warnings])
+    elif absent:
+        result = _not_found(" ".join(absent), scope.labels, warnings, inventory)
+    elif retrieved.related:
+        result = _not_found(NOT_SURE, scope.labels, warnings)
+    else:
+        result = _not_found(NOTHING_ANSWERS, scope.labels, warnings, inventory)
+    confidence = retrieved.confidence and round(retrieved.confidence, 3)
+    return result.model_copy(update={"confidence": confidence, "related": list(retrieved.related)})
+
+
+def _of_quotations(findings: list[Finding], languages: list[str], searched: list[str], warnings: list[str]) -> Result:
     lead = f"From {', '.join(dict.fromkeys(finding.label for finding in findings))}:"
-    numbered = enumerate(zip(findings, languages, strict=True), 1)
+    numbered = enumerate(zip(findings, languages, strict=False), 1)
     return Result(
         status="answered",
         summary=f"Quoted from {', '.join(finding.citation for finding in findings)}.",
@@ -33,20 +47,9 @@ def quoted(
     )
 
 
-def refusal(searched: list[str], inventory: str, warnings: list[str]) -> Result:
-    """Return the `not_found` answer, which says what is installed."""
-    summary = "I don't know: nothing in the packages searched answers this."
-    answer = f"{summary}\n\n{escaped(inventory)}"
+def _not_found(summary: str, searched: list[str], warnings: list[str], inventory: str = "") -> Result:
+    answer = "\n\n".join(filter(None, (escaped_around_code(summary), escaped(inventory))))
     return Result(status="not_found", summary=summary, answer=answer, packages_searched=searched, warnings=warnings)
-
-
-def quotation(finding: Finding, references: str, language: str = "") -> str:
-    """Format one finding as Markdown: its title, `references`, and its snippet in a fence."""
-    text = dedent(finding.snippet)
-    if len(text) > MAX_SHOWN_CHARS:
-        text = f"{text[:MAX_SHOWN_CHARS]} […]"
-    title = HEADING_SEPARATOR.join((finding.symbol or finding.file).split(HEADING_SEPARATOR)[-2:])
-    return f"**{escaped(title)}** {references}\n\n{fenced(text, language)}"
 
 
 def quoted_comparison(
@@ -61,7 +64,7 @@ def quoted_comparison(
     quoted = [finding for finding in quoted if cited.add([finding])]
     if not cited.findings:
         no_match_note = [f"No change of that kind was found. {changes.tally}"] if changes.tally else []
-        return refusal(scope.labels, inventory, [*warnings, *no_match_note])
+        return _not_found(NOTHING_ANSWERS, scope.labels, [*warnings, *no_match_note], inventory)
     old, new = scope.labels
     lead = [escaped(f"From {old} (old) to {new} (new):"), "\n".join(lines), escaped_around_code(changes.tally)]
     lead += ["No changed symbol or changelog entry was found on this."] if changes.is_unchanged else []

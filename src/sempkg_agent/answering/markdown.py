@@ -1,9 +1,14 @@
 """Answers as Markdown. Text from documents and users is fenced or escaped, so that it stays text."""
 
 import re
+from textwrap import dedent
 
 from sempkg_agent.contract.answers import Clarification, Finding, Result
+from sempkg_agent.contract.base import strip_controls
 from sempkg_agent.contract.excerpts import Excerpt
+from sempkg_agent.retrieval.chunking import HEADING_SEPARATOR
+
+MAX_SHOWN_CHARS = 6_000  # of one quotation; only a single enormous line reaches it
 
 _SPECIAL = re.compile(r"[\\`*\[\]<>&|~]|(?<![^\W_])_|_(?![^\W_])")
 _SPAN_OR_SPECIAL = re.compile(f"(?P<span>(?<!`)`[^`]+`(?!`))|{_SPECIAL.pattern}")
@@ -38,17 +43,31 @@ def citation(excerpt: Excerpt) -> str:
     return side + (f"[{label}](<{excerpt.url}>)" if excerpt.url else label)
 
 
+def quotation(excerpt: Excerpt, references: str, language: str = "") -> str:
+    """Format an excerpt as Markdown: its title, `references`, and its snippet in a fence."""
+    text = dedent(excerpt.snippet)
+    if len(text) > MAX_SHOWN_CHARS:
+        text = f"{text[:MAX_SHOWN_CHARS]} […]"
+    title = HEADING_SEPARATOR.join((excerpt.symbol or excerpt.file).split(HEADING_SEPARATOR)[-2:])
+    return f"**{escaped(title)}** {references}\n\n{fenced(text, language)}"
+
+
+def confidence_note(confidence: float) -> str:
+    """Say how sure a quoted answer is. That its lines are verified does not make it right."""
+    return f"Confidence that these lines answer the question: {min(confidence, 0.99):.0%}."
+
+
 def without_references(answer: str) -> str:
     """Remove each `[n]` that stands outside code."""
     return _CODE_OR_REFERENCE.sub(lambda match: "" if match["numbers"] else match[0], answer)
 
 
 def render(result: Result | Clarification) -> str:
-    """Render the answer with each `[n]` written out, then its warnings and its sources."""
+    """Render the warnings, the answer with each `[n]` written out, its sources and what is related."""
     notes = [f"> **Note:** {escaped(warning)}" for warning in result.warnings]
     if isinstance(result, Clarification):
         asked = ["## Clarification needed", escaped(result.question), escaped(result.rationale), *notes]
-        return "\n\n".join(filter(None, asked))
+        return strip_controls("\n\n".join(filter(None, asked)))
     findings = dict(enumerate(result.findings, 1))
 
     def written_out(match: re.Match[str]) -> str:
@@ -57,8 +76,16 @@ def render(result: Result | Clarification) -> str:
             return match[0]
         return f"({'; '.join(citation(findings[number]) for number in numbers)})"
 
-    parts = [_CODE_OR_REFERENCE.sub(written_out, result.answer), *notes]
+    parts = [*notes, _CODE_OR_REFERENCE.sub(written_out, result.answer)]
     if result.findings:
         parts.append(f"### Sources ({len(result.findings)})")
         parts.append("\n".join(f"{n}. {citation(finding)}" for n, finding in enumerate(result.findings, 1)))
-    return "\n\n".join(parts)
+        parts += [] if result.confidence is None else [confidence_note(result.confidence)]
+    if result.related and result.findings:
+        parts += [
+            "### Also see",
+            "\n".join(f"- {citation(each)} {escaped(each.symbol or '')}".rstrip() for each in result.related),
+        ]
+    elif result.related:
+        parts += ["### Nearest passages", *(quotation(each, f"({citation(each)})") for each in result.related)]
+    return strip_controls("\n\n".join(parts))

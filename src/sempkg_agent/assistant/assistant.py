@@ -25,6 +25,7 @@ from sempkg_agent.errors import SempkgAgentError
 from sempkg_agent.lazy_imports import QUIET_SECONDS
 from sempkg_agent.retrieval.corpus import read_source
 from sempkg_agent.retrieval.encoders import Encoders
+from sempkg_agent.retrieval.selection import warm_up
 from sempkg_agent.settings import load_settings
 
 if TYPE_CHECKING:
@@ -216,6 +217,6 @@ class Assistant:
         await asyncio.sleep(QUIET_SECONDS)
         await asyncio.to_thread(import_module, "sempkg_agent.assistant.turn")
         await self.database.status()
-        await asyncio.to_thread(lambda: (self.encoders.reranker(), self.encoders.embedder()))
+        await asyncio.to_thread(warm_up, self.encoders)
         with suppress(SempkgAgentError):  # the first question will tell of it
             await self.providers.choose()

@@ -31,7 +31,8 @@ class Privacy:
         about = self.withheld_from(scope)
         if not scope.is_comparing and about != scope.labels:
             named = {index.bundle.label for index in scope.indexes if index.bundle.name in scope.named}
-            about = [label for label in about if label in named or any(f.label == label for f in quoted.findings)]
+            read = {each.label for each in quoted.findings or quoted.related[:1]}
+            about = [label for label in about if label in named | read]
         if not about:
             return None
         return f"This answer is quoted, since {_subject_and_verb(about)} local_only and never sent to a hosted model."

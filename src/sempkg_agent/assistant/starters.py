@@ -24,13 +24,15 @@ from sempkg_agent.retrieval.selection import FOR_ANSWER, select_passages
 from sempkg_agent.retrieval.terms import is_stop_word, terms
 
 STARTERS = 3
-MAX_CHECKS = 12  # each takes as long as a quoted answer
+MAX_CHECKS = 24  # each takes as long as a quoted answer
 TOPICS_SHOWN = 30
 REPLY_TOKENS = 300
 MAX_FILES_READ = 300  # the shallowest, which are the most general
 MAX_TITLE_WORDS = 4
 MIN_SECTION_WORDS = 30  # a shorter section only introduces others
-FORMAT = 1  # of the stored list; raise it when the way of choosing changes
+MIN_CODE_TERMS = 500  # with fewer, the code is only the scripts that come with a manual
+MIN_CONFIDENCE = 0.75
+FORMAT = 2  # of the stored list; raise it when the way of choosing changes
 
 _INSTRUCTIONS = """Write six short questions that a newcomer to a package would ask, each about a different everyday \
 task. One on each line, and nothing else."""
@@ -42,7 +44,10 @@ _BOILERPLATE = re.compile(
     r"(?i)\b(?:api|reference|index|contents|overview|intro\w*|welcome|quick ?start|getting started|tutorial|guide"
     r"|install\w*|usage|examples?|notes?|features|licen[cs]\w*|contribut\w*|changes|credits|links|faq|docs?|documentation"
     r"|advanced|basic|general|other|more|further|next|steps?|summary|see also|about|using|upgrad\w*|donate|sponsors"
-    r"|dependencies|requirements)\b"
+    r"|dependencies|requirements|related|team|community|authors)\b"
+)
+_FOR_MAINTAINERS = re.compile(
+    r"(?i)(?:^|/)(?:\.github|contribut\w*|code.of.conduct|governance|authors|maintainers|releasing|develop\w*)\b"
 )
 _PLAIN_TITLE = re.compile(r"[^\W\d_][\w '’-]+\??")
 
@@ -71,19 +76,18 @@ class Starters:
                 return _STORED.validate_json(stored.read_bytes())
             suggested = await asyncio.to_thread(lambda: list(islice(_suggested_questions(index), TOPICS_SHOWN)))
             generated = await self._generate(index, suggested) if by_model and suggested else []
-            found = await asyncio.to_thread(self._answerable, [*generated[: MAX_CHECKS // 2], *suggested], scope)
+            found = await asyncio.to_thread(self._answerable, [*generated[: 2 * STARTERS], *suggested], scope)
             with suppress(OSError):  # a read-only workspace only loses the saving
                 stored.write_bytes(_STORED.dump_json(found))
             return found
 
     def _answerable(self, questions: Iterable[str], scope: Scope) -> list[str]:
-        """Return the first questions that the extractive answerer can answer, each from another passage, at no cost."""
+        """Return the first questions that get a confident quoted answer, each from another passage."""
         by_place: dict[tuple[str, str], str] = {}
         for question in islice(dict.fromkeys(questions), MAX_CHECKS):
-            if passages := select_passages(
-                parse_question(question, scope), FOR_ANSWER, self._assistant.encoders
-            ).passages:
-                by_place.setdefault((passages[0].file, passages[0].title), question)
+            answer = select_passages(parse_question(question, scope), FOR_ANSWER, self._assistant.encoders)
+            if (answer.confidence or 0) >= MIN_CONFIDENCE:
+                by_place.setdefault((answer.passages[0].file, answer.passages[0].title), question)
             if len(by_place) == STARTERS:
                 break
         return list(by_place.values())
@@ -109,15 +113,20 @@ class Starters:
 def _suggested_questions(index: Index) -> Iterator[str]:
     """Yield questions on the most central topics, then on the largest public definitions, for code with no manual."""
     paths = sorted(index.bundle.texts.paths, key=lambda path: path.count("/"))
-    documents = [index.bundle.document(path) for path in paths[:MAX_FILES_READ]]
+    documents = [index.bundle.document(path) for path in paths[:MAX_FILES_READ] if not _FOR_MAINTAINERS.search(path)]
     by_role = {role: [d for d in documents if role_of(d.path, d.kind) is role] for role in (Role.DOCS, Role.CODE)}
-    # In a bundle that never says "work", that word would count against every question.
-    yield from (
-        _as_question(title, may_work=index.frequency("work") > 0) for title in _topics(index, by_role[Role.DOCS])
-    )
+    may_work = index.frequency("work") > 0  # or else that word would count against every question
+    in_code = set(terms(" ".join(line for document in by_role[Role.CODE] for line in document.lines)))
+    in_manual = {word for document in by_role[Role.DOCS] for word in re.findall(r"\w+", document.text)}
+    is_software = len(in_code) >= MIN_CODE_TERMS
+    for title in _topics(index, by_role[Role.DOCS]):
+        # What a program's code never speaks of, such as its team, is not what its users ask about.
+        if not is_software or in_code.issuperset(terms(title)):
+            yield _as_question(title, may_work=may_work)
     symbols = [symbol for document in by_role[Role.CODE] for symbol in index.bundle.graph.symbols_in(document.path)]
     for symbol in sorted(symbols, key=lambda each: (not each.docstring, each.start_line - each.end_line)):
-        if symbol.dotted_name.isidentifier() and not symbol.name.startswith("_"):
+        is_advertised = not is_software or (symbol.docstring and (symbol.name in in_manual or not in_manual))
+        if is_advertised and symbol.dotted_name.isidentifier() and not symbol.name.startswith("_"):
             yield f"What is {symbol.name} for?"
 
 
@@ -145,7 +154,7 @@ def _is_topic(title: str, package: str) -> bool:
     if title.endswith("?") or words[:2] == ["how", "to"]:
         return len(words) <= 3 * MAX_TITLE_WORDS
     return len(words) <= MAX_TITLE_WORDS and not (
-        package in words or _BOILERPLATE.search(title) or is_stop_word(words[0])
+        package in words or _BOILERPLATE.search(title) or any(map(is_stop_word, {*words} - {"and", "with"}))
     )
 
 

@@ -18,8 +18,9 @@ from sempkg_agent.backends.base import ms_since
 from sempkg_agent.contract.answers import LOCAL, Answer, AskRequest, Clarification, Result, Usage
 from sempkg_agent.contract.events import Event, Finished, Working
 from sempkg_agent.errors import BudgetError, ModelError, StateError
+from sempkg_agent.retrieval.evidence import Span
 from sempkg_agent.retrieval.follow_ups import Context, in_context
-from sempkg_agent.retrieval.question import Question, parse_question
+from sempkg_agent.retrieval.question import Question
 from sempkg_agent.retrieval.scope import inventory
 from sempkg_agent.retrieval.version_hints import version_hints
 from sempkg_agent.settings import Settings
@@ -79,11 +80,9 @@ class TurnRunner:
     async def _scope(self) -> tuple[Question[Any], Context]:
         """Resolve the versions to read and parse the question, both in the light of the conversation."""
         packages = (await self.snapshot.backend.installed()).packages
-        last = self._history[-1] if self._history else None
-        earlier = Context(last.picked, last.subject, awaits_reply=bool(last.answer.clarification)) if last else None
-        scope, search_query, context = in_context(self.request, packages, earlier)
-        question = parse_question(search_query, scope)
-        hints = await asyncio.to_thread(version_hints, question, packages)
+        earlier = _context_of(self._history[-1]) if self._history else None
+        question, context = await asyncio.to_thread(in_context, self.request, packages, earlier)
+        scope, hints = question.scope, await asyncio.to_thread(version_hints, question, packages)
         return question.within(replace(scope, warnings=(*scope.warnings, *hints))), context
 
     async def _from_cache_or_answer(self, question: Question[Any]) -> Outcome:
@@ -97,7 +96,7 @@ class TurnRunner:
     async def _answer(self, question: Question[Any], emit: Emit) -> Outcome:
         """Choose who answers: the model, unless there is none, the question is private, or the model fails."""
         scope, privacy = question.scope, self._privacy
-        if not self.provider:
+        if not self.provider or (scope.absent_packages and not scope.indexes):
             emit(Working(model=LOCAL, session_id=""))
             return Outcome(await self._quote(question), Usage())
         if privacy.withheld_from(scope):
@@ -120,7 +119,7 @@ class TurnRunner:
         evidence = retrieved.evidence[: self._max_findings]
         findings = [await backend.confirm(each.as_seen()) for each in evidence]
         warnings = [*scope.warnings, *retrieved.warnings, *backend.warnings]
-        return quoted(findings, [each.language for each in evidence], scope.labels, installed, warnings)
+        return quoted(findings, retrieved, scope, installed, warnings)
 
     async def _within_budget(self, question: Question[Any], provider: "Provider", emit: Emit) -> Outcome:
         """Let the model answer and pay for it. If it fails, quote instead."""
@@ -201,6 +200,14 @@ class TurnRunner:
     def _relay(self, event: Event) -> None:
         """Pass an event on. A cached run may serve several conversations, so it knows the id of none."""
         self.emit(event.model_copy(update={"session_id": self._session_id}) if isinstance(event, Working) else event)
+
+
+def _context_of(turn: Turn) -> Context:
+    """Return what a stored turn hands on. Only quotations count as shown: a model says new things of the same lines."""
+    result = turn.answer.result
+    excerpts = (result.findings or result.related) if result and turn.answer.usage.model == LOCAL else []
+    shown = [Span(each.package, each.version, each.file, each.start_line, each.end_line) for each in excerpts]
+    return Context(turn.picked, turn.subject, awaits_reply=not result, shown=shown)
 
 
 def _with_warnings(result: R, warnings: list[str]) -> R:

@@ -10,7 +10,7 @@ from cachetools import LRUCache
 
 from sempkg_agent.bundles.fingerprint import digest_of
 from sempkg_agent.contract.answers import Finding
-from sempkg_agent.contract.excerpts import SearchRequest, SearchResponse
+from sempkg_agent.contract.excerpts import Excerpt, SearchRequest, SearchResponse
 from sempkg_agent.diff.evidence import ChangeSummary
 from sempkg_agent.retrieval.evidence import Evidence
 from sempkg_agent.retrieval.question import Question
@@ -31,6 +31,8 @@ class Retrieved:
 
     evidence: Sequence[Evidence]
     warnings: Sequence[str] = ()
+    related: Sequence[Excerpt] = ()
+    confidence: float | None = None
 
 
 class Installed(Protocol[S_co]):

@@ -5,18 +5,19 @@ import time
 from collections.abc import Hashable, Iterable, Sequence
 
 from sempkg_agent.backends.base import Arguments, Retrieved, ToolCache, ms_since
+from sempkg_agent.bundles.fingerprint import stamp_of
 from sempkg_agent.contract.answers import Finding
 from sempkg_agent.contract.excerpts import SearchRequest, SearchResponse
 from sempkg_agent.diff.evidence import ChangeSummary, change_evidence, change_summary
 from sempkg_agent.retrieval.bm25 import search
 from sempkg_agent.retrieval.corpus import Corpus
 from sempkg_agent.retrieval.encoders import OFF, Encoders
-from sempkg_agent.retrieval.evidence import Evidence, as_finding, as_hit
+from sempkg_agent.retrieval.evidence import Evidence, as_excerpt, as_finding, as_hit
 from sempkg_agent.retrieval.index import Index, Passage
 from sempkg_agent.retrieval.query import Query
 from sempkg_agent.retrieval.question import Question, parse_search
 from sempkg_agent.retrieval.scope import Scope
-from sempkg_agent.retrieval.selection import FOR_ANSWER, SelectionConfig, for_search, select_passages
+from sempkg_agent.retrieval.selection import FOR_ANSWER, SelectionConfig, for_evidence, for_search, select_passages
 from sempkg_agent.settings import Settings
 from sempkg_agent.tools import TOOL_NAMES, Output, Toolbox
 
@@ -34,13 +35,13 @@ class LocalBackend:
         return self.corpus
 
     async def scoped(self, scope: Scope) -> "ScopedLocalBackend":
-        return ScopedLocalBackend(self, scope, await asyncio.to_thread(self._labels_with_vectors, scope.indexes))
+        return ScopedLocalBackend(self, scope, await asyncio.to_thread(self._vector_stamps, scope.indexes))
 
     async def search(self, request: SearchRequest) -> SearchResponse:
         return await asyncio.to_thread(self._search, request)
 
     async def call(self, tool: str, arguments: Arguments) -> Output:
-        cache_key = await asyncio.to_thread(self._labels_with_vectors, self.corpus.indexes) if tool == "query" else ()
+        cache_key = await asyncio.to_thread(self._vector_stamps, self.corpus.indexes) if tool == "query" else ()
         return await self.call_within(None, cache_key, tool, arguments)
 
     async def call_within(self, scope: Scope | None, cache_key: Hashable, tool: str, arguments: Arguments) -> Output:
@@ -55,24 +56,21 @@ class LocalBackend:
             tool, arguments, (scope_key, cache_key), lambda given: asyncio.to_thread(run, given)
         )
 
-    def _labels_with_vectors(self, indexes: Iterable[Index]) -> tuple[str, ...]:
-        """Return the labels of the bundles that have vectors.
-
-        `embed` gives a bundle its vectors without changing its digest.
-        """
+    def _vector_stamps(self, indexes: Iterable[Index]) -> Hashable:
+        """Return a value that changes whenever a bundle gains vectors, which its digest does not."""
         if (model := self.encoders.embedding_model).lower() == OFF:
             return ()
         from sempkg_agent.retrieval.vectors import vectors_file
 
-        return tuple(index.bundle.label for index in indexes if vectors_file(index, model).exists())
+        return tuple(stamp_of(vectors_file(index, model)) for index in indexes)
 
     def _search(self, request: SearchRequest) -> SearchResponse:
         started = time.perf_counter()
         question = parse_search(request.query, self.corpus.scope(request.package, request.version, request.query))
         warnings = [*question.scope.warnings, *self.corpus.info.warnings]
         if request.deep:
-            passages = select_passages(question, for_search(request.limit), self.encoders).passages
-            warnings += self.encoders.warnings
+            selection = select_passages(question, for_search(request.limit), self.encoders)
+            passages, warnings = selection.passages, [*warnings, *selection.warnings, *self.encoders.warnings]
         else:
             passages = search(Query(question), request.limit)
         return SearchResponse(hits=list(map(as_hit, passages)), elapsed_ms=ms_since(started), warnings=warnings)
@@ -95,7 +93,7 @@ class ScopedLocalBackend:
     async def evidence(self, question: Question[Index], count: int) -> list[Evidence]:
         if self.scope.is_comparing:
             return await asyncio.to_thread(change_evidence, question, count, self._encoders)
-        return list((await asyncio.to_thread(self._retrieve, question, for_search(count))).evidence)
+        return list((await asyncio.to_thread(self._retrieve, question, for_evidence(count))).evidence)
 
     async def answers(self, question: Question[Index]) -> Retrieved:
         return await asyncio.to_thread(self._retrieve, question, FOR_ANSWER)
@@ -115,4 +113,5 @@ class ScopedLocalBackend:
 
     def _retrieve(self, question: Question[Index], config: SelectionConfig) -> Retrieved:
         selection = select_passages(question, config, self._encoders)
-        return Retrieved(list(map(Evidence.of, selection.passages)), selection.warnings)
+        evidence, related = list(map(Evidence.of, selection.passages)), list(map(as_excerpt, selection.related))
+        return Retrieved(evidence, selection.warnings, related, selection.confidence)

@@ -10,7 +10,8 @@ import typer
 from rich.table import Column, Table
 from rich.text import Text
 
-from sempkg_agent.cli.terminal import Json, counted, out, print_json, progress_display, strip_controls, warn
+from sempkg_agent.cli.terminal import Json, counted, out, print_json, progress_display, warn
+from sempkg_agent.contract.base import strip_controls
 from sempkg_agent.errors import UsageError
 
 if TYPE_CHECKING:

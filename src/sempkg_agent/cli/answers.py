@@ -2,20 +2,27 @@
 
 from collections.abc import AsyncIterator
 from textwrap import dedent
+from typing import TYPE_CHECKING
 
 from rich.live import Live
+from rich.padding import Padding
 from rich.spinner import Spinner
 from rich.style import Style
 from rich.syntax import Syntax
 from rich.text import Text
 
-from sempkg_agent.cli.terminal import err, out, strip_controls, warn
-from sempkg_agent.contract.answers import LOCAL, Answer, Finding
+from sempkg_agent.cli.terminal import err, out, warn
+from sempkg_agent.contract.answers import LOCAL, Answer, Finding, Result
+from sempkg_agent.contract.base import strip_controls
 from sempkg_agent.contract.events import AnswerDelta, AnswerReset, Event, Finished, ToolCall
 from sempkg_agent.contract.excerpts import Excerpt
 
+if TYPE_CHECKING:
+    from sempkg_agent.retrieval.corpus import Corpus
+
 CITED_LINES = 8
 
+_THEME = "ansi_dark"
 _SIDE_COLOURS = {"old": "yellow", "new": "green"}
 
 
@@ -44,7 +51,7 @@ def _last_lines(draft: str) -> Text:
     return Text("\n").join(Text(draft[-rows * err.width :]).wrap(err, err.width)[-rows:])
 
 
-def print_answer(answer: Answer) -> None:
+def print_answer(answer: Answer, corpus: "Corpus") -> None:
     """Print an answer with its cited excerpts, its warnings and its cost."""
     from rich.markdown import Markdown
 
@@ -52,16 +59,20 @@ def print_answer(answer: Answer) -> None:
 
     result, usage = answer.result, answer.usage
     is_quoted = usage.model == LOCAL
+    warn(result.warnings if result else [])
     if not (result and result.findings and is_quoted):
         out.print(Markdown(strip_controls(result.answer if result else answer.markdown)), "")
     elif result.findings[0].side:
         out.print(Markdown(strip_controls(lead_of(result.answer))), "")
     for number, finding in enumerate(result.findings if result else [], 1):
-        if finding.verified:
-            print_excerpt(number, finding, None if is_quoted else CITED_LINES)
+        if finding.verified and is_quoted:
+            _print_quotation(number, finding, corpus)
+        elif finding.verified:
+            print_excerpt(number, finding, CITED_LINES)
         else:
             out.print(f"[{number}] {_side_label(finding)}unverified: {strip_controls(finding.citation)}\n", style="red")
-    warn(result.warnings if result else [])
+    if result:
+        _print_alternatives(result, corpus)
     if usage.requests:
         cost = "cost unknown" if usage.cost_usd is None else f"${usage.cost_usd:.4f}"
         tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
@@ -70,13 +81,42 @@ def print_answer(answer: Answer) -> None:
         )
 
 
+def _print_alternatives(result: Result, corpus: "Corpus") -> None:
+    """Print how sure an answer is and where else to look, or the nearest passages in place of one."""
+    from sempkg_agent.answering.markdown import confidence_note
+
+    if not result.findings:
+        if result.related:
+            out.print("The nearest passages, which may not answer it:\n", style="yellow")
+        for number, excerpt in enumerate(result.related, 1):
+            _print_quotation(number, excerpt, corpus)
+        return
+    if result.confidence is not None:
+        out.print(confidence_note(result.confidence), style="dim")
+    for excerpt in result.related:
+        out.print(strip_controls(f"Also see {excerpt.citation}  {excerpt.symbol or ''}"), style="dim", soft_wrap=True)
+
+
 def _side_label(excerpt: Excerpt) -> Text:
     side = excerpt.side if isinstance(excerpt, Finding) else None
     return Text(f"{side}: ", _SIDE_COLOURS[side]) if side else Text()
 
 
-def print_excerpt(number: int, excerpt: Excerpt, max_lines: int | None = None) -> None:
-    """Print an excerpt: its citation, what it is part of, its link, and the numbered lines."""
+def _print_quotation(number: int, excerpt: Excerpt, corpus: "Corpus") -> None:
+    """Print a whole excerpt: a docstring as prose, and anything else as lines."""
+    from rich.markdown import Markdown
+
+    from sempkg_agent.answering.docstrings import as_prose
+
+    if prose := as_prose(excerpt, corpus):
+        _print_heading(number, excerpt)
+        out.print(Padding.indent(Markdown(strip_controls(prose), code_theme=_THEME, hyperlinks=False), 2), "")
+    else:
+        print_excerpt(number, excerpt)
+
+
+def _print_heading(number: int, excerpt: Excerpt) -> None:
+    """Print an excerpt's citation, what it is part of, and its link."""
     heading = Text.assemble(
         (f"[{number}] ", "dim"),
         _side_label(excerpt),
@@ -87,12 +127,17 @@ def print_excerpt(number: int, excerpt: Excerpt, max_lines: int | None = None) -
     out.print(heading, soft_wrap=True)
     if excerpt.url:
         out.print(strip_controls(excerpt.url), style="dim", soft_wrap=True)
+
+
+def print_excerpt(number: int, excerpt: Excerpt, max_lines: int | None = None) -> None:
+    """Print an excerpt's numbered lines under its heading."""
+    _print_heading(number, excerpt)
     lines = dedent(strip_controls(excerpt.snippet)).split("\n")
     out.print(
         Syntax(
             "\n".join(lines[:max_lines]),
             Syntax.guess_lexer(excerpt.file),
-            theme="ansi_dark",
+            theme=_THEME,
             line_numbers=True,
             start_line=excerpt.start_line,
             word_wrap=True,

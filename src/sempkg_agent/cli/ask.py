@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
@@ -12,6 +12,7 @@ from sempkg_agent.cli.curating import ensure_sources
 from sempkg_agent.cli.terminal import Json, Package, Version, With, out, print_json, progress_display, warn
 from sempkg_agent.contract.answers import AskRequest
 from sempkg_agent.contract.excerpts import MAX_HITS, SearchRequest
+from sempkg_agent.errors import NotInstalledError
 
 if TYPE_CHECKING:
     from sempkg_agent.assistant.assistant import Assistant
@@ -43,6 +44,8 @@ def ask(
     sempkg-agent ask "What breaks if I upgrade?" --package flask@2.2.5 --compare-to 3.1.2
     ```
     """
+    from sempkg_agent.assistant.embedding import BackgroundEmbedding
+
     request = AskRequest(
         prompt=question, model=model, session_id=session, package=package, version=version, compare_to=compare_to
     )
@@ -51,11 +54,15 @@ def ask(
     catalog = assistant.models()
     if model and all(each.id != model for each in catalog.models):
         warn([f"{model} is not in the catalog, so {catalog.default} answers. Set SEMPKG_AGENT_MODEL to use it."])
+    is_unfinished = _embed_briefly(assistant, request)
     answer = run_with(assistant, stream_answer(assistant.stream(request)))
     if json:
         print_json(answer)
     else:
-        print_answer(answer)
+        print_answer(answer, assistant.snapshot.corpus)
+    if is_unfinished:
+        BackgroundEmbedding(assistant.settings).start(detached=True)
+        warn(["Not all passages have vectors yet. `embed` goes on in the background, and answers improve as it does."])
 
 
 @app.command()
@@ -86,6 +93,17 @@ def search(
     if not response.hits:
         out.print("Nothing matches. `sempkg-agent list` shows what is installed.")
     warn(response.warnings)
+
+
+def _embed_briefly(assistant: "Assistant", request: AskRequest) -> bool:
+    """Give the bundles that `request` asks about their vectors, and return whether time ran out."""
+    from sempkg_agent.assistant.embedding import embed_briefly
+    from sempkg_agent.retrieval.follow_ups import in_context
+
+    with suppress(NotInstalledError), progress_display() as progress:  # it may be an MCP backend's package
+        question, _ = in_context(request, assistant.snapshot.corpus.packages, None)
+        return embed_briefly(question.scope.indexes, assistant.encoders, progress)
+    return False
 
 
 def open_assistant(context: typer.Context) -> "Assistant":

@@ -7,7 +7,8 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from sempkg_agent.cli.terminal import counted, out, print_error, strip_controls, warn
+from sempkg_agent.cli.terminal import counted, out, print_error, warn
+from sempkg_agent.contract.base import strip_controls
 from sempkg_agent.contract.service import CorpusInfo
 
 if TYPE_CHECKING:

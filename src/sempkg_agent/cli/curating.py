@@ -10,7 +10,8 @@ from pydantic import RootModel
 from rich.text import Text
 
 from sempkg_agent.cli.corpus import NOTHING_INSTALLED, print_added, print_corpus, print_synced
-from sempkg_agent.cli.terminal import Json, counted, err, out, print_json, progress_display, strip_controls, warn
+from sempkg_agent.cli.terminal import Json, counted, err, out, print_json, progress_display, warn
+from sempkg_agent.contract.base import strip_controls
 
 if TYPE_CHECKING:
     from sempkg_agent.curator import Curator

@@ -9,7 +9,8 @@ from rich.syntax import Syntax
 from rich.text import Text
 
 from sempkg_agent.cli.ask import open_assistant, run_with
-from sempkg_agent.cli.terminal import Json, counted, out, print_json, strip_controls, warn
+from sempkg_agent.cli.terminal import Json, counted, out, print_json, warn
+from sempkg_agent.contract.base import strip_controls
 from sempkg_agent.contract.changes import Change, ChangeKind, Comparison, DiffRequest
 
 _TITLES: dict[ChangeKind, str] = {

@@ -12,7 +12,8 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemaining
 from rich.table import Column, Table
 
 from sempkg_agent.cli.ask import open_assistant, run_with
-from sempkg_agent.cli.terminal import Json, counted, err, out, print_error, print_json, strip_controls, warn
+from sempkg_agent.cli.terminal import Json, counted, err, out, print_error, print_json, warn
+from sempkg_agent.contract.base import strip_controls
 from sempkg_agent.errors import UsageError
 from sempkg_agent.evaluation.gap_report import DEFAULT_DAYS, DEFAULT_GAPS, MAX_DAYS, MAX_GAPS, GapReport, as_csv
 

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from sempkg_agent.cli.ask import open_assistant, run_with
-from sempkg_agent.cli.terminal import Json, out, print_json, strip_controls
+from sempkg_agent.cli.terminal import Json, out, print_json
+from sempkg_agent.contract.base import strip_controls
 from sempkg_agent.contract.lookup import LookupAnswer, LookupRequest
 
 if TYPE_CHECKING:

@@ -26,6 +26,7 @@ def mcp(
     sempkg-agent -C ~/knowledge mcp
     ```
     """
+    from sempkg_agent.assistant.embedding import BackgroundEmbedding
     from sempkg_agent.server import logs
     from sempkg_agent.server.mcp import create_server
 
@@ -36,4 +37,9 @@ def mcp(
     warn(assistant.corpus().warnings)
     server = create_server(assistant)
     logs.configure(assistant.settings)
-    server.run("stdio")
+    embedding = BackgroundEmbedding(assistant.settings)
+    embedding.start()
+    try:
+        server.run("stdio")
+    finally:
+        embedding.stop()

@@ -3,7 +3,6 @@
 Results go to standard output, and everything else to standard error.
 """
 
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Annotated
@@ -15,11 +14,10 @@ from rich.progress import BarColumn, Progress, SpinnerColumn, TaskProgressColumn
 from rich.text import Text
 
 from sempkg_agent.bundles import progress as steps
+from sempkg_agent.contract.base import strip_controls
 
 out = Console(markup=False, highlight=False, emoji=False)
 err = Console(markup=False, highlight=False, emoji=False, stderr=True, soft_wrap=True)
-
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, as any matching route returns it.")]
 Package = Annotated[str | None, typer.Option(metavar="NAME[@V]", help="Look only in this package.")]
@@ -28,11 +26,6 @@ With = Annotated[
     list[str] | None,
     typer.Option("--with", metavar="SOURCE", help="Add this source first, unless it is there already. Repeatable."),
 ]
-
-
-def strip_controls(text: str) -> str:
-    """Replace the control characters by which a document could drive the terminal with spaces."""
-    return _CONTROL.sub(" ", text)
 
 
 def print_json(result: BaseModel) -> None:

@@ -40,13 +40,9 @@ class Finding(Excerpt, frozen=True):
     """Of the bundle, as it was when the lines were read."""
     check: Check
     verified: bool
+    """Whether the lines are the file's own. It does not say that they answer the question."""
     side: Side | None = None
     """In a question across two versions, which of them the lines are from."""
-
-    @property
-    def label(self) -> str:
-        """`package@version`."""
-        return f"{self.package}@{self.version}"
 
 
 class Result(Message, frozen=True):
@@ -61,6 +57,11 @@ class Result(Message, frozen=True):
     packages_searched: list[str] = []
     findings: list[Finding] = []
     warnings: list[str] = []
+    confidence: float | None = Field(None, ge=0, le=1)
+    """The chance that the quoted passages answer the question. Null where it is not estimated."""
+    related: list[Excerpt] = []
+    """Best first. With `not_found`, the nearest passages, unless the question is off topic. With `answered`, further
+    places to look."""
 
 
 class Clarification(Message, frozen=True):

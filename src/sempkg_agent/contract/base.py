@@ -1,5 +1,6 @@
 """The base of every message, and the types of their fields."""
 
+import re
 from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, StringConstraints
@@ -22,3 +23,8 @@ Title = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, ma
 
 class Message(BaseModel, frozen=True, use_attribute_docstrings=True):
     """Base of everything that crosses a transport."""
+
+
+def strip_controls(text: str) -> str:
+    """Replace the control characters by which a document could drive a terminal with spaces."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", " ", text)

@@ -55,10 +55,15 @@ class Excerpt(Message, frozen=True):
     """A PDF page, a notebook cell or a JSON pointer."""
 
     @property
+    def label(self) -> str:
+        """`package@version`."""
+        return f"{self.package}@{self.version}"
+
+    @property
     def citation(self) -> str:
         """`package@version path:lines`."""
         lines = self.start_line if self.start_line == self.end_line else f"{self.start_line}-{self.end_line}"
-        return f"{self.package}@{self.version} {self.file}:{lines}"
+        return f"{self.label} {self.file}:{lines}"
 
 
 class Source(Excerpt, frozen=True):

@@ -6,7 +6,7 @@ from sempkg_agent.curator.reports import Embedded
 from sempkg_agent.errors import UsageError
 from sempkg_agent.retrieval.corpus import Corpus
 from sempkg_agent.retrieval.encoders import OFF, EncoderError, Encoders
-from sempkg_agent.retrieval.vectors import embed, load_vectors
+from sempkg_agent.retrieval.vectors import embed, is_embedded
 
 
 def embed_all(workspace: Workspace, model: str, progress: Progress) -> Embedded:
@@ -16,7 +16,7 @@ def embed_all(workspace: Workspace, model: str, progress: Progress) -> Embedded:
     corpus, encoders = Corpus.load(workspace, progress), Encoders(OFF, model)
     computed = {}
     for index in sorted(corpus.indexes, key=lambda index: index.size):
-        if load_vectors(index, model) is not None:
+        if is_embedded(index, model):
             computed[index.bundle.label] = 0
         elif embedder := encoders.embedder():
             computed[index.bundle.label] = embed(index, embedder, progress)

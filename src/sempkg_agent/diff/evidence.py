@@ -23,7 +23,7 @@ from sempkg_agent.retrieval.query import Query
 from sempkg_agent.retrieval.question import Question
 from sempkg_agent.retrieval.roles import Role, role_of
 from sempkg_agent.retrieval.scope import Scope
-from sempkg_agent.retrieval.selection import FOR_ANSWER, for_search, select_passages
+from sempkg_agent.retrieval.selection import FOR_ANSWER, for_evidence, select_passages
 
 MAX_TOPIC_CHANGES = 5
 MAX_OVERVIEW_CHANGES = 24  # about what a model's first request has room for
@@ -96,7 +96,7 @@ def change_evidence(question: Question[Index], count: int, encoders: Encoders) -
     query = Query(question)
     changes = named_symbol_changes(query) or topic_changes(query, MIN_COVERAGE, encoders)
     changed = _as_evidence(changes[:MAX_TOPIC_CHANGES], TOPIC_LINES, scope)
-    selections = (select_passages(question.within(side), for_search(count), encoders) for side in scope.each_side())
+    selections = (select_passages(question.within(side), for_evidence(count), encoders) for side in scope.each_side())
     sides = (_without_changelog(selection.passages)[: count // 2] for selection in selections)
     found = map(Evidence.of, filter(None, chain(*zip_longest(*sides))))
     return [*changed, *(each for each in found if not any(other.covers(each) for other in changed))]

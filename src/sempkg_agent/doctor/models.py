@@ -10,7 +10,7 @@ from sempkg_agent.answering.llm.catalog import ANTHROPIC, catalog, is_openrouter
 from sempkg_agent.contract.answers import LOCAL
 from sempkg_agent.doctor.report import Finding, fault_from_message
 from sempkg_agent.errors import UsageError
-from sempkg_agent.retrieval.encoders import OFF, EncoderError
+from sempkg_agent.retrieval.encoders import OFF, EncoderError, adapter_for
 from sempkg_agent.settings import PREFIX, Settings
 
 if TYPE_CHECKING:
@@ -86,13 +86,14 @@ def check_encoders(settings: Settings) -> Iterator[Finding]:
 
 def _check_encoder(setting: str, model: str) -> Finding:
     from sempkg_agent.retrieval.encoders.cache import prepared
-    from sempkg_agent.retrieval.encoders.runtime import CrossEncoder, SentenceEncoder
+    from sempkg_agent.retrieval.encoders.runtime import CrossEncoder, QuestionEncoder, SentenceEncoder
 
     try:
         if setting == "RERANK_MODEL":
             CrossEncoder(model).scores(_SAMPLE, [_SAMPLE])
         else:
-            SentenceEncoder(model).vectors([_SAMPLE])
+            SentenceEncoder(model).token_vectors([_SAMPLE])
+            QuestionEncoder(model, adapter_for(model)).encode(_SAMPLE)
     except EncoderError as error:
         fix = f"Run this again with a network, or set {PREFIX}{setting} to a folder that holds the model, or to off."
         return Finding("fault", f"{model} is unavailable: {error}.", fix)

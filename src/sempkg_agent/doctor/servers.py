@@ -18,7 +18,7 @@ async def check_servers(settings: Settings) -> list[Finding]:
                 findings.append(await check(settings, address))
             except SempkgAgentError as error:
                 findings.append(fault_from_message(str(error)))
-    return findings or [Finding("ok", "No outside server is set.")]
+    return findings or [Finding("ok", "No MCP server is set.")]
 
 
 async def _check_backend(settings: Settings, command: str) -> Finding:

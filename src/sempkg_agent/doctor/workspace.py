@@ -51,7 +51,7 @@ def check_indexes(settings: Settings, progress: Progress) -> Iterator[Finding]:
 
     One that is missing, stale or damaged is built now, as the next start would otherwise do.
     """
-    from sempkg_agent.retrieval.vectors import load_vectors
+    from sempkg_agent.retrieval.vectors import is_embedded
 
     workspace, bundles, indexes = Workspace(settings.mcp_workspace), list[Bundle](), []
     with suppress(WorkspaceError):  # the workspace's own check tells of it
@@ -66,7 +66,7 @@ def check_indexes(settings: Settings, progress: Progress) -> Iterator[Finding]:
     elif not bundles:
         yield Finding("note", "Not checked, as no bundle opens.")
     model = settings.embedding_model
-    if model.lower() != OFF and (unembedded := [i.bundle.label for i in indexes if load_vectors(i, model) is None]):
+    if model.lower() != OFF and (unembedded := [i.bundle.label for i in indexes if not is_embedded(i, model)]):
         yield Finding(
             "note", f"Nothing is found by meaning yet in {', '.join(unembedded)}.", "Run `sempkg-agent embed`."
         )

@@ -15,7 +15,6 @@ from sempkg_agent.contract.answers import LOCAL, Result
 from sempkg_agent.evaluation.golden import Case
 from sempkg_agent.evaluation.scoring import contains_fact
 from sempkg_agent.retrieval.corpus import Corpus
-from sempkg_agent.retrieval.follow_ups import is_follow_up
 from sempkg_agent.retrieval.roles import Role, role_of
 from sempkg_agent.retrieval.terms import is_stop_word, looks_like_code, tokens
 from sempkg_agent.state.reports import VotedTurn
@@ -64,7 +63,7 @@ def from_feedback(votes: Iterable[VotedTurn]) -> Iterator[Case]:
         asked = Case(question=request.prompt, package=request.package, version=request.version)
         if not (request.package or request.version) and len(turn.picked) == 1:
             asked = asked.model_copy(update={"package": turn.picked[0]})
-        if is_follow_up(request.prompt) and turn.subject not in request.prompt:
+        if turn.is_follow_up:
             expected = {"todo": f"Word this follow-up so that it stands alone. It followed: {turn.subject}"}
         elif rating == "up" and result:
             expected = {}

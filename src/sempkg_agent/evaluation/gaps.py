@@ -16,12 +16,11 @@ from sempkg_agent.evaluation.gap_report import DEFAULT_DAYS, DEFAULT_GAPS, Activ
 from sempkg_agent.retrieval.bm25 import search
 from sempkg_agent.retrieval.corpus import Corpus
 from sempkg_agent.retrieval.evidence import as_hit
-from sempkg_agent.retrieval.follow_ups import continued, is_follow_up
+from sempkg_agent.retrieval.follow_ups import Context, in_context
 from sempkg_agent.retrieval.index import Index, Passage
 from sempkg_agent.retrieval.query import Query
-from sempkg_agent.retrieval.question import Question, parse_search
+from sempkg_agent.retrieval.question import Question
 from sempkg_agent.retrieval.selection import FOR_ANSWER, select_passages
-from sempkg_agent.retrieval.version_pairs import resolve_question_scope
 from sempkg_agent.state import reports
 from sempkg_agent.state.history import Turn
 from sempkg_agent.state.reports import QuestionRow
@@ -115,16 +114,11 @@ def _representative(group: Sequence[QuestionRow]) -> QuestionRow:
 
 def _reparse(turn: Turn, corpus: Corpus) -> Question[Index] | None:
     """Parse a turn's question as it would be searched today. Return None if its package or version is gone."""
-    request = turn.request
+    earlier = Context(turn.picked, turn.subject, awaits_reply=True) if turn.is_follow_up else None
     try:
-        scope = resolve_question_scope(corpus.packages, request, turn.picked)
+        return in_context(turn.request, corpus.packages, earlier)[0]
     except (NotInstalledError, UsageError):
         return None
-    if not is_follow_up(request.prompt) or turn.subject in request.prompt:
-        return parse_search(request.prompt, scope)
-    return parse_search(
-        f"{turn.subject} {request.prompt}", continued(scope, turn.picked, corpus.packages) if turn.picked else scope
-    )
 
 
 def _repeats(passage: Passage, old: Finding) -> bool:

@@ -20,6 +20,7 @@ from sempkg_agent.evaluation.golden import Case
 from sempkg_agent.evaluation.report import Setup
 from sempkg_agent.evaluation.scoring import Outcome, error_outcome, score
 from sempkg_agent.evaluation.targets import Target, TargetResolver
+from sempkg_agent.retrieval.selection import warm_up
 
 CALLER = "evaluation"
 
@@ -114,8 +115,7 @@ class Run:
     def _warm(self) -> None:
         """Load the encoders, so that this is no part of the first questions' latency."""
         encoders = self._assistant.encoders
-        encoders.reranker()
-        encoders.embedder()
+        warm_up(encoders)
         self.warnings = [*self._assistant.corpus().warnings, *encoders.warnings]
 
     async def _work(self, waiting: Iterator[str], progress: Callable[[int], None]) -> None:

@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 from itertools import accumulate, groupby, pairwise
 
 from sempkg_agent.bundles.code.symbols import VALUE_KINDS, Symbol
-from sempkg_agent.bundles.documents import CSV, HTML, JSON, RECORD_LANGUAGES, WORD, Document
+from sempkg_agent.bundles.documents import CSV, HTML, JSON, RECORD_LANGUAGES, Document
 from sempkg_agent.bundles.readers.json_records import unescaped
 from sempkg_agent.bundles.readers.outline import Heading, outline_of
-from sempkg_agent.bundles.readers.record_titles import record_titles, table_headers
+from sempkg_agent.bundles.readers.record_titles import record_titles
+from sempkg_agent.bundles.readers.table_headers import table_headers
 from sempkg_agent.bundles.readers.web_page import WebPage
 
 TARGET_CHARS = 900
@@ -44,9 +45,8 @@ def chunks_of(document: Document, symbols: Sequence[Symbol]) -> Iterator[Chunk]:
     if document.syntax in RECORD_LANGUAGES:
         return _record_chunks(document, splitter)
     if document.syntax == HTML:
-        return _web_page_chunks(WebPage(document), splitter)
-    chunks = _text_chunks(document, symbols, splitter)
-    return _with_table_headers(chunks, table_headers(document)) if document.syntax == WORD else chunks
+        return _with_table_headers(_web_page_chunks(WebPage(document), splitter), table_headers(document))
+    return _with_table_headers(_text_chunks(document, symbols, splitter), table_headers(document))
 
 
 def _with_table_headers(chunks: Iterable[Chunk], headers: dict[int, str]) -> Iterator[Chunk]:
@@ -176,7 +176,7 @@ def _definitions(symbols: Sequence[Symbol], splitter: _Splitter) -> Iterator[tup
             continue
         if splitter.size(start, end) <= WHOLE_CHARS:
             whole_until = end
-        start = _comment_start(splitter.lines, start)
+        start = comment_start(splitter.lines, start)
         owners[start - 1 : end] = [symbol.dotted_name] * (end - start + 1)
     start = 1
     for owner, run in groupby(owners):
@@ -185,7 +185,7 @@ def _definitions(symbols: Sequence[Symbol], splitter: _Splitter) -> Iterator[tup
         start += length
 
 
-def _comment_start(lines: list[str], line: int) -> int:
+def comment_start(lines: list[str], line: int) -> int:
     """Return the first line of the comment above `line`, or `line` itself. Inside `/* */` a line need bear no mark."""
     if line > 1 and lines[line - 2].rstrip().endswith("*/"):
         above = range(line - 1, max(line - 1 - MAX_COMMENT_LINES, 0), -1)

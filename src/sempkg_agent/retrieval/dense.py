@@ -1,50 +1,64 @@
-"""Finding passages by meaning, and merging them with what keywords found."""
+"""Dense retrieval: finding passages by their vectors, and matching them token by token (late interaction)."""
 
 import math
-from collections import defaultdict
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 from heapq import nlargest
 from operator import itemgetter
+from typing import Self
 
-from sempkg_agent.retrieval.bm25 import decayed, prior
+import numpy as np
+from numpy.typing import NDArray
+
 from sempkg_agent.retrieval.encoders import OFF, Encoders
-from sempkg_agent.retrieval.index import Passage
-from sempkg_agent.retrieval.normalize import plain
+from sempkg_agent.retrieval.encoders.runtime import QuestionEncoder, QuestionVectors
+from sempkg_agent.retrieval.index import Index
+from sempkg_agent.retrieval.normalize import abridged, words_only
 from sempkg_agent.retrieval.query import Query
-from sempkg_agent.retrieval.roles import role_of
-
-DEPTH = 60
-TEMPERATURE = 0.2  # a passage whose cosine is this far below the best one's counts for 1/e
-SUPPORT_DECAY = 0.85  # as with keywords, a file's passages vouch for each other
-FILE_WEIGHT = 0.4
+from sempkg_agent.retrieval.vectors import Vectors, load_vectors
 
 
-def dense_search(query: Query, encoders: Encoders) -> list[Passage]:
-    """From the bundles in scope that have vectors, nearest first, with scores of about 1 and less."""
-    if encoders.embedding_model.lower() == OFF:
-        return []
-    from sempkg_agent.retrieval.vectors import load_vectors, nearest  # numpy is slow to import
+@dataclass(frozen=True)
+class DenseQuery:
+    """A question's vectors, with those of the bundles in its scope that have any."""
 
-    stores = [(index, load_vectors(index, encoders.embedding_model)) for index in query.scope.indexes]
-    embedded = [(index, vectors) for index, vectors in stores if vectors is not None]
-    if not embedded or not (embedder := encoders.embedder()):
-        return []
-    (direction,) = embedder.vectors([plain(query.text)])
-    near = ((*hit, index) for index, vectors in embedded for hit in nearest(vectors, direction, DEPTH))
-    best = nlargest(DEPTH, near, key=itemgetter(0))
-    passages = (index.passage(chunk, math.exp((cosine - best[0][0]) / TEMPERATURE)) for cosine, chunk, index in best)
-    return [replace(p, score=p.score * prior(query, p.bundle.name, role_of(p.file, p.kind))) for p in passages]
+    question: QuestionVectors
+    stores: Mapping[Index, Vectors]
+
+    @classmethod
+    def of(cls, query: Query, encoders: Encoders) -> Self | None:
+        """Return None if there is no embedder, or no bundle has vectors."""
+        if (model := encoders.embedding_model).lower() == OFF or not _stores(query, model):
+            return None
+        return cls.with_encoder(query, encoder) if (encoder := encoders.question_encoder()) else None
+
+    @classmethod
+    def with_encoder(cls, query: Query, encoder: QuestionEncoder) -> Self:
+        return cls(encoder.encode(as_embedded(query)), _stores(query, encoder.model))
+
+    def has(self, index: Index, chunk: int) -> bool:
+        return chunk in self.stores.get(index, ())
+
+    def nearest(self, count: int) -> list[tuple[float, Index, int]]:
+        """Return the closest passages as (cosine, index, chunk), the closest first."""
+        near = (
+            (cosine, index, chunk)
+            for index, vectors in self.stores.items()
+            for cosine, chunk in vectors.nearest(self.question.direction, count)
+        )
+        return nlargest(count, near, key=itemgetter(0))
+
+    def similarities(self, index: Index, chunk: int) -> NDArray[np.float32]:
+        """Return the cosine of each of the question's tokens (rows) with each of the passage's (columns)."""
+        tokens = self.question.tokens
+        bits = np.unpackbits(self.stores[index].token_bits(chunk), axis=1, count=tokens.shape[1]).astype(np.float32)
+        with_signs = 2 * np.einsum("qd,pd->qp", tokens, bits) - tokens.sum(axis=1, keepdims=True)
+        return np.asarray(with_signs / math.sqrt(tokens.shape[1]), np.float32)
 
 
-def merged(by_keywords: list[Passage], similar: list[Passage], weight: float) -> list[Passage]:
-    """Both lists as one. A passage gains by what its file means, and at `weight` by what it means itself."""
-    scores: defaultdict[Passage, float] = defaultdict(float)
-    of_files: defaultdict[object, list[float]] = defaultdict(list)
-    for passage in by_keywords:
-        scores[replace(passage, score=0)] += passage.score / by_keywords[0].score
-    for passage in similar:
-        scores[replace(passage, score=0)] += weight * passage.score / similar[0].score
-        of_files[passage.home].append(passage.score)
-    support = {file: sum(decayed(each, SUPPORT_DECAY)) for file, each in of_files.items()}
-    unit = FILE_WEIGHT / max(support.values(), default=1)
-    return [replace(passage, score=score + unit * support.get(passage.home, 0)) for passage, score in scores.items()]
+def as_embedded(query: Query) -> str:
+    return words_only(abridged(query.text))
+
+
+def _stores(query: Query, model: str) -> dict[Index, Vectors]:
+    return {index: vectors for index in query.scope.indexes if (vectors := load_vectors(index, model))}

@@ -101,6 +101,11 @@ def as_hit(passage: Passage) -> Hit:
     return Hit(**_location_fields(passage), snippet=passage.text, score=round(passage.score, 4))
 
 
+def as_excerpt(passage: Passage) -> Excerpt:
+    """Return `passage` with its snippet read from the bundle."""
+    return excerpt_of(passage.bundle, passage.bundle.document(passage.file), passage.start, passage.end, passage.title)
+
+
 def as_finding(passage: Passage, explanation: str = "") -> Finding:
     """Return `passage` as a verified finding. Its snippet is read from the bundle, whatever the passage's text says."""
     document = passage.bundle.document(passage.file)

@@ -1,20 +1,22 @@
-"""Follow-up questions: the scope and the subject that a question inherits from the conversation."""
+"""Conversations: the scope and the subject that a question inherits from the turn before."""
 
-import re
+import math
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from sempkg_agent.contract.answers import AskRequest
-from sempkg_agent.retrieval.scope import Packages, S_co, ScopeOf, Searchable
-from sempkg_agent.retrieval.terms import is_stop_word, looks_like_code, tokens
+from sempkg_agent.retrieval.evidence import Span
+from sempkg_agent.retrieval.index import Index
+from sempkg_agent.retrieval.naming import narrowed
+from sempkg_agent.retrieval.question import Question, parse_follow_up, parse_question, topic_of
+from sempkg_agent.retrieval.scope import Packages, S_co, ScopeOf
+from sempkg_agent.retrieval.terms import is_stop_word, looks_like_code, terms, tokens
 from sempkg_agent.retrieval.version_pairs import resolve_question_scope
 
-MAX_OWN_WORDS = 3  # a question with more has a subject of its own
-
-_ELLIPSIS = re.compile(r"(?:and )?(?:what|how) about\b|and (?:in|for|with|on|if)\b", re.IGNORECASE)
-_PRONOUN = re.compile(
-    r"\b(?:its|they|them|their|those|these|it(?! \w+ to\b)|(?:that|this)(?=\W*$| (?:one|do|be|mean|work)))\b",
-    re.IGNORECASE,
-)
+COUNTED_WORDS = 6
+MAX_WORDS = 60  # a longer message brings its own subject
 
 
 @dataclass(frozen=True)
@@ -22,61 +24,89 @@ class Context:
     """What a turn hands on to the next."""
 
     picked: list[str]
-    """The labels of the bundles that the conversation was held to."""
+    """The labels of the bundles that the asker chose. They hold until another is chosen."""
     subject: str
     awaits_reply: bool = False
     """Whether the turn ended on a question back."""
+    shown: Sequence[Span] = ()
+    """The lines that it showed, best first. A follow-up stays with the package of the first."""
 
 
 def in_context(
     request: AskRequest, packages: Packages[S_co], earlier: Context | None
-) -> tuple[ScopeOf[S_co], str, Context]:
-    """Return a request's scope, the words to search by, and what it hands on, in the light of the turn before."""
-    scope = resolve_question_scope(packages, request, earlier.picked if earlier else [])
-    is_chosen = request.package or request.version or scope.is_comparing or _picks_scope(request.prompt, scope)
-    picked = scope.labels if is_chosen else []
-    if earlier and earlier.picked and not picked:
-        inherited = continued(scope, earlier.picked, packages)
-        picked = [] if inherited.warnings else inherited.labels
-        scope = replace(inherited, warnings=scope.warnings + inherited.warnings)
-    subject = scope.topic(request.prompt)
-    if earlier and (earlier.awaits_reply or is_follow_up(subject)):
-        return scope, f"{earlier.subject} {request.prompt}", Context(picked, earlier.subject)
-    return scope, request.prompt, Context(picked, subject)
+) -> tuple[Question[S_co], Context]:
+    """Return a request's question and what it hands on, in the light of the turn before."""
+    held, prompt = earlier.picked if earlier else [], request.prompt
+    scope = resolve_question_scope(packages, request, held)
+    is_pinned = bool(request.package or request.version or scope.is_comparing or _picks_scope(prompt, scope))
+    scope = scope if is_pinned else narrowed(scope, packages, prompt)
+    subject = topic_of(prompt, scope)
+    follows = earlier if earlier and _follows(subject, earlier, scope) else None
+    picked = scope.labels if is_pinned or scope.is_chosen else []
+    if held and not is_pinned:
+        scope = continued(scope, held, packages)
+        picked = scope.labels if scope.is_chosen else []
+    elif follows and follows.shown and not picked:
+        source = follows.shown[0].label
+        scope = replace(scope, indexes=tuple(i for i in scope.indexes if i.bundle.label == source) or scope.indexes)
+    if not follows:
+        return parse_question(prompt, scope), Context(picked, subject)
+    return parse_follow_up(prompt, follows.subject, scope, follows.shown), Context(picked, follows.subject)
 
 
-def is_follow_up(question: str) -> bool:
-    """Whether `question` is short and points at something that it does not name."""
-    words = _content_words(question)
-    if len(words) > MAX_OWN_WORDS:
-        return False
-    if pronoun := _PRONOUN.search(question):
-        before = _content_words(question[: pronoun.start()])
-        return len(before) <= 1 and not any(looks_like_code(word) or word.isupper() for word in before)
-    return not words or bool(_ELLIPSIS.match(question))
+def _follows(question: str, earlier: Context, scope: ScopeOf[S_co]) -> bool:
+    """Whether `question` goes on from the turn before. It does not if only another package knows its words."""
+    if earlier.awaits_reply:
+        return True
+    asked = terms(" ".join(word for word in tokens(question) if not is_stop_word(word)))
+    known = {i.bundle.label: [i.frequency(term) for term in asked] for i in scope.indexes if isinstance(i, Index)}
+    at_source = known.get(earlier.shown[0].label) if earlier.shown else None
+    has_moved = at_source and not any(at_source) and any(map(all, known.values()))
+    return not has_moved and is_follow_up(question, earlier.subject)
 
 
-def _picks_scope(prompt: str, scope: ScopeOf[Searchable]) -> bool:
-    """Whether `prompt` says where to look: those are the words that its topic leaves out."""
+def is_follow_up(question: str, earlier: str) -> bool:
+    """Whether `question` leans on the `earlier` one. A network that `training/train.py` fits decides."""
+    from sempkg_agent.retrieval.network import network
+
+    return len(tokens(question)) <= MAX_WORDS and bool(network("follow_up").logits(cues(question, earlier)) > 0)
+
+
+def cues(question: str, earlier: str) -> defaultdict[str, float]:
+    """Describe a question's words and shape, and what it shares with the `earlier` one. Other cues count as 0."""
+    words = tokens(question)
+    shape = ["^", *(word.lower() if is_stop_word(word) else "*" for word in words), "$"]
+    content = [word for word in words if not is_stop_word(word)]
+    own, before = set(terms(" ".join(content))), set(terms(earlier))
+    present = [*(f"word:{word.lower()}" for word in words), *(f"pair:{a}+{b}" for a, b in pairwise(shape))]
+    present.append(f"content:{min(len(content), COUNTED_WORDS)}")
+    measured = {
+        "content_words": math.log1p(len(content)),
+        "words": math.log1p(len(words)),
+        "names_code": any(map(looks_like_code, words)),
+        "has_proper_noun": any(word[0].isupper() for word in content[1:]),
+        "shared_terms": len(own & before) / (len(own) or 1),
+    }
+    return defaultdict(float, dict.fromkeys(present, 1.0) | measured)
+
+
+def _picks_scope(prompt: str, scope: ScopeOf[S_co]) -> bool:
+    """Whether `prompt` picks a release or marks a package with @: those are the words that its topic leaves out."""
     sentence = f"{prompt} please"  # a prompt that is only a choice is its own topic
     return scope.topic(sentence) != sentence
 
 
 def continued(scope: ScopeOf[S_co], picked: list[str], packages: Packages[S_co]) -> ScopeOf[S_co]:
-    """Restrict the default `scope` to the bundles picked earlier. Naming another package brings that one in.
-
-    Two versions that were compared stay by themselves.
-    """
+    """Apply an earlier choice to `scope`. If its question names other packages, only the chosen versions carry over."""
     installed = {index.bundle.label: index for versions in packages.values() for index in versions}
     kept = tuple(installed[label] for label in picked if label in installed)
     if len(kept) < len(picked):
         gone = f"This conversation was about {', '.join(picked)}, which is no longer all installed."
-        return ScopeOf(scope.indexes, scope.named, warnings=(gone,))
-    if (pair := ScopeOf(kept, scope.named)).is_comparing:
-        return pair
-    named = [index for index in scope.indexes if index.bundle.name in scope.named]
-    return ScopeOf(tuple({index.bundle.name: index for index in (*named, *kept)}.values()), scope.named)
-
-
-def _content_words(text: str) -> list[str]:
-    return [word for word in tokens(text) if not is_stop_word(word)]
+        return replace(scope, warnings=(*scope.warnings, gone))
+    if scope.is_chosen:
+        versions = ScopeOf(kept).packages
+        chosen = [versions.get(index.bundle.name, [index]) for index in scope.indexes]
+        kept = tuple(chosen[0] if len(chosen) == 1 else (each[-1] for each in chosen))  # only one package compares
+    elif not scope.indexes:
+        return scope
+    return replace(scope, indexes=kept, is_chosen=True)

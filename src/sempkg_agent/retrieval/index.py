@@ -1,6 +1,6 @@
 """One bundle's keyword index, on tantivy. Scope is hard because no index holds two bundles."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -12,7 +12,7 @@ from tantivy import Occur, Query
 from sempkg_agent.bundles.bundle import Bundle
 from sempkg_agent.contract.excerpts import Kind
 
-VERSION = 2
+VERSION = 4
 """Raise it with any change to terms, chunks or fields: indexes of another version are rebuilt."""
 
 BODY, TITLE, PATH, DEFINES = "body", "title", "path", "defines"
@@ -28,7 +28,7 @@ def _schema() -> tantivy.Schema:
     for name in (BODY, TITLE, PATH, DEFINES):
         builder.add_text_field(name, tokenizer_name="whitespace", index_option="freq")
     builder.add_text_field("kind", stored=True, tokenizer_name="raw", index_option="basic")
-    builder.add_unsigned_field("chunk", indexed=True, fast=True)
+    builder.add_unsigned_field("chunk", stored=True, indexed=True, fast=True)
     builder.add_unsigned_field("file", stored=True, fast=True)
     builder.add_unsigned_field("role", fast=True)
     for name in ("start", "end"):
@@ -55,11 +55,16 @@ class Passage:
     score: float
     words: str = ""
     """What a reader sees of `text`, if that is not `text` itself."""
+    chunk: int | None = None
+    """Its number in the index, if it came from there."""
 
     @property
     def home(self) -> tuple[Bundle, str]:
         """The same for all passages of one file."""
         return self.bundle, self.file
+
+    def overlaps(self, other: "Passage") -> bool:
+        return self.home == other.home and self.start <= other.end and other.start <= self.end
 
 
 class Match(NamedTuple):
@@ -103,6 +108,10 @@ class Index:
         files, roles = self._column("file", addresses), self._column("role", addresses)
         return list(map(Match, (score for score, _ in hits), addresses, files, roles))
 
+    def chunks_of(self, matches: Sequence[Match]) -> list[int]:
+        """Return the number of each match's chunk."""
+        return self._column("chunk", [match.address for match in matches])
+
     def chunks(self, roles: Container[int]) -> list[int]:
         """The numbers of the chunks in files of these roles."""
         addresses = [address for _, address in self._searcher.search(Query.all_query(), max(self.size, 1)).hits]
@@ -126,6 +135,7 @@ class Index:
             text=stored["text"].decode(),
             score=score,
             words=stored["words"].decode(),
+            chunk=stored["chunk"],
         )
 
     def _column(self, name: str, addresses: list[tantivy.DocAddress]) -> list[int]:

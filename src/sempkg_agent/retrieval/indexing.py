@@ -19,7 +19,7 @@ from sempkg_agent.bundles.workers import parallel_map
 from sempkg_agent.errors import WorkspaceError
 from sempkg_agent.retrieval.chunking import Chunk, chunks_of
 from sempkg_agent.retrieval.index import BODY, DEFINES, PATH, SCHEMA, TITLE, VERSION, Index
-from sempkg_agent.retrieval.roles import role_of
+from sempkg_agent.retrieval.roles import built_copies, role_of
 from sempkg_agent.retrieval.terms import segments, term_text, tokens, whole
 
 _WRITER_BYTES = 100_000_000
@@ -36,8 +36,13 @@ class _File(NamedTuple):
 
 
 def write_index(bundle: Bundle, folder: Path, progress: Progress) -> None:
+    copies = built_copies(bundle.texts.paths)
     paths = tracked(bundle.texts.paths, "Indexing", progress)
-    files = (_File(number, bundle.document(path), bundle.graph.symbols_in(path)) for number, path in enumerate(paths))
+    files = (
+        _File(number, bundle.document(path), bundle.graph.symbols_in(path))
+        for number, path in enumerate(paths)
+        if path not in copies
+    )
     passages = chain.from_iterable(parallel_map(_passages, files, lambda file: len(file.document.text)))
     # One thread gives one order of documents, so that ties fall the same way on every machine.
     with tantivy.Index(SCHEMA, str(folder)).writer(_WRITER_BYTES, num_threads=1) as writer:

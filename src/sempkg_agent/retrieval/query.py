@@ -8,6 +8,7 @@ from functools import cached_property
 from sempkg_agent.retrieval.index import BODY, DEFINES, PATH, TITLE, Index, Weights
 from sempkg_agent.retrieval.question import CODE_TALK, Question
 from sempkg_agent.retrieval.terms import (
+    is_english,
     is_stop_word,
     looks_like_code,
     may_be_foreign_stop_word,
@@ -18,6 +19,7 @@ from sempkg_agent.retrieval.terms import (
 
 MAX_TERMS = 48  # of a pasted traceback, only the rarest terms are searched
 UNSEEN_CHUNKS = 100  # in a corpus of a few chunks, a word that stands in all of them is still worth something
+FOREIGN_SHARE = 0.4  # of its content words; the rest may be names, or words that the two languages share
 
 # docs/design/ranking.md describes these.
 FIELD_WEIGHTS = {BODY: 1.0, TITLE: 0.5, PATH: 0.6}
@@ -40,9 +42,7 @@ class Query:
     @cached_property
     def idf(self) -> dict[str, float]:
         """Each term's inverse document frequency over the whole scope."""
-        return dict(
-            Counter({term: _idf(self.frequency(term), self._size) for term in self._counts}).most_common(MAX_TERMS)
-        )
+        return dict(Counter({term: self.idf_of(term) for term in self._counts}).most_common(MAX_TERMS))
 
     @cached_property
     def identifiers(self) -> list[str]:
@@ -50,9 +50,23 @@ class Query:
         marked = self.question.marked
         return [w for w in self.words if looks_like_code(w) or w in marked or len(self.words) == 1][:MAX_TERMS]
 
+    @cached_property
+    def is_foreign(self) -> bool:
+        """Whether the question is in a language other than English, and one that the corpus lacks."""
+        words = [word for word in self.question.words if not looks_like_code(word) and not word.isdigit()]
+        unseen = [word for word in words if not is_stop_word(word) and not all(map(self.frequency, terms(word)))]
+        if not any(may_be_foreign_stop_word(word) or not word.isascii() for word in unseen):
+            return False
+        content = [word for word in words if not may_be_foreign_stop_word(word)]
+        foreign = [word for word in content if word in unseen and not is_english(word)]
+        return bool(foreign) and len(foreign) >= FOREIGN_SHARE * len(content)
+
     def frequency(self, term: str, field: str = BODY) -> int:
         """In how many of the scope's chunks `term` stands."""
         return sum([index.frequency(term, field) for index in self.scope.indexes])
+
+    def idf_of(self, term: str) -> float:
+        return _idf(self.frequency(term), self._size)
 
     def share(self, holds: Callable[[str], bool]) -> float:
         """How much of the query, by rarity, lies in the terms of which `holds` is true. All of it, if it has none."""

@@ -1,12 +1,16 @@
 """Parsing a question, once, into its versions, words, names and intent. No index is needed for that."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeVar, cast
 
 from sempkg_agent.bundles.names import normal_name
+from sempkg_agent.retrieval.evidence import Span
+from sempkg_agent.retrieval.naming import without_place
 from sempkg_agent.retrieval.scope import S_co, ScopeOf, Searchable
 from sempkg_agent.retrieval.terms import is_stop_word, looks_like_code, segments, tokens
+from sempkg_agent.retrieval.tracebacks import holds_error, missing_name, without_frames
 
 MAX_NAMES = 24  # a pasted traceback ends on the ones that matter
 
@@ -16,11 +20,16 @@ S = TypeVar("S", bound=Searchable)
 _POINTING = r"\b(?:the|which|this|what) (?:(?!(?:my|an?|of|to|in) )[\w.()-]+ ){0,4}"
 _CODE_NOUN, _CODE_VERB = "code|class|method|function|module|implementation", "implemented|defined"
 _ABOUT_CODE = re.compile(rf"{_POINTING}(?:{_CODE_NOUN})\b|\b(?:{_CODE_VERB})\b", re.IGNORECASE)
+_ASKS_FOR_SOURCE = re.compile(
+    r"(?i)\b(?:where|which)\b[^.?]{0,80}\b(?:the (?:code|source)|implemented)\b|\bwhich code\b"
+)
 CODE_TALK = re.compile(f"{_CODE_NOUN}|{_CODE_VERB}", re.IGNORECASE)
 _MARKED_IDENTIFIER = re.compile(rf"`(\w+)`|\b(?:{_CODE_NOUN}) (\w+) (?:is )?(?:{_CODE_VERB})")
 _ABOUT_TESTS = re.compile(rf"(?i:{_POINTING}tests?\b)|\btest_|\bTest[A-Z]")
 # "My BlogPost model", "a file called x_y.py": a name that no corpus could know.
-_OWN_NAME = re.compile(r"\b(?:my|our|called|named|like|call|calling)(?: own)? \W?(\w+(?:[.-]\w+)*)", re.IGNORECASE)
+_OWN_NAME = re.compile(
+    r"\b(?:my|our|called|named|like|call|calling|I run)(?: own)? \W?(\w+(?:[.-]\w+)*)", re.IGNORECASE
+)
 _MARKED_NAME = re.compile(r"`@?([\w.:]+)(?:\(\))?`|(?<![\w.])([\w.]+)\(\)|(?:attribute|import name) '(\w+)'")
 
 # No passage on the subject says these of it, so they would count against every one.
@@ -67,7 +76,12 @@ class Intent:
     """What kind of answer a question wants."""
 
     is_about_code: bool = False
+    asks_for_source: bool = False
+    """Whether it wants the implementation itself, and not how to use it."""
     is_about_tests: bool = False
+    is_error: bool = False
+    missing_name: str = ""
+    """The argument, attribute or export that a pasted error says does not exist."""
     is_overview: bool = False
     """Whether a question across two versions is about the whole package, not one subject."""
     change_kinds: tuple[str, ...] = ()
@@ -90,15 +104,51 @@ class Question(Generic[S_co]):
     own_names: frozenset[str]
     """Words that the asker introduces as their own, as in "my BlogPost model"."""
     intent: Intent
+    follow_up: str = ""
+    """If this follows up on an earlier question, its own words. `text` then has both."""
+    shown: tuple[Span, ...] = ()
+    """The lines that the earlier question was shown."""
 
     def within(self, scope: ScopeOf[S]) -> "Question[S]":
         """Return the same question in another scope."""
-        return Question(scope, self.text, self.words, self.names, self.marked, self.own_names, self.intent)
+        return replace(cast("Question[S]", self), scope=scope)
+
+    def reworded(self, text: str) -> "Question[S_co]":
+        """Return the same question in other words, such as corrected ones."""
+        return replace(_parsed(text, self.scope), intent=self.intent, follow_up=self.follow_up, shown=self.shown)
 
 
 def parse_search(prompt: str, scope: ScopeOf[S]) -> Question[S]:
     """Parse the words of a search, all of which are searched for."""
-    text = scope.topic(prompt)
+    return _parsed(scope.topic(prompt), scope)
+
+
+def topic_of(prompt: str, scope: ScopeOf[Searchable]) -> str:
+    """Return a question without the frames of a traceback, and without the words that only say where to look."""
+    topic = scope.topic(without_frames(prompt))
+    return without_place(topic, scope.indexes[0].bundle.name) if len(scope.packages) == 1 else topic
+
+
+def parse_question(prompt: str, scope: ScopeOf[S]) -> Question[S]:
+    """Parse a question. Across two versions, its talk of change becomes its intent and is not searched for."""
+    if not scope.is_comparing:
+        return _parsed(topic_of(prompt, scope), scope)
+    prompt = without_frames(prompt)
+    topic = scope.topic(f"{prompt} please").removesuffix("please")  # a prompt that is only a choice has no topic
+    subject = " ".join(_CHANGE_TALK.sub("", topic).split())
+    words = [word for word in tokens(subject) if not is_stop_word(word) and normal_name(word) not in scope.packages]
+    is_overview = all(map(_GENERAL.fullmatch, words))
+    kinds = tuple(kind for kind, signs in _CHANGE_KINDS.items() if re.search(rf"(?i)\b(?:{signs})", topic))
+    question = parse_search(prompt if is_overview else subject, scope)
+    return replace(question, intent=replace(question.intent, is_overview=is_overview, change_kinds=kinds))
+
+
+def parse_follow_up(prompt: str, subject: str, scope: ScopeOf[S], shown: Sequence[Span] = ()) -> Question[S]:
+    """Parse a question that leans on an earlier one, which was about `subject` and was answered with `shown`."""
+    return replace(parse_question(f"{subject} {prompt}", scope), follow_up=topic_of(prompt, scope), shown=tuple(shown))
+
+
+def _parsed(text: str, scope: ScopeOf[S]) -> Question[S]:
     words = tokens(text)
     return Question(
         scope=scope,
@@ -107,21 +157,14 @@ def parse_search(prompt: str, scope: ScopeOf[S]) -> Question[S]:
         names=_names(text, words),
         marked=frozenset("".join(groups) for groups in _MARKED_IDENTIFIER.findall(text)),
         own_names=frozenset(_OWN_NAME.findall(text)),
-        intent=Intent(is_about_code=bool(_ABOUT_CODE.search(text)), is_about_tests=bool(_ABOUT_TESTS.search(text))),
+        intent=Intent(
+            is_about_code=bool(_ABOUT_CODE.search(text)),
+            asks_for_source=bool(_ASKS_FOR_SOURCE.search(text)),
+            is_about_tests=bool(_ABOUT_TESTS.search(text)),
+            is_error=holds_error(text),
+            missing_name=missing_name(text),
+        ),
     )
-
-
-def parse_question(prompt: str, scope: ScopeOf[S]) -> Question[S]:
-    """Parse a question. Across two versions, its talk of change becomes its intent and is not searched for."""
-    if not scope.is_comparing:
-        return parse_search(prompt, scope)
-    topic = scope.topic(f"{prompt} please").removesuffix("please")  # a prompt that is only a choice has no topic
-    subject = " ".join(_CHANGE_TALK.sub("", topic).split())
-    words = [word for word in tokens(subject) if not is_stop_word(word) and normal_name(word) not in scope.packages]
-    is_overview = all(map(_GENERAL.fullmatch, words))
-    kinds = tuple(kind for kind, signs in _CHANGE_KINDS.items() if re.search(rf"(?i)\b(?:{signs})", topic))
-    question = parse_search(prompt if is_overview else subject, scope)
-    return replace(question, intent=replace(question.intent, is_overview=is_overview, change_kinds=kinds))
 
 
 def _names(text: str, words: list[str]) -> tuple[Name, ...]:

@@ -1,6 +1,7 @@
 """What a file is for, going by the conventions of paths."""
 
 import re
+from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from functools import lru_cache
 
@@ -19,8 +20,9 @@ class Role(IntEnum):
 
 
 _CONVENTIONS = {
-    Role.DERIVED: r"(^|/)(dist|_?vendor(ed)?|third_party|[^/]+\.(egg|dist)-info)/|\.(pot?|map|lock|svg|pyi|min\.\w+)$"
-    r"|(^|/)(pkg-info|package-lock\.json)$",
+    Role.DERIVED: r"(^|/)(dist|_static|_modules|_?vendor(ed)?|third_party|[^/]+\.(egg|dist)-info)/"
+    r"|\.(pot?|map|lock|svg|pyi|min\.\w+)$"
+    r"|(^|/)(pkg-info|package-lock\.json|search_?index\.js(on)?|genindex\.html)$",
     Role.TEST: r"(^|/)(tests?|testing|__tests__|testdata|fixtures)/"
     r"|(^|/)(test_[^/]+|conftest)\.py$|[._](test|spec|unittest)\.\w+$"
     r"|(^|/)test[-_][^/]+\.(rb|c|cc|cpp)$|(^|/)spec/.+\.rb$|\.(unit|integration)?tests?/",
@@ -31,6 +33,8 @@ _CONVENTIONS = {
 _NAMED_AS_TEST = re.compile(r"[a-z0-9](Tests?|TestCase)(/|\.(java|kt|scala|cs|php|swift|cpp)$)|\w(Spec|Suite)\.scala$")
 _CODE_ONLY = (Role.TEST, Role.EXAMPLE)
 _IN_MANUAL = re.compile(r"(^|/)(docs?|documentation|manual)/", re.IGNORECASE)
+_BUILT_SITE = re.compile(r"(.*?/|)(?:_sources/|searchindex\.js$|search/search_index\.json$)")  # Sphinx and MkDocs
+_SOURCE_SUFFIX = re.compile(r"\.(?:rst|md|txt)(?:\.txt)?$")
 _BY_KIND = {"code": Role.CODE, "docs": Role.DOCS}
 
 
@@ -43,3 +47,28 @@ def role_of(path: str, kind: Kind) -> Role:
     if kind == "code" and _NAMED_AS_TEST.search(path):
         return Role.TEST
     return _BY_KIND.get(kind, Role.DATA)
+
+
+def built_copies(paths: Sequence[str]) -> set[str]:
+    """Return the pages of a built manual that repeat a source among `paths`: its HTML, and its `_sources`."""
+    copies = set()
+    for site in {match[1] for path in paths if (match := _BUILT_SITE.match(path))}:
+        sources = [path for path in paths if _SOURCE_SUFFIX.search(path)]
+        originals = _page_names(path for path in sources if not path.startswith(f"{site}_sources/"))
+        any_source = _page_names(sources)
+        for path in paths:
+            page = path.removeprefix(site) if path.startswith(site) else ""
+            if page.startswith("_sources/"):
+                is_copy = _SOURCE_SUFFIX.sub("", page.removeprefix("_sources/")) in originals
+            else:
+                names = {page.removesuffix(".html"), page.removesuffix("/index.html")}
+                is_copy = page.endswith(".html") and not any_source.isdisjoint(names)
+            if is_copy:
+                copies.add(path)
+    return copies
+
+
+def _page_names(sources: Iterable[str]) -> set[str]:
+    """Return each ending of each path, without its suffix: `docs/a/b.rst` may be built as `a/b` or as `b`."""
+    split = (_SOURCE_SUFFIX.sub("", path).split("/") for path in sources)
+    return {"/".join(parts[start:]) for parts in split for start in range(len(parts))}

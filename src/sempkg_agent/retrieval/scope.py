@@ -14,6 +14,7 @@ from sempkg_agent.contract.answers import SIDES, Side
 from sempkg_agent.errors import NotInstalledError, UsageError
 from sempkg_agent.retrieval.index import Index
 from sempkg_agent.retrieval.mentions import Mention, bare_releases, mentions
+from sempkg_agent.retrieval.well_known import how_to_add
 
 
 class Release(Protocol):
@@ -50,6 +51,10 @@ class ScopeOf(Generic[S_co]):
     absent_releases: tuple[tuple[str, str], ...] = ()
     """Releases that the prompt names but that are not the ones answering, as (name, version)."""
     warnings: tuple[str, ...] = ()
+    is_chosen: bool = False
+    """Whether the words of this question, or of an earlier one, name its packages."""
+    absent_packages: tuple[str, ...] = ()
+    """Packages that the prompt names but that are not installed. Only a passage that speaks of them may answer."""
 
     @property
     def labels(self) -> list[str]:
@@ -99,13 +104,25 @@ def resolve_scope(
     for name in dict.fromkeys(choice.name for choice in choices if choice.name) or candidates:
         releases = list(dict.fromkeys(choice.release for choice in choices if choice.name == name and choice.release))
         matches = [matching(candidates[name], release) for release in releases]
-        indexes.append(index := next(filter(None, matches), candidates[name][-1]))
+        indexes.append(index := next(filter(None, matches), None) or _nearest(candidates[name], releases))
         for release, match in zip(releases, matches, strict=True):
             if match is not index:
-                why = "was not searched" if matching(packages[name], release) else "is not installed"
-                warnings.append(f"{name} {release} {why}; this comes from {index.bundle.label}.")
+                warnings.append(_other_release_warning(release, index, packages[name]))
                 absent += [] if match else [(name, release)]
     return ScopeOf(tuple(indexes), named, tuple(absent), tuple(warnings))
+
+
+def _nearest(versions: Sequence[S_co], releases: list[str]) -> S_co:
+    """Return the newest version that differs from the first release only in its patch, or else the default one."""
+    return (releases and matching(versions, ".".join([*releases[0].split(".")[:2], "x"]))) or versions[-1]
+
+
+def _other_release_warning(release: str, used: Searchable, versions: Sequence[Searchable]) -> str:
+    name, source = used.bundle.name, f"this comes from {used.bundle.label}."
+    if matching(versions, release):
+        return f"{name} {release} was not searched; {source}"
+    others = f" {inventory({name: versions})}" if len(versions) > 1 else ""
+    return f"{name} {release} is not installed; {source}{others} {how_to_add(name, release)}"
 
 
 def inventory(packages: Packages[Searchable], most: int = 30) -> str:
@@ -129,13 +146,18 @@ def select(packages: Packages[S_co], package: str | None, version: str | None) -
     """Narrow `packages` to a name and an exact version, where given. Raises `NotInstalledError` if none is left."""
     if package:
         if (name := normal_name(package)) not in packages:
-            raise NotInstalledError(f"There is no package {package!r}. {inventory(packages)}")
+            raise NotInstalledError(
+                f"There is no package {package!r}. {inventory(packages)} {how_to_add(name, version)}"
+            )
         packages = {name: packages[name]}
     if not version:
         return packages
     having = {name: [match] for name, versions in packages.items() if (match := _exact_version(versions, version))}
     if not having:
-        raise NotInstalledError(f"There is no version {version!r} of {package or 'any package'}. {inventory(packages)}")
+        fix = f" {how_to_add(normal_name(package), version)}" if package else ""
+        raise NotInstalledError(
+            f"There is no version {version!r} of {package or 'any package'}. {inventory(packages)}{fix}"
+        )
     return having
 
 

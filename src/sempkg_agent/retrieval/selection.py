@@ -1,103 +1,129 @@
 """The passage picker, for quoted answers, a model's evidence, searches, comparisons and lookups.
 
-Scores here are in the reranker's logits.
+Its parts that need numpy are imported on first use, which keeps them out of the program's start.
 """
 
-import math
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
-from typing import TypeVar
+from typing import TYPE_CHECKING, Literal, TypeVar
 
-from sempkg_agent.retrieval.bm25 import SAME_FILE_DECAY, prior
-from sempkg_agent.retrieval.confidence import EVERYDAY_THRESHOLD, is_answerable, penalties, support
 from sempkg_agent.retrieval.encoders import Encoders
 from sempkg_agent.retrieval.evidence import Evidence
 from sempkg_agent.retrieval.index import Index, Passage
-from sempkg_agent.retrieval.normalize import as_read
+from sempkg_agent.retrieval.normalize import abridged
 from sempkg_agent.retrieval.query import Query
 from sempkg_agent.retrieval.question import Question
-from sempkg_agent.retrieval.rerank import CandidateConfig, best_first, candidates, rerank
-from sempkg_agent.retrieval.roles import role_of
 from sempkg_agent.retrieval.scope import Searchable
-from sempkg_agent.retrieval.snippets import trimmed
-from sempkg_agent.retrieval.terms import is_stop_word, terms
+from sempkg_agent.retrieval.snippets import quotations
+from sempkg_agent.retrieval.spelling import corrected
+from sempkg_agent.retrieval.terms import english, is_stop_word, terms
 
-SNIPPET_CHARS = (750, 550, 400, 400, 400)  # characters for each quotation: together, about one screen
-MARGIN = 5.5  # a passage this far behind the best adds nothing
-MIN_SHARE_OF_WHOLE = 0.5  # nor does one with less of the question than this, if the best has all of it
-KEYWORD_WEIGHT = 2.0  # for each factor of e in the fast tier's score
-PRIOR_WEIGHT = 3.0  # to the reranker, a test or a changelog is as good as the thing itself
-EXPLANATION_BONUS = 0.5  # prose explains; code mostly mentions
-DEFINITION_BONUS = 5.0  # unless the question is where that very symbol is
-CODE_BONUS = 8.0  # for holding a code that the question gives: the reranker cannot tell M150 from M15
-REPEAT_SHARE = 0.8  # a passage whose terms were nearly all quoted already is a copy
+if TYPE_CHECKING:
+    from sempkg_agent.retrieval.ranker import Ranking
 
-MAX_UNTRIMMED = 3  # an MCP server's hits come whole, so fewer fill a screen
-MIN_CANDIDATES = 12
-RELEVANCE_WEIGHTS = {"docs": 0.1, "code": 0.01, "other": 0.01}  # of a logit in a search; the reranker learnt from prose
-PROSE_ALLOWANCE = 1.0  # prose this far behind the best prose keeps its place among the code
-LEADERS = 3  # the passages on which answering or refusing is decided
+MAX_RELATED = 5
+FURTHER_PLACES = 3
+SHOWN_LEAD = 1.5  # in logits. With a shown passage this far ahead of them, new ones seldom answer a follow-up
+_SHOWN_BEFORE = "Nothing new was found that matches as well as a passage of the last answer."
+
+# For the hits of an MCP server, of which no index knows anything. Scores are in the reranker's logits.
+MAX_HITS = 3  # they come whole, so few fill a screen
+HIT_MARGIN = 5.5  # a hit this far behind the best adds nothing
+HIT_THRESHOLD = -6.0
+COVERAGE_WEIGHT = 5.0
 
 T = TypeVar("T")
-_CODE = re.compile(r"\b[A-Z]{1,5}-?\d+\w*")
 
 
 @dataclass(frozen=True)
 class SelectionConfig:
     """What to pick passages for."""
 
+    purpose: Literal["answer", "evidence", "search"]
+    """An `answer` is cut to the lines that matter, or refused. `evidence` is the same passages, whole, for a model to
+    judge. A `search` spreads over files."""
     limit: int
-    candidates: CandidateConfig
-    must_answer: bool = False
-    """Whether to keep only the lines that answer, and so perhaps none. Otherwise the best passages come whole."""
 
 
 @dataclass(frozen=True)
 class Selection:
     passages: list[Passage]
-    """Best first. None, where they must answer, means that the corpus does not."""
+    """Best first. For an answer, none means that it is refused."""
     warnings: Sequence[str] = ()
+    related: Sequence[Passage] = ()
+    """The nearest passages of a refused answer, or further ones of a given answer."""
+    confidence: float | None = None
 
 
-FOR_ANSWER = SelectionConfig(len(SNIPPET_CHARS), CandidateConfig(20, 0.9, 0.6), must_answer=True)
+FOR_ANSWER = SelectionConfig("answer", MAX_RELATED + FURTHER_PLACES)
+
+
+def for_evidence(limit: int) -> SelectionConfig:
+    return SelectionConfig("evidence", limit)
 
 
 def for_search(limit: int) -> SelectionConfig:
-    """Return the configuration of deep searches, a model's evidence and lookups, which spread over files."""
-    return SelectionConfig(limit, CandidateConfig(max(limit, MIN_CANDIDATES), SAME_FILE_DECAY, 0.0))
+    return SelectionConfig("search", limit)
 
 
 def select_passages(question: Question[Index], config: SelectionConfig, encoders: Encoders) -> Selection:
-    """Pick the passages for a question: retrieve candidates, rerank them, and keep the best."""
-    query = Query(question)
-    passages = candidates(query, config.candidates, encoders)
-    if config.must_answer:
-        return _answering(query, passages, config.limit, encoders)
-    if passages and (reranker := encoders.reranker()):
-        passages = _rescored(query, passages, rerank(query.text, list(map(as_read, passages)), reranker))
-    return Selection(passages[: config.limit])
+    """Pick the passages for a question: retrieve candidates, rank them, and keep the best."""
+    from sempkg_agent.retrieval.deep_search import deep_search
+    from sempkg_agent.retrieval.ranker import rank
+
+    query, warnings = corrected(Query(question))
+    if config.purpose == "search":
+        return Selection(deep_search(query, config.limit, encoders), warnings)
+    ranking = rank(query, encoders)
+    if config.purpose == "evidence":
+        return Selection(ranking.passages[: config.limit], warnings)
+    answer = _answer(ranking, config.limit, encoders)
+    return replace(answer, warnings=[*warnings, *answer.warnings])
+
+
+def _answer(ranking: "Ranking", limit: int, encoders: Encoders) -> Selection:
+    """Quote the best passages, or refuse. A follow-up passes over what was shown, unless there is nothing else."""
+    from sempkg_agent.retrieval.confidence import assess
+
+    query, shown, best = ranking.query, ranking.query.question.shown, ranking.passages[:1]
+    unshown = [row for row, each in enumerate(ranking.passages) if quotations([each], query, shown)] if shown else []
+    ranking, shown = (ranking.only(unshown), shown) if unshown else (ranking, ())
+    passages = ranking.passages[:limit]
+    verdict, quoted = assess(ranking, encoders), quotations(passages, query, shown)
+    if unshown and best[0].score > passages[0].score + SHOWN_LEAD:
+        return Selection([], [_SHOWN_BEFORE, *verdict.warnings], [*quotations(best, query), *quoted][:MAX_RELATED])
+    if verdict.is_answerable:
+        further = [passage for passage in passages if not any(map(passage.overlaps, quoted))]
+        return Selection(quoted, verdict.warnings, further[:FURTHER_PLACES], verdict.confidence)
+    return Selection([], verdict.warnings, quoted if verdict.is_on_topic else [], verdict.confidence)
+
+
+def warm_up(encoders: Encoders) -> None:
+    """Load what the first question would otherwise wait for."""
+    encoders.reranker()
+    encoders.question_encoder()
+    english()
 
 
 def select_hits(question: Question[Searchable], hits: Sequence[Evidence], encoders: Encoders) -> list[Evidence]:
-    """Pick those of an MCP server's hits that answer. With no index, a term that no hit holds counts as unseen."""
+    """Pick those of an MCP server's hits that answer, going by the reranker and by the terms that they hold."""
     if not hits:
         return []
     texts = [f"{hit.title} {hit.text}" for hit in hits]
     asked = set(terms(" ".join(word for word in question.words if not is_stop_word(word)) or question.text))
     held = [asked.intersection(terms(f"{hit.package} {text}")) for hit, text in zip(hits, texts, strict=True)]
     coverages = [len(each) / (len(asked) or 1) for each in held]
+    unseen = len(asked.difference(*held)) / (len(asked) or 1)
     logits = relevance(question.text, texts, coverages, encoders)
-    if support(max(logits), max(coverages), len(asked.difference(*held)) / (len(asked) or 1)) <= EVERYDAY_THRESHOLD:
+    if max(logits) + COVERAGE_WEIGHT * (max(coverages) - 0.5 - unseen) <= HIT_THRESHOLD:
         return []
-    return near_best(hits, logits, MARGIN)[:MAX_UNTRIMMED]
+    return near_best(hits, logits, HIT_MARGIN)[:MAX_HITS]
 
 
 def relevance(question: str, texts: Sequence[str], coverages: Iterable[float], encoders: Encoders) -> list[float]:
     """Return each text's logit. Without a reranker it is -10 for none of the question's terms, up to 5 for all."""
     if texts and (reranker := encoders.reranker()):
-        return rerank(question, texts, reranker)
+        return reranker.scores(abridged(question), texts)
     return [15 * coverage - 10 for coverage in coverages]
 
 
@@ -105,58 +131,3 @@ def near_best(items: Sequence[T], scores: Sequence[float], margin: float) -> lis
     """Return the items that score within `margin` of the best, best first."""
     ranked = sorted(zip(scores, items, strict=True), key=lambda pair: -pair[0])
     return [item for points, item in ranked if points > ranked[0][0] - margin]
-
-
-def _answering(query: Query, passages: list[Passage], limit: int, encoders: Encoders) -> Selection:
-    coverage = {passage: _coverage(query, passage) for passage in passages}
-    logits = relevance(query.text, list(map(as_read, passages)), map(coverage.__getitem__, passages), encoders)
-    scores = [_score(query, *each) for each in zip(passages, logits, strict=True)]
-    leaders = near_best(passages, scores, math.inf)[:LEADERS]
-    found = penalties(query, leaders)
-    warnings = [penalty.reason for penalty in found if penalty.reason]
-    if not leaders or not is_answerable(query, leaders, max(map(coverage.__getitem__, leaders)), max(logits), found):
-        return Selection([], warnings)
-    least_coverage = MIN_SHARE_OF_WHOLE if coverage[leaders[0]] == 1 else 0
-    close = (passage for passage in near_best(passages, scores, MARGIN) if coverage[passage] >= least_coverage)
-    chosen = zip(islice(_without_repeats(close), limit), SNIPPET_CHARS, strict=False)
-    return Selection([trimmed(passage, query, room) for passage, room in chosen], warnings)
-
-
-def _rescored(query: Query, passages: list[Passage], logits: list[float]) -> list[Passage]:
-    """Blend in the logits. Prose always gets higher ones than code, so each passage is measured against its kind."""
-    rescored = []
-    for kind, weight in RELEVANCE_WEIGHTS.items():
-        alike = [(passage, logit) for passage, logit in zip(passages, logits, strict=True) if passage.kind == kind]
-        best = max((logit for _, logit in alike), default=0.0)
-        best -= PROSE_ALLOWANCE * (kind == "docs" and not query.intent.is_about_code)
-        rescored += [replace(p, score=p.score * math.exp(weight * (logit - best))) for p, logit in alike]
-    return best_first(rescored)
-
-
-def _score(query: Query, passage: Passage, logit: float) -> float:
-    explains = passage.kind == "docs" and not query.intent.is_about_code
-    defines = query.intent.is_about_code and passage.title.rpartition(".")[2] in query.identifiers
-    holds_code = not set(_CODE.findall(query.text)).isdisjoint(_CODE.findall(passage.text))
-    return (
-        logit
-        + KEYWORD_WEIGHT * math.log(passage.score)
-        + PRIOR_WEIGHT * math.log(prior(query, passage.bundle.name, role_of(passage.file, passage.kind)))
-        + EXPLANATION_BONUS * explains
-        + DEFINITION_BONUS * defines
-        + CODE_BONUS * holds_code
-    )
-
-
-def _coverage(query: Query, passage: Passage) -> float:
-    return query.share(set(terms(f"{passage.title} {passage.words or passage.text}")).__contains__)
-
-
-def _without_repeats(passages: Iterator[Passage]) -> Iterator[Passage]:
-    quoted: list[tuple[str, set[str]]] = []
-    for passage in passages:
-        package, held = passage.bundle.name, set(terms(passage.text))
-        if all(
-            package != other or len(held & earlier) < REPEAT_SHARE * len(held | earlier) for other, earlier in quoted
-        ):
-            quoted.append((package, held))
-            yield passage

@@ -6,17 +6,21 @@ An identifier gives its stemmed parts and also itself, without separators: `maxA
 
 import re
 import unicodedata
-from functools import lru_cache, reduce
+from functools import cache, lru_cache, reduce
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
 from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
+
+if TYPE_CHECKING:
+    from spellchecker import SpellChecker
 
 MAX_WORD_CHARS = 80  # anything longer is a hash or encoded data
 
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _UNSPACED_RUN = re.compile(f"([{_UNSPACED}]+)")
 _JOINER = re.compile(r"[.\-'’]|::")
-_TOKEN = re.compile(rf"\w+(?:(?:{_JOINER.pattern})\w+)*")
+_TOKEN = re.compile(rf"(?:(?<![^\s(])\.(?=[A-Z]{{3}}\b))?\w+(?:(?:{_JOINER.pattern})\w+)*(?:(?:\+\+|#)(?![^\W\d]))?")
 _PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
 _CODE_SHAPE = re.compile(r"_|[a-z\d][A-Z]|[A-Z]{2}[a-z]{2}|[^\W\d]{2}(?:\.|::)[^\W\d]{2}")
 
@@ -79,6 +83,18 @@ def is_stop_word(token: str) -> bool:
     return token.lower().replace("’", "'") in STOP_WORDS
 
 
+def is_english(word: str) -> bool:
+    return word in english()
+
+
+@cache
+def english() -> "SpellChecker":
+    """Return the English dictionary, which is slow to load."""
+    from spellchecker import SpellChecker
+
+    return SpellChecker()
+
+
 def may_be_foreign_stop_word(token: str) -> bool:
     """It may as well be English, as `die` and `war` are. A lone character of an unspaced script counts too."""
     return (len(token) == 1 and not token.isascii()) or not _FOREIGN_STOP_WORDS.analyze(token)
@@ -88,6 +104,8 @@ def may_be_foreign_stop_word(token: str) -> bool:
 def _expand(token: str) -> str:
     if _UNSPACED_RUN.match(token):
         return " ".join([*token, *map("".join, pairwise(token))])
+    if (bare := token.strip(".+#")) != token:  # C, C++ and C# are three languages, but `count++` is about `count`
+        return token.lower() if len(bare) == 1 else f"{_expand(bare)} {token[:MAX_WORD_CHARS].lower()}"
     if len(token) <= MAX_WORD_CHARS and _PART.findall(token) == [token]:  # most are one plain word
         return _stem(token)
     words = [word for word in segments(token) if len(word) <= MAX_WORD_CHARS]

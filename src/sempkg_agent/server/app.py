@@ -12,6 +12,7 @@ from starlette.middleware import Middleware
 from starlette.routing import Route
 
 from sempkg_agent.assistant.assistant import Assistant
+from sempkg_agent.assistant.embedding import BackgroundEmbedding
 from sempkg_agent.errors import SempkgAgentError
 from sempkg_agent.server import errors, page
 from sempkg_agent.server.auth import middleware
@@ -19,7 +20,6 @@ from sempkg_agent.server.auth.identity import Authenticator
 from sempkg_agent.server.auth.origins import OriginMiddleware
 from sempkg_agent.server.auth.rate_limit import RateLimitMiddleware
 from sempkg_agent.server.auth.token_cache import TokenCache
-from sempkg_agent.server.background import BackgroundEmbedding
 from sempkg_agent.server.deferred import LazyTransport
 from sempkg_agent.server.limits import LimitsMiddleware
 from sempkg_agent.server.mcp_tools import exposed_tools

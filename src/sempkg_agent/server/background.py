@@ -1,60 +1,24 @@
-"""Background work of the service: embedding in a child process, and periodic tasks on the event loop.
-
-The tasks follow other replicas' refreshes, refresh at intervals, and delete expired data.
-"""
+"""The service's periodic tasks: following other replicas' refreshes, refreshing, and deleting expired data."""
 
 import asyncio
 import logging
-import os
-import subprocess
-import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 
 from sempkg_agent.assistant.assistant import Assistant
+from sempkg_agent.assistant.embedding import BackgroundEmbedding
 from sempkg_agent.contract.service import Refreshed
 from sempkg_agent.errors import SempkgAgentError, StateError
 from sempkg_agent.lazy_imports import QUIET_SECONDS
-from sempkg_agent.retrieval.encoders import OFF
 from sempkg_agent.server import metrics
-from sempkg_agent.settings import Settings
 from sempkg_agent.state.expiry import delete_expired, delete_old_conversations
 from sempkg_agent.state.spend import settle_overdue
 
 FOLLOW_SECONDS = 1.0  # how late a replica hears of a refresh; each poll reads one row
 PRUNE_SECONDS = 3_600.0
 RETRY_SECONDS = 60.0  # after a task that failed
-_LOWEST_PRIORITY = 19
 
 log = logging.getLogger(__name__)
-
-
-class BackgroundEmbedding:
-    """Runs `sempkg-agent embed` as a child process at the lowest priority."""
-
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self._process: subprocess.Popen[bytes] | None = None
-
-    def start(self) -> None:
-        """Start or restart embedding, on the workspace as it is now. What an earlier run computed is kept."""
-        self.stop()
-        if self._settings.embedding_model.lower() == OFF:
-            return
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "sempkg_agent", "-C", self._settings.mcp_workspace, "embed"],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            creationflags=getattr(subprocess, "IDLE_PRIORITY_CLASS", 0),
-        )
-        if sys.platform != "win32":
-            os.setpriority(os.PRIO_PROCESS, self._process.pid, _LOWEST_PRIORITY)
-
-    def stop(self) -> None:
-        if self._process:
-            self._process.kill()
-            self._process.wait()
-            self._process = None
 
 
 class BackgroundTasks:
@@ -142,9 +106,9 @@ async def _repeat(job: Callable[[], Awaitable[None]], seconds: float) -> None:
             await job()
             pause = seconds
         except StateError as error:
-            log.warning("A chore must wait. %s", error)
+            log.warning("A background task must wait. %s", error)
         except Exception:
-            log.exception("A chore failed, and will be tried again.")
+            log.exception("A background task failed, and will be tried again.")
         await asyncio.sleep(pause)
 
 

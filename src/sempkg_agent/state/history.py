@@ -1,5 +1,6 @@
 """Store the turns of a conversation, and read the latest back."""
 
+import re
 from datetime import UTC, datetime
 
 from pydantic import BaseModel
@@ -29,6 +30,11 @@ class Turn(BaseModel, frozen=True):
     """Whether it may hold text of a `local_only` bundle. That outlasts the bundle."""
     read: list[str] | None = None
     """The bundles that its writer could read, itself or through earlier turns. The first release did not say."""
+
+    @property
+    def is_follow_up(self) -> bool:
+        """Whether its subject is an earlier question's. Its own would be some of its own words."""
+        return not set(re.findall(r"\w+", self.subject)) <= set(re.findall(r"\w+", self.request.prompt))
 
 
 def recent_turns(connection: Connection, owner: str, session_id: str) -> list[Turn]:

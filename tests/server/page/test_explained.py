@@ -65,7 +65,7 @@ def test_an_unverified_citation_cannot_be_taken_for_a_verified_one(acme, explain
     turn = chat.ask(QUESTION)
     expect(turn.locator(".facts li").first).to_have_text("larger")
     expect(turn.locator(".cite .place")).to_contain_text(["config.py:", "unverified"])
-    expect(turn.locator(".evidence > header")).to_contain_text("1 of 2 verified")
+    expect(turn.locator(".evidence > header")).to_contain_text("1 of 2 match their files")
     failed = turn.locator(".source").last
     expect(failed).to_contain_text("Do not rely on it")
     expect(failed.locator("a, .pane")).to_have_count(0)

@@ -64,7 +64,7 @@ def test_a_chip_leads_to_the_lines_in_their_context_and_to_the_whole_file(chat):
     card = turn.locator(".source").first
     turn.locator(".cite").first.press("Enter")
     expect(card).to_be_focused()
-    expect(card).to_contain_text("Verified: these lines were re-read")
+    expect(card).to_contain_text("Exact quotation: these lines were re-read")
     expect(card.locator("[data-line='43']")).to_have_text("TIMEOUT_SECONDS = 5")
     expect(card.locator(".cited[data-line='43'] .t-number")).to_have_text("5")
     expect(card.locator(".lines > :not(.cited)").first).to_be_attached()
@@ -115,6 +115,22 @@ def test_a_refusal_has_no_sources_and_offers_a_wider_search(chat):
     expect(turn.locator(".source")).to_have_count(0)
     chat.button("Search all packages").click()
     expect(turn.locator(".source")).to_contain_text("citric acid")
+
+
+def test_an_unsure_reply_shows_the_nearest_passages_and_a_sure_one_its_confidence(chat):
+    turn = chat.ask("Which DELIVERY_JITTER does a retried delivery get?")
+    expect(turn).to_contain_text("Not sure")
+    expect(turn.locator(".source")).to_have_count(0)
+    expect(turn.locator(".related")).to_contain_text("three times")
+    assert chat.accessibility_violations() == []
+    expect(chat.ask(TIMEOUT).locator("footer")).to_contain_text(re.compile(r"\d+%"))
+
+
+def test_a_docstring_reads_as_prose_under_its_signature(add, serve, visit):
+    add({"pump.py": 'def prime(seconds):\n    """Prime the pump before :func:`~acme.start`, <b>always</b>."""\n'})
+    quotation = visit(serve().base_url).ask("How do I prime the pump?").locator("figure").first
+    expect(quotation.locator("pre")).to_have_text("def prime(seconds):")
+    expect(quotation.locator("p")).to_have_text("Prime the pump before start, <b>always</b>.")
 
 
 def test_a_lost_connection_keeps_the_question_and_rolls_back_a_vote(chat):

@@ -77,8 +77,8 @@ def test_the_page_is_open_and_strict_while_its_routes_are_locked_and_undocumente
     assert not [path for path in paths if path.startswith(("/v1/page", "/assets"))]
 
 
-def test_the_middle_of_a_docstring_is_quoted_as_a_string(add, serve):
-    add({"a.py": 'def f():\n    """One.\n\n    This is not code.\n      Nor this.\n    """\n'})
+def test_the_middle_of_a_string_is_quoted_as_a_string(add, serve):
+    add({"a.py": 'def f():\n    return """One.\n\n    This is not code.\n      Nor this.\n    """\n'})
     client = serve()
     place = {"package": "acme", "file": "a.py", "start_line": 4, "end_line": 5}
     finding = client.get("/v1/source", params=place).json() | {"check": "exact", "verified": True}

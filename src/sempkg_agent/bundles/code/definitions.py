@@ -22,7 +22,7 @@ _BODIES = frozenset(
     {"class_body", "enum_class_body", "function_body", "getter", "accessor_list", "arrow_expression_clause"}
     | {"computed_property", "field_initializer_list", "constructor_initializer", "comment", "end"}
 )
-_COMMENT_MARKS = re.compile(r"^[ \t]*(?:/\*[*!]*|\*+/|\*|//[/!]?|#:?) ?|(?<!\*)\*+/\s*$|</?summary>", re.MULTILINE)
+COMMENT_MARKS = re.compile(r"^[ \t]*(?:/\*[*!]*|\*+/|\*|//[/!]?|#:?) ?|(?<!\*)\*+/\s*$|</?summary>", re.MULTILINE)
 _OPERATOR = re.compile(r"\boperator\b")
 _QUALIFIER = re.compile(r"\s*(?:::|\\|\.)\s*")
 
@@ -129,7 +129,7 @@ class Source(NamedTuple):
             if not above or "comment" not in above.type or self._trails_code(above):
                 break
             comments.append(text_of(node := above).rstrip())
-        return _COMMENT_MARKS.sub("", "\n".join(reversed(comments))).strip() if comments else ""
+        return COMMENT_MARKS.sub("", "\n".join(reversed(comments))).strip() if comments else ""
 
     def _trails_code(self, comment: Node) -> bool:
         return self._text_before(comment) > comment.start_byte - comment.start_point[1]

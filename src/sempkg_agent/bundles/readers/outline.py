@@ -13,7 +13,8 @@ _MARKDOWN = MarkdownIt("commonmark").disable(["inline", "text_join"])
 _MDX = MarkdownIt("commonmark").disable(["inline", "text_join", "html_block", "code"])  # components hold Markdown
 _PARSERS = {MARKDOWN: _MARKDOWN, WORD: _MARKDOWN, NOTEBOOK: _MARKDOWN, MDX: _MDX}
 _COMPONENT_TAG = re.compile(r"^[ \t]*<[^\n]*>[ \t]*$", re.MULTILINE)
-_FRONT_MATTER = re.compile(r"\A---[ \t]*\n.*?\n---[ \t]*(?=\n)", re.DOTALL)
+_FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \t]*\n.*?\n\1[ \t]*(?=\n)", re.DOTALL)  # YAML or TOML
+_FRONT_TITLE = re.compile(r"""^title *[:=] *(["']?)([^\s>|].*?)\1 *$""", re.MULTILINE)
 
 _RULE = re.compile(r"([=\-~^\"'`#*+_:.<>])\1{2,}\s*")
 _LABEL = re.compile(r"\.\. (?:_[^:]+:|[\w:-]+::.*)\s*")
@@ -54,9 +55,11 @@ def outline_of(document: Document) -> Outline:
 
 
 def _markdown_outline(text: str, parser: MarkdownIt) -> Outline:
-    text = _FRONT_MATTER.sub(lambda match: "\n" * match[0].count("\n"), text)
-    blocks = parser.parse(text.replace("\r", " "))  # the parser would count a lone \r as a line
     outline = Outline([])
+    if front := _FRONT_MATTER.match(text):
+        outline.headings.extend(Heading(1, 1, title) for _, title in _FRONT_TITLE.findall(front[0])[:1])
+        text = "\n" * front[0].count("\n") + text[front.end() :]
+    blocks = parser.parse(text.replace("\r", " "))  # the parser would count a lone \r as a line
     for position, block in enumerate(blocks):
         if block.map and block.type == "heading_open" and block.level == 0:
             title = " ".join(blocks[position + 1].content.split())

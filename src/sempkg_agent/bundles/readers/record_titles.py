@@ -17,16 +17,3 @@ def record_titles(document: Document) -> Iterator[tuple[int, Sequence[str]]]:
             yield line, [" ".join(key[:MAX_TITLE_CHARS].split()) for key in keys_of(locator)]
         else:
             yield line, [columns] if columns and locator != HEADER else []
-
-
-def table_headers(document: Document) -> dict[int, str]:
-    """Map each line below the first of a Markdown table to that first row."""
-    headers, header = {}, None
-    for number, line in enumerate(document.lines, 1):
-        if not line.startswith("|"):
-            header = None
-        elif header is None:
-            header = line.strip("| ")[:MAX_TITLE_CHARS]
-        else:
-            headers[number] = header
-    return headers

@@ -4,15 +4,25 @@ import math
 import threading
 import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Generic, Protocol, TypeVar
 
 from sempkg_agent.errors import SempkgAgentError
+from sempkg_agent.settings import DEFAULT_EMBEDDING_MODEL, DEFAULT_RERANK_MODEL
 
 if TYPE_CHECKING:
-    from sempkg_agent.retrieval.encoders.runtime import SentenceEncoder
+    from sempkg_agent.retrieval.encoders.runtime import QuestionEncoder, SentenceEncoder
 
 OFF = "off"
+WEIGHTS = Path(__file__).parents[1] / "weights"
+"""What `training/train.py` writes. It was learned on top of the default models, at these revisions."""
+REVISIONS = {
+    DEFAULT_EMBEDDING_MODEL: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+    DEFAULT_RERANK_MODEL: "233902d25c440f23af6f7d6e94d2946bac0bee0a",
+}
 RETRY_SECONDS = 300.0  # until a model that failed to load is tried again
+
+_WITHOUT_EMBEDDER = "EMBEDDING_MODEL", "nothing is found by meaning"
 
 T = TypeVar("T")
 
@@ -36,12 +46,14 @@ class Encoders:
         self.rerank_model = rerank_model
         self.embedding_model = embedding_model
         self._reranker = _LazyModel(_reranker, rerank_model, "RERANK_MODEL", "passages are ranked by keywords alone")
-        self._embedder = _LazyModel(_embedder, embedding_model, "EMBEDDING_MODEL", "nothing is found by meaning")
+        self._embedder = _LazyModel(_embedder, embedding_model, *_WITHOUT_EMBEDDER)
+        self._question_encoder = _LazyModel(_question_encoder, embedding_model, *_WITHOUT_EMBEDDER)
+        self._models = self._reranker, self._embedder, self._question_encoder
 
     @property
     def warnings(self) -> list[str]:
         """Why a model that was wanted is missing."""
-        return [warning for warning in (self._reranker.warning, self._embedder.warning) if warning]
+        return list(dict.fromkeys(model.warning for model in self._models if model.warning))
 
     def reranker(self) -> Reranker | None:
         return self._reranker.get()
@@ -49,10 +61,13 @@ class Encoders:
     def embedder(self) -> "SentenceEncoder | None":
         return self._embedder.get()
 
+    def question_encoder(self) -> "QuestionEncoder | None":
+        return self._question_encoder.get()
+
     def retry(self) -> None:
         """Try again now to load the models that have failed."""
-        self._reranker.retry()
-        self._embedder.retry()
+        for model in self._models:
+            model.retry()
 
 
 class _LazyModel(Generic[T]):
@@ -89,6 +104,10 @@ class _LazyModel(Generic[T]):
             )
 
 
+def adapter_for(embedding_model: str) -> Path | None:
+    return WEIGHTS / "adapter.safetensors" if embedding_model == DEFAULT_EMBEDDING_MODEL else None
+
+
 def _reranker(name: str) -> Reranker:
     from sempkg_agent.retrieval.encoders.runtime import CrossEncoder
 
@@ -99,3 +118,9 @@ def _embedder(name: str) -> "SentenceEncoder":
     from sempkg_agent.retrieval.encoders.runtime import SentenceEncoder
 
     return SentenceEncoder(name)
+
+
+def _question_encoder(name: str) -> "QuestionEncoder":
+    from sempkg_agent.retrieval.encoders.runtime import QuestionEncoder
+
+    return QuestionEncoder(name, adapter_for(name))

@@ -19,7 +19,7 @@ Array = NDArray[Any]
 
 
 def write_graph(config: Mapping[str, Any], weights: Mapping[str, Array], file: Path) -> None:
-    """From `ids` and `types`, of shape (1, length), to a cross-encoder's score or a sentence's mean vector."""
+    """Write the graph from `ids` and `types`, of shape (1, length), to a cross-encoder's score or token vectors."""
     if config["model_type"] != "bert" or config["hidden_act"] != "gelu":
         raise ValueError("not a BERT model")
     graph = _Graph(weights, config["layer_norm_eps"], config["num_attention_heads"])
@@ -28,10 +28,17 @@ def write_graph(config: Mapping[str, Any], weights: Mapping[str, Array], file: P
     for number in range(layers):
         hidden = graph.layer(f"encoder.layer.{number}", hidden, first_token_only=is_classifier and number == layers - 1)
     if is_classifier:
-        output = graph.dense(graph.node("Tanh", graph.dense(hidden, "pooler.dense")), "classifier")
-    else:
-        output = graph.node("ReduceMean", hidden, axes=[1])
-    onnx.save(graph.model(output), file)
+        hidden = graph.dense(graph.node("Tanh", graph.dense(hidden, "pooler.dense")), "classifier")
+    onnx.save(graph.model(hidden), file)
+
+
+def with_adapter(weights: Mapping[str, Array], adapter: Mapping[str, Array]) -> dict[str, Array]:
+    """Return `weights` with a low-rank adapter (LoRA) merged in: `NAME.up @ NAME.down` is added to `NAME.weight`."""
+    merged = dict(weights)
+    for layer in (name.removesuffix(".up") for name in adapter if name.endswith(".up")):
+        up, down = (adapter[f"{layer}.{part}"].astype(np.float32) for part in ("up", "down"))
+        merged[f"{layer}.weight"] = weights[f"{layer}.weight"] + up @ down
+    return merged
 
 
 class _Graph:

@@ -1,59 +1,99 @@
 """Getting a model ready to run: fetched, converted and quantised once, then kept in the user's cache."""
 
-import hashlib
 import json
 import shutil
+from contextlib import suppress
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from sempkg_agent.retrieval.encoders import EncoderError
+from sempkg_agent.bundles.fingerprint import digest_of, sha256_of
+from sempkg_agent.retrieval.encoders import REVISIONS, EncoderError
 
-MODEL, TOKENIZER = "model.onnx", "tokenizer.json"
+MODEL, TOKENIZER, USAGE = "model.onnx", "tokenizer.json", "usage.json"
+MULTILINGUAL_VOCABULARY = 100_000  # models of one language have a third of this many tokens
 
-_CONVERSION = 1  # raise it when the graph changes
+_CONVERSION = 3  # raise it when the prepared files change
 _CONFIG, _WEIGHTS = "config.json", "model.safetensors"
+_POOLING, _PROMPTS = "1_Pooling/config.json", "config_sentence_transformers.json"  # only embedders have these
+_E5_PROMPTS = {"query": "query: ", "passage": "passage: "}  # that family states them only in its model cards
 
 
-def prepared(model: str) -> Path:
-    """The folder that holds `model`'s graph and tokenizer. Only the first call for a model needs the network."""
+class Usage(NamedTuple):
+    """How an embedder was trained to be used."""
+
+    pools_first_token: bool
+    """Whether a text's vector is that of its first token, and not the mean of all."""
+    query_prefix: str
+    passage_prefix: str
+    is_multilingual: bool
+
+
+def prepared(model: str, adapter: Path | None = None) -> Path:
+    """Return the folder that holds `model`'s graph and tokenizer. Only the first call for a model needs the network."""
     local = Path(model).expanduser()
     try:
         identity = f"{local.resolve()} {(local / _WEIGHTS).stat().st_mtime_ns}" if local.is_dir() else model
-        key = hashlib.sha256(f"{identity} {_CONVERSION}".encode()).hexdigest()[:16]
+        key = digest_of(identity, REVISIONS.get(model), adapter and sha256_of(adapter), _CONVERSION)[:16]
         folder = user_cache_path("sempkg-agent") / "encoders" / f"{local.name}-{key}"
         if not (folder / MODEL).exists():
             with FileLock(f"{folder}.lock"):
                 if not (folder / MODEL).exists():
-                    _convert(local if local.is_dir() else _download(model), folder)
+                    _convert(local.name, local if local.is_dir() else download(model), adapter, folder)
     except OSError as error:
         raise EncoderError(f"{error.strerror}: {Path(error.filename or model).name}") from None
     return folder
 
 
-def _download(model: str) -> Path:
+def download(model: str) -> Path:
+    """Fetch a model's files from Hugging Face, and return their folder."""
     from huggingface_hub import hf_hub_download, logging
+    from huggingface_hub.errors import EntryNotFoundError
 
     logging.set_verbosity_error()  # type: ignore[no-untyped-call]
     try:
-        files = [hf_hub_download(model, name) for name in (_CONFIG, TOKENIZER, _WEIGHTS)]
+        files = [hf_hub_download(model, name, revision=REVISIONS.get(model)) for name in (_CONFIG, TOKENIZER, _WEIGHTS)]
+        for name in _POOLING, _PROMPTS:
+            with suppress(EntryNotFoundError):
+                hf_hub_download(model, name, revision=REVISIONS.get(model))
     except Exception as error:  # the hub's client lets through the errors of several libraries
         raise EncoderError("it could not be downloaded from Hugging Face") from error
     return Path(files[0]).parent
 
 
-def _convert(source: Path, folder: Path) -> None:
+def _convert(name: str, source: Path, adapter: Path | None, folder: Path) -> None:
     from safetensors import SafetensorError
     from safetensors.numpy import load_file
 
-    from sempkg_agent.retrieval.encoders.bert import write_graph
+    from sempkg_agent.retrieval.encoders.bert import with_adapter, write_graph
 
     folder.mkdir(exist_ok=True)
     shutil.copyfile(source / TOKENIZER, folder / TOKENIZER)
     draft = folder / f"draft-{MODEL}"
     try:
-        write_graph(json.loads((source / _CONFIG).read_bytes()), load_file(source / _WEIGHTS), draft)
+        weights = with_adapter(load_file(source / _WEIGHTS), load_file(adapter) if adapter else {})
+        write_graph(json.loads((source / _CONFIG).read_bytes()), weights, draft)
+        (folder / USAGE).write_text(json.dumps(_usage(name, source)), "utf-8")
     except (KeyError, ValueError, SafetensorError) as error:
         raise EncoderError("it is not a BERT model with safetensors weights") from error
     draft.replace(folder / MODEL)
+
+
+def _usage(name: str, source: Path) -> Usage:
+    """Read the files that sentence-transformers saves with a model."""
+    config, pooling, saved = (_optional_json(source / each) for each in (_CONFIG, _POOLING, _PROMPTS))
+    prompts = saved.get("prompts") or {}
+    if not any(prompts.values()) and "e5" in name.lower().split("-"):
+        prompts = _E5_PROMPTS
+    return Usage(
+        pools_first_token=bool(pooling.get("pooling_mode_cls_token")),
+        query_prefix=prompts.get("query") or "",
+        passage_prefix=prompts.get("passage") or prompts.get("document") or "",
+        is_multilingual=config.get("vocab_size", 0) >= MULTILINGUAL_VOCABULARY,
+    )
+
+
+def _optional_json(file: Path) -> Any:
+    return json.loads(file.read_bytes()) if file.exists() else {}

@@ -8,16 +8,18 @@ from textwrap import dedent
 
 from pydantic import ValidationError
 
+from sempkg_agent.answering.docstrings import as_prose
 from sempkg_agent.answering.extractive import lead_of
 from sempkg_agent.assistant.assistant import Assistant
 from sempkg_agent.bundles.documents import MARKDOWN, RST
 from sempkg_agent.contract.answers import Finding
-from sempkg_agent.contract.excerpts import Source, SourceRequest
+from sempkg_agent.contract.excerpts import Excerpt, Source, SourceRequest
 from sempkg_agent.errors import BundleChangedError, NotInstalledError, UsageError
+from sempkg_agent.retrieval.corpus import Corpus
 from sempkg_agent.server.page.answers import answer_html
 from sempkg_agent.server.page.highlighting import MAX_HIGHLIGHTED_CHARS, highlighted_lines
 from sempkg_agent.server.page.messages import AnswerText, Card, Lines, Rendered, State
-from sempkg_agent.server.page.prose import prose_html
+from sempkg_agent.server.page.prose import prose_html, sanitise
 
 CONTEXT_LINES = 3
 MAX_FILE_CHARS = 2_000_000  # a browser stalls on more
@@ -36,7 +38,9 @@ async def render_answer(answer: AnswerText, assistant: Assistant) -> Rendered:
         if finding.verified
     }
     text = lead_of(answer.text) if answer.lead_only else answer.text
-    return Rendered(html=await asyncio.to_thread(answer_html, text, answer.findings, quotations), cards=cards)
+    related = [_quotation_html(each, await _card_from_bundle(each, None, assistant)) for each in answer.related]
+    html = await asyncio.to_thread(answer_html, text, answer.findings, quotations)
+    return Rendered(html=html, cards=cards, related=[sanitise(each) for each in related])
 
 
 def render_file(source: Source) -> Lines:
@@ -49,26 +53,30 @@ def render_file(source: Source) -> Lines:
 async def _card(finding: Finding, assistant: Assistant) -> Card:
     if not finding.verified or not finding.digest:
         return await asyncio.to_thread(_snippet_card, finding, "unread")
+    return await _card_from_bundle(finding, finding.digest, assistant)
+
+
+async def _card_from_bundle(excerpt: Excerpt, digest: str | None, assistant: Assistant) -> Card:
     try:
         file = await assistant.source(
-            SourceRequest(package=finding.package, version=finding.version, file=finding.file, digest=finding.digest)
+            SourceRequest(package=excerpt.package, version=excerpt.version, file=excerpt.file, digest=digest)
         )
     except BundleChangedError:
-        return await asyncio.to_thread(_snippet_card, finding, "changed")
+        return await asyncio.to_thread(_snippet_card, excerpt, "changed")
     except (NotInstalledError, UsageError, ValidationError):
         is_mcp_backend = (await assistant.health()).pool is not None  # its packages need not be in the workspace
-        return await asyncio.to_thread(_snippet_card, finding, "unread" if is_mcp_backend else "gone")
-    return await asyncio.to_thread(_context_card, finding, file)
+        return await asyncio.to_thread(_snippet_card, excerpt, "unread" if is_mcp_backend else "gone")
+    return await asyncio.to_thread(_context_card, excerpt, file, assistant.snapshot.corpus)
 
 
-def _context_card(finding: Finding, file: Source) -> Card:
-    """Build a card with the lines around the finding.
+def _context_card(excerpt: Excerpt, file: Source, corpus: Corpus) -> Card:
+    """Build a card with the lines around the excerpt.
 
     The whole file is highlighted, since a string or a comment may have begun far above.
     """
-    lines, start, end = file.snippet.split("\n"), finding.start_line, finding.end_line
-    if "\n".join(lines[start - 1 : end]) != finding.snippet:  # it was only seen, so these lines prove nothing
-        return _snippet_card(finding, "unread")
+    lines, start, end = file.snippet.split("\n"), excerpt.start_line, excerpt.end_line
+    if "\n".join(lines[start - 1 : end]) != excerpt.snippet:  # it was only seen, so these lines prove nothing
+        return _snippet_card(excerpt, "unread")
     first, last = max(1, start - CONTEXT_LINES), end + CONTEXT_LINES
     if any(len(line) > MAX_CONTEXT_CHARS for line in lines[first - 1 : start - 1] + lines[end:last]):
         first, last = start, end
@@ -81,31 +89,35 @@ def _context_card(finding: Finding, file: Source) -> Card:
         first_line=first,
         lines=shown,
         total_lines=file.total_lines if len(file.snippet) <= MAX_FILE_CHARS else 0,
-        prose=prose_html(finding.snippet, file.language, lines[: start - 1]),
+        prose=prose_html(excerpt.snippet, file.language, lines[: start - 1]) or _docstring_html(excerpt, corpus),
     )
 
 
-def _snippet_card(finding: Finding, state: State) -> Card:
-    """Build a card from the finding's stored snippet alone."""
-    syntax = {".md": MARKDOWN, ".rst": RST}.get(PurePosixPath(finding.file).suffix.lower(), "")
+def _docstring_html(excerpt: Excerpt, corpus: Corpus) -> str | None:
+    return prose_html(prose, MARKDOWN, []) if (prose := as_prose(excerpt, corpus)) else None
+
+
+def _snippet_card(excerpt: Excerpt, state: State) -> Card:
+    """Build a card from the excerpt's stored snippet alone."""
+    syntax = {".md": MARKDOWN, ".rst": RST}.get(PurePosixPath(excerpt.file).suffix.lower(), "")
     return Card(
         state=state,
-        first_line=finding.start_line,
-        lines=highlighted_lines(finding.snippet, path=finding.file),
-        prose=prose_html(finding.snippet, syntax, []),
+        first_line=excerpt.start_line,
+        lines=highlighted_lines(excerpt.snippet, path=excerpt.file),
+        prose=prose_html(excerpt.snippet, syntax, []),
     )
 
 
-def _quotation_html(finding: Finding, card: Card) -> str:
+def _quotation_html(excerpt: Excerpt, card: Card) -> str:
     """Render a quotation inside the answer.
 
     Code takes its colours from the card: by itself, the middle of a docstring would be read as statements.
     """
     if card.prose:
         return f"<figure>{card.prose}</figure>"
-    lines = finding.snippet.split("\n")
+    lines = excerpt.snippet.split("\n")
     margin = min((len(line) - len(line.lstrip(" ")) for line in lines if line.strip()), default=0)
-    rows = card.lines[finding.start_line - card.first_line :][: len(lines)]
+    rows = card.lines[excerpt.start_line - card.first_line :][: len(lines)]
     shown = "\n".join(_SPACE.sub("", row, margin) if margin else row for row in rows)
     return f"<pre><code>{shown}</code></pre>"
 

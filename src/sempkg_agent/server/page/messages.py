@@ -6,6 +6,7 @@ from pydantic import Field
 
 from sempkg_agent.contract.answers import MAX_FINDINGS, Finding
 from sempkg_agent.contract.base import Message
+from sempkg_agent.contract.excerpts import Excerpt
 
 MAX_ANSWER_CHARS = 200_000  # some 50,000 tokens; the page shows anything longer as plain text
 
@@ -18,6 +19,7 @@ class Draft(Message, frozen=True):
 
 class AnswerText(Draft, frozen=True):
     findings: list[Finding] = Field(max_length=MAX_FINDINGS)
+    related: list[Excerpt] = Field([], max_length=MAX_FINDINGS)
     lead_only: bool = False
     """Leave out the quotations of an answer across two versions."""
 
@@ -41,3 +43,5 @@ class Card(Lines, frozen=True):
 class Rendered(Message, frozen=True):
     html: str
     cards: list[Card] = []
+    related: list[str] = []
+    """The HTML of each related passage."""

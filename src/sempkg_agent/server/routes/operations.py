@@ -5,9 +5,10 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from sempkg_agent.assistant.assistant import Assistant
+from sempkg_agent.assistant.embedding import BackgroundEmbedding
 from sempkg_agent.contract.service import Health, Refreshed, SyncInfo
 from sempkg_agent.server import metrics
-from sempkg_agent.server.background import BackgroundEmbedding, BackgroundTasks
+from sempkg_agent.server.background import BackgroundTasks
 
 
 def routes(assistant: Assistant, embedding: BackgroundEmbedding) -> APIRouter:

@@ -11,12 +11,15 @@ const UNREACHABLE_STATUSES = [0, 502, 504];
 /** The notice for a question that has no answer. Without `askAgain` it offers no actions. */
 export function refusal({ request, result, prose, askAgain }) {
   const searchedAll = new Set(result.packages_searched.map((label) => label.split("@")[0])).size >= packages.size;
-  const fallbackText = `I don't know. Nothing in ${listed(result.packages_searched) || "this workspace"} answers this.`;
+  const [isNear, searched] = [result.related?.length > 0, listed(result.packages_searched) || "this workspace"];
+  const fallbackText = isNear
+    ? `I don't know. The passages below are the nearest in ${searched}, but they may not answer this.`
+    : `I don't know. Nothing in ${searched} answers this.`;
   const widen = () => askAgain({ package: null, version: null, compare_to: null, session_id: null });
   return notice({
     tone: "plain",
     symbol: "search",
-    title: "No answer in these packages",
+    title: isNear ? "Not sure" : "No answer in these packages",
     text: [prose ?? el("p", {}, fallbackText), ...result.warnings.map((reason) => el("p.muted", {}, reason))],
     actions: askAgain && [
       request.package && !searchedAll && button("Search all packages", widen),

@@ -14,7 +14,7 @@ export function evidence({ findings, packages_searched: searched }, views, prose
   const tally = el(
     verified < findings.length ? "span.problem" : "span",
     {},
-    `${verified} of ${findings.length} verified`,
+    `${verified} of ${findings.length} match their files`,
   );
   const shown = pairIn(searched) ? sideBySide(cards, findings, searched) : el("div.cards", {}, cards);
   return el("div.evidence", {}, el("header", {}, el("h3.label", {}, "Sources"), tally), shown);

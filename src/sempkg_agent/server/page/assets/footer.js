@@ -6,6 +6,8 @@ import { feedback } from "./feedback.js";
 import { counted, dollars, duration, listed } from "./format.js";
 import { sharing } from "./sharing.js";
 
+const CONFIDENCE_MEANING = "The estimated chance that these lines answer the question";
+
 export function footer({ answer, rating, comment, shareId }, askAgain) {
   const { thumbs, commentBox } = feedback(answer.answer_id, { rating, comment });
   const { shareButton, linkBox } = sharing(answer.answer_id, shareId);
@@ -25,10 +27,13 @@ const copyButton = ({ markdown }) =>
 
 const fact = (text, title) => el("li", { title }, text);
 
+const confidenceText = (confidence) => `${Math.min(Math.round(100 * confidence), 99)}% sure`;
+
 function originFacts(model, result) {
   const searched = result?.packages_searched ?? [];
   return [
     fact(model === "local" ? "Quoted, no model" : model),
+    result?.status === "answered" && result.confidence && fact(confidenceText(result.confidence), CONFIDENCE_MEANING),
     searched.length > 0 && fact(`Searched ${listed(searched, 3)}`, searched.join(", ")),
   ];
 }

@@ -7,8 +7,8 @@ import { toast } from "./notices.js";
 const WRAP_FROM = 130; // characters in a line: such text was written to be wrapped, and code is not
 
 const CHECKS = {
-  exact: ["check", "Verified: these lines were re-read from the file"],
-  relocated: ["check", "Verified: found at these lines, not where first cited"],
+  exact: ["check", "Exact quotation: these lines were re-read from the file"],
+  relocated: ["check", "Exact quotation: found at these lines, not where first cited"],
   seen: ["info", "Seen in a search result, but not re-read"],
   failed: ["alert", "Unverified: the cited text was not found. Do not rely on it."],
 };

@@ -9,6 +9,7 @@ import { evidence } from "./evidence.js";
 import { footer, sharedFooter } from "./footer.js";
 import { notice, warning } from "./notices.js";
 import { clarification, failure, refusal } from "./errors.js";
+import { relatedPassages } from "./related.js";
 import { Steps } from "./steps.js";
 
 const HEADLINE_CHARS = 200; // a longer question is set as body text, and scrolls
@@ -82,20 +83,21 @@ export class Turn {
   }
 
   async #renderResult(result, isQuoted) {
-    const { answer: text, findings } = result;
+    const { answer: text, findings, related } = result;
     const isAcross = Boolean(pairIn(result.packages_searched));
-    const asked = { text, findings, lead_only: isAcross && isQuoted }; // its quotations stand side by side below
-    const { html, cards = [] } = await post("v1/page/answer", asked).catch(() => ({}));
+    const asked = { text, findings, related, lead_only: isAcross && isQuoted }; // its quotations stand side by side below
+    const { html, cards = [], related: views = [] } = await post("v1/page/answer", asked).catch(() => ({}));
+    const others = relatedPassages(result, views);
     const prose = html === undefined ? el("div.prose.plain", {}, text) : rendered("div.prose", html);
     if (result.status === "not_found") {
       const details = { request: this.#request, result, prose: isQuoted ? null : prose, askAgain: this.#askAgain };
-      return refusal(details);
+      return [refusal(details), others];
     }
     if (findings.length && !isAcross) this.element.append(divider());
     if (findings.length) this.element.append(evidence(result, cards, prose, isQuoted && !isAcross));
-    if (result.status === "answered") return [prose, ...result.warnings.map(warning)];
+    if (result.status === "answered") return [...result.warnings.map(warning), prose, others];
     const reasons = result.warnings.map((reason) => el("p", {}, reason));
-    return [notice({ tone: "warning", symbol: "alert", title: "Incomplete answer", text: reasons }), prose];
+    return [notice({ tone: "warning", symbol: "alert", title: "Incomplete answer", text: reasons }), prose, others];
   }
 }
 

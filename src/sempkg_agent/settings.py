@@ -1,4 +1,4 @@
-"""`SEMPKG_AGENT_*` variables, from the environment or a `.env` file in the current folder."""
+"""`SEMPKG_AGENT_*` variables, from the environment or a `.env` file in the workspace or the current folder."""
 
 import logging
 import os
@@ -10,7 +10,13 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, HttpUrl, Json, SecretStr, ValidationError, model_validator
-from pydantic_settings import BaseSettings, DotEnvSettingsSource, NoDecode, SettingsConfigDict
+from pydantic_settings import (
+    BaseSettings,
+    DotEnvSettingsSource,
+    NoDecode,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+)
 
 from sempkg_agent.contract.answers import MAX_FINDINGS
 from sempkg_agent.contract.excerpts import MAX_HITS
@@ -73,8 +79,6 @@ class Settings(BaseSettings):
 
     model_config = SettingsConfigDict(
         env_prefix=PREFIX,
-        env_file=ENV_FILE,
-        env_file_encoding="utf-8-sig",
         env_ignore_empty=True,
         extra="ignore",
         frozen=True,
@@ -142,6 +146,17 @@ class Settings(BaseSettings):
     locked: bool | None = None
     max_concurrent_requests: int = Field(128, ge=1)
 
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return init_settings, env_settings, *_env_files(init_settings().get("mcp_workspace"))
+
     @model_validator(mode="after")
     def _validate_authentication(self) -> Self:
         if self.user_header and not self.trusted_proxies:
@@ -155,11 +170,10 @@ class Settings(BaseSettings):
 
 def load_settings(workspace: Path | str | None = None) -> Settings:
     """Load and validate the settings. A given `workspace` overrides `MCP_WORKSPACE`."""
-    encoding = env_file_encoding()
-    _warn_of_unknown(frozenset([*os.environ, *DotEnvSettingsSource(Settings, env_file_encoding=encoding).env_vars]))
+    _warn_of_unknown(frozenset([*os.environ, *(name for each in _env_files(workspace) for name in each.env_vars)]))
     given: dict[str, Any] = {} if workspace is None else {"mcp_workspace": Path(workspace)}
     try:
-        return Settings(_env_file_encoding=encoding, **given)
+        return Settings(**given)
     except ValidationError as error:
         problems = [
             {**problem, "loc": problem["loc"] and [_variable_name(*problem["loc"])]} for problem in error.errors()
@@ -167,20 +181,25 @@ def load_settings(workspace: Path | str | None = None) -> Settings:
         raise UsageError(f"Fix this setting in the environment or in .env. {describe_invalid(problems)}") from None
 
 
-def env_file_encoding() -> str:
-    """Detect the encoding of `.env`. PowerShell writes UTF-16, and Notepad has written the system's code page."""
-    if not ENV_FILE.is_file():
-        return "utf-8"
+def _env_files(workspace: Path | str | None) -> list[DotEnvSettingsSource]:
+    """Return the `.env` of the workspace, which wins, and that of the current folder."""
+    folder = Path(workspace or os.environ.get(f"{PREFIX}MCP_WORKSPACE") or ".").expanduser()
+    files = dict.fromkeys(file.resolve() for file in (folder / ENV_FILE, ENV_FILE) if file.is_file())
+    return [DotEnvSettingsSource(Settings, env_file=file, env_file_encoding=_encoding_of(file)) for file in files]
+
+
+def _encoding_of(file: Path) -> str:
+    """Detect the encoding of a `.env`. PowerShell writes UTF-16, and Notepad has written the system's code page."""
     import chardet
 
     try:
-        data = ENV_FILE.read_bytes()
+        data = file.read_bytes()
         encoding = (
             chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENV_ENCODINGS)["encoding"] or "utf-8"
         )
         data.decode(encoding)
     except (OSError, UnicodeError):
-        raise UsageError(".env cannot be read as text. Check its permissions, and save it as UTF-8.") from None
+        raise UsageError(f"{file} cannot be read as text. Check its permissions, and save it as UTF-8.") from None
     return encoding
 
 

@@ -6,6 +6,7 @@ import subprocess
 import pytest
 from support.files import write_files
 
+from sempkg_agent.bundles.corpus_file import Recipe
 from sempkg_agent.bundles.walk import Walk
 
 FILES = ["a.md", "b.txt", "data/a.md", "data/b.txt", "data/data/a.md", "data/raw/b.txt", "src/data", "src/raw/a.md"]
@@ -20,7 +21,9 @@ def test_any_rules_choose_what_git_chooses(tmp_path):
         write_files(tmp_path / str(case), dict.fromkeys(FILES, "x") | {".gitignore": "\n".join(lines) + "\n"})
     subprocess.run(["git", "init", "-q"], check=True)
     listing = ["git", "ls-files", "--others", "--exclude-per-directory=.gitignore"]
-    assert set(Walk(tmp_path, [], [], gitignore=True).files) == set(subprocess.check_output(listing, text=True).split())
+    assert set(Walk(tmp_path, Recipe(source="."), gitignore=True).files) == set(
+        subprocess.check_output(listing, text=True).split()
+    )
 
 
 def test_exclude_can_take_a_file_back(add):

@@ -97,7 +97,7 @@ def test_no_fault_hides_another(add, cli, doctor, workspace, configure, tmp_path
             "settings: SEMPKG_AGENT_DOCTORS_TOKN is not a setting",
             "settings: …absent.md",
             "workspace: missing@1.0…sempkg-agent sync",
-            "workspace: altered@1.0 is damaged: text/files.db",
+            "workspace: The bundle altered@1.0 is damaged (text/files.db",
             "workspace: vanished@1.0 failed to sync",
             "encoders: …SEMPKG_AGENT_RERANK_MODEL",
             "database: …refuses connections",

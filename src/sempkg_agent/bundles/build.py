@@ -16,14 +16,21 @@ from sempkg_agent.bundles.graph import writing_graph
 from sempkg_agent.bundles.manifest import GRAPH, MANIFEST, TEXT_METADATA, TEXTS, Manifest, TextMetadata
 from sempkg_agent.bundles.progress import Progress, tracked
 from sempkg_agent.bundles.readers.registry import UnreadableError, read_document
+from sempkg_agent.bundles.secrets import masked
 from sempkg_agent.bundles.sources.fetched import Fetched
 from sempkg_agent.bundles.texts import writing_texts
 from sempkg_agent.bundles.walk import Skipped, Walk
 from sempkg_agent.bundles.workers import parallel_map
 from sempkg_agent.errors import SourceError
 
-BUILDER_VERSION = 1
+BUILDER_VERSION = 2
 """Raise it when the same source would give another bundle: `sync` then rebuilds every bundle."""
+
+
+class _File(NamedTuple):
+    path: str
+    file: Path
+    allows_secrets: bool
 
 
 class _ReadResult(NamedTuple):
@@ -34,11 +41,12 @@ class _ReadResult(NamedTuple):
 
 def build_bundle(fetched: Fetched, entry: Entry, folder: Path, progress: Progress) -> list[Skipped]:
     """Write the bundle into `folder`, and return what was left out of it."""
-    walk = Walk(fetched.root, entry.include, entry.exclude, gitignore=fetched.is_working_copy)
+    walk = Walk(fetched.root, entry, gitignore=fetched.is_working_copy)
     skipped = walk.skipped
+    files = [_File(path, file, walk.allows_secrets(path)) for path, file in walk.files.items()]
     languages: Counter[str] = Counter()
     with writing_texts(folder / TEXTS) as add_text, writing_graph(folder / GRAPH) as graph:
-        for read in parallel_map(_read, tracked(walk.files.items(), "Reading", progress), _size):
+        for read in parallel_map(_read, tracked(files, "Reading", progress), _size):
             skipped += read.skipped
             if read.document:
                 add_text(read.document)
@@ -51,20 +59,22 @@ def build_bundle(fetched: Fetched, entry: Entry, folder: Path, progress: Progres
     return sorted(skipped, key=lambda skip: skip.path)
 
 
-def _read(named: tuple[str, Path]) -> _ReadResult:
-    path, file = named
+def _read(named: _File) -> _ReadResult:
+    path, file, allows_secrets = named
     try:
         document = read_document(file, path)
     except UnreadableError as error:
         return _ReadResult([Skipped(path, str(error))])
     except OSError as error:
         return _ReadResult([Skipped(path, f"unreadable: {error.strerror}")])
-    return _ReadResult([Skipped(path, reason) for reason in document.omissions], document, parse(document))
+    document, kinds = (document, []) if allows_secrets else masked(document)
+    omissions = [*document.omissions, *(f"a secret, masked: {kind}" for kind in kinds)]
+    return _ReadResult([Skipped(path, reason) for reason in omissions], document, parse(document))
 
 
-def _size(named: tuple[str, Path]) -> int:
+def _size(named: _File) -> int:
     try:
-        return named[1].stat().st_size
+        return named.file.stat().st_size
     except OSError:  # `_read` will report it
         return 0
 

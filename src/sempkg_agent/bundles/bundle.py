@@ -2,7 +2,8 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
+from functools import lru_cache
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -10,7 +11,7 @@ from pydantic import ValidationError
 from sempkg_agent.bundles.card import Card
 from sempkg_agent.bundles.database import DamagedError
 from sempkg_agent.bundles.documents import Document
-from sempkg_agent.bundles.fingerprint import digest_of
+from sempkg_agent.bundles.fingerprint import digest_of, sha256_of, stamp_of
 from sempkg_agent.bundles.graph import Graph
 from sempkg_agent.bundles.manifest import GRAPH, MANIFEST, TEXT_FORMAT, TEXT_METADATA, TEXTS, Manifest, TextMetadata
 from sempkg_agent.bundles.names import version_sort_key
@@ -19,6 +20,8 @@ from sempkg_agent.bundles.sempkg_file import LAYOUT_KEYS, Dependency
 from sempkg_agent.bundles.texts import Texts
 from sempkg_agent.contract.service import BundleInfo, CorpusInfo
 from sempkg_agent.errors import NotInstalledError, WorkspaceError
+
+REMEMBERED_CHECKSUMS = 1_024
 
 
 class Bundle:
@@ -46,6 +49,8 @@ class Bundle:
                 folder, self.manifest, dependency, store / self.digest, self.label
             )
             card = Card(source_url=self.manifest.source_url).overridden_by(card)
+        elif _checksum(folder / TEXTS, stamp_of(folder / TEXTS)) != self.manifest.checksums[TEXTS]:
+            raise DamagedError(self.label, f"{TEXTS} is not what its manifest lists")
         self.card = card.overridden_by(overrides)
         self._linked_version = version if overrides.source_url else self.manifest.version
         self.texts = Texts(content / TEXTS, self.label)
@@ -86,6 +91,11 @@ class Bundle:
         if header.format > TEXT_FORMAT:
             raise WorkspaceError(f"The bundle {self.label} was built by a later release. Upgrade sempkg-agent.")
         return manifest, header
+
+
+@lru_cache(REMEMBERED_CHECKSUMS)
+def _checksum(file: Path, stamp: Hashable) -> str | None:
+    return sha256_of(file) if stamp else None
 
 
 def sort_bundles(bundles: Iterable[Bundle]) -> list[Bundle]:

@@ -31,6 +31,8 @@ class Recipe(Card, frozen=True, extra="forbid"):
     source: str = Field(min_length=1)
     include: StringList = []
     exclude: StringList = []
+    allow_secrets: StringList = []
+    """Paths that are taken as they are, though they look like credentials or hold some."""
     sha256: Annotated[str, Field(pattern=r"^[0-9a-fA-F]{64}$"), AfterValidator(str.lower)] | None = None
     verify_key: str | None = None
     """The path of the PEM public key that a sembundle must be signed with."""

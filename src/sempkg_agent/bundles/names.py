@@ -16,6 +16,7 @@ Key = tuple[str, str]
 """A bundle's name and version."""
 
 _VERSION = re.compile(r"[A-Za-z0-9][A-Za-z0-9._+!-]*(?<!\.)")
+_TAG_PREFIX = re.compile(r"^[A-Za-z][\w.-]*?-v?(?=\d+\.\d)")  # a monorepo's tag, as in `widget-2.10.0`
 _SEMVER_PRERELEASE = re.compile(r"(\d+\.\d+\.\d+)-.+")
 
 
@@ -90,7 +91,7 @@ def version_sort_key(version: str, built_at: str) -> tuple[int, Version, str]:
 
     That is `latest`, else the newest stable, else the newest prerelease, else the one built last.
     """
-    parsed = parse_version(version)
+    parsed = parse_version(_TAG_PREFIX.sub("", version))
     if parsed is None:
         return (3 if version == LATEST else 0), Version("0"), built_at
     return (1 if parsed.is_prerelease else 2), parsed, built_at

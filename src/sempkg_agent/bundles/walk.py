@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,16 +10,15 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
+from sempkg_agent.bundles.corpus_file import Recipe
 from sempkg_agent.bundles.decoding import decode
+from sempkg_agent.bundles.secrets import is_credential_file
 from sempkg_agent.errors import SourceError, UsageError
 
 MAX_FILES = 200_000
 
 _TOOL_FOLDERS = GitIgnoreSpec.from_lines(
     [".git", ".hg/", ".svn/", ".sempkg/", ".venv/", ".tox/", ".*_cache/", "__pycache__/", "node_modules/"]
-)
-_SECRETS = GitIgnoreSpec.from_lines(
-    [".env", ".env.*", "!.env.example", ".netrc", ".npmrc", ".pypirc", "*.pem", "*.key", "id_rsa", "id_ed25519"]
 )
 
 
@@ -65,10 +64,11 @@ class Skipped:
 class Walk:
     """The files under `root`, by their paths from there, and all that was passed over. Links are never followed."""
 
-    def __init__(self, root: Path, include: Sequence[str], exclude: Sequence[str], *, gitignore: bool) -> None:
+    def __init__(self, root: Path, recipe: Recipe, *, gitignore: bool) -> None:
         self._root = root
-        self._include = GitIgnoreSpec.from_lines(_globs(include)) if include else None
-        self._exclude = _IgnoreRules(_globs(exclude))
+        self._include = GitIgnoreSpec.from_lines(_globs(recipe.include)) if recipe.include else None
+        self._exclude = _IgnoreRules(_globs(recipe.exclude))
+        self.allows_secrets = path_matcher(recipe.allow_secrets)
         self._gitignore = gitignore
         self.files: dict[str, Path] = {}
         self.skipped: list[Skipped] = []
@@ -113,7 +113,7 @@ class Walk:
             return "a tool's folder"
         if entry.name.startswith("~$"):
             return "an office program's lock file"
-        if not is_folder and _SECRETS.match_file(path):
+        if not is_folder and is_credential_file(path) and not self.allows_secrets(path):
             return "may hold secrets"
         if self._exclude.ignores(path.removesuffix("/"), is_folder):
             return "excluded"
@@ -122,21 +122,38 @@ class Walk:
         return "in .gitignore" if _is_ignored(Path(entry), is_folder, rules) else None
 
 
+def path_matcher(patterns: Sequence[str]) -> Callable[[str], bool]:
+    """Return a test for whether a path matches the operator's patterns."""
+    return GitIgnoreSpec.from_lines(_globs(patterns)).match_file
+
+
 def _globs(patterns: Sequence[str]) -> list[str]:
     """Convert the operator's patterns to lines of a `.gitignore`."""
     lines = [pattern.replace("\\", "/").removeprefix("./") for pattern in patterns]
     try:
         GitIgnoreSpec.from_lines(lines)
     except (ValueError, re.error) as error:
-        raise UsageError(f"{error}. Write --include and --exclude like the lines of a .gitignore.") from None
+        raise UsageError(f"{error}. Write patterns of paths like the lines of a .gitignore.") from None
     return lines
 
 
 def _rules_in(folder: Path) -> _IgnoreFiles:
-    file = folder / ".gitignore"
-    if file.is_symlink() or not file.is_file():
-        return ()
-    return ((folder, _IgnoreRules(decode(file.read_bytes()).split("\n"))),)
+    """Return the rules of the folder's `.gitignore`, and at the top of a repository git's other lists too."""
+    files = [] if (folder / ".gitignore").is_symlink() else [folder / ".gitignore"]
+    files += _exclude_files(folder) if (folder / ".git").exists() else []
+    return tuple((folder, _IgnoreRules(decode(file.read_bytes()).split("\n"))) for file in files if file.is_file())
+
+
+def _exclude_files(repository: Path) -> list[Path]:
+    """Return the repository's own list of exclusions, then the user's."""
+    from sempkg_agent.bundles.sources.programs import git  # the sources import this module
+
+    own = repository / ".git/info/exclude"
+    users = Path(os.environ.get("XDG_CONFIG_HOME") or "~/.config", "git/ignore").expanduser()
+    with suppress(SourceError):  # without git, the usual places stand
+        own = repository / git(repository, "rev-parse", "--git-path", "info/exclude")
+        users = repository / git(repository, "config", "--path", "--default", str(users), "core.excludesFile")
+    return [own, users]
 
 
 def _inherited_rules(root: Path) -> _IgnoreFiles:

@@ -38,6 +38,9 @@ def add(
     ] = None,
     include: Annotated[list[str] | None, typer.Option(metavar="GLOB", help="Take only these. Repeatable.")] = None,
     exclude: Annotated[list[str] | None, typer.Option(metavar="GLOB", help="Leave these out. Repeatable.")] = None,
+    allow_secrets: Annotated[
+        list[str] | None, typer.Option(metavar="GLOB", help="Take these though they look secret. Repeatable.")
+    ] = None,
     verify_key: Annotated[
         Path | None, typer.Option(metavar="PEM", help="The key that a sembundle must be signed with.")
     ] = None,
@@ -63,6 +66,7 @@ def add(
             source_url=source_url,
             include=include or (),
             exclude=exclude or (),
+            allow_secrets=allow_secrets or (),
             verify_key=verify_key,
             local_only=local_only,
         )
@@ -100,7 +104,13 @@ def remove(
 
 
 @app.command()
-def sync(context: typer.Context, json: Json = False) -> None:
+def sync(
+    context: typer.Context,
+    prune: Annotated[
+        bool, typer.Option("--prune", help="Delete unlisted bundles, even if they are most or all.")
+    ] = False,
+    json: Json = False,
+) -> None:
     """Make the workspace match corpus.toml, rebuilding only what changed.
 
     A bundle whose source fails keeps its last good build, and the exit status is 1.
@@ -110,7 +120,7 @@ def sync(context: typer.Context, json: Json = False) -> None:
     ```
     """
     with open_curator(context) as curator:
-        report = curator.sync()
+        report = curator.sync(prune=prune)
     if json:
         print_json(report)
     else:

@@ -74,4 +74,6 @@ class Builder:
         """
         key = self.workspace.root / Path(entry.verify_key or "").expanduser()
         trusted = sha256_of(key) if key.is_file() else entry.verify_key
-        return digest_of(entry.source, entry.include, entry.exclude, entry.sha256, trusted, BUILDER_VERSION)
+        return digest_of(
+            entry.source, entry.include, entry.exclude, entry.allow_secrets, entry.sha256, trusted, BUILDER_VERSION
+        )

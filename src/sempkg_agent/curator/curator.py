@@ -17,7 +17,7 @@ from sempkg_agent.bundles.workspace import Workspace
 from sempkg_agent.contract.service import CorpusInfo
 from sempkg_agent.curator.builder import Builder
 from sempkg_agent.curator.reports import Added, Embedded, Packed, SyncReport, SyncStatus, read_status, record_status
-from sempkg_agent.curator.sync import sync
+from sempkg_agent.curator.sync import remember_unlisted, sync
 from sempkg_agent.errors import NotInstalledError, UsageError, WorkspaceError, describe_invalid
 from sempkg_agent.retrieval.indexing import prune_indexes
 from sempkg_agent.settings import load_settings
@@ -46,6 +46,7 @@ class Curator:
         source_url: str | None = None,
         include: Sequence[str] = (),
         exclude: Sequence[str] = (),
+        allow_secrets: Sequence[str] = (),
         verify_key: Path | str | None = None,
         local_only: bool | None = None,
     ) -> Added:
@@ -61,6 +62,7 @@ class Curator:
             source_url=source_url,
             include=include,
             exclude=exclude,
+            allow_secrets=allow_secrets,
             local_only=local_only,
             verify_key=None
             if verify_key is None
@@ -73,10 +75,12 @@ class Curator:
             if entry.verify_key != recipe.verify_key:  # the key that was listed for this bundle still holds
                 fetched = builder.fetch(recipe.model_copy(update={"verify_key": entry.verify_key}))
             folder, skipped = builder.build(fetched, entry)
+            notes = [*fetched.notes, *self._replacement_notes(entry)]
+            remember_unlisted(self._workspace)
             self._workspace.install(entry, folder)
             record_status(self._workspace, {"@".join(entry.key): None})
             installed = next(info for info in self.corpus().bundles if (info.name, info.version) == entry.key)
-        return Added(installed, skipped, list(fetched.notes))
+        return Added(installed, skipped, notes)
 
     def ensure(self, source: Path | str) -> Added | None:
         """Add `source`, unless a bundle from it is installed already."""
@@ -84,7 +88,10 @@ class Curator:
         if self._workspace.corpus_path.exists():
             built = {(bundle.name, bundle.version) for bundle in self._workspace.open_bundles()[0]}
             entries = self._workspace.corpus_file().entries
-            if any(key in built and sources.provides(requested, entry.source) for key, entry in entries.items()):
+            if any(
+                key in built and sources.provides(requested, entry.source, self._workspace.root)
+                for key, entry in entries.items()
+            ):
                 return None
         return self.add(source)
 
@@ -103,14 +110,17 @@ class Curator:
             record_status(self._workspace, {})
         return _labels(keys)
 
-    def sync(self) -> SyncReport:
-        """Make the workspace match `corpus.toml`, building only what changed. A source that fails raises nothing."""
+    def sync(self, *, prune: bool = False) -> SyncReport:
+        """Make the workspace match `corpus.toml`, building only what changed. A source that fails raises nothing.
+
+        Without `prune` it refuses a wholesale removal, as after the file was emptied or lost.
+        """
         if not (self._workspace.corpus_path.exists() or self._workspace.sempkg_bundles()):
             raise WorkspaceError(f"There is no {self._workspace.corpus_path}. Check the path, or `add` a source.")
         if not self._workspace.corpus_path.exists():  # a lost file is no reason to delete every bundle
             return SyncReport()
         with self._transaction() as builder:
-            return sync(builder)
+            return sync(builder, prune=prune)
 
     def status(self) -> dict[str, SyncStatus]:
         """Return when each `name@version` last matched its source, and its last error."""
@@ -142,6 +152,18 @@ class Curator:
             finally:
                 prune_indexes(self._workspace.indexes, keep=self._workspace.open_bundles()[0])
 
+    def _replacement_notes(self, entry: Entry) -> list[str]:
+        """Say what `entry` takes the place of, unless that is an earlier build of the same source."""
+        listed, label = self._workspace.corpus_file().entries.get(entry.key), "@".join(entry.key)
+        if listed and not sources.provides(entry.source, listed.source, self._workspace.root):
+            return [
+                f"This replaced the {label} from {without_credentials(listed.source)}. To have both, add that again, "
+                "and this under another --name: a question that names no package searches all."
+            ]
+        if not listed and self._workspace.bundle_dir(entry.key).exists():
+            return [f"This replaced a {label} that corpus.toml no longer listed."]
+        return []
+
     def _recipe(self, source: Path | str, **options: object) -> Recipe:
         if not str(source).strip():
             raise UsageError("The source is empty. Give a folder, a file, or another that `add --help` lists.")
@@ -159,7 +181,7 @@ class Curator:
             raise UsageError(f"sempkg installed {name}@{version} here. Give another --name or --version to keep both.")
         entries = self._workspace.corpus_file().entries
         listed = entries.get((name, version))
-        if listed and not (recipe.name or sources.provides(fetched.source, listed.source)):
+        if listed and not (recipe.name or sources.provides(fetched.source, listed.source, self._workspace.root)):
             raise UsageError(
                 f"{name}@{version} already comes from {without_credentials(listed.source)}. "
                 f"Give --name {name} to replace it, or another --name or --version to keep both."

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from sempkg_agent.answering.llm.prompts import persona
 from sempkg_agent.doctor.report import Finding, fault_from_message
 from sempkg_agent.errors import UsageError, describe_invalid
-from sempkg_agent.settings import PREFIX, Settings, env_file_encoding, load_settings
+from sempkg_agent.settings import PREFIX, Settings, load_settings
 
 _FIX = "Correct it in the environment or in .env."
 _MAX_WARNINGS = 10_000
@@ -54,7 +54,7 @@ def _load_with_defaults(workspace: Path | None) -> tuple[Settings, set[str], lis
     invalid, findings = set[str](), list[Finding]()
     while True:
         try:
-            return Settings(_env_file_encoding=env_file_encoding(), **given), invalid, findings
+            return Settings(**given), invalid, findings
         except ValidationError as error:
             blamed = set()
             for problem in error.errors():

@@ -4,9 +4,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from sempkg_agent.bundles.bundle import Bundle
+from sempkg_agent.bundles.corpus_file import Entry
 from sempkg_agent.bundles.fingerprint import checksums_of
 from sempkg_agent.bundles.manifest import is_ours
 from sempkg_agent.bundles.progress import Progress
+from sempkg_agent.bundles.secrets import find_secrets, is_credential_file
+from sempkg_agent.bundles.walk import path_matcher
 from sempkg_agent.bundles.workspace import Workspace
 from sempkg_agent.curator.reports import read_status
 from sempkg_agent.doctor.report import Finding, fault_from_message
@@ -14,6 +17,8 @@ from sempkg_agent.errors import WorkspaceError
 from sempkg_agent.retrieval.encoders import OFF
 from sempkg_agent.retrieval.indexing import open_index
 from sempkg_agent.settings import Settings
+
+MAX_PATHS_SHOWN = 5
 
 
 def check_workspace(settings: Settings) -> Iterator[Finding]:
@@ -32,6 +37,7 @@ def check_workspace(settings: Settings) -> Iterator[Finding]:
             yield Finding("ok", f"{bundle.label} is whole, and last matched its source at {status.synced_at}.")
         else:
             yield Finding("ok", f"{bundle.label} opens.")
+        yield from _check_secrets(bundle, workspace.corpus_file().entries.get((bundle.name, bundle.version)))
     listed = set(map("@".join, workspace.corpus_file().entries))
     for label, status in statuses.items():
         if status.error and label in listed:
@@ -69,6 +75,20 @@ def check_indexes(settings: Settings, progress: Progress) -> Iterator[Finding]:
     if model.lower() != OFF and (unembedded := [i.bundle.label for i in indexes if not is_embedded(i, model)]):
         yield Finding(
             "note", f"Nothing is found by meaning yet in {', '.join(unembedded)}.", "Run `sempkg-agent embed`."
+        )
+
+
+def _check_secrets(bundle: Bundle, entry: Entry | None) -> Iterator[Finding]:
+    """Name the files with secrets in a bundle that an earlier release built, or that came ready-made."""
+    is_allowed = path_matcher(entry.allow_secrets if entry else [])
+    documents = (each for each in bundle.documents() if not is_allowed(each.path))
+    if paths := [each.path for each in documents if is_credential_file(each.path) or any(find_secrets(each))]:
+        more = f" and {len(paths) - MAX_PATHS_SHOWN:,} more" if len(paths) > MAX_PATHS_SHOWN else ""
+        yield Finding(
+            "fault",
+            f"{bundle.label} may hold secrets, in {', '.join(paths[:MAX_PATHS_SHOWN])}{more}.",
+            "Run `sempkg-agent sync` to rebuild it, and replace those secrets. If it came as a sembundle, tell its "
+            "publisher. If they are harmless, list them under allow_secrets in corpus.toml.",
         )
 
 

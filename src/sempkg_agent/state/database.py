@@ -20,6 +20,7 @@ from sempkg_agent.state.sqlite import open_sqlite
 
 T = TypeVar("T")
 
+PROBE_CHARS = 64_000  # more than a turn takes
 PROBE_SECONDS = 0.25  # a wait beyond this is reason to ask whether the server is still there
 
 
@@ -38,6 +39,7 @@ class Database:
         self._engine: Engine | None = None
         self._probe: Future[str | None] | None = None
         self._last_error: str | None = None
+        self._has_failed = False  # then the probe writes, since a full disk can still be read
         self._opening = threading.Lock()
         self._threads = ThreadPoolExecutor(CONNECTIONS if self.is_server else 1, "state")
 
@@ -121,9 +123,10 @@ class Database:
 
     def _run_probe(self) -> str | None:
         try:
-            self._transact(lambda connection: connection.scalar(select(secrets.c.name).limit(1)), self._disconnects)
+            self._transact(_write_and_undo if self._has_failed else _read, self._disconnects)
         except StateError as error:
             return str(error)
+        self._has_failed = False
         return None
 
     def _transact(self, work: Callable[[Connection], T], disconnects: int) -> T:
@@ -133,6 +136,7 @@ class Database:
                     raise StateError(UNRESPONSIVE)
                 result = work(connection)
         except (SQLAlchemyError, OSError, ImportError) as error:
+            self._has_failed = True
             self._last_error = last_error = self._outage or describe_error(error)
             raise StateError(last_error) from None
         self._last_error = None
@@ -147,6 +151,16 @@ class Database:
                 self._last_error = str(error)
                 raise
             return self._engine
+
+
+def _read(connection: Connection) -> None:
+    connection.scalar(select(secrets.c.name).limit(1))
+
+
+def _write_and_undo(connection: Connection) -> None:
+    name = f"probe-{token_hex(8)}"
+    connection.execute(secrets.insert(), {"name": name, "value": "0" * PROBE_CHARS})
+    connection.execute(secrets.delete().where(secrets.c.name == name))
 
 
 def insert_if_absent(connection: Connection, table: Table, row: Mapping[str, object]) -> None:

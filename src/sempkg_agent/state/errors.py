@@ -18,6 +18,7 @@ _CAUSES = {
     r"too many (clients|connections)|slots are reserved": ("its server is full", "Raise its max_connections."),
     r"permission denied for": ("its user lacks a privilege", "Make that user the database's owner."),
     r"read-only transaction": ("its server is read-only", "Name the primary in SEMPKG_AGENT_STATE_DB."),
+    r"disk is full|No space left|disk I/O error": ("its disk is full or failing", "Free some space on that disk."),
     r"lock timeout": ("another process holds a lock in it", "Try again."),
 }
 

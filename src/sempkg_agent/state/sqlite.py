@@ -15,6 +15,8 @@ def open_sqlite(location: str) -> Engine:
         return _open_and_migrate(":memory:")
     file.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{file}.lock", timeout=BUSY_SECONDS):  # switching to WAL does not wait its turn as writes do
+        if not file.exists():
+            file.touch(0o600)  # SQLite gives its journals the same mode
         return _open_and_migrate(str(file))
 
 

@@ -21,7 +21,9 @@ MAX_FILE_BYTES = 10_000_000
 MAX_EXTRACTED_FILE_BYTES = 500_000_000  # a manual or a notebook is mostly pictures
 MAX_EXTRACTED_CHARS = 50_000_000
 MINIFIED_LINE_CHARS = 1_000  # the mean length of a line, beyond which code was not written for reading
+MAX_POINTER_BYTES = 1_024
 
+_LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 _SPHINX_MARKUP = re.compile(
     r"^\.\. (?:[\w:-]+::|_[\w-]+:)|:[a-z]+:`|(?<!`)``\w", re.MULTILINE
 )  # some manuals are all .txt
@@ -68,6 +70,8 @@ def read_document(file: Path, path: str) -> Document:
     size, limit = file.stat().st_size, MAX_EXTRACTED_FILE_BYTES if extract else MAX_FILE_BYTES
     if size > limit:
         raise UnreadableError(f"larger than {limit // 1_000_000} MB")
+    if size < MAX_POINTER_BYTES and file.read_bytes().startswith(_LFS_POINTER):
+        raise UnreadableError("only a Git LFS pointer; run `git lfs pull` and add the folder")
     document = extract(file, path) if extract and size else _read_text(file, path, suffix)
     if not document.text.strip():
         raise UnreadableError("empty")

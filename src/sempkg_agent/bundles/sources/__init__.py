@@ -47,10 +47,12 @@ def relative_to_workspace(source: str, workspace: Path) -> str:
     return source if _scheme(source) in _FETCHERS or "://" in source else local.relative_to_workspace(source, workspace)
 
 
-def provides(source: str, listed: str) -> bool:
+def provides(source: str, listed: str, workspace: Path) -> bool:
     """Return whether a bundle whose entry has the source `listed` is what `source` asks for."""
     if _scheme(source) == _scheme(listed) and (check := _PROVIDES_BY_SCHEME.get(_scheme(source))):
         return check(source, listed)
+    if not (_scheme(source) or _scheme(listed)):
+        return (workspace / source).resolve() == (workspace / listed).resolve()
     return without_credentials(source) == without_credentials(listed)
 
 

@@ -2,6 +2,7 @@
 
 import gzip
 import lzma
+import os
 import shutil
 import stat
 import tarfile
@@ -17,6 +18,8 @@ from sempkg_agent.errors import SourceError
 
 MAX_ENTRIES = 250_000
 MAX_UNPACKED_BYTES = 4_000_000_000
+MAX_NAME_BYTES = 255
+MAX_PATH_CHARS = 900
 
 
 class _Member(NamedTuple):
@@ -27,9 +30,9 @@ class _Member(NamedTuple):
 
 
 def unpack(archive: Path, folder: Path) -> tuple[Path, list[str]]:
-    """Unpack the regular files. Returns their root, past a lone top folder, and a note on each link left out."""
+    """Unpack the regular files. Returns their root, past a lone top folder, and a note on each entry left out."""
     folder.mkdir()
-    links, total = [], 0
+    notes, total = [], 0
     try:
         for count, member in enumerate(_members(archive), 1):
             total += member.size
@@ -38,13 +41,15 @@ def unpack(archive: Path, folder: Path) -> tuple[Path, list[str]]:
                 raise SourceError(f"{archive.name} unpacks to over {limits}. Unpack it yourself and add a part.")
             if (parts := safe_path_parts(member.name)) is None:
                 raise SourceError(f"{archive.name} is unsafe: its entry {member.name!r} points outside it.")
-            if member.open and (stream := member.open()):
+            if any(len(os.fsencode(part)) > MAX_NAME_BYTES for part in parts) or len(member.name) > MAX_PATH_CHARS:
+                notes.append(f"Left out {member.name[:60]}…, whose name is too long for a disk.")
+            elif member.open and (stream := member.open()):
                 target = folder.joinpath(*parts)
                 target.parent.mkdir(parents=True, exist_ok=True)
                 with stream, target.open("wb") as output:
                     shutil.copyfileobj(stream, output)
             else:
-                links.append(member.name)
+                notes.append(f"Left out the link {member.name}.")
     except (FileExistsError, IsADirectoryError, NotADirectoryError):
         raise SourceError(f"{archive.name} uses one name for both a file and a folder. Pack it again.") from None
     except RuntimeError:  # how zipfile refuses a password or an unknown compression
@@ -53,7 +58,7 @@ def unpack(archive: Path, folder: Path) -> tuple[Path, list[str]]:
         raise SourceError(f"{archive.name} is cut short or is not a tar or zip archive. Fetch it again.") from None
     shutil.rmtree(folder / "__MACOSX", ignore_errors=True)  # the Finder's own notes on each file that it zips
     top = list(folder.iterdir())
-    return (top[0] if len(top) == 1 and top[0].is_dir() else folder), [f"Left out the link {link}." for link in links]
+    return (top[0] if len(top) == 1 and top[0].is_dir() else folder), notes
 
 
 def _members(archive: Path) -> Iterator[_Member]:

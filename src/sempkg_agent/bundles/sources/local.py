@@ -1,5 +1,6 @@
 """A folder or a file on this machine."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -31,7 +32,7 @@ def fetch(request: Request) -> Fetched:
             f"There is no folder or file at {root}. Give a path that exists, or a package as pypi:NAME or npm:NAME."
         )
     upstream = _upstream(root)
-    files = Walk(root, recipe.include, recipe.exclude, gitignore=True).files
+    files = Walk(root, recipe, gitignore=True).files
     revision = digest_of(upstream, [(path, stamp_of(file)) for path, file in files.items()])
     request.stop_if_installed(revision)
     return Fetched(
@@ -49,14 +50,13 @@ def fetch(request: Request) -> Fetched:
 
 
 def relative_to_workspace(source: str, workspace: Path) -> str:
-    """Make a path inside the workspace relative to it, so that the two can move together.
-
-    Any other becomes absolute.
-    """
-    path = Path(source).expanduser().resolve()
-    if not path.is_relative_to(workspace):
-        return str(path)
-    return "." if path == workspace else f"./{path.relative_to(workspace).as_posix()}"
+    """Make a path relative to the workspace, so that the two can move together. An absolute one outside it stays."""
+    typed = Path(source).expanduser()
+    path = typed.resolve()
+    if path.is_relative_to(workspace):
+        return "." if path == workspace else f"./{path.relative_to(workspace).as_posix()}"
+    is_movable = not typed.is_absolute() and path.anchor == workspace.anchor
+    return Path(os.path.relpath(path, workspace)).as_posix() if is_movable else str(path)
 
 
 def _upstream(root: Path) -> _Upstream:

@@ -93,11 +93,11 @@ def starters(client):
 
 
 def test_a_model_words_starters_once_and_only_those_with_an_answer_are_kept(acme, use_model, serve):
-    model = use_model("1. Who painted the Sistine Chapel?\n2. How many times is a failed delivery retried?")
+    model = use_model("1. Who painted the Sistine Chapel?\n2. What are the retries?")
     client = serve()
     assert model.requests == []
     found = starters(client)
-    assert found[0] == "How many times is a failed delivery retried?"
+    assert found[0] == "What are the retries?"
     assert "Sistine" not in json.dumps(found)
     assert (starters(serve()), len(model.requests)) == (found, 1)
 

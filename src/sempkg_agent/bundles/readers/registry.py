@@ -9,10 +9,10 @@ from sempkg_agent.bundles.decoding import decode
 from sempkg_agent.bundles.documents import DATA, MARKDOWN, MDX, PLAIN, RST, Document, UnreadableError
 from sempkg_agent.bundles.readers.json_records import read_json
 from sempkg_agent.bundles.readers.notebook import read_notebook
-from sempkg_agent.bundles.readers.pdf import read_pdf
+from sempkg_agent.bundles.readers.pdf.reader import read_pdf
 from sempkg_agent.bundles.readers.tables import read_table
 from sempkg_agent.bundles.readers.web_page import read_html
-from sempkg_agent.bundles.readers.word import read_word
+from sempkg_agent.bundles.readers.office.word import read_word
 from sempkg_agent.bundles.readers.yaml_records import read_yaml
 
 __all__ = ["UnreadableError", "read_document"]

@@ -1,0 +1,1 @@
+"""Readers for Word, Excel and PowerPoint files."""

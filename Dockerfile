@@ -7,9 +7,9 @@ RUN uv venv /opt/sempkg-agent \
  && uv pip install --python /opt/sempkg-agent --compile-bytecode .
 
 FROM python:3.11-slim
-# For `git:` and `npm:` sources.
+# For `git:` and `npm:` sources, and for scanned pages.
 RUN apt-get update \
- && apt-get install --yes --no-install-recommends git npm \
+ && apt-get install --yes --no-install-recommends git npm tesseract-ocr \
  && rm -rf /var/lib/apt/lists/*
 RUN useradd --uid 10001 --create-home agent \
  && install --directory --owner agent /data

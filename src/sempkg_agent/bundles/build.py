@@ -1,7 +1,7 @@
 """Writing a bundle from a fetched source."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -23,8 +23,14 @@ from sempkg_agent.bundles.walk import Skipped, Walk
 from sempkg_agent.bundles.workers import parallel_map
 from sempkg_agent.errors import SourceError
 
-BUILDER_VERSION = 2
+BUILDER_VERSION = 3
 """Raise it when the same source would give another bundle: `sync` then rebuilds every bundle."""
+MAX_PATHS_NAMED = 5
+
+
+class BuildReport(NamedTuple):
+    skipped: list[Skipped]
+    notes: list[str]
 
 
 class _File(NamedTuple):
@@ -39,12 +45,13 @@ class _ReadResult(NamedTuple):
     parsed: Parsed = Parsed()
 
 
-def build_bundle(fetched: Fetched, entry: Entry, folder: Path, progress: Progress) -> list[Skipped]:
-    """Write the bundle into `folder`, and return what was left out of it."""
+def build_bundle(fetched: Fetched, entry: Entry, folder: Path, progress: Progress) -> BuildReport:
+    """Write the bundle into `folder`, and return what was left out of it or may be misread."""
     walk = Walk(fetched.root, entry, gitignore=fetched.is_working_copy)
     skipped = walk.skipped
     files = [_File(path, file, walk.allows_secrets(path)) for path, file in walk.files.items()]
     languages: Counter[str] = Counter()
+    by_encoding: dict[str | None, list[str]] = defaultdict(list)
     with writing_texts(folder / TEXTS) as add_text, writing_graph(folder / GRAPH) as graph:
         for read in parallel_map(_read, tracked(files, "Reading", progress), _size):
             skipped += read.skipped
@@ -52,11 +59,19 @@ def build_bundle(fetched: Fetched, entry: Entry, folder: Path, progress: Progres
                 add_text(read.document)
                 graph.add(read.document, read.parsed)
                 languages[read.document.language] += 1
+                by_encoding[read.document.guessed_encoding].append(read.document.path)
     if not languages:
         reasons = ", ".join(f"{count} {reason}" for reason, count in Counter(s.reason for s in skipped).items())
         raise SourceError(f"{entry.source} has no text to index ({reasons or 'it is empty'}). Check the source.")
     _write_metadata(fetched, entry, folder, language=languages.most_common(1)[0][0])
-    return sorted(skipped, key=lambda skip: skip.path)
+    notes = [_encoding_note(encoding, paths) for encoding, paths in by_encoding.items() if encoding]
+    return BuildReport(sorted(skipped, key=lambda skip: skip.path), notes)
+
+
+def _encoding_note(encoding: str, paths: list[str]) -> str:
+    more = f" and {len(paths) - MAX_PATHS_NAMED:,} more" if len(paths) > MAX_PATHS_NAMED else ""
+    files = ", ".join(paths[:MAX_PATHS_NAMED]) + more
+    return f"Not valid UTF-8, so read as {encoding}: {files}. If letters look wrong, save as UTF-8."
 
 
 def _read(named: _File) -> _ReadResult:

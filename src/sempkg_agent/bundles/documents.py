@@ -12,9 +12,11 @@ HTML = "html"
 PLAIN = "text"
 DATA = "data"
 JSON, YAML, CSV = "json", "yaml", "csv"
-PDF, WORD, NOTEBOOK = "pdf", "docx", "ipynb"
+PDF, WIKI = "pdf", "mediawiki"
+WORD, WORKBOOK, SLIDES, NOTEBOOK = "docx", "xlsx", "pptx", "ipynb"
 
-EXTRACTED_LANGUAGES = frozenset({PDF, WORD, NOTEBOOK})
+EXTRACTED_AS_MARKDOWN = frozenset({WORD, WORKBOOK, SLIDES, NOTEBOOK})
+EXTRACTED_LANGUAGES = frozenset({PDF, WIKI, *EXTRACTED_AS_MARKDOWN})
 PROSE_LANGUAGES = frozenset({MARKDOWN, MDX, RST, HTML, PLAIN, *EXTRACTED_LANGUAGES})
 RECORD_LANGUAGES = frozenset({JSON, YAML, CSV})
 
@@ -39,6 +41,8 @@ class Document:
     """Where each page, cell or record begins, as (line, its name), in order."""
     omissions: tuple[str, ...] = ()
     """Why parts of the file are missing from the text. For the report of a build; bundles do not keep it."""
+    guessed_encoding: str | None = None
+    """The code page that the file was taken to be in, if it is not Unicode. For the report of a build, too."""
 
     @cached_property
     def lines(self) -> list[str]:

@@ -7,7 +7,7 @@ from tempfile import mkdtemp
 from pydantic import SecretStr
 
 from sempkg_agent.bundles import sources
-from sempkg_agent.bundles.build import BUILDER_VERSION, build_bundle
+from sempkg_agent.bundles.build import BUILDER_VERSION, BuildReport, build_bundle
 from sempkg_agent.bundles.bundle import Bundle
 from sempkg_agent.bundles.corpus_file import Entry, Recipe
 from sempkg_agent.bundles.database import DamagedError
@@ -16,7 +16,6 @@ from sempkg_agent.bundles.manifest import Receipt, read_receipt
 from sempkg_agent.bundles.progress import Progress
 from sempkg_agent.bundles.sembundle.unpack import InvalidBundleError
 from sempkg_agent.bundles.sources.fetched import Fetched, Request
-from sempkg_agent.bundles.walk import Skipped
 from sempkg_agent.bundles.workspace import Workspace
 from sempkg_agent.errors import UsageError
 from sempkg_agent.retrieval.indexing import open_index
@@ -37,17 +36,17 @@ class Builder:
         request = Request(recipe, self.workspace.root, downloads, self.progress, self.registry_token, installed)
         return sources.fetch(request)
 
-    def build(self, fetched: Fetched, entry: Entry) -> tuple[Path, list[Skipped]]:
-        """Build and index the bundle, and return its folder and the files that were skipped."""
+    def build(self, fetched: Fetched, entry: Entry) -> tuple[Path, BuildReport]:
+        """Build and index the bundle, and return its folder and what was skipped or guessed."""
         if fetched.is_bundle:
-            folder, skipped = fetched.root, []
+            folder, report = fetched.root, BuildReport([], [])
             self._index_prebuilt(folder, entry)
         else:
             folder = self.scratch / "bundle"
-            skipped = build_bundle(fetched, entry, folder, self.progress)
+            report = build_bundle(fetched, entry, folder, self.progress)
             self._index(folder, entry)
         Receipt(recipe=self._recipe_digest(entry), revision=fetched.revision).write(folder)
-        return folder, skipped
+        return folder, report
 
     def installed_revision(self, entry: Entry) -> str | None:
         """Return the revision of the source that is installed, if it was built just as `entry` would be now."""

@@ -74,13 +74,13 @@ class Curator:
             entry = self._entry(recipe, fetched)
             if entry.verify_key != recipe.verify_key:  # the key that was listed for this bundle still holds
                 fetched = builder.fetch(recipe.model_copy(update={"verify_key": entry.verify_key}))
-            folder, skipped = builder.build(fetched, entry)
-            notes = [*fetched.notes, *self._replacement_notes(entry)]
+            folder, built = builder.build(fetched, entry)
+            notes = [*fetched.notes, *built.notes, *self._replacement_notes(entry)]
             remember_unlisted(self._workspace)
             self._workspace.install(entry, folder)
             record_status(self._workspace, {"@".join(entry.key): None})
             installed = next(info for info in self.corpus().bundles if (info.name, info.version) == entry.key)
-        return Added(installed, skipped, notes)
+        return Added(installed, built.skipped, notes)
 
     def ensure(self, source: Path | str) -> Added | None:
         """Add `source`, unless a bundle from it is installed already."""

@@ -74,7 +74,7 @@ def _update(builder: Builder, entry: Entry, is_usable: bool, report: SyncReport)
     except AlreadyBuiltError:
         report.unchanged.append(label)
         return
-    folder, skipped = builder.build(fetched, entry)
+    folder, built = builder.build(fetched, entry)
     builder.workspace.swap(entry.key, folder)
     (report.rebuilt if was_there else report.added).append(label)
     if (
@@ -83,5 +83,6 @@ def _update(builder: Builder, entry: Entry, is_usable: bool, report: SyncReport)
         and not same_version(entry.version, fetched.version)
     ):
         report.warnings.append(f"{label} holds release {fetched.version}. To change release, edit its source too.")
-    if skipped:
-        report.skipped[label] = skipped
+    report.warnings.extend(f"{label}: {note}" for note in built.notes)
+    if built.skipped:
+        report.skipped[label] = built.skipped

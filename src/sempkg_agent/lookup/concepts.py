@@ -5,7 +5,7 @@ import unicodedata
 from functools import lru_cache
 
 from sempkg_agent.lookup import glossary
-from sempkg_agent.retrieval.terms import is_stop_word, whole
+from sempkg_agent.retrieval.terms import is_stop_word, normalized, whole
 
 _WORD = re.compile(r"[A-Z]?\d+(?:\.\d+)?|[A-Z]+(?![a-z])|(?<![^\W_])m\d+|[A-Z]?[^\W\dA-Z_]+")
 _COMPOUND = re.compile(r"(?<=[a-z]{3})(?=(?:flow|speed|pressure)\b)")  # "airflow" is a flow
@@ -25,7 +25,7 @@ THRESHOLD_TERMS = LEVELS | SIDES | {"limit"}
 
 def words_of(text: str) -> list[str]:
     """Split `text` into lower-case words. `oilSystem` and `airflow` are two each."""
-    return _COMPOUND.sub(" ", " ".join(_WORD.findall(unicodedata.normalize("NFKC", text))).lower()).split()
+    return _COMPOUND.sub(" ", " ".join(_WORD.findall(normalized(text))).lower()).split()
 
 
 @lru_cache(maxsize=1 << 14)

@@ -1,7 +1,6 @@
 """Verifying a model's answer to a lookup: its values must be at the source that it cites."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from decimal import Decimal
 
@@ -15,6 +14,7 @@ from sempkg_agent.lookup.matching import contradicts
 from sempkg_agent.lookup.outcome import Outcome, found, unknown
 from sempkg_agent.lookup.question import Question
 from sempkg_agent.retrieval.index import Passage
+from sempkg_agent.retrieval.terms import normalized
 
 # A source that takes in more would vouch for nearly any number.
 MAX_CITED_FIELDS = 12
@@ -132,7 +132,7 @@ def _values(text: str) -> set[Decimal | str]:
 
 def _quantities(text: str) -> set[tuple[Decimal | str, str | None]]:
     quantities: set[tuple[Decimal | str, str | None]] = set()
-    for match in _VALUE.finditer(unicodedata.normalize("NFKC", text).replace("−", "-")):
+    for match in _VALUE.finditer(normalized(text).replace("−", "-")):
         if code := match["date"] or match["code"]:
             quantities.add((code.lower(), None))
         elif match["number"].strip("-"):

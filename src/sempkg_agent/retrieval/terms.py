@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 MAX_WORD_CHARS = 80  # anything longer is a hash or encoded data
 
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_BEFORE_SMALL_DIGIT = re.compile("(?<=[0-9])(?=[⁰¹²³⁴-⁹₀-₉¼-¾⅐-⅞])")
 _UNSPACED_RUN = re.compile(f"([{_UNSPACED}]+)")
 _JOINER = re.compile(r"[.\-'’]|::")
 _TOKEN = re.compile(rf"(?:(?<![^\s(])\.(?=[A-Z]{{3}}\b))?\w+(?:(?:{_JOINER.pattern})\w+)*(?:(?:\+\+|#)(?![^\W\d]))?")
@@ -48,10 +49,15 @@ STOP_WORDS = frozenset(
 )
 
 
+def normalized(text: str) -> str:
+    """Return `text` in plain letters and digits. A raised digit stays apart from a number: `10⁶` is not `106`."""
+    return unicodedata.normalize("NFKC", _BEFORE_SMALL_DIGIT.sub(" ", text))
+
+
 def tokens(text: str) -> list[str]:
     """The words of `text` as written, with `os.path` and `no-cache` each in one piece."""
     if not text.isascii():
-        text = _UNSPACED_RUN.sub(r" \1 ", unicodedata.normalize("NFKC", text))
+        text = _UNSPACED_RUN.sub(r" \1 ", normalized(text))
     return _TOKEN.findall(text)
 
 

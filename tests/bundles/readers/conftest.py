@@ -1,4 +1,7 @@
 import pytest
+from support.files import write_files
+
+from sempkg_agent.bundles.readers.registry import read_document
 
 
 @pytest.fixture
@@ -21,3 +24,9 @@ def refusal(add):
         return skipped.reason
 
     return refusal
+
+
+@pytest.fixture
+def read(tmp_path):
+    """The document that a file is read as."""
+    return lambda path, content: read_document(write_files(tmp_path, {path: content}) / path, path)

@@ -1,6 +1,6 @@
 """Damaged input to every reader that we wrote: it is read or refused, and never crashes.
 
-The runs are seeded and short. `FUZZ_ROUNDS=5000 pytest tests/fuzz` looks harder.
+The runs are seeded and short. `FUZZ_ROUNDS=5000 pytest -k damaged` looks harder.
 """
 
 import io
@@ -9,11 +9,14 @@ import os
 import random
 import re
 import tarfile
+import zipfile
 
 import docx
 import pytest
 from fpdf import FPDF
-from support.files import tar_of, write_files
+from pptx import Presentation
+from support.documents import saved, workbook_of
+from support.files import tar_of, write_files, zip_of
 
 from sempkg_agent import Curator, SempkgAgentError
 from sempkg_agent.answering.llm.citations import EvidenceSet
@@ -55,23 +58,39 @@ def damaged(data, chance):
 
 
 def office_samples():
-    word, saved, pdf = docx.Document(), io.BytesIO(), FPDF()
+    word, pdf = docx.Document(), FPDF()
     word.add_heading("Title")
     word.add_table(2, 2).cell(0, 0).text = "cell"
-    word.save(saved)
     pdf.add_page()
     pdf.set_font("helvetica")
     pdf.cell(text="page")
-    return {"docx": saved.getvalue(), "pdf": bytes(pdf.output())}
+    deck = Presentation()
+    deck.slides.add_slide(deck.slide_layouts[1]).shapes.title.text = "Title"
+    workbook = workbook_of([["Bolt", "Torque"], ["M8", 25]], lambda sheet: sheet.merge_cells("A3:B4"))
+    return {"docx": saved(word), "pdf": bytes(pdf.output()), "xlsx": workbook, "pptx": saved(deck)}
 
 
-def test_every_damaged_file_is_indexed_or_reported(add):
+def damaged_inside(data, chance):
+    """An office file whose zip is sound, and one of whose parts has lost an attribute or an element's name."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    victim = chance.choice([name for name in parts if re.search(r"document|sheet|slides/|book|Types|styles\.", name)])
+    start, end = chance.choice(list(re.finditer(rb'(?<==")[^"]*| [\w:]+="[^"]*"|<[^<>]*/>', parts[victim]))).span()
+    replacement = chance.choice([b"", b"", b"-1", b"x", b"99999999999"])
+    return zip_of(parts | {victim: parts[victim][:start] + replacement + parts[victim][end:]})
+
+
+def test_every_damaged_file_is_indexed_or_reported(add, workspace):
     chance = random.Random(1)
     samples = {suffix: text.encode() for suffix, text in SAMPLES.items()} | office_samples()
     files = {f"{n}.{suffix}": damaged(data, chance) for suffix, data in samples.items() for n in range(ROUNDS)}
+    zipped = {suffix: data for suffix, data in samples.items() if data.startswith(b"PK")}
+    files |= {
+        f"in-{n}.{suffix}": damaged_inside(data, chance) for suffix, data in zipped.items() for n in range(ROUNDS)
+    }
     added = add(files)
-    left_out = {skip.path for skip in added.skipped if "no text layer on" not in skip.reason}
-    assert added.bundle.files + len(left_out) == len(files)
+    (bundle,), _ = Workspace(workspace).open_bundles()
+    assert {*bundle.texts.paths, *(skip.path for skip in added.skipped)} == set(files)
     assert not [skip for skip in added.skipped if skip.reason.startswith("unreadable")]
 
 

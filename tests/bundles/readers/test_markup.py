@@ -61,3 +61,30 @@ def test_mdx_headings_are_found_inside_components(find):
     )
     (hit,) = find({"setup.mdx": page}, "apt")
     assert (hit["symbol"], hit["start_line"], hit["kind"]) == ("Setup > Linux", 9, "docs")
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Pompa musi być wyłączona przed wymianą łożyska.", "cp1250"),
+        ('<meta charset="windows-1250"><p>łoże</p>', "cp1250"),
+        ("Yağ basıncını değiştirmeden önce pompayı kapatın.", "cp1254"),
+        ("更換軸承之前，請先關閉幫浦並檢查油壓。", "big5"),
+    ],
+)
+def test_a_legacy_encoding_is_read(read, text, encoding):
+    assert read("a.html", text.encode(encoding)).text == text
+
+
+def test_a_file_that_is_not_valid_utf_8_is_named(add):
+    (note,) = add({"a.md": "Größe der Düse".encode() + b"\x92", "b.md": "Größe"}).notes
+    assert note.startswith("Not valid UTF-8")
+    assert ("a.md" in note, "b.md" in note) == (True, False)
+
+
+def test_text_after_a_tag_that_never_ends_is_found(find):
+    assert find({"a.html": "<p>Rules</p>\n" + "a <b\n" * 50 + "drain it"}, "drain")
+
+
+def test_a_power_in_a_page_is_not_found_as_a_plain_number(find):
+    assert find({"a.html": "<p>10<sup>6</sup> cycles</p>"}, "106") == []

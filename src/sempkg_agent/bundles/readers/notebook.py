@@ -25,7 +25,7 @@ def read_notebook(file: Path, path: str) -> Document:
         cells = [_cell(cell, language if language.isalnum() else "") for cell in notebook["cells"]]
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise UnreadableError("not a valid notebook; check that Jupyter opens it") from None
-    return join_parts(path, NOTEBOOK, "cell", cells)
+    return join_parts(path, NOTEBOOK, ((f"cell {number}", cell) for number, cell in enumerate(cells, 1)))
 
 
 def _cell(cell: dict[str, Any], language: str) -> str:

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from markdown_it import MarkdownIt
 
-from sempkg_agent.bundles.documents import MARKDOWN, MDX, NOTEBOOK, WORD, Document
+from sempkg_agent.bundles.documents import EXTRACTED_AS_MARKDOWN, MARKDOWN, MDX, Document
 
 _MARKDOWN = MarkdownIt("commonmark").disable(["inline", "text_join"])
 _MDX = MarkdownIt("commonmark").disable(["inline", "text_join", "html_block", "code"])  # components hold Markdown
-_PARSERS = {MARKDOWN: _MARKDOWN, WORD: _MARKDOWN, NOTEBOOK: _MARKDOWN, MDX: _MDX}
+_PARSERS = {**dict.fromkeys([MARKDOWN, *EXTRACTED_AS_MARKDOWN], _MARKDOWN), MDX: _MDX}
 _COMPONENT_TAG = re.compile(r"^[ \t]*<[^\n]*>[ \t]*$", re.MULTILINE)
 _FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \t]*\n.*?\n\1[ \t]*(?=\n)", re.DOTALL)  # YAML or TOML
 _FRONT_TITLE = re.compile(r"""^title *[:=] *(["']?)([^\s>|].*?)\1 *$""", re.MULTILINE)

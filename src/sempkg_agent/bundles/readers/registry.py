@@ -2,17 +2,20 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from sempkg_agent.bundles.code.languages import language_of
-from sempkg_agent.bundles.decoding import decode
+from sempkg_agent.bundles.decoding import decode_and_name
 from sempkg_agent.bundles.documents import DATA, MARKDOWN, MDX, PLAIN, RST, Document, UnreadableError
 from sempkg_agent.bundles.readers.json_records import read_json
 from sempkg_agent.bundles.readers.notebook import read_notebook
-from sempkg_agent.bundles.readers.pdf.reader import read_pdf
+from sempkg_agent.bundles.readers.office.slides import read_slides
+from sempkg_agent.bundles.readers.office.word import read_word
+from sempkg_agent.bundles.readers.office.workbook import read_workbook
 from sempkg_agent.bundles.readers.tables import read_table
 from sempkg_agent.bundles.readers.web_page import read_html
-from sempkg_agent.bundles.readers.office.word import read_word
+from sempkg_agent.bundles.readers.wiki import is_wiki_export, read_wiki
 from sempkg_agent.bundles.readers.yaml_records import read_yaml
 
 __all__ = ["UnreadableError", "read_document"]
@@ -27,9 +30,19 @@ _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 _SPHINX_MARKUP = re.compile(
     r"^\.\. (?:[\w:-]+::|_[\w-]+:)|:[a-z]+:`|(?<!`)``\w", re.MULTILINE
 )  # some manuals are all .txt
+
+
+def _read_pdf(file: Path, path: str) -> Document:
+    from sempkg_agent.bundles.readers.pdf.reader import read_pdf  # PDFium is slow to load
+
+    return read_pdf(file, path)
+
+
 _EXTRACTORS: dict[str, Callable[[Path, str], Document]] = {
-    ".pdf": read_pdf,
-    ".docx": read_word,
+    ".pdf": _read_pdf,
+    **dict.fromkeys([".docx", ".docm", ".dotx"], read_word),
+    **dict.fromkeys([".xlsx", ".xlsm"], read_workbook),
+    ".pptx": read_slides,
     ".ipynb": read_notebook,
 }
 # Each takes the path and the text, and gives None for text that is not what its suffix says.
@@ -54,10 +67,11 @@ _UNPARSED = {
 }
 _UNSUPPORTED = {
     **_by_suffix("binary", ".png .jpg .jpeg .gif .ico .webp .mo .pyc .so .dll .exe .woff .woff2 .ttf .eot"),
-    **_by_suffix("binary", ".gz .zip .whl .jar"),
-    **_by_suffix("another document format; save it as .docx or PDF", ".doc .docm .dotx .odt .rtf .pages"),
-    **_by_suffix("a spreadsheet; save each sheet as CSV", ".xls .xlsx .xlsm .xlsb .ods .numbers"),
-    **_by_suffix("a presentation; save it as PDF", ".ppt .pptx .odp"),
+    **_by_suffix("binary", ".gz .whl .jar"),
+    **_by_suffix("an archive; add it by itself", ".zip"),
+    **_by_suffix("another document format; save it as .docx or PDF", ".doc .odt .rtf .pages"),
+    **_by_suffix("another spreadsheet format; save it as .xlsx", ".xls .xlsb .ods .numbers"),
+    **_by_suffix("another presentation format; save it as .pptx", ".ppt .pptm .ppsx .odp"),
 }
 
 
@@ -66,7 +80,7 @@ def read_document(file: Path, path: str) -> Document:
     suffix = PurePosixPath(path).suffix.lower()
     if suffix in _UNSUPPORTED:
         raise UnreadableError(_UNSUPPORTED[suffix])
-    extract = _EXTRACTORS.get(suffix)
+    extract = read_wiki if suffix == ".xml" and is_wiki_export(file) else _EXTRACTORS.get(suffix)
     size, limit = file.stat().st_size, MAX_EXTRACTED_FILE_BYTES if extract else MAX_FILE_BYTES
     if size > limit:
         raise UnreadableError(f"larger than {limit // 1_000_000} MB")
@@ -81,9 +95,14 @@ def read_document(file: Path, path: str) -> Document:
 
 
 def _read_text(file: Path, path: str, suffix: str) -> Document:
-    text = decode(file.read_bytes())
+    text, encoding = decode_and_name(file.read_bytes())
     if "\0" in text:
         raise UnreadableError("binary")
+    is_certain = text.isascii() or encoding.lower().startswith("utf")
+    return replace(_parse(text, path, suffix), guessed_encoding=None if is_certain else encoding)
+
+
+def _parse(text: str, path: str, suffix: str) -> Document:
     if suffix in _PARSERS and (structured := _PARSERS[suffix](path, text)):
         return structured
     if suffix == ".txt" and _SPHINX_MARKUP.search(text):

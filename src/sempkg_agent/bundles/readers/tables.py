@@ -24,10 +24,6 @@ class _Row(NamedTuple):
     """As a spreadsheet shows it: titles and empty rows count."""
     cells: list[str]
 
-    @property
-    def filled(self) -> int:
-        return sum(map(bool, self.cells))
-
 
 def read_table(path: str, text: str) -> Document | None:
     """Return a document with a locator for each row, or None if `text` cannot be parsed."""
@@ -39,7 +35,8 @@ def read_table(path: str, text: str) -> Document | None:
         rows = list(_rows(lines, _detect_separator(lines)))
     except csv.Error:
         return None
-    header = _detect_header(rows[:SAMPLE_ROWS])
+    position = header_position([row.cells for row in rows[:SAMPLE_ROWS]])
+    header = None if position is None else rows[position]
     body = [(row.line, row.number) for row in rows if not header or row.line > header.line]
     return Document(
         path, language, text, (*([(header.line, HEADER)] if header else []), *numbered_locators("row", body))
@@ -86,12 +83,11 @@ def _detect_separator(lines: Sequence[str]) -> str:
     return best if agreement(best) else ","
 
 
-def _detect_header(rows: list[_Row]) -> _Row | None:
-    """Return the first row that is about as full as the usual one, unless it opens with a number."""
-    fills = Counter(row.filled for row in rows)
-    usual = max(fills, key=lambda filled: (filled > 1, fills[filled], filled), default=0)
+def header_position(rows: Sequence[Sequence[str]]) -> int | None:
+    """Return the position of the first row that is about as full as the usual one, unless it opens with a number."""
+    fills = [sum(map(bool, row)) for row in rows[:SAMPLE_ROWS]]
+    counts = Counter(fills)
+    usual = max(counts, key=lambda filled: (filled > 1, counts[filled], filled), default=0)
     # One name may be missing, above a column of row labels.
-    header = next((row for row in rows if row.filled + (usual > 2 and not row.cells[0]) >= usual), None)
-    if header is None or _NUMBER.fullmatch(header.cells[0]):
-        return None
-    return header
+    at = next((at for at, filled in enumerate(fills) if filled + (usual > 2 and not rows[at][0]) >= usual), None)
+    return None if at is None or _NUMBER.fullmatch(rows[at][0]) else at

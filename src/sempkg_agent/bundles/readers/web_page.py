@@ -35,6 +35,7 @@ class WebPage(HTMLParser):
         self._opened: dict[str, int] = {}  # the line of each <pre> or unseen element that is still open
         self._heading: Heading | None = None
         self.feed(document.text.replace("<![", "<!-"))  # some Pythons raise on Word's marked sections
+        self.rawdata = self.rawdata.replace("<", "&lt;")  # an unfinished tag, which `close` would rescan at each `<`
         self.close()
         self._non_text_lines.update(n for n, line in enumerate(document.lines, 1) if len(line) > EMBEDDED_LINE_CHARS)
         self.hidden = {line for line in self._non_text_lines if not self.words(line, line)}
@@ -56,7 +57,9 @@ class WebPage(HTMLParser):
             self._heading = Heading(line, _LEVELS[tag], "")
         elif tag in _INVISIBLE_TAGS or tag == "pre":
             self._opened.setdefault(tag, line)
-        if tag not in _INLINE:
+        if tag == "sup" and "".join(self._visible[line][-1:])[-1:].isdigit():
+            self.handle_data("^")  # or 10<sup>6</sup> would be found as 106
+        elif tag not in _INLINE:
             self.handle_data(f" {' '.join((dict(attrs).get('alt') or '').split())} ")
 
     def handle_endtag(self, tag: str) -> None:

@@ -9,6 +9,7 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -18,8 +19,17 @@ from sempkg_agent.errors import SourceError
 
 MAX_ENTRIES = 250_000
 MAX_UNPACKED_BYTES = 4_000_000_000
+MAX_DEPTH = 3
 MAX_NAME_BYTES = 255
 MAX_PATH_CHARS = 900
+
+
+@dataclass
+class _Budget:
+    """What has been unpacked so far, at every depth."""
+
+    entries: int = 0
+    size: int = 0
 
 
 class _Member(NamedTuple):
@@ -30,13 +40,32 @@ class _Member(NamedTuple):
 
 
 def unpack(archive: Path, folder: Path) -> tuple[Path, list[str]]:
-    """Unpack the regular files. Returns their root, past a lone top folder, and a note on each entry left out."""
-    folder.mkdir()
-    notes, total = [], 0
+    """Unpack the regular files. Returns their root, past a lone top folder, and a note on each entry left out.
+
+    Zips that are all an archive holds, as in a wiki's export in parts, are unpacked in turn.
+    """
+    notes, budget, archives = list[str](), _Budget(), [archive]
+    for depth in range(MAX_DEPTH):
+        target = folder / str(depth)
+        target.mkdir(parents=True)
+        for each in archives:
+            notes += _extract(each, target / each.name if len(archives) > 1 else target, budget)
+        shutil.rmtree(target / "__MACOSX", ignore_errors=True)  # the Finder's own notes on each file that it zips
+        top = list(target.iterdir())
+        root = top[0] if len(top) == 1 and top[0].is_dir() else target
+        archives = sorted(root.iterdir())
+        if not archives or not all(each.is_file() and each.suffix.lower() == ".zip" for each in archives):
+            return root, notes
+    raise SourceError(f"{archive.name} holds archives more than {MAX_DEPTH} deep. Unpack it and add the folder.")
+
+
+def _extract(archive: Path, folder: Path, budget: _Budget) -> list[str]:
+    notes = []
     try:
-        for count, member in enumerate(_members(archive), 1):
-            total += member.size
-            if count > MAX_ENTRIES or total > MAX_UNPACKED_BYTES:
+        for member in _members(archive):
+            budget.entries += 1
+            budget.size += member.size
+            if budget.entries > MAX_ENTRIES or budget.size > MAX_UNPACKED_BYTES:
                 limits = f"{MAX_ENTRIES:,} files or {MAX_UNPACKED_BYTES // 10**9} GB"
                 raise SourceError(f"{archive.name} unpacks to over {limits}. Unpack it yourself and add a part.")
             if (parts := safe_path_parts(member.name)) is None:
@@ -56,9 +85,7 @@ def unpack(archive: Path, folder: Path) -> tuple[Path, list[str]]:
         raise SourceError(f"{archive.name} is encrypted or oddly compressed. Unpack it and add the folder.") from None
     except (tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile, lzma.LZMAError, zlib.error, EOFError):
         raise SourceError(f"{archive.name} is cut short or is not a tar or zip archive. Fetch it again.") from None
-    shutil.rmtree(folder / "__MACOSX", ignore_errors=True)  # the Finder's own notes on each file that it zips
-    top = list(folder.iterdir())
-    return (top[0] if len(top) == 1 and top[0].is_dir() else folder), notes
+    return notes
 
 
 def _members(archive: Path) -> Iterator[_Member]:

@@ -101,12 +101,12 @@ def _html(text: str, syntax: str, above: list[str]) -> str:
     match syntax:
         case documents.RST:
             return rst_html(f"::\n\n{text}" if _is_in_literal_block(text, above) else dedent(text))
-        case documents.MARKDOWN | documents.MDX | documents.WORD | documents.NOTEBOOK:
+        case _ if syntax in (documents.MARKDOWN, documents.MDX, *documents.EXTRACTED_AS_MARKDOWN):
             body = text if above else _FRONT_MATTER.sub(r"```yaml\n\g<0>```\n", text)
             return str(_MARKDOWN.render(_open_fence(above) + _MYST_LABEL.sub("", dedent(body))))
         case documents.HTML:
             return re.sub(r"(?i)<(/?)h\d\b", r"<\1h4", text)
-        case documents.PLAIN | documents.PDF:
+        case documents.PLAIN | documents.PDF | documents.WIKI:
             return "".join(f"<p>{escape(part)}</p>".replace("\n", "<br>") for part in re.split(r"\n\s*\n", text))
     return ""
 

@@ -1,123 +1,207 @@
-"""Word documents as Markdown: headings, paragraphs, lists, and tables with a row to a line."""
+"""Word documents as Markdown: what the page shows once tracked changes are accepted."""
 
-import re
-import zipfile
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from sempkg_agent.bundles.documents import WORD, Document, UnreadableError
+from sempkg_agent.bundles.readers.extracted import STRUCK, as_paragraph, one_line
+from sempkg_agent.bundles.readers.grids import Cell, table_text
+from sempkg_agent.bundles.readers.office.drawings import Drawings, alt_text
+from sempkg_agent.bundles.readers.office.equations import equation_text
+from sempkg_agent.bundles.readers.office.package import (
+    COMMENTS,
+    EMBEDDED,
+    HIDDEN,
+    Element,
+    Part,
+    name_of,
+    opened,
+    xml_of,
+)
+from sempkg_agent.bundles.readers.office.word_styles import Numbering, Properties, Styles, W, is_on, setting
+from sempkg_agent.bundles.readers.typography import UNKNOWN, Script, in_font, join_runs
 
-MAX_UNZIPPED_BYTES = 1_000_000_000
-MAX_XML_BYTES = 100_000_000  # parsed, it takes about ten times as much memory
+MAX_COLUMNS = 64  # one more than Word allows
+MAX_HEADING_LEVEL = 6
+MIN_SHIFT = 2  # in half points; a smaller one only lines up two fonts
 
-_W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
-_OLE = b"\xd0\xcf\x11\xe0"  # how both an encrypted .docx and a renamed .doc begin
-_MARKS = {f"{_W}tab": " ", f"{_W}br": "\n", f"{_W}cr": "\n", f"{_W}noBreakHyphen": "-"}
-# Properties, text that a tracked change takes away, and the second copy of each text box.
-_INVISIBLE_TAGS = ("}pPr", "}del", "}moveFrom", "}Fallback")
-_HEADING_STYLE = re.compile(r"heading ([1-9])", re.IGNORECASE)
-_READS_AS_MARKDOWN = re.compile(r"^ *(?=#|```|~~~|<|[=-]+ *$)", re.MULTILINE)
-
-Element = Any  # lxml has no type annotations
+_MARKS = {"tab": " ", "ptab": " ", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
+_SCRIPTS = {"superscript": Script.SUPER, "subscript": Script.SUB}
+_LEFT_OUT = {"commentReference": COMMENTS, "OLEObject": EMBEDDED, "altChunk": EMBEDDED}
+# Properties, what a tracked change takes away, the second copy of each text box, and the reading above a kanji.
+_NOT_SHOWN = frozenset({"pPr", "rPr", "sdtPr", "del", "moveFrom", "Fallback", "rt"})
 
 
 def read_word(file: Path, path: str) -> Document:
     """Return a `.docx` file as a Markdown document, or raise `UnreadableError`."""
-    import docx
-    from docx.opc.exceptions import OpcError
+    from docx.opc.package import OpcPackage
 
-    with file.open("rb") as stream:
-        if stream.read(len(_OLE)) == _OLE:
-            raise UnreadableError("encrypted, or an old .doc; save it as .docx without a password")
-        try:
-            _check_size(zipfile.ZipFile(stream).infolist())
-            document = docx.Document(stream)
-            blocks = list(_blocks(document.element.body, _heading_levels(document.styles.element)))
-            blocks += _notes(document.part)
-        except (
-            *(OpcError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError),  # a bad offset is an OSError
-            *(SyntaxError, LookupError, ValueError, AttributeError, TypeError),  # python-docx trusts the parts
-        ):
-            raise UnreadableError("not a valid Word document; open it and save it again") from None
-    if not any(blocks):
-        raise UnreadableError("no text; if it holds scans, run OCR on them")
-    return Document(path, WORD, "\n\n".join(filter(None, blocks)) + "\n")
+    with opened(file, "Word document") as stream:
+        reader = _Reader(OpcPackage.open(stream).main_document_part)
+        text = "\n\n".join(filter(None, reader.document()))
+    if not text:
+        raise UnreadableError("no text; if it holds scans, save it as PDF for OCR")
+    if UNKNOWN in text:
+        reader.omissions.add(f"symbols of an unknown font, shown as {UNKNOWN}")
+    return Document(path, WORD, text + "\n", omissions=tuple(sorted(reader.omissions)))
 
 
-def _check_size(parts: list[zipfile.ZipInfo]) -> None:
-    xml = sum(part.file_size for part in parts if part.filename.endswith((".xml", ".rels")))
-    if xml > MAX_XML_BYTES or sum(part.file_size for part in parts) > MAX_UNZIPPED_BYTES:
-        raise UnreadableError("too large once unzipped; split it")
+class _Reader:
+    """Walks one document in order, since its numbers are counted on the way."""
+
+    def __init__(self, part: Part) -> None:
+        self.omissions: set[str] = set()
+        self._main = self._part = part
+        self._styles = Styles(part)
+        self._numbering = Numbering(part, self._styles)
+        self._notes = {
+            (name_of(note), note.get(f"{W}id")): (each, note)
+            for each in self._parts("footnotes", "endnotes")
+            for note in xml_of(each)
+        }
+        self._note_labels: dict[tuple[str, str], str] = {}
+        self._floating: list[str] = []  # text boxes, drawings and notes, which follow the block that holds them
+        self._drop_cap = ""
+
+    def document(self) -> Iterator[str]:
+        """Yield each distinct page header and footer, then the blocks of the body."""
+        margins = (one_line(self._read_in(part, xml_of(part))) for part in self._parts("header", "footer"))
+        yield from (f"[On each page] {text}" for text in dict.fromkeys(margins) if any(map(str.isalpha, text)))
+        for element in xml_of(self._main).find(f"{W}body"):
+            yield from self._blocks([element])
+            yield from self._floating
+            self._floating.clear()
+
+    def _parts(self, *kinds: str) -> list[Part]:
+        return [each.target_part for each in self._main.rels.values() if each.reltype.rpartition("/")[2] in kinds]
+
+    def _read_in(self, part: Part, element: Element) -> str:
+        """Return the text of a note or a header, whose drawings belong to its own part."""
+        outer, self._part = self._part, part
+        text = " ".join(filter(None, self._blocks(element, in_cell=True)))
+        self._part = outer
+        return text
+
+    def _blocks(self, parent: Element, *, in_cell: bool = False) -> Iterator[str]:
+        for element in parent:
+            name = name_of(element)
+            if name == "p":
+                yield self._paragraph(element, in_cell=in_cell)
+            elif name == "tbl" and in_cell:
+                yield "; ".join(", ".join(cell.text for cell in dict.fromkeys(row)) for row in self._rows(element))
+            elif name == "tbl":
+                yield table_text(self._rows(element))
+            elif name in _LEFT_OUT:
+                self.omissions.add(_LEFT_OUT[name])
+            elif name not in _NOT_SHOWN:  # a content control, or the like
+                yield from self._blocks(element, in_cell=in_cell)
+
+    def _paragraph(self, paragraph: Element, *, in_cell: bool) -> str:
+        properties = self._styles.of_paragraph(paragraph)
+        capital, self._drop_cap = self._drop_cap, ""
+        runs = [run for run in self._runs(paragraph, setting(properties.get("pStyle"))) if run[0]]
+        is_level = len({script for _, script in runs}) == 1  # with nothing beside it, no run is raised
+        text = capital + ("".join(text for text, _ in runs) if is_level else join_runs(runs))
+        self._drop_cap = text if setting(properties.get("framePr"), attribute="dropCap") in ("drop", "margin") else ""
+        is_gone = any(paragraph.find(f"{W}pPr/{W}rPr/{W}{mark}") is not None for mark in ("del", "moveFrom", "vanish"))
+        label = "" if is_gone and not text else self._numbering.label(properties)
+        if self._drop_cap or not (text := text.strip()):
+            return ""
+        if in_cell:
+            return f"{label} {text}".strip()
+        if level := self._styles.heading_level(properties):
+            return f"{'#' * min(level, MAX_HEADING_LEVEL)} {one_line(f'{label} {text}')}"
+        return as_paragraph(f"{label} {text}".strip())
+
+    def _rows(self, table: Element) -> list[list[Cell]]:
+        rows: list[list[Cell]] = []
+        for element in _nearest(table, "tr"):
+            if element.find(f"{W}trPr/{W}del") is not None:
+                continue
+            row = [Cell() for _ in range(_columns(element, "trPr/gridBefore"))]
+            for cell in _nearest(element, "tc"):
+                above = rows[-1][len(row) : len(row) + 1] if rows else []
+                merged = (above if _continues(cell, "vMerge") else []) or (
+                    row[-1:] if _continues(cell, "hMerge") else []
+                )
+                own = merged or [Cell(" ".join(self._blocks(cell, in_cell=True)).strip())]
+                row += own * (_columns(cell, "tcPr/gridSpan") or 1)
+            rows.append(row)
+        return rows
+
+    def _runs(self, parent: Element, style: str) -> Iterator[tuple[str, Script]]:
+        for element in parent:
+            name = name_of(element)
+            if name in ("oMath", "oMathPara"):
+                yield equation_text(element), Script.NORMAL
+            elif name == "r":
+                yield self._run(element, self._styles.of_run(element, style))
+            elif name not in _NOT_SHOWN:
+                yield from self._runs(element, style)
+
+    def _run(self, run: Element, properties: Properties) -> tuple[str, Script]:
+        for names, omission in ((["vanish"], HIDDEN), (["strike", "dstrike"], STRUCK)):
+            if any(is_on(properties.get(name)) for name in names):
+                self.omissions.update([omission] if run.findtext(f"{W}t", "").strip() else [])
+                return "", Script.NORMAL
+        text = "".join(self._content(run, setting(properties.get("rFonts"), attribute="ascii")))
+        is_note = any(name_of(child).endswith("noteReference") for child in run)
+        return text, Script.NORMAL if is_note else _script(properties)
+
+    def _content(self, parent: Element, font: str) -> Iterator[str]:  # noqa: C901 - one case for each kind of content
+        for element in parent:
+            match name := name_of(element):
+                case "t":
+                    yield in_font(element.text or "", font)
+                case "sym":
+                    symbol = in_font(chr(int(element.get(f"{W}char"), 16)), element.get(f"{W}font", ""))
+                    yield symbol if symbol.isprintable() else UNKNOWN
+                case "checkBox":
+                    state = element.find(f"{W}checked")
+                    yield "☒" if is_on(element.find(f"{W}default") if state is None else state) else "☐"
+                case "ddList":
+                    choices = element.findall(f"{W}listEntry")[int(setting(element, "result") or 0) :]
+                    yield "".join(map(setting, choices[:1]))
+                case "footnoteReference" | "endnoteReference":
+                    yield self._note(name.removesuffix("Reference"), element.get(f"{W}id"))
+                case "docPr":
+                    yield alt_text(element.get("descr", ""))
+                case "txbxContent":
+                    self._floating += list(self._blocks(element))
+                case "relIds" | "chart":
+                    self._floating += Drawings(self._part, self.omissions).blocks(element)
+                case _ if name in _LEFT_OUT:
+                    self.omissions.add(_LEFT_OUT[name])
+                case _ if name not in _NOT_SHOWN:
+                    yield _MARKS.get(name, "")
+                    yield from self._content(element, font)
+
+    def _note(self, kind: str, note_id: str) -> str:
+        """Return the mark of a footnote or an endnote, and have its text follow the paragraph."""
+        if (key := (kind, note_id)) not in self._note_labels:
+            self._note_labels[key] = label = f"[note {len(self._note_labels) + 1}]"
+            if key in self._notes:
+                self._floating.append(f"{label} {one_line(self._read_in(*self._notes[key]))}")
+        return f" {self._note_labels[key]}"
 
 
-def _heading_levels(styles: Element) -> dict[str, int]:
-    """Map style ids to heading levels. Ids are translated into the author's language; built-in names are not."""
-    levels = {}
-    for style in styles.iter(f"{_W}style"):
-        name = _setting(style, "name")
-        if heading := _HEADING_STYLE.fullmatch(name):
-            levels[style.get(f"{_W}styleId")] = int(heading[1])
-        elif level := _outline_level(style) or int(name == "Title"):
-            levels[style.get(f"{_W}styleId")] = level
-    return levels
+def _script(properties: Properties) -> Script:
+    shift = setting(properties.get("position"))
+    if shift.lstrip("-").isdigit() and abs(int(shift)) >= MIN_SHIFT:
+        return Script.SUPER if int(shift) > 0 else Script.SUB
+    return _SCRIPTS.get(setting(properties.get("vertAlign")), Script.NORMAL)
 
 
-def _blocks(parent: Element, levels: dict[str, int]) -> Iterator[str]:
-    for element in parent:
-        if element.tag == f"{_W}p":
-            yield _paragraph(element, levels)
-        elif element.tag == f"{_W}tbl":
-            yield "\n".join(map(_row, _find_nested(element, "tr")))
-        else:  # a content control, or the like
-            yield from _blocks(element, levels)
+def _continues(cell: Element, merge: str) -> bool:
+    found = cell.find(f"{W}tcPr/{W}{merge}")
+    return found is not None and setting(found) != "restart"
 
 
-def _notes(part: Element) -> Iterator[str]:
-    """Yield footnotes and endnotes, which python-docx loads but does not parse."""
-    from docx.oxml.parser import parse_xml
-
-    for relation in part.rels.values():
-        if relation.reltype.endswith(("/footnotes", "/endnotes")):
-            yield from _blocks(parse_xml(relation.target_part.blob), {})
+def _columns(element: Element, path: str) -> int:
+    return min(int(setting(element, path) or 0), MAX_COLUMNS)
 
 
-def _paragraph(paragraph: Element, levels: dict[str, int]) -> str:
-    text, style = _text(paragraph).strip(), _setting(paragraph, "pPr", "pStyle")
-    if text and (level := _outline_level(paragraph) or levels.get(style)):
-        return f"{'#' * min(level, 6)} {' '.join(text.split())}"
-    is_item = text and (style.startswith("List") or _setting(paragraph, "pPr", "numPr", "numId") not in ("", "0"))
-    return ("- " if is_item else "") + _READS_AS_MARKDOWN.sub(r"\\", text)
-
-
-def _row(row: Element) -> str:
-    cells = []
-    for cell in _find_nested(row, "tc"):
-        span = _setting(cell, "tcPr", "gridSpan")
-        cells += [" ".join(_text(cell).split()).replace("|", r"\|"), *[""] * (int(span[:2] or 1) - 1)]
-    return f"| {' | '.join(cells)} |"
-
-
-def _text(element: Element) -> str:
-    if element.tag == f"{_W}t" or str(element.tag).endswith("/math}t"):
-        return str(element.text or "")
-    if str(element.tag).endswith(_INVISIBLE_TAGS):
-        return ""
-    return _MARKS.get(element.tag) or "".join(map(_text, element)) + ("\n" if element.tag == f"{_W}p" else "")
-
-
-def _find_nested(parent: Element, name: str) -> Iterator[Element]:
+def _nearest(parent: Element, name: str) -> Iterator[Element]:
     """Yield the nearest elements called `name`, however they are wrapped."""
     for element in parent:
-        yield from [element] if element.tag == _W + name else _find_nested(element, name)
-
-
-def _outline_level(element: Element) -> int:
-    """Return the heading level from 1, or 0 for body text, which Word writes as level 9."""
-    return (int(_setting(element, "pPr", "outlineLvl") or 9) + 1) % 10
-
-
-def _setting(element: Element, *names: str) -> str:
-    found = element.find("/".join(_W + name for name in names))
-    return "" if found is None else str(found.get(f"{_W}val", ""))
+        yield from [element] if element.tag == W + name else _nearest(element, name)

@@ -56,6 +56,12 @@ def test_each_table_of_a_sheet_has_its_own_header(find):
     }
 
 
+def test_groups_above_a_header_join_its_names(read):
+    rows = [["Part", "Limits"], ["Name", "Alert", "Trip"], ["Inlet", 80, 95]]
+    document = read("a.xlsx", workbook_of(rows, lambda sheet: sheet.merge_cells("B1:C1")))
+    assert document.lines[2] == "| Part Name | Limits Alert | Limits Trip |"
+
+
 def test_what_a_sheet_does_not_show_is_reported(read):
     def edit(sheet):
         sheet["B2"].font = Font(strike=True)

@@ -88,6 +88,24 @@ def test_the_middle_of_a_string_is_quoted_as_a_string(add, serve):
     assert html.p.text == "So 1 a.py:4[2]:"
 
 
+@pytest.mark.parametrize(
+    ("text", "syntax", "above", "selector", "shown"),
+    [
+        ("| M8 | 25 |", "xlsx", ["| Bolt | Nm |", "|---|---|", "| M6 | 10 |"], "th, td", ["Bolt", "Nm", "M8", "25"]),
+        ("    - inner\n- outer", "markdown", ["- first"], "li", ["inner", "outer"]),
+        ("> [!NOTE]\n> Wait.", "markdown", [], "blockquote p", ["Note", "Wait."]),
+        ("      a = 1\n\n   See :func:`b`.", "rst", [".. data:: x", "", "   So::", ""], "p code", ["b"]),
+    ],
+)
+def test_a_passage_from_the_middle_of_a_block_keeps_its_form(text, syntax, above, selector, shown):
+    assert [each.text.strip() for each in parsed(prose_html(text, syntax, above)).select(selector)] == shown
+
+
+def test_a_title_is_shown_without_its_markup(add, cli):
+    add({"a.rst": ":mod:`kettle` care\n==================\n\nDescale the kettle monthly with citric acid.\n"})
+    assert "**kettle care**" in cli.json("ask", "Descale the kettle with what?")["result"]["answer"]
+
+
 def starters(client):
     return client.get("/v1/page/starters", params={"package": "acme"}).json()
 

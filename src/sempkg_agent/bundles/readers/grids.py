@@ -31,7 +31,7 @@ def table_lines(rows: Sequence[Row]) -> Iterator[tuple[int, str]]:
         yield start, as_paragraph(one_line(rows[start][0].text)) + "\n"
         start += 1
     body = start + 1
-    while body < min(len(rows) - 1, start + MAX_HEADER_ROWS) and _is_subheader(rows[body - 1], rows[body]):
+    while body < min(len(rows) - 1, start + MAX_HEADER_ROWS) and _is_subheader(*rows[body - 1 : body + 2]):
         body += 1
     if width:
         columns = zip_longest(*rows[start:body], fillvalue=Cell())
@@ -46,13 +46,17 @@ def _is_caption(row: Row, width: int) -> bool:
     return len(row) == width > 1 and row[0] is row[-1]
 
 
-def _is_subheader(above: Row, row: Row) -> bool:
-    """Whether `row` divides a merged heading of the row above, and leaves another heading alone."""
+def _is_subheader(above: Row, row: Row, below: Row) -> bool:
+    """Whether `row` divides a merged heading of the row above, and is no row of data whose cells are merely narrower."""
     pairs = list(zip(above, row, strict=False))
     divides = any(left[0] is right[0] and left[1] is not right[1] for left, right in pairwise(pairs))
     leaves = [upper is lower or not (upper.text and lower.text) for upper, lower in pairs]
     is_all_groups = all(above.count(cell) > 1 for cell in above)
-    return divides and (any(leaves) or is_all_groups)
+    return divides and (any(leaves) or is_all_groups or (_has_digits(below) and not _has_digits(row)))
+
+
+def _has_digits(row: Row) -> bool:
+    return any(character.isdigit() for cell in row for character in cell.text)
 
 
 def _line(texts: Sequence[str], width: int) -> str:

@@ -1,7 +1,9 @@
 """Render quoted documentation as sanitised HTML, as its author meant it to be read."""
 
 import re
+from collections.abc import Callable, Iterator
 from html import escape
+from itertools import takewhile
 from textwrap import dedent
 
 import nh3
@@ -18,6 +20,8 @@ MAX_PROSE_CHARS = 12_000  # twice the longest quotation; more is shown as lines
 _FENCE = re.compile(r" *(`{3,}|~{3,})(.*)")
 # MyST, Sphinx's Markdown: a role, a label, and a fence that holds a directive.
 _MYST_ROLE = re.compile(r"\{([\w:-]+)\}(`[^`]+`)")
+_ALERT = re.compile(r"^> *\[!([A-Z]+)\] *$", re.MULTILINE)  # GitHub's
+_TABLE_RULE = re.compile(r"[ :|]*-[-: |]*")
 _MYST_LABEL = re.compile(r"^\([\w.:-]+\)=$", re.MULTILINE)
 _MYST_DIRECTIVE = re.compile(r"\{([\w:.-]+)\}(.*)")
 _FRONT_MATTER = re.compile(r"\A---\n.*?\n---\n", re.DOTALL)
@@ -100,15 +104,43 @@ def prose_html(text: str, syntax: str, above: list[str]) -> str | None:
 def _html(text: str, syntax: str, above: list[str]) -> str:
     match syntax:
         case documents.RST:
-            return rst_html(f"::\n\n{text}" if _is_in_literal_block(text, above) else dedent(text))
+            return "".join(
+                rst_html(f"::\n\n{part}" if _is_in_literal_block(part, before) else dedent(part))
+                for part, before in _by_margin(text, above, _is_in_literal_block)
+            )
         case _ if syntax in (documents.MARKDOWN, documents.MDX, *documents.EXTRACTED_AS_MARKDOWN):
             body = text if above else _FRONT_MATTER.sub(r"```yaml\n\g<0>```\n", text)
-            return str(_MARKDOWN.render(_open_fence(above) + _MYST_LABEL.sub("", dedent(body))))
+            parts = _by_margin(body, above, lambda _, before: bool(_open_fence(before)))
+            return "".join(_markdown_html(*part) for part in parts)
         case documents.HTML:
             return re.sub(r"(?i)<(/?)h\d\b", r"<\1h4", text)
         case documents.PLAIN | documents.PDF | documents.WIKI:
             return "".join(f"<p>{escape(part)}</p>".replace("\n", "<br>") for part in re.split(r"\n\s*\n", text))
     return ""
+
+
+def _by_margin(
+    text: str, above: list[str], is_code: Callable[[str, list[str]], bool]
+) -> Iterator[tuple[str, list[str]]]:
+    """Split a passage that begins inside an indented block where it leaves that. Each part comes with what is above."""
+    lines, start = text.split("\n"), 0
+    for at, line in enumerate(lines):
+        if line.strip() and _indent(line) < _indent(lines[start]) and not is_code(line, above + lines[:at]):
+            yield "\n".join(lines[start:at]), above + lines[:start]
+            start = at
+    yield "\n".join(lines[start:]), above + lines[:start]
+
+
+def _markdown_html(text: str, above: list[str]) -> str:
+    body = _ALERT.sub(lambda alert: f"> **{alert[1].title()}**\n>", _MYST_LABEL.sub("", dedent(text)))
+    return str(_MARKDOWN.render((_open_fence(above) or _open_table(text, above)) + body))
+
+
+def _open_table(text: str, above: list[str]) -> str:
+    """Return the header of the table that `text` begins inside, or an empty string."""
+    rows = [*reversed(list(takewhile(lambda line: "|" in line, reversed(above)))), text.partition("\n")[0]]
+    is_inside = len(rows) > 1 and "|" in rows[-1] and _TABLE_RULE.fullmatch(rows[1])
+    return "".join(f"{row.strip()}\n" for row in rows[:-1][:2]) if is_inside else ""
 
 
 def _open_fence(above: list[str]) -> str:

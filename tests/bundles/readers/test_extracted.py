@@ -49,9 +49,10 @@ def test_a_wiki_is_cited_by_page_in_its_latest_revision(find, encoding):
     assert hit["snippet"].endswith("Descale monthly.")
 
 
-def test_an_export_in_zipped_parts_is_read_whole(cli, tmp_path):
+def test_an_export_in_zipped_parts_is_read_but_for_a_damaged_part(cli, tmp_path):
     parts = {f"Part-{n}.zip": zip_of({"Home.md": f"Descale boiler {n}."}) for n in (1, 2)}
-    cli("add", write_files(tmp_path, {"wiki.zip": zip_of(parts)}) / "wiki.zip")
+    added = cli.json("add", write_files(tmp_path, {"wiki.zip": zip_of(parts | {"Part-3.zip": b"PK"})}) / "wiki.zip")
+    assert "Part-3.zip is cut short" in added["notes"][0]
     assert {hit["file"] for hit in cli.json("search", "descale")["hits"]} == {
         "Part-1.zip/Home.md",
         "Part-2.zip/Home.md",

@@ -18,10 +18,10 @@ def lines(*texts):
 
 
 def scan_of(pdf, degrees=0, stamp=None):
-    picture, scan = io.BytesIO(), FPDF(orientation="L" if degrees % 180 else "P")
-    pypdfium2.PdfDocument(pdf)[0].render(scale=3, grayscale=True).to_pil().rotate(degrees, expand=True).save(
-        picture, "PNG"
-    )
+    picture, scan = io.BytesIO(), FPDF(orientation="L" if degrees == 90 else "P")
+    pypdfium2.PdfDocument(pdf)[0].render(scale=3, grayscale=True).to_pil().rotate(
+        degrees, Image.BICUBIC, degrees == 90, fillcolor="white"
+    ).save(picture, "PNG")
     scan.add_page()
     scan.image(picture, 0, 0, scan.w, scan.h)
     if stamp:
@@ -64,6 +64,11 @@ def test_raised_and_lowered_digits_stay_apart_from_their_numbers(find, cli):
     assert cli.json("search", "106")["hits"] == []
 
 
+def test_a_number_drawn_in_kerned_pieces_stays_whole(read):
+    pieces = "".join(f" BT /F 12 Tf {x} 700 Td (1) Tj ET" for x in (72, 77.8, 83.6))
+    assert read("a.pdf", drawn_pdf(pieces)).text == "111\n"
+
+
 def test_right_to_left_text_reads_forwards(read):
     text = "ضغط المضخة مرتفع"
     glyphs = (
@@ -78,6 +83,25 @@ def test_a_table_without_rules_keeps_its_columns_whichever_way_up(read, turn, ro
     cells = ((100 + 90 * x, 700 - 16 * y, text) for y, row in enumerate(LIMITS) for x, text in enumerate(row) if text)
     drawn = f"{turn} cm " + " ".join(f"BT /F 12 Tf {x} {y} Td ({text}) Tj ET" for x, y, text in cells)
     assert read("a.pdf", drawn_pdf(drawn, rotate=rotate)).lines[-2:] == ["| Bearing |  | 95 |", "| Motor | 80 |  |"]
+
+
+def test_ruled_tables_stay_apart_and_a_merged_cell_stands_in_each_of_its_rows(read):
+    pdf = FPDF()
+    pdf.add_page()
+    pdf.set_font("helvetica")
+    fuses = [["Model", "Volts", "Fuse"], [{"text": "P1", "rowspan": 2}, "230", "10 A"], ["400", "6 A"]]
+    for rows in (fuses, LIMITS[:2]):
+        with pdf.table(rows):
+            pass
+        pdf.ln(5)
+    assert [line for line in read("a.pdf", bytes(pdf.output())).lines if "---" not in line] == [
+        *("| Model | Volts | Fuse |", "| P1 | 230 | 10 A |", "| P1 | 400 | 6 A |", ""),
+        *("| Point | Alert | Trip |", "| Outlet | 102 | 110 |"),
+    ]
+
+
+def test_rows_after_a_page_break_get_no_header_of_figures(read):
+    assert read("a.pdf", pdf_of(LIMITS[1:])).lines[3:6] == ["|  |  |  |", "|---|---|---|", "| Outlet | 102 | 110 |"]
 
 
 def test_two_columns_of_prose_are_no_table(read):
@@ -106,8 +130,13 @@ def test_a_filled_form_and_a_reviewers_marks_are_read(read):
     assert document.omissions == ("struck-out text, left out",)
 
 
+def test_a_file_that_had_to_be_repaired_is_read_and_reported(read):
+    document = read("a.pdf", drawn_pdf(lines("Grease it.")).partition(b"startxref")[0])
+    assert (document.text, document.omissions[0].split(",")[0]) == ("Grease it.\n", "damaged")
+
+
 @needs_tesseract
-@pytest.mark.parametrize("degrees", [0, 90])
+@pytest.mark.parametrize("degrees", [0, 2, 90])
 def test_a_scanned_table_is_read_and_marked_as_ocr(add, cli, degrees):
     page = FPDF()
     page.add_page()

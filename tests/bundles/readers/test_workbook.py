@@ -33,6 +33,8 @@ def test_a_row_is_answered_with_its_sheet_its_number_and_its_header(add, cli):
         (date(2024, 3, 4), "dd/mm/yy", "2024-03-04"),
         (time(7, 30), "h:mm", "07:30"),
         (timedelta(hours=30), "[h]:mm", "30:00:00"),
+        (0.25, "[<1]0.0%;0", "25.0%"),
+        ("four", '@" pcs"', "four pcs"),
         (True, "General", "TRUE"),
     ],
 )
@@ -54,6 +56,16 @@ def test_each_table_of_a_sheet_has_its_own_header(find):
         "sheet Limits, row 5": ("Limits > Point | Limits Alert | Limits Trip", "| Outlet |  | 110 |"),
         "sheet Limits, row 9": ("Limits > Part | Stock", "| Gasket | 4 |"),
     }
+
+
+def test_a_bold_header_of_years_begins_a_table_and_a_bold_total_does_not(read):
+    def embolden(sheet):
+        for cell in (*sheet[1], *sheet[3], *sheet[5]):
+            cell.font = Font(bold=True)
+
+    rows = [["Pump", "Flow"], ["P1", 10], ["Total", 10], [], ["Cost", 2024], ["Seals", 400]]
+    lines = read("a.xlsx", workbook_of(rows, embolden)).lines
+    assert [lines[at - 1] for at, line in enumerate(lines) if "---" in line] == ["| Pump | Flow |", "| Cost | 2024 |"]
 
 
 def test_groups_above_a_header_join_its_names(read):

@@ -47,12 +47,14 @@ def _is_caption(row: Row, width: int) -> bool:
 
 
 def _is_subheader(above: Row, row: Row, below: Row) -> bool:
-    """Whether `row` divides a merged heading of the row above, and is no row of data whose cells are merely narrower."""
+    """Whether `row` divides a merged heading of the row above, and is not itself a row of data."""
     pairs = list(zip(above, row, strict=False))
     divides = any(left[0] is right[0] and left[1] is not right[1] for left, right in pairwise(pairs))
     leaves = [upper is lower or not (upper.text and lower.text) for upper, lower in pairs]
     is_all_groups = all(above.count(cell) > 1 for cell in above)
-    return divides and (any(leaves) or is_all_groups or (_has_digits(below) and not _has_digits(row)))
+    if _has_digits(row):
+        return divides and any(upper is lower for upper, lower in pairs)
+    return divides and (any(leaves) or is_all_groups or _has_digits(below))
 
 
 def _has_digits(row: Row) -> bool:

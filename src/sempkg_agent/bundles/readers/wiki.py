@@ -9,6 +9,7 @@ from sempkg_agent.bundles.documents import WIKI, Document, UnreadableError
 from sempkg_agent.bundles.readers.extracted import join_parts, one_line, underlined
 
 _HEAD_BYTES = 1_000
+_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _HEADING = re.compile(r"^(={1,6})(.+)\1[ \t]*$", re.MULTILINE)
 
 
@@ -34,7 +35,7 @@ def _parts(pages: Iterator[Any]) -> Iterator[tuple[str, str]]:
         title = one_line(page.findtext("{*}title", ""))
         if revisions := page.findall("{*}revision"):
             latest = max(reversed(revisions), key=lambda revision: revision.findtext("{*}timestamp", ""))
-            text = _HEADING.sub(_heading, latest.findtext("{*}text", ""))
+            text = _HEADING.sub(_heading, _COMMENT.sub("", latest.findtext("{*}text", "")))
             yield f"page {title}", f"{underlined(title, 0)}\n{text}"
         page.clear()
 

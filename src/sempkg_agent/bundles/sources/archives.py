@@ -24,6 +24,10 @@ MAX_NAME_BYTES = 255
 MAX_PATH_CHARS = 900
 
 
+class _UnreadableArchiveError(SourceError):
+    """An archive is damaged or encrypted."""
+
+
 @dataclass
 class _Budget:
     """What has been unpacked so far, at every depth."""
@@ -49,7 +53,13 @@ def unpack(archive: Path, folder: Path) -> tuple[Path, list[str]]:
         target = folder / str(depth)
         target.mkdir(parents=True)
         for each in archives:
-            notes += _extract(each, target / each.name if len(archives) > 1 else target, budget)
+            try:
+                notes += _extract(each, target / each.name if len(archives) > 1 else target, budget)
+            except _UnreadableArchiveError as error:
+                if len(archives) == 1:
+                    raise
+                shutil.rmtree(target / each.name, ignore_errors=True)
+                notes.append(f"Left out a part: {error}")
         shutil.rmtree(target / "__MACOSX", ignore_errors=True)  # the Finder's own notes on each file that it zips
         top = list(target.iterdir())
         root = top[0] if len(top) == 1 and top[0].is_dir() else target
@@ -82,9 +92,13 @@ def _extract(archive: Path, folder: Path, budget: _Budget) -> list[str]:
     except (FileExistsError, IsADirectoryError, NotADirectoryError):
         raise SourceError(f"{archive.name} uses one name for both a file and a folder. Pack it again.") from None
     except RuntimeError:  # how zipfile refuses a password or an unknown compression
-        raise SourceError(f"{archive.name} is encrypted or oddly compressed. Unpack it and add the folder.") from None
+        raise _UnreadableArchiveError(
+            f"{archive.name} is encrypted or oddly compressed. Unpack it and add the folder."
+        ) from None
     except (tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile, lzma.LZMAError, zlib.error, EOFError):
-        raise SourceError(f"{archive.name} is cut short or is not a tar or zip archive. Fetch it again.") from None
+        raise _UnreadableArchiveError(
+            f"{archive.name} is cut short or is not a tar or zip archive. Fetch it again."
+        ) from None
     return notes
 
 

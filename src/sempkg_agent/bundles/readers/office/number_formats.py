@@ -8,9 +8,12 @@ from datetime import date, datetime, time, timedelta
 from decimal import ROUND_HALF_UP, Context, Decimal
 from fractions import Fraction
 from functools import lru_cache
+from itertools import takewhile
+from operator import eq, ge, gt, le, lt, ne
 
 _TOKEN = re.compile(r'"[^"]*"|\[[^]]*\]|[\\_*].|(?i:General)|[eE][-+]0+|[#?]+/[#?\d]+|.', re.DOTALL)
-_CONDITION = re.compile(r"\[[<>=]")
+_CONDITION = re.compile(r"\[(<>|[<>]=?|=) *(-?\d+\.?\d*)]")
+_COMPARISONS = {"<": lt, "<=": le, ">": gt, ">=": ge, "=": eq, "<>": ne}
 _PLACEHOLDERS = ("0", "#", "?")
 _EXACT = Context(prec=700, rounding=ROUND_HALF_UP)  # enough for any float under any code
 _MAX_CODE_CHARS = 255
@@ -18,22 +21,31 @@ _MAX_PLAIN_DIGITS = 15
 
 
 def formatted(number: float, code: str) -> str:
-    """Return `number` with the code's digits, signs and units. Under a code with conditions it is given in full."""
+    """Return `number` with the code's digits, signs and units."""
     from openpyxl.styles.numbers import is_date_format
     from openpyxl.utils.datetime import from_excel
 
     value = Decimal(f"{number:.15g}")  # a spreadsheet keeps 15 digits
-    if code == "General" or len(code) > _MAX_CODE_CHARS or _CONDITION.search(code) or not value.is_finite():
+    if code == "General" or len(code) > _MAX_CODE_CHARS or not value.is_finite():
         return _general(value)
     if is_date_format(code):
         return date_text(from_excel(number))
     sections = _sections(code)
+    if _CONDITION.search(code):
+        met = next((section for section in sections if _meets(value, section)), ["General"])
+        return "-" * (value < 0 and "-" not in met) + _section_text(abs(value), met)
     position = 1 if value < 0 else 2 if value == 0 else 0
     if position < len(sections):
         text = _section_text(abs(value), sections[position])
         is_signed_by_colour = value < 0 and text and not re.search(r"[-−(]", text)
         return "-" * bool(is_signed_by_colour) + text
     return "-" * (value < 0) + _section_text(abs(value), sections[0])
+
+
+def formatted_text(text: str, code: str) -> str:
+    """Return `text` with what a code such as `@" pcs"` puts around it."""
+    section = next((tokens for tokens in _sections(code) if "@" in tokens), ["@"])
+    return "".join(text if token == "@" else _literal(token) for token in section)
 
 
 def date_text(moment: date | time | timedelta) -> str:
@@ -58,10 +70,16 @@ def _sections(code: str) -> list[list[str]]:
     return sections
 
 
+def _meets(value: Decimal, section: list[str]) -> bool:
+    conditions = filter(None, map(_CONDITION.fullmatch, section))
+    return all(_COMPARISONS[each[1]](value, Decimal(each[2])) for each in conditions)
+
+
 def _section_text(value: Decimal, tokens: list[str]) -> str:
     value *= 100 ** tokens.count("%")
     if fraction := next((token for token in tokens if re.fullmatch(r"[#?]+/[#?\d]+", token)), None):
-        return _fraction(value, fraction.partition("/")[2]) + _literals(tokens[tokens.index(fraction) + 1 :])
+        prefix = _literals(list(takewhile(lambda token: token not in (*_PLACEHOLDERS, fraction), tokens)))
+        return prefix + _fraction(value, fraction.partition("/")[2]) + _literals(tokens[tokens.index(fraction) + 1 :])
     places = [at for at, token in enumerate(tokens) if token in _PLACEHOLDERS]
     if not places:
         return "".join(_general(value) if t.lower() in ("general", "@") else _literals([t]) for t in tokens).strip()

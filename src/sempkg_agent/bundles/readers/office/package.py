@@ -22,11 +22,22 @@ EMBEDDED = "an embedded file, left out"
 Element = Any  # of lxml, which the libraries hand over without types
 Part = Any  # of python-docx or python-pptx, which have the same interface
 
+_DAMAGE: tuple[type[Exception], ...] = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError),  # a bad offset is an OSError
+    *(
+        SyntaxError,
+        LookupError,
+        ValueError,
+        AttributeError,
+        TypeError,
+        ArithmeticError,
+    ),  # the libraries trust the parts
+)
 _OLE = b"\xd0\xcf\x11\xe0"  # how both an encrypted file and a renamed one of the old formats begin
 
 
 @contextmanager
-def opened(file: Path, noun: str) -> Iterator[IO[bytes]]:
+def opened(file: Path, noun: str, *library_errors: type[Exception]) -> Iterator[IO[bytes]]:
     """Open an office file that is within the limits. Damage that shows inside the block raises `UnreadableError`."""
     with file.open("rb") as stream:
         if stream.read(len(_OLE)) == _OLE:
@@ -34,10 +45,7 @@ def opened(file: Path, noun: str) -> Iterator[IO[bytes]]:
         try:
             _check_size(zipfile.ZipFile(stream).infolist())
             yield stream
-        except (
-            *(zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError),  # a bad offset is an OSError
-            *(SyntaxError, LookupError, ValueError, AttributeError, TypeError, ArithmeticError),  # parts are trusted
-        ):
+        except _DAMAGE + library_errors:
             raise UnreadableError(f"not a valid {noun}; open it and save it again") from None
 
 

@@ -1,21 +1,25 @@
 """PowerPoint files as Markdown: each slide's title, its shapes in reading order, and its speaker's notes."""
 
 from collections.abc import Iterator
+from itertools import accumulate
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from sempkg_agent.bundles.documents import SLIDES, Document, UnreadableError
 from sempkg_agent.bundles.readers.extracted import join_parts, one_line
 from sempkg_agent.bundles.readers.office.drawings import Drawings, placeholder_of
-from sempkg_agent.bundles.readers.office.package import COMMENTS, opened, related
+from sempkg_agent.bundles.readers.office.package import COMMENTS, Element, opened, related
+
+MAX_PLACED_SHAPES = 300  # with more it is a drawing, and is read in the order in which it was made
 
 
 def read_slides(file: Path, path: str) -> Document:
     """Return a `.pptx` file as one document with a locator for each slide, or raise `UnreadableError`."""
     from pptx import Presentation
+    from pptx.exc import PythonPptxError
 
     parts, omissions = [], set[str]()
-    with opened(file, "presentation") as stream:
+    with opened(file, "presentation", PythonPptxError) as stream:
         for number, slide in enumerate(Presentation(stream).slides, 1):
             if slide.element.get("show") in ("0", "false"):
                 omissions.add("hidden slides, left out")
@@ -28,9 +32,40 @@ def read_slides(file: Path, path: str) -> Document:
     return join_parts(path, SLIDES, parts, omissions)
 
 
+class _Place(NamedTuple):
+    starts: tuple[int, int]
+    ends: tuple[int, int]
+    shape: Element
+
+
+def _in_reading_order(slide: Any) -> list[Element]:
+    """Return the shapes by their places. Those that have none, as python-pptx sees it, come last."""
+    placed = [
+        _Place((each.top, each.left), (each.top + each.height, each.left + each.width), each.element)
+        for each in slide.shapes
+        if None not in (each.top, each.left, each.height, each.width)
+    ]
+    ordered = [place.shape for place in _cut(placed)] if len(placed) <= MAX_PLACED_SHAPES else []
+    return [*ordered, *(shape for shape in slide.element.find("{*}cSld/{*}spTree") if shape not in ordered)]
+
+
+def _cut(places: list[_Place]) -> list[_Place]:
+    """Order shapes by cutting the slide at its widest empty strip, across or down, again and again."""
+    cuts = []
+    for axis in (0, 1):
+        ordered = sorted(places, key=lambda place: place.starts[axis])
+        reaches = accumulate((place.ends[axis] for place in ordered), max)
+        gaps = (place.starts[axis] - reach for place, reach in zip(ordered[1:], reaches, strict=False))
+        cuts += [(gap, at, ordered) for at, gap in enumerate(gaps, 1) if gap >= 0]
+    if not cuts:
+        return places
+    _, at, ordered = max(cuts, key=lambda cut: cut[0])
+    return _cut(ordered[:at]) + _cut(ordered[at:])
+
+
 def _blocks(slide: Any, omissions: set[str]) -> Iterator[str]:
     drawings = Drawings(slide.part, omissions)
-    shapes = list(slide.element.find("{*}cSld/{*}spTree"))
+    shapes = _in_reading_order(slide)
     titles = [shape for shape in shapes if placeholder_of(shape) in ("title", "ctrTitle")]
     title = one_line(" ".join(drawings.text(body) for shape in titles for body in shape.findall("{*}txBody")))
     others = [block for shape in shapes if shape not in titles for block in drawings.blocks(shape) if block]

@@ -25,7 +25,7 @@ MAX_COLUMNS = 64  # one more than Word allows
 MAX_HEADING_LEVEL = 6
 MIN_SHIFT = 2  # in half points; a smaller one only lines up two fonts
 
-_MARKS = {"tab": " ", "ptab": " ", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
+_MARKS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _SCRIPTS = {"superscript": Script.SUPER, "subscript": Script.SUB}
 _LEFT_OUT = {"commentReference": COMMENTS, "OLEObject": EMBEDDED, "altChunk": EMBEDDED}
 # Properties, what a tracked change takes away, the second copy of each text box, and the reading above a kanji.
@@ -88,7 +88,7 @@ class _Reader:
             if name == "p":
                 yield self._paragraph(element, in_cell=in_cell)
             elif name == "tbl" and in_cell:
-                yield "; ".join(", ".join(cell.text for cell in dict.fromkeys(row)) for row in self._rows(element))
+                yield "; ".join(" / ".join(cell.text for cell in dict.fromkeys(row)) for row in self._rows(element))
             elif name == "tbl":
                 yield table_text(self._rows(element))
             elif name in _LEFT_OUT:

@@ -13,7 +13,7 @@ from sempkg_agent.bundles.decoding import storable
 from sempkg_agent.bundles.documents import WORKBOOK, Document, Locator, UnreadableError
 from sempkg_agent.bundles.readers.extracted import STRUCK, as_paragraph, one_line
 from sempkg_agent.bundles.readers.grids import Cell, table_lines
-from sempkg_agent.bundles.readers.office.number_formats import date_text, formatted
+from sempkg_agent.bundles.readers.office.number_formats import date_text, formatted, formatted_text
 from sempkg_agent.bundles.readers.office.package import opened
 from sempkg_agent.bundles.readers.records import numbered_locators
 from sempkg_agent.bundles.readers.tables import header_position
@@ -22,6 +22,7 @@ from sempkg_agent.bundles.readers.typography import Script, in_font, join_runs
 MAX_CELLS = 5_000_000
 
 _SCRIPTS = {"superscript": Script.SUPER, "subscript": Script.SUB}
+_DRAWINGS = "xl/drawings/drawing"
 _TOO_LARGE = f"more than {MAX_CELLS // 1_000_000} million cells; split it"
 
 _Untyped = Any  # openpyxl's sheets, cells and fonts
@@ -29,12 +30,10 @@ _Untyped = Any  # openpyxl's sheets, cells and fonts
 
 def read_workbook(file: Path, path: str) -> Document:
     """Return an `.xlsx` file as one document with a locator for each row, or raise `UnreadableError`."""
-    from openpyxl import load_workbook
-
     lines, locators, omissions = list[str](), list[Locator](), set[str]()
     with opened(file, "workbook") as stream, warnings.catch_warnings(action="ignore"):  # of features that it drops
         omissions.update(_survey(stream))
-        for sheet in load_workbook(stream, data_only=True, rich_text=True, keep_links=False).worksheets:
+        for sheet in _worksheets(stream):
             if sheet.sheet_state != "visible":
                 omissions.add("hidden sheets, left out")
                 continue
@@ -50,6 +49,22 @@ def read_workbook(file: Path, path: str) -> Document:
     return Document(path, WORKBOOK, "\n".join(lines), tuple(locators), tuple(sorted(omissions)))
 
 
+class _WithoutDrawings(zipfile.ZipFile):
+    """Shows openpyxl empty drawings: it fails on some charts, and on the absent drawings that R's packages refer to."""
+
+    def read(self, name: str | zipfile.ZipInfo, pwd: bytes | None = None) -> bytes:
+        return b"<wsDr/>" if str(name).startswith(_DRAWINGS) else super().read(name, pwd)
+
+
+def _worksheets(stream: IO[bytes]) -> list[_Untyped]:
+    from openpyxl.reader.excel import ExcelReader
+
+    reader = ExcelReader(stream, data_only=True, rich_text=True, keep_links=False)
+    reader.archive = _WithoutDrawings(stream)
+    reader.read()
+    return list(reader.wb.worksheets)
+
+
 def _survey(stream: IO[bytes]) -> Iterator[str]:
     """Yield what openpyxl would pass over, and refuse the ranges that it would fill cell by cell."""
     from lxml import etree
@@ -57,7 +72,7 @@ def _survey(stream: IO[bytes]) -> Iterator[str]:
 
     archive, covered = zipfile.ZipFile(stream), 0
     for name in archive.namelist():
-        if name.startswith("xl/drawings/drawing"):
+        if name.startswith(_DRAWINGS):
             yield "its charts, pictures and text boxes, left out"
         elif name.startswith("xl/worksheets/") and name.endswith(".xml"):
             tags = ("{*}row", "{*}mergeCell", "{*}hyperlink")
@@ -78,14 +93,17 @@ class _Sheet:
     def __init__(self, sheet: _Untyped, omissions: set[str]) -> None:
         self._omissions = omissions
         self._rows: dict[int, dict[int, Cell]] = defaultdict(dict)
-        self._bold_rows, self._rows_with_numbers = set[int](), set[int]()
+        self._rows_with_numbers, light, unshaded = set[int](), set[int](), set[int]()
         for (row, column), cell in sheet._cells.items():  # `iter_rows` would create every empty one
             if text := self._text(cell):
-                if row not in self._rows and cell.font.b:
-                    self._bold_rows.add(row)
+                if row not in light and not cell.font.b:
+                    light.add(row)
+                if row not in unshaded and not cell.fill.fill_type:
+                    unshaded.add(row)
                 if cell.data_type in "nd":
                     self._rows_with_numbers.add(row)
                 self._rows[row][column] = Cell(text)
+        self._bold_rows, self._shaded_rows = self._rows.keys() - light, self._rows.keys() - unshaded
         in_use = {column for cells in self._rows.values() for column in cells}
         for area in sheet.merged_cells.ranges:
             if merged := self._rows.get(area.min_row, {}).get(area.min_col):
@@ -100,10 +118,22 @@ class _Sheet:
         for position, numbers in enumerate(self._tables()):
             rows = self._grid(numbers)
             start = _start_of_table(rows)
+            if 0 < start < len(rows) and self._spread_groups(numbers[start - 1], numbers[start]):
+                start -= 1
             titles = [(at, _title(row)) for at, row in enumerate(rows[:start])]
             table = [(start + at, text) for at, text in table_lines(self._grid(numbers[start:]))]
             for at, text in titles + table:
                 yield numbers[at], "\n" * (position > 0 and at == 0) + text
+
+    def _spread_groups(self, above: int, header: int) -> bool:
+        """Above a header that repeats itself, as in `Min Max Min Max`, merge each name with the blanks after it."""
+        groups, names = self._rows[above], self._rows[header]
+        if above + 1 < header or len(groups) == 1 or len({cell.text for cell in names.values()}) == len(names):
+            return False
+        for before, column in pairwise(sorted(names)):
+            if before in groups:
+                groups.setdefault(column, groups[before])
+        return True
 
     def _grid(self, numbers: list[int]) -> list[list[Cell]]:
         """Return these rows, without the columns that they all leave empty."""
@@ -111,17 +141,27 @@ class _Sheet:
         return [[self._rows[number].get(column) or Cell() for column in columns] for number in numbers]
 
     def _tables(self) -> list[list[int]]:
-        """Split the rows into tables. One begins after an empty row, with words that are bold or stand over numbers."""
+        """Split the rows into tables, at each header and the title above it."""
         numbers = sorted(self._rows)
         tables = [numbers[:1]] if numbers else []
         for above, row in pairwise(numbers):
-            is_alone = len(set(self._rows[row].values())) == 1
-            header = row + 1 if is_alone and row + 1 in self._rows else row  # below the table's title
-            heads = header in self._bold_rows or header + 1 in self._rows_with_numbers
-            if row > above + 1 and heads and header not in self._rows_with_numbers and len(self._rows[header]) > 1:
+            is_title = row > above + 1 and len(set(self._rows[row].values())) == 1 and row + 1 in self._rows
+            is_below_title = tables[-1] == [row - 1]
+            if not is_below_title and self._is_header(row + is_title, is_set_apart=row > above + 1):
                 tables.append([])
             tables[-1].append(row)
         return tables
+
+    def _is_header(self, row: int, *, is_set_apart: bool) -> bool:
+        """Whether a row is bold or shaded above a plain one. Where no row is, words above numbers count."""
+        if len(set(self._rows[row].values())) == 1 or row + 1 not in self._rows:
+            return False
+        has_numbers = row in self._rows_with_numbers
+        if not (self._bold_rows or self._shaded_rows):
+            return is_set_apart and not has_numbers and row + 1 in self._rows_with_numbers
+        if is_set_apart:
+            return row in self._bold_rows or (row in self._shaded_rows and row + 1 not in self._shaded_rows)
+        return row in self._bold_rows and not has_numbers and self._bold_rows.isdisjoint((row - 1, row + 1))
 
     def _text(self, cell: _Untyped) -> str:
         match value := cell.value:
@@ -136,6 +176,7 @@ class _Sheet:
             case _:
                 runs = [value] if isinstance(value, str) else value
                 text = join_runs(self._run(*((r, cell.font) if isinstance(r, str) else (r.text, r.font))) for r in runs)
+                text = text and formatted_text(text, cell.number_format)
         return f"{text} [Note: {cell.comment.text}]".strip() if cell.comment else text.strip()
 
     def _run(self, text: str, font: _Untyped) -> tuple[str, Script]:

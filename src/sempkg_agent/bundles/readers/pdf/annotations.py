@@ -60,9 +60,7 @@ def _marked_areas(annotation: object, layer: TextLayer) -> Iterator[Box]:
 
 
 def _covers(area: Box, word: Box) -> bool:
-    return (
-        area.left < (word.left + word.right) / 2 < area.right and area.top < (word.top + word.bottom) / 2 < area.bottom
-    )
+    return area.left < word.x < area.right and area.top < word.y < area.bottom
 
 
 def _value(form: object, annotation: object) -> str:

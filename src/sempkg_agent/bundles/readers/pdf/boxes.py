@@ -3,7 +3,9 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
+COLUMN_GAP = 0.9  # in heights of a line; no space between words is as wide
 RIGHT_TO_LEFT = re.compile("[\u0590-\u065f\u066e-\u06ef\u06fa-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 
 
@@ -20,6 +22,18 @@ class Box:
     @property
     def height(self) -> float:
         return self.bottom - self.top
+
+    @property
+    def width(self) -> float:
+        return self.right - self.left
+
+    @property
+    def x(self) -> float:
+        return (self.left + self.right) / 2
+
+    @property
+    def y(self) -> float:
+        return (self.top + self.bottom) / 2
 
     def is_level_with(self, other: "Box") -> bool:
         return min(self.bottom, other.bottom) - max(self.top, other.top) > min(self.height, other.height) / 3
@@ -48,10 +62,17 @@ class Band:
     cells: list[Box]
 
 
-def rules_across(rules: Sequence[Box], box: Box) -> list[float]:
-    """Return where rules cross the line that `box` stands on, from left to right."""
-    middle = (box.top + box.bottom) / 2
-    return sorted([rule.left for rule in rules if rule.top < middle < rule.bottom])
+def text_of(words: Line) -> str:
+    """Join words that stand from left to right in the order in which they are read."""
+    text = " ".join([word.text for word in words])
+    if text.isascii() or not RIGHT_TO_LEFT.search(text):
+        return text
+    runs = [
+        [word.text for word in run][:: -1 if is_reversed else 1]
+        for is_reversed, run in groupby(words, key=lambda word: bool(RIGHT_TO_LEFT.search(word.text)))
+    ]
+    is_mostly_reversed = 2 * len(RIGHT_TO_LEFT.findall(text)) >= sum(map(str.isalpha, text))
+    return " ".join(word for run in runs[:: -1 if is_mostly_reversed else 1] for word in run)
 
 
 def side_by_side(phrases: Sequence[Box]) -> list[Box]:
@@ -65,10 +86,10 @@ def side_by_side(phrases: Sequence[Box]) -> list[Box]:
             groups.append([])
         groups[-1].append((order, phrase))
         right = max(right, phrase.right)
-    return [_merged([phrase for _, phrase in sorted(group, key=lambda each: each[0])]) for group in groups]
+    return [merged([phrase for _, phrase in sorted(group, key=lambda each: each[0])]) for group in groups]
 
 
-def _merged(boxes: Sequence[Box]) -> Box:
+def merged(boxes: Sequence[Box]) -> Box:
     if len(boxes) == 1:
         return boxes[0]
     return Box(

@@ -13,15 +13,17 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 from pypdfium2 import PdfPage
 
 from sempkg_agent.bundles.readers.pdf.boxes import RIGHT_TO_LEFT, Box, Line
 from sempkg_agent.bundles.readers.pdf.hyphens import BROKEN_WORD
 from sempkg_agent.bundles.readers.pdf.layout import page_lines
-from sempkg_agent.bundles.readers.pdf.rules import without_rules
+from sempkg_agent.bundles.readers.pdf.rules import Rules, without_rules
 
 DOTS_PER_POINT = 300 / 72
 MAX_SIDE_DOTS = 7_000
+MAX_SKEW = 4  # degrees
 TIMEOUT_S = 120
 MIN_CONFIDENCE = 60  # of 100; a whole page below it is a photograph or a drawing
 MAX_LANGUAGES = 4  # each one adds to the time
@@ -54,28 +56,41 @@ def find_tesseract() -> str | None:
 def recognize(page: PdfPage, tesseract: str) -> Iterator[str]:
     """Yield the page's lines and tables, or nothing if it cannot be read with confidence."""
     scale = min(DOTS_PER_POINT, MAX_SIDE_DOTS / max(*page.get_size(), 1))
-    picture = page.render(scale=scale, grayscale=True).to_numpy().squeeze()
+    picture = _straightened(page.render(scale=scale, grayscale=True).to_pil())
     blocks, rules = _read(picture, scale, tesseract)
     if turns := _quarter_turns([line for block in blocks for line in block]):
         blocks, rules = _read(np.rot90(picture, turns), scale, tesseract)
-    return page_lines(_in_rows(blocks), lambda: rules)
+    return page_lines(_in_rows(blocks), rules)
 
 
-def _read(picture: NDArray[np.uint8], scale: float, tesseract: str) -> tuple[list[list[Line]], list[Box]]:
+def _straightened(picture: Image.Image) -> NDArray[np.uint8]:
+    """Turn a page that was fed in askew to where its rows of dots differ most, as lines of text make them."""
+    small = picture.reduce(4)
+
+    def contrast(degrees: float) -> float:
+        dots = np.asarray(small.rotate(degrees, Image.Resampling.BILINEAR, fillcolor="white"), np.float32)
+        return max(float(np.diff(dots.mean(axis=axis)).var()) for axis in (0, 1))
+
+    coarse = max(sorted(np.arange(-MAX_SKEW, MAX_SKEW + 0.1, 0.5), key=abs), key=contrast)
+    degrees = max(coarse + np.array([0, -0.1, 0.1, -0.2, 0.2]), key=contrast)
+    return np.asarray(picture.rotate(degrees, Image.Resampling.BICUBIC, fillcolor="white"))
+
+
+def _read(picture: NDArray[np.uint8], scale: float, tesseract: str) -> tuple[list[list[Line]], Rules]:
     """Return the lines of each block, and the rules. Those are wiped out first, or they would be read as letters."""
-    clean, upright = without_rules(picture, scale)
+    clean, rules = without_rules(picture, scale)
     pgm = f"P5 {clean.shape[1]} {clean.shape[0]} 255\n".encode() + clean.tobytes()
     options = ["--dpi", str(round(72 * scale)), "--psm", "1", "-l", _languages(tesseract), "tsv"]
     table = _run([tesseract, "stdin", "stdout", *options], pgm)
     rows = [_Row(*line.split("\t", 11)) for line in table.split("\n") if line.startswith((_LINE, _WORD))]
     confidences = [float(row.confidence) for row in rows if row.text.strip()]
     if not confidences or mean(confidences) < MIN_CONFIDENCE:
-        return [], []
+        return [], rules
     blocks = [
         [_line(*line, scale=scale) for _, line in groupby(block, key=attrgetter("paragraph", "line"))]
         for _, block in groupby(rows, key=attrgetter("block"))
     ]
-    return [[line for line in block if line] for block in blocks], upright
+    return [[line for line in block if line] for block in blocks], rules
 
 
 def _line(whole: _Row, *words: _Row, scale: float) -> Line:

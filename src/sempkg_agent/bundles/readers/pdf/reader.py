@@ -65,6 +65,8 @@ class _Reader:
             pdf.init_forms()
         elif pdf.get_formtype():
             self.omissions.add("the values of an XFA form, left out; print it to PDF")
+        if not raw.FPDF_DocumentHasValidCrossReferenceTable(pdf):
+            self.omissions.add("damaged, so text may be missing; download or export it again")
         if pdf.count_attachments():
             self.omissions.add("its attachments, left out")
         bookmarks = _bookmarks(pdf)
@@ -76,7 +78,7 @@ class _Reader:
             is_garbled = _is_garbled(layer.text)
             lines = [] if is_garbled else layer.lines()
             notes = annotate(page, layer, lines, self.omissions)
-            texts, is_ocr = list(page_lines(lines, layer.rules)), layer.is_invisible
+            texts, is_ocr = list(page_lines(lines, layer.rules())), layer.is_invisible
             scanned = self._scan(page, number) if is_garbled or (not is_ocr and _is_scan(page, layer.text)) else []
         if sum(map(len, scanned)) > MIN_OCR_GAIN * sum(map(len, texts)):
             texts, is_ocr = scanned, True

@@ -1,62 +1,85 @@
-"""The upright lines that divide the columns of a table."""
+"""The lines that are drawn between the cells of a table, in a PDF or on a scan."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
-from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sempkg_agent.bundles.readers.pdf.boxes import Box
 
-MAX_PIECES = 5_000  # a page with more is a drawing
-MIN_RULE_POINTS = 6
-MIN_SCANNED_POINTS = 26  # longer than the stroke of any letter in a heading
-MAX_SCANNED_WIDTH = 3  # in points; what is wider is a fill
+# In points.
+TOLERANCE = 4  # lines closer than this are one, as in a double border
+MIN_LENGTH = 16  # what is shorter is a tick box or a part of a formula
+MIN_SCANNED_LENGTH = 26  # longer than the stroke of any letter in a heading
 
 _DARK, _WHITE = 170, 255
 
 
-def joined_rules(rules: list[Box]) -> list[Box]:
-    """Join the pieces of each rule. What is no taller than one line of text is a highlight or a box, not a rule."""
-    if len(rules) > MAX_PIECES:
-        return []
-    return [
-        rule
-        for _, pieces in groupby(sorted(rules, key=attrgetter("left", "top")), key=attrgetter("left"))
-        for rule in _end_to_end(pieces)
-        if rule.height > 3 * MIN_RULE_POINTS
-    ]
+class Rule(NamedTuple):
+    at: float
+    start: float
+    end: float
+
+    def reaches(self, place: float) -> bool:
+        return self.start - TOLERANCE <= place <= self.end + TOLERANCE
 
 
-def without_rules(picture: NDArray[np.uint8], scale: float) -> tuple[NDArray[np.uint8], list[Box]]:
-    """Return a scan with its long thin lines wiped out, and those of them that are upright. `scale` is dots a point."""
-    clean, dark = picture.copy(), picture < _DARK
+class Rules(NamedTuple):
+    upright: list[Rule]
+    level: list[Rule]
+
+
+def rules_around(shapes: Iterable[Box]) -> Rules:
+    """Return the sides of lines and rectangles, with the pieces of each rule joined."""
+    upright, level = [], []
+    for box in shapes:
+        if box.bottom - box.top > TOLERANCE:
+            upright += [Rule(box.left, box.top, box.bottom), Rule(box.right, box.top, box.bottom)]
+        if box.right - box.left > TOLERANCE:
+            level += [Rule(box.top, box.left, box.right), Rule(box.bottom, box.left, box.right)]
+    return Rules(list(_joined(upright)), list(_joined(level)))
+
+
+def snapped(places: Iterable[float]) -> dict[float, float]:
+    """Map each place to the first of the places that are close to it."""
+    firsts, first = {}, float("-inf")
+    for place in sorted(set(places)):
+        firsts[place] = first = first if place - first <= TOLERANCE else place
+    return firsts
+
+
+def without_rules(picture: NDArray[np.uint8], scale: float) -> tuple[NDArray[np.uint8], Rules]:
+    """Return a scan with its long thin lines wiped out, and those lines. `scale` is in dots to a point."""
+    clean, dark, shapes = picture.copy(), picture < _DARK, []
     for y, start, end in _strokes(dark, scale):
         clean[max(y - 1, 0) : y + 2, start:end] = _WHITE
-    upright = []
+        shapes.append(Box("", start / scale, y / scale, end / scale, y / scale))
     for x, start, end in _strokes(dark.T, scale):
         clean[start:end, max(x - 1, 0) : x + 2] = _WHITE
-        upright.append(Box("", round(x / scale), start / scale, round(x / scale), end / scale))
-    return clean, joined_rules(upright)
+        shapes.append(Box("", x / scale, start / scale, x / scale, end / scale))
+    return clean, rules_around(shapes)
 
 
 def _strokes(dark: NDArray[np.bool_], scale: float) -> Iterator[tuple[int, int, int]]:
     """Yield the row, the start and the end of each long run of dark dots with light ones on both sides."""
     rows, edges = np.nonzero(np.diff(dark, axis=1, prepend=False, append=False))
     runs = np.c_[rows[::2], edges[::2], edges[1::2]]
-    reach = round(MAX_SCANNED_WIDTH * scale)
-    for row, start, end in runs[runs[:, 2] - runs[:, 1] > MIN_SCANNED_POINTS * scale].tolist():
+    reach = round(TOLERANCE * scale)
+    for row, start, end in runs[runs[:, 2] - runs[:, 1] > MIN_SCANNED_LENGTH * scale].tolist():
         sides = dark[[max(row - reach, 0), min(row + reach, len(dark) - 1)], start:end]
         if sides.mean(axis=1).max() < 1 / 2:
             yield row, start, end
 
 
-def _end_to_end(pieces: Iterator[Box]) -> Iterator[Box]:
-    rule = next(pieces)
-    for piece in pieces:
-        if piece.top > rule.bottom + 2:
-            yield rule
-            rule = piece
-        rule.bottom = max(rule.bottom, piece.bottom)
-    yield rule
+def _joined(pieces: list[Rule]) -> Iterator[Rule]:
+    firsts = snapped([piece.at for piece in pieces])
+    for at, group in groupby(sorted([(firsts[at], start, end) for at, start, end in pieces]), key=lambda each: each[0]):
+        spans: list[list[float]] = []
+        for _, start, end in group:
+            if not spans or start > spans[-1][1] + TOLERANCE:
+                spans.append([start, end])
+            elif end > spans[-1][1]:
+                spans[-1][1] = end
+        yield from (Rule(at, start, end) for start, end in spans if end - start >= MIN_LENGTH)

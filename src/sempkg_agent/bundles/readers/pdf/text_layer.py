@@ -16,7 +16,7 @@ from pypdfium2 import PdfPage, PdfTextPage, raw
 
 from sempkg_agent.bundles.readers.pdf.boxes import RIGHT_TO_LEFT, Box, Line
 from sempkg_agent.bundles.readers.pdf.hyphens import BROKEN_WORD
-from sempkg_agent.bundles.readers.pdf.rules import MIN_RULE_POINTS, joined_rules
+from sempkg_agent.bundles.readers.pdf.rules import TOLERANCE, Rules, rules_around
 from sempkg_agent.bundles.readers.typography import Script, in_font, join_runs
 
 SCRIPT_SIZE = 0.9  # of the size of the text beside it, at most
@@ -25,6 +25,10 @@ SCRIPT_SHIFT = 0.08  # of that size, at least
 LEFT, TOP, RIGHT, BOTTOM = range(4)
 Side = TypeVar("Side", float, NDArray[np.float32])
 
+# It is called twice for each word, and with plain addresses it takes a third less time.
+_GET_BOX = ctypes.cast(
+    raw.FPDFText_GetLooseCharBox, ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_int, ctypes.c_void_p)
+)
 _WORD = re.compile(r"\S+")
 _INNER_DIGITS = re.compile(r"\d(?<=\S\d)\d*+(?=\S)")
 _SPECIAL_LETTERS = re.compile(rf"[\uf000-\uf0ff]|{RIGHT_TO_LEFT.pattern}")
@@ -60,8 +64,9 @@ class TextLayer:
         height = np.maximum(first[BOTTOM] - first[TOP], last[BOTTOM] - last[TOP])
         gap, drop = first[LEFT] - np.roll(last[RIGHT], 1), np.abs(first[BOTTOM] - np.roll(last[BOTTOM], 1))
 
-        # PDFium may put a space or a line break between a number and its raised digit.
-        touches = (np.abs(gap) < height / 10) & (drop > 0) & (drop < height * 0.8)
+        # PDFium may put a space or a line break before a raised digit, or between two kerned ones.
+        is_close = (-height / 8 < gap) & (gap < height / np.where(drop > 0, 10, 20))
+        touches = is_close & (drop < height * 0.8) & (first[RIGHT] > first[LEFT])
         heads = np.flatnonzero(np.r_[True, ~touches[1:]])
         tails = np.r_[heads[1:], len(starts)] - 1
         first, last = first[:, heads], last[:, tails]
@@ -71,22 +76,23 @@ class TextLayer:
         is_uneven = (first[BOTTOM] != last[BOTTOM]) | (heads != tails)
         texts = self._texts(starts[heads].tolist(), ends[tails].tolist(), is_uneven)
         words = list(map(Box, texts, *(side.tolist() for side in sides)))
-        goes_on = (gap[heads] >= 0) & (np.abs(np.diff(taller[BOTTOM], prepend=0)) < height[heads] / 4)
-        cuts = [0, *np.flatnonzero(is_new_line[heads] & ~goes_on).tolist(), len(words)]
+        step = np.abs(np.diff(taller[BOTTOM], prepend=0))
+        goes_on = np.where(
+            is_new_line[heads], (gap[heads] >= 0) & (step < height[heads] / 4), step < height[heads] * 0.8
+        )
+        cuts = [0, *np.flatnonzero(~goes_on).tolist(), len(words)]
         return [words[start:end] for start, end in pairwise(cuts) if start < end]
 
-    def rules(self) -> list[Box]:
-        """Return the upright lines of the page, and the sides of its rectangles."""
-        rules = []
+    def rules(self) -> Rules:
+        """Return the lines that are drawn on the page, and the sides of its outlined rectangles."""
+        shapes, fill, stroke = [], ctypes.c_int(), ctypes.c_int()
         sides = left, bottom, right, top = [ctypes.c_float() for _ in range(4)]
         for drawn in map(raw.FPDFPage_GetObject, repeat(self._page), range(raw.FPDFPage_CountObjects(self._page))):
             if raw.FPDFPageObj_GetType(drawn) == raw.FPDF_PAGEOBJ_PATH and raw.FPDFPageObj_GetBounds(drawn, *sides):
-                box = self.upright("", left.value, top.value, right.value, bottom.value)
-                if box.height > MIN_RULE_POINTS:
-                    is_line = box.right - box.left < MIN_RULE_POINTS
-                    edges = [(box.left + box.right) / 2] if is_line else [box.left, box.right]
-                    rules += [Box("", round(x), box.top, round(x), box.bottom) for x in edges]
-        return joined_rules(rules)
+                is_thin = min(right.value - left.value, top.value - bottom.value) <= TOLERANCE
+                if is_thin or (raw.FPDFPath_GetDrawMode(drawn, fill, stroke) and stroke.value):
+                    shapes.append(self.upright("", left.value, top.value, right.value, bottom.value))
+        return rules_around(shapes)
 
     def upright(self, text: str, left: float, top: float, right: float, bottom: float) -> Box:
         """Convert a rectangle of the file, where y grows upwards."""
@@ -100,9 +106,10 @@ class TextLayer:
 
     def _rectangles(self, places: NDArray[np.intp]) -> NDArray[np.float32]:
         """Return the upright sides of these characters, a side to a row."""
-        rects = (raw.FS_RECTF * len(places))()
-        deque(map(raw.FPDFText_GetLooseCharBox, repeat(self._layer), places.tolist(), rects), 0)
-        return np.array(self._turned(*np.frombuffer(rects, np.float32).reshape(-1, 4).T))
+        rects = np.zeros((len(places), 4), np.float32)
+        layer, first = ctypes.cast(self._layer, ctypes.c_void_p), rects.ctypes.data
+        deque(map(_GET_BOX, repeat(layer), places.tolist(), range(first, first + rects.nbytes, rects.strides[0])), 0)
+        return np.array(self._turned(*rects.T))
 
     def _character(self, at: int) -> Box:
         raw.FPDFText_GetLooseCharBox(self._layer, at, rect := raw.FS_RECTF())
@@ -110,13 +117,15 @@ class TextLayer:
 
     def _texts(self, starts: list[int], ends: list[int], is_uneven: NDArray[np.bool_]) -> list[str]:
         """Return the words. Only those that are drawn in pieces, or in special letters, are read letter by letter."""
-        texts = [self.text[start:end].replace("\r\n", "") for start, end in zip(starts, ends, strict=True)]
+        texts = [self.text[start:end] for start, end in zip(starts, ends, strict=True)]
 
         def words_with(pattern: re.Pattern[str]) -> set[int]:
             return {bisect_right(starts, match.start()) - 1 for match in pattern.finditer(self.text)}
 
         doubtful = words_with(_INNER_DIGITS).union(np.flatnonzero(is_uneven).tolist())
         in_pieces = {n for n in doubtful if raw.FPDFText_CountRects(self._layer, starts[n], ends[n] - starts[n]) > 1}
+        for n in doubtful - in_pieces:
+            texts[n] = "".join(texts[n].split())
         for n in in_pieces | words_with(_SPECIAL_LETTERS):
             texts[n] = self._as_shown(starts[n], ends[n])
         return texts
@@ -135,7 +144,7 @@ class TextLayer:
 
     def _scripts(self, places: list[int]) -> list[Script]:
         """Tell which characters of a word are smaller than its largest, and off that one's baseline."""
-        baselines = list(map(self._baseline, places))
+        baselines = self._baselines(places)
         if len(set(baselines)) == 1:
             return [Script.NORMAL] * len(places)
         sizes = list(map(self._size, places))
@@ -152,10 +161,10 @@ class TextLayer:
         raw.FPDFText_GetMatrix(self._layer, at, matrix := raw.FS_MATRIX())
         return float(raw.FPDFText_GetFontSize(self._layer, at) * math.hypot(matrix.c, matrix.d))
 
-    def _baseline(self, at: int) -> float:
+    def _baselines(self, places: list[int]) -> list[float]:
         x, y = ctypes.c_double(), ctypes.c_double()
-        raw.FPDFText_GetCharOrigin(self._layer, at, x, y)
-        return self._turned(x.value, y.value, x.value, y.value)[TOP]
+        origins = ((x.value, y.value) for at in places if raw.FPDFText_GetCharOrigin(self._layer, at, x, y))
+        return [self._turned(*origin, *origin)[TOP] for origin in origins]
 
     def _symbol(self, at: int) -> str:
         name = ctypes.create_string_buffer(128)

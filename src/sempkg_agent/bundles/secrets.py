@@ -48,15 +48,18 @@ _CREDENTIAL_FILES = GitIgnoreSpec.from_lines(
         *("secrets.json", "secrets.toml", "secrets.yaml", "secrets.yml", ".*_history"),
     ]
 )
-# These detectors are slow, and only run on a text that has their word.
+# These detectors are slow, and only run on a text that has one of their words.
 _NEEDED_WORDS = {
-    "ArtifactoryDetector": "artifactory",
-    "CloudantDetector": "cloudant",
-    "IbmCloudIamDetector": "ibm",
-    "IbmCosHmacDetector": "ibm",
-    "MailchimpDetector": "mailchimp",
-    "SoftlayerDetector": "softlayer",
-    "TelegramBotTokenDetector": "telegram",
+    "ArtifactoryDetector": ["artifactory"],
+    "AWSKeyDetector": ["aws", "a3t", "abia", "acca", "akia", "asia"],
+    "CloudantDetector": ["cloudant"],
+    "IbmCloudIamDetector": ["ibm"],
+    "IbmCosHmacDetector": ["ibm"],
+    "MailchimpDetector": ["mailchimp"],
+    "SlackDetector": ["xox", "hooks.slack"],
+    "SoftlayerDetector": ["softlayer"],
+    "StripeDetector": ["k_live_"],
+    "TelegramBotTokenDetector": ["telegram"],
 }
 _ALSO_IN_EXAMPLES = {"BasicAuthDetector", "JwtTokenDetector"}  # manuals and tests are full of harmless ones
 _REST_OF_TOKEN = re.compile(r"[\w-]+")
@@ -97,7 +100,8 @@ def find_secrets(document: Document) -> Iterator[Secret]:
     lowered = document.text.lower()
     has_examples = document.kind == "docs" or bool(_FIXTURES.search(document.path))
     for name, detector in _detectors().items():
-        if _NEEDED_WORDS.get(name, "") in lowered and not (has_examples and name in _ALSO_IN_EXAMPLES):
+        may_match = any(word in lowered for word in _NEEDED_WORDS.get(name, [""]))
+        if may_match and not (has_examples and name in _ALSO_IN_EXAMPLES):
             yield from _matches(name, detector, document)
     if not has_examples and _keywords().search(lowered):
         yield from _assignments(document)

@@ -14,6 +14,7 @@ from sempkg_agent.bundles.documents import Document
 from sempkg_agent.bundles.fingerprint import checksums_of
 from sempkg_agent.bundles.graph import writing_graph
 from sempkg_agent.bundles.manifest import GRAPH, MANIFEST, TEXT_METADATA, TEXTS, Manifest, TextMetadata
+from sempkg_agent.bundles.names import first_few
 from sempkg_agent.bundles.progress import Progress, tracked
 from sempkg_agent.bundles.readers.registry import UnreadableError, read_document
 from sempkg_agent.bundles.secrets import masked
@@ -51,7 +52,7 @@ def build_bundle(fetched: Fetched, entry: Entry, folder: Path, progress: Progres
     skipped = walk.skipped
     files = [_File(path, file, walk.allows_secrets(path)) for path, file in walk.files.items()]
     languages: Counter[str] = Counter()
-    by_encoding: dict[str | None, list[str]] = defaultdict(list)
+    by_encoding: dict[str, list[str]] = defaultdict(list)
     with writing_texts(folder / TEXTS) as add_text, writing_graph(folder / GRAPH) as graph:
         for read in parallel_map(_read, tracked(files, "Reading", progress), _size):
             skipped += read.skipped
@@ -59,18 +60,18 @@ def build_bundle(fetched: Fetched, entry: Entry, folder: Path, progress: Progres
                 add_text(read.document)
                 graph.add(read.document, read.parsed)
                 languages[read.document.language] += 1
-                by_encoding[read.document.guessed_encoding].append(read.document.path)
+                if encoding := read.document.guessed_encoding:
+                    by_encoding[encoding].append(read.document.path)
     if not languages:
         reasons = ", ".join(f"{count} {reason}" for reason, count in Counter(s.reason for s in skipped).items())
         raise SourceError(f"{entry.source} has no text to index ({reasons or 'it is empty'}). Check the source.")
     _write_metadata(fetched, entry, folder, language=languages.most_common(1)[0][0])
-    notes = [_encoding_note(encoding, paths) for encoding, paths in by_encoding.items() if encoding]
+    notes = [_encoding_note(encoding, paths) for encoding, paths in by_encoding.items()]
     return BuildReport(sorted(skipped, key=lambda skip: skip.path), notes)
 
 
 def _encoding_note(encoding: str, paths: list[str]) -> str:
-    more = f" and {len(paths) - MAX_PATHS_NAMED:,} more" if len(paths) > MAX_PATHS_NAMED else ""
-    files = ", ".join(paths[:MAX_PATHS_NAMED]) + more
+    files = first_few(paths, MAX_PATHS_NAMED)
     return f"Not valid UTF-8, so read as {encoding}: {files}. If letters look wrong, save as UTF-8."
 
 

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from pathlib import PureWindowsPath
 
 from packaging.version import Version
@@ -101,3 +102,8 @@ def safe_path_parts(entry: str) -> tuple[str, ...] | None:
     """Return the folders and name of an archive's entry, or None if it points outside the archive."""
     path = PureWindowsPath(entry)  # which knows both separators, and drive letters
     return None if path.anchor or ".." in path.parts else path.parts
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    """List the first `most` names and count the rest, as in `a.md, b.md and 3 more`."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

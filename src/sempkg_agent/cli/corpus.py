@@ -7,6 +7,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from sempkg_agent.bundles.names import first_few
 from sempkg_agent.cli.terminal import counted, out, print_error, warn
 from sempkg_agent.contract.base import strip_controls
 from sempkg_agent.contract.service import CorpusInfo
@@ -72,9 +73,8 @@ def _print_skips(skipped: list["Skipped"], console: Console) -> None:
     for skip in skipped:
         by_reason[skip.reason].append(skip.path)
     for reason, paths in sorted(by_reason.items()):
-        more = f" and {len(paths) - MAX_SKIPS_SHOWN:,} more" if len(paths) > MAX_SKIPS_SHOWN else ""
         console.print(
-            strip_controls(f"  Skipped ({reason}): {', '.join(paths[:MAX_SKIPS_SHOWN])}{more}"),
+            strip_controls(f"  Skipped ({reason}): {first_few(paths, MAX_SKIPS_SHOWN)}"),
             style="dim",
             soft_wrap=True,
         )

@@ -7,6 +7,7 @@ from sempkg_agent.bundles.bundle import Bundle
 from sempkg_agent.bundles.corpus_file import Entry
 from sempkg_agent.bundles.fingerprint import checksums_of
 from sempkg_agent.bundles.manifest import is_ours
+from sempkg_agent.bundles.names import first_few
 from sempkg_agent.bundles.progress import Progress
 from sempkg_agent.bundles.secrets import find_secrets, is_credential_file
 from sempkg_agent.bundles.walk import path_matcher
@@ -83,10 +84,9 @@ def _check_secrets(bundle: Bundle, entry: Entry | None) -> Iterator[Finding]:
     is_allowed = path_matcher(entry.allow_secrets if entry else [])
     documents = (each for each in bundle.documents() if not is_allowed(each.path))
     if paths := [each.path for each in documents if is_credential_file(each.path) or any(find_secrets(each))]:
-        more = f" and {len(paths) - MAX_PATHS_SHOWN:,} more" if len(paths) > MAX_PATHS_SHOWN else ""
         yield Finding(
             "fault",
-            f"{bundle.label} may hold secrets, in {', '.join(paths[:MAX_PATHS_SHOWN])}{more}.",
+            f"{bundle.label} may hold secrets, in {first_few(paths, MAX_PATHS_SHOWN)}.",
             "Run `sempkg-agent sync` to rebuild it, and replace those secrets. If it came as a sembundle, tell its "
             "publisher. If they are harmless, list them under allow_secrets in corpus.toml.",
         )

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 MAX_WORD_CHARS = 80  # anything longer is a hash or encoded data
 
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_BEFORE_SMALL_DIGIT = re.compile("(?<=[0-9])(?=[⁰¹²³⁴-⁹₀-₉¼-¾⅐-⅞])")
+_SMALL_DIGIT = re.compile("[⁰¹²³⁴-⁹₀-₉¼-¾⅐-⅞](?<=[0-9].)")  # after a plain one
 _UNSPACED_RUN = re.compile(f"([{_UNSPACED}]+)")
 _JOINER = re.compile(r"[.\-'’]|::")
 _TOKEN = re.compile(rf"(?:(?<![^\s(])\.(?=[A-Z]{{3}}\b))?\w+(?:(?:{_JOINER.pattern})\w+)*(?:(?:\+\+|#)(?![^\W\d]))?")
@@ -51,7 +51,7 @@ STOP_WORDS = frozenset(
 
 def normalized(text: str) -> str:
     """Return `text` in plain letters and digits. A raised digit stays apart from a number: `10⁶` is not `106`."""
-    return unicodedata.normalize("NFKC", _BEFORE_SMALL_DIGIT.sub(" ", text))
+    return unicodedata.normalize("NFKC", _SMALL_DIGIT.sub(r" \g<0>", text))
 
 
 def tokens(text: str) -> list[str]:

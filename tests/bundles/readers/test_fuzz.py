@@ -3,20 +3,18 @@
 The runs are seeded and short. `FUZZ_ROUNDS=5000 pytest -k damaged` looks harder.
 """
 
-import io
 import json
 import os
 import random
 import re
 import tarfile
-import zipfile
 
 import docx
 import pytest
 from fpdf import FPDF
 from pptx import Presentation
 from support.documents import saved, workbook_of
-from support.files import tar_of, write_files, zip_of
+from support.files import tar_of, unzipped, write_files, zip_of
 
 from sempkg_agent import Curator, SempkgAgentError
 from sempkg_agent.answering.llm.citations import EvidenceSet
@@ -72,8 +70,7 @@ def office_samples():
 
 def damaged_inside(data, chance):
     """An office file whose zip is sound, and one of whose parts has lost an attribute or an element's name."""
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        parts = {name: archive.read(name) for name in archive.namelist()}
+    parts = unzipped(data)
     victim = chance.choice([name for name in parts if re.search(r"document|sheet|slides/|book|Types|styles\.", name)])
     start, end = chance.choice(list(re.finditer(rb'(?<==")[^"]*| [\w:]+="[^"]*"|<[^<>]*/>', parts[victim]))).span()
     replacement = chance.choice([b"", b"", b"-1", b"x", b"99999999999"])

@@ -38,6 +38,10 @@ def test_a_pdf_table_is_answered_with_its_page(add, cli):
     assert "oil" not in finding["snippet"]
 
 
+def test_the_lines_of_an_extract_are_not_the_files_own(read):
+    assert not read("a.pdf", pdf_of("Typed")).has_own_lines
+
+
 def test_no_passage_runs_over_a_page(find):
     hits = find({"a.pdf": pdf_of("grease one", "grease two")}, "grease")
     assert {hit["locator"]: hit["snippet"] for hit in hits} == {"page 1": "grease one", "page 2": "grease two"}

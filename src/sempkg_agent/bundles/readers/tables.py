@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -35,7 +35,7 @@ def read_table(path: str, text: str) -> Document | None:
         rows = list(_rows(lines, _detect_separator(lines)))
     except csv.Error:
         return None
-    position = header_position([row.cells for row in rows[:SAMPLE_ROWS]])
+    position = header_position(row.cells for row in rows)
     header = None if position is None else rows[position]
     body = [(row.line, row.number) for row in rows if not header or row.line > header.line]
     return Document(
@@ -83,9 +83,10 @@ def _detect_separator(lines: Sequence[str]) -> str:
     return best if agreement(best) else ","
 
 
-def header_position(rows: Sequence[Sequence[str]]) -> int | None:
+def header_position(table: Iterable[Sequence[str]]) -> int | None:
     """Return the position of the first row that is about as full as the usual one, unless it opens with a number."""
-    fills = [sum(map(bool, row)) for row in rows[:SAMPLE_ROWS]]
+    rows = list(islice(table, SAMPLE_ROWS))
+    fills = [sum(map(bool, row)) for row in rows]
     counts = Counter(fills)
     usual = max(counts, key=lambda filled: (filled > 1, counts[filled], filled), default=0)
     # One name may be missing, above a column of row labels.

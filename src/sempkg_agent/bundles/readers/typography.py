@@ -6,9 +6,9 @@ from enum import Enum
 from itertools import groupby
 
 UNKNOWN = "\ufffd"
+SYMBOL = re.compile("[\uf000-\uf0ff]")  # where Windows keeps the 256 characters of a symbol font
 
 _SYMBOL_FONT = re.compile(r"(?:[A-Z]{6}\+)?(Symbol|Webdings|Wingdings) ?([23])?(?:MT|-Regular)?")
-_SYMBOL_AREA = 0xF000  # where Windows keeps the 256 characters of a symbol font
 _PLAIN_WHEN_RAISED = re.compile(r"st|nd|rd|th|[®™©°*†‡]+")
 
 
@@ -30,6 +30,10 @@ class Script(Enum):
         return text.replace(core, f"{mark}{core}" if is_one_piece else f"{mark}({core})")
 
 
+SCRIPTS = {"superscript": Script.SUPER, "subscript": Script.SUB}
+"""By the names that Word and Excel give them."""
+
+
 def join_runs(runs: Iterable[tuple[str, Script]]) -> str:
     """Join runs of text, so that neighbours in the same place are raised or lowered as one."""
     groups = groupby((run for run in runs if run[0]), key=lambda run: run[1])
@@ -43,5 +47,5 @@ def in_font(text: str, font: str) -> str:
     from mammoth.docx.dingbats import dingbats
 
     name = " ".join(filter(None, family.groups()))
-    codes = (ord(character) - _SYMBOL_AREA * (ord(character) >> 8 == _SYMBOL_AREA >> 8) for character in text)
+    codes = (ord(character) & 0xFF if SYMBOL.match(character) else ord(character) for character in text)
     return "".join(chr(dingbats.get((name, code), code if code > 0xFF else ord(UNKNOWN))) for code in codes)

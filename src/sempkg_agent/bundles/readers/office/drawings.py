@@ -17,14 +17,13 @@ from sempkg_agent.bundles.readers.office.package import (
     name_of,
     xml_of,
 )
-from sempkg_agent.bundles.readers.typography import Script, in_font, join_runs
+from sempkg_agent.bundles.readers.typography import SYMBOL, Script, in_font, join_runs
 
 _TRUE = ("1", "true")
 _NUMERALS = {"alphaLc": "lowerLetter", "alphaUc": "upperLetter", "romanLc": "lowerRoman", "romanUc": "upperRoman"}
 _PUNCTUATION = {"ParenBoth": "({})", "ParenR": "{})", "Plain": "{}"}
 _FOOTER_PLACEHOLDERS = ("sldNum", "dt", "sldImg")
 _FILE_NAME = re.compile(r".*\.(?:png|jpe?g|gif|bmp|tiff?|[ew]mf|svg)", re.IGNORECASE)
-_SYMBOL = re.compile("[\uf000-\uf0ff]")
 
 
 class Drawings:
@@ -130,7 +129,7 @@ def _shown(run: Element) -> str:
     def font(name: str) -> str:
         return "".join(each.get("typeface", "") for each in run.findall(f"{{*}}rPr/{{*}}{name}"))
 
-    text = _SYMBOL.sub(lambda symbol: in_font(symbol[0], font("sym")), run.findtext("{*}t", ""))
+    text = SYMBOL.sub(lambda symbol: in_font(symbol[0], font("sym")), run.findtext("{*}t", ""))
     return in_font(text, font("latin"))
 
 

@@ -82,7 +82,7 @@ def _section_text(value: Decimal, tokens: list[str]) -> str:
         return prefix + _fraction(value, fraction.partition("/")[2]) + _literals(tokens[tokens.index(fraction) + 1 :])
     places = [at for at, token in enumerate(tokens) if token in _PLACEHOLDERS]
     if not places:
-        return "".join(_general(value) if t.lower() in ("general", "@") else _literals([t]) for t in tokens).strip()
+        return "".join(_general(value) if t.lower() in ("general", "@") else _literal(t) for t in tokens).strip()
     start, end = places[0] - (tokens[places[0] - 1 : places[0]] == ["."]), places[-1] + 1
     while tokens[end : end + 1] == [","]:  # each comma after the digits drops three of them
         value, end = value / 1000, end + 1
@@ -105,9 +105,10 @@ def _digits(value: Decimal, mask: list[str]) -> str:
     else:
         rest, whole = whole, ""
         for token in reversed(mask[:point]):
-            rest, whole = (
-                (rest[:-1], rest[-1:] + whole) if token in _PLACEHOLDERS else (rest, _literals([token]) + whole)
-            )
+            if token in _PLACEHOLDERS:
+                rest, whole = rest[:-1], rest[-1:] + whole
+            else:
+                whole = _literal(token) + whole
         whole = rest + whole
     return f"{whole}.{fraction}" if fraction else whole
 

@@ -24,14 +24,8 @@ Part = Any  # of python-docx or python-pptx, which have the same interface
 
 _DAMAGE: tuple[type[Exception], ...] = (
     *(zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError),  # a bad offset is an OSError
-    *(
-        SyntaxError,
-        LookupError,
-        ValueError,
-        AttributeError,
-        TypeError,
-        ArithmeticError,
-    ),  # the libraries trust the parts
+    # The libraries trust the parts.
+    *(SyntaxError, LookupError, ValueError, AttributeError, TypeError, ArithmeticError),
 )
 _OLE = b"\xd0\xcf\x11\xe0"  # how both an encrypted file and a renamed one of the old formats begin
 
@@ -60,10 +54,9 @@ def xml_of(part: Part) -> Element:
     return etree.fromstring(part.blob, etree.XMLParser(resolve_entities=False))
 
 
-def related(part: Part, *kinds: str) -> list[Element]:
-    """Return the XML of the parts of these kinds, such as `styles`, that `part` refers to."""
-    relations = (each for each in part.rels.values() if each.reltype.rpartition("/")[2] in kinds)
-    return [xml_of(relation.target_part) for relation in relations]
+def related(part: Part, *kinds: str) -> list[Part]:
+    """Return the parts of these kinds, such as `styles`, that `part` refers to."""
+    return [each.target_part for each in part.rels.values() if each.reltype.rpartition("/")[2] in kinds]
 
 
 def _check_size(parts: list[zipfile.ZipInfo]) -> None:

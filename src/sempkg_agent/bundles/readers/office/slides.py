@@ -40,11 +40,11 @@ class _Place(NamedTuple):
 
 def _in_reading_order(slide: Any) -> list[Element]:
     """Return the shapes by their places. Those that have none, as python-pptx sees it, come last."""
-    placed = [
-        _Place((each.top, each.left), (each.top + each.height, each.left + each.width), each.element)
-        for each in slide.shapes
-        if None not in (each.top, each.left, each.height, each.width)
-    ]
+    placed = []
+    for shape in slide.shapes:
+        top, left, height, width = shape.top, shape.left, shape.height, shape.width  # each may search the layout
+        if None not in (top, left, height, width):
+            placed.append(_Place((top, left), (top + height, left + width), shape.element))
     ordered = [place.shape for place in _cut(placed)] if len(placed) <= MAX_PLACED_SHAPES else []
     return [*ordered, *(shape for shape in slide.element.find("{*}cSld/{*}spTree") if shape not in ordered)]
 

@@ -16,17 +16,17 @@ from sempkg_agent.bundles.readers.office.package import (
     Part,
     name_of,
     opened,
+    related,
     xml_of,
 )
 from sempkg_agent.bundles.readers.office.word_styles import Numbering, Properties, Styles, W, is_on, setting
-from sempkg_agent.bundles.readers.typography import UNKNOWN, Script, in_font, join_runs
+from sempkg_agent.bundles.readers.typography import SCRIPTS, UNKNOWN, Script, in_font, join_runs
 
 MAX_COLUMNS = 64  # one more than Word allows
 MAX_HEADING_LEVEL = 6
 MIN_SHIFT = 2  # in half points; a smaller one only lines up two fonts
 
 _MARKS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
-_SCRIPTS = {"superscript": Script.SUPER, "subscript": Script.SUB}
 _LEFT_OUT = {"commentReference": COMMENTS, "OLEObject": EMBEDDED, "altChunk": EMBEDDED}
 # Properties, what a tracked change takes away, the second copy of each text box, and the reading above a kanji.
 _NOT_SHOWN = frozenset({"pPr", "rPr", "sdtPr", "del", "moveFrom", "Fallback", "rt"})
@@ -34,9 +34,10 @@ _NOT_SHOWN = frozenset({"pPr", "rPr", "sdtPr", "del", "moveFrom", "Fallback", "r
 
 def read_word(file: Path, path: str) -> Document:
     """Return a `.docx` file as a Markdown document, or raise `UnreadableError`."""
+    from docx.opc.exceptions import OpcError
     from docx.opc.package import OpcPackage
 
-    with opened(file, "Word document") as stream:
+    with opened(file, "Word document", OpcError) as stream:
         reader = _Reader(OpcPackage.open(stream).main_document_part)
         text = "\n\n".join(filter(None, reader.document()))
     if not text:
@@ -56,7 +57,7 @@ class _Reader:
         self._numbering = Numbering(part, self._styles)
         self._notes = {
             (name_of(note), note.get(f"{W}id")): (each, note)
-            for each in self._parts("footnotes", "endnotes")
+            for each in related(part, "footnotes", "endnotes")
             for note in xml_of(each)
         }
         self._note_labels: dict[tuple[str, str], str] = {}
@@ -65,15 +66,12 @@ class _Reader:
 
     def document(self) -> Iterator[str]:
         """Yield each distinct page header and footer, then the blocks of the body."""
-        margins = (one_line(self._read_in(part, xml_of(part))) for part in self._parts("header", "footer"))
+        margins = (one_line(self._read_in(part, xml_of(part))) for part in related(self._main, "header", "footer"))
         yield from (f"[On each page] {text}" for text in dict.fromkeys(margins) if any(map(str.isalpha, text)))
         for element in xml_of(self._main).find(f"{W}body"):
             yield from self._blocks([element])
             yield from self._floating
             self._floating.clear()
-
-    def _parts(self, *kinds: str) -> list[Part]:
-        return [each.target_part for each in self._main.rels.values() if each.reltype.rpartition("/")[2] in kinds]
 
     def _read_in(self, part: Part, element: Element) -> str:
         """Return the text of a note or a header, whose drawings belong to its own part."""
@@ -120,12 +118,13 @@ class _Reader:
                 continue
             row = [Cell() for _ in range(_columns(element, "trPr/gridBefore"))]
             for cell in _nearest(element, "tc"):
-                above = rows[-1][len(row) : len(row) + 1] if rows else []
-                merged = (above if _continues(cell, "vMerge") else []) or (
-                    row[-1:] if _continues(cell, "hMerge") else []
-                )
-                own = merged or [Cell(" ".join(self._blocks(cell, in_cell=True)).strip())]
-                row += own * (_columns(cell, "tcPr/gridSpan") or 1)
+                if _continues(cell, "vMerge") and rows and len(row) < len(rows[-1]):
+                    own = rows[-1][len(row)]
+                elif _continues(cell, "hMerge") and row:
+                    own = row[-1]
+                else:
+                    own = Cell(" ".join(self._blocks(cell, in_cell=True)).strip())
+                row += [own] * (_columns(cell, "tcPr/gridSpan") or 1)
             rows.append(row)
         return rows
 
@@ -189,7 +188,7 @@ def _script(properties: Properties) -> Script:
     shift = setting(properties.get("position"))
     if shift.lstrip("-").isdigit() and abs(int(shift)) >= MIN_SHIFT:
         return Script.SUPER if int(shift) > 0 else Script.SUB
-    return _SCRIPTS.get(setting(properties.get("vertAlign")), Script.NORMAL)
+    return SCRIPTS.get(setting(properties.get("vertAlign")), Script.NORMAL)
 
 
 def _continues(cell: Element, merge: str) -> bool:

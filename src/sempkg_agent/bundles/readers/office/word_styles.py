@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from sempkg_agent.bundles.readers.office.numerals import numeral
-from sempkg_agent.bundles.readers.office.package import Element, Part, name_of, related
+from sempkg_agent.bundles.readers.office.package import Element, Part, name_of, related, xml_of
 
 W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 
@@ -31,7 +31,8 @@ class Styles:
     """Resolves the properties of paragraphs and runs through the styles that they are based on."""
 
     def __init__(self, part: Part) -> None:
-        self._styles = {s.get(f"{W}styleId"): s for xml in related(part, "styles") for s in xml.iter(f"{W}style")}
+        styles = (style for each in related(part, "styles") for style in xml_of(each).iter(f"{W}style"))
+        self._styles = {style.get(f"{W}styleId"): style for style in styles}
         self._inherited: dict[tuple[str, str], Properties] = {}
 
     def of_paragraph(self, paragraph: Element) -> Properties:
@@ -68,7 +69,7 @@ class Numbering:
         def by_id(tag: str) -> dict[str, Element]:
             return {each.get(f"{W}{tag}Id"): each for xml in parts for each in xml.findall(W + tag)}
 
-        parts = related(part, "numbering")
+        parts = list(map(xml_of, related(part, "numbering")))
         self._styles = styles
         self._lists, self._definitions = by_id("num"), by_id("abstractNum")
         self._counts: dict[str, dict[int, int]] = defaultdict(dict)  # lists of one definition count together

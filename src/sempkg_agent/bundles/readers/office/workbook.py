@@ -17,11 +17,10 @@ from sempkg_agent.bundles.readers.office.number_formats import date_text, format
 from sempkg_agent.bundles.readers.office.package import opened
 from sempkg_agent.bundles.readers.records import numbered_locators
 from sempkg_agent.bundles.readers.tables import header_position
-from sempkg_agent.bundles.readers.typography import Script, in_font, join_runs
+from sempkg_agent.bundles.readers.typography import SCRIPTS, Script, in_font, join_runs
 
 MAX_CELLS = 5_000_000
 
-_SCRIPTS = {"superscript": Script.SUPER, "subscript": Script.SUB}
 _DRAWINGS = "xl/drawings/drawing"
 _TOO_LARGE = f"more than {MAX_CELLS // 1_000_000} million cells; split it"
 
@@ -50,7 +49,7 @@ def read_workbook(file: Path, path: str) -> Document:
 
 
 class _WithoutDrawings(zipfile.ZipFile):
-    """Shows openpyxl empty drawings: it fails on some charts, and on the absent drawings that R's packages refer to."""
+    """Shows openpyxl empty drawings: it fails on the absent drawings that R's packages refer to."""
 
     def read(self, name: str | zipfile.ZipInfo, pwd: bytes | None = None) -> bytes:
         return b"<wsDr/>" if str(name).startswith(_DRAWINGS) else super().read(name, pwd)
@@ -183,7 +182,7 @@ class _Sheet:
         from openpyxl.utils.escape import unescape
 
         name = getattr(font, "rFont", font.name) or ""  # a run's font names itself otherwise than a cell's
-        return self._unless_struck(in_font(unescape(text), name), font), _SCRIPTS.get(font.vertAlign, Script.NORMAL)
+        return self._unless_struck(in_font(unescape(text), name), font), SCRIPTS.get(font.vertAlign, Script.NORMAL)
 
     def _unless_struck(self, text: str, font: _Untyped) -> str:
         if font.strike:
@@ -195,7 +194,7 @@ def _start_of_table(rows: list[list[Cell]]) -> int:
     """Return how many rows of titles stand above the table. A single column is no table."""
     if len(rows[0]) == 1:
         return len(rows)
-    return header_position([[cell.text for cell in row] for row in rows]) or 0
+    return header_position([cell.text for cell in row] for row in rows) or 0
 
 
 def _title(row: list[Cell]) -> str:

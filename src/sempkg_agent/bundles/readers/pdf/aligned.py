@@ -114,9 +114,9 @@ def _header(bands: Sequence[Band]) -> tuple[list[Box], int]:
         boxes = [box for band in bands[:count] for line in band.lines for box in line]
         lowest = max(boxes, key=attrgetter("top"))
         leaves = sorted((box for box in boxes if box.is_level_with(lowest)), key=attrgetter("left"))
-        uppers = side_by_side([box for box in boxes if box not in leaves])
         if len(boxes) > MAX_HEADER_PHRASES or _has_figures(leaves):
             break
+        uppers = side_by_side([box for box in boxes if box not in leaves])
         repeats = len({leaf.text for leaf in leaves}) < len(leaves)
         if 0 < len(uppers) < len(leaves) and (repeats or any(len(_places(leaves, upper)) > 1 for upper in uppers)):
             return _grouped(leaves, uppers), count

@@ -97,7 +97,7 @@ def _line(whole: _Row, *words: _Row, scale: float) -> Line:
     """Give each word the height of its line with some room around it, as a text layer does."""
     line = [_box(word._replace(text=text), scale) for word in words if (text := _marked(word))]
     bounds = _box(whole, scale)
-    if bounds.right - bounds.left > bounds.height / 2:  # or else it lies on its side
+    if bounds.width > bounds.height / 2:  # or else it lies on its side
         for word in line:
             word.top, word.bottom = bounds.top - bounds.height / 6, bounds.bottom + bounds.height / 6
     if line and line[-1].text[-2:-1].isalpha() and line[-1].text.endswith("-"):

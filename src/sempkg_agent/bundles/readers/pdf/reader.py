@@ -59,11 +59,11 @@ class _Reader:
         """Return each page's text under its locator."""
         if len(pdf) > MAX_PAGES:
             raise UnreadableError(f"more than {MAX_PAGES:,} pages; split it")
-        if pdf.get_formtype() == raw.FORMTYPE_XFA_FULL:
+        if (form := pdf.get_formtype()) == raw.FORMTYPE_XFA_FULL:
             raise UnreadableError("an XFA form; print it to PDF")
-        if pdf.get_formtype() == raw.FORMTYPE_ACRO_FORM:
+        if form == raw.FORMTYPE_ACRO_FORM:
             pdf.init_forms()
-        elif pdf.get_formtype():
+        elif form:
             self.omissions.add("the values of an XFA form, left out; print it to PDF")
         if not raw.FPDF_DocumentHasValidCrossReferenceTable(pdf):
             self.omissions.add("damaged, so text may be missing; download or export it again")

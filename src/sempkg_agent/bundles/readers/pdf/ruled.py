@@ -108,7 +108,7 @@ class Lattice:
 
 
 def _has_wide_gap(line: Line) -> bool:
-    return any(word.left - before.right > COLUMN_GAP * (word.bottom - word.top) for before, word in pairwise(line))
+    return any(word.left - before.right > COLUMN_GAP * word.height for before, word in pairwise(line))
 
 
 def _edges(rules: list[Rule], crossing: list[Rule]) -> list[float]:

@@ -17,7 +17,7 @@ from pypdfium2 import PdfPage, PdfTextPage, raw
 from sempkg_agent.bundles.readers.pdf.boxes import RIGHT_TO_LEFT, Box, Line
 from sempkg_agent.bundles.readers.pdf.hyphens import BROKEN_WORD
 from sempkg_agent.bundles.readers.pdf.rules import TOLERANCE, Rules, rules_around
-from sempkg_agent.bundles.readers.typography import Script, in_font, join_runs
+from sempkg_agent.bundles.readers.typography import SYMBOL, Script, in_font, join_runs
 
 SCRIPT_SIZE = 0.9  # of the size of the text beside it, at most
 SCRIPT_SHIFT = 0.08  # of that size, at least
@@ -31,7 +31,7 @@ _GET_BOX = ctypes.cast(
 )
 _WORD = re.compile(r"\S+")
 _INNER_DIGITS = re.compile(r"\d(?<=\S\d)\d*+(?=\S)")
-_SPECIAL_LETTERS = re.compile(rf"[\uf000-\uf0ff]|{RIGHT_TO_LEFT.pattern}")
+_SPECIAL_LETTERS = re.compile(f"{SYMBOL.pattern}|{RIGHT_TO_LEFT.pattern}")
 _LEFT_TO_RIGHT_RUN = re.compile(r"[\dA-Za-z]+(?:[-.,:/][\dA-Za-z]+)*")
 
 
@@ -139,7 +139,7 @@ class TextLayer:
             text = "".join("".join(letter.text for letter in glyph)[::-1] for _, glyph in glyphs)
             is_backwards = self._character(letters[0]).left < self._character(letters[-1]).left
             return _LEFT_TO_RIGHT_RUN.sub(lambda run: run[0][::-1], text[::-1]) if is_backwards else text
-        letters_shown = [self._symbol(at) if "\uf000" <= self.text[at] <= "\uf0ff" else self.text[at] for at in places]
+        letters_shown = [self._symbol(at) if SYMBOL.match(self.text[at]) else self.text[at] for at in places]
         return join_runs(zip(letters_shown, self._scripts(places), strict=True))
 
     def _scripts(self, places: list[int]) -> list[Script]:

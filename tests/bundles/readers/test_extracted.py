@@ -8,7 +8,7 @@ import docx
 import pytest
 from PIL import Image
 from support.documents import pdf_of, saved, word_of, workbook_of
-from support.files import write_files, zip_of
+from support.files import unzipped, write_files, zip_of
 
 from sempkg_agent import Curator, SempkgAgentError
 
@@ -59,6 +59,12 @@ def test_an_export_in_zipped_parts_is_read_but_for_a_damaged_part(cli, tmp_path)
     }
 
 
+def test_the_finders_notes_are_dropped_from_every_part(workspace, tmp_path):
+    part = zip_of({"Home.md": "Descale it.", "__MACOSX/._Home.md": "Finder"})
+    export = write_files(tmp_path, {"wiki.zip": zip_of({"1.zip": part, "2.zip": part})}) / "wiki.zip"
+    assert Curator(workspace).add(export).bundle.files == 2
+
+
 def test_zips_nested_too_deep_are_refused(workspace, tmp_path):
     data = zip_of({"a.md": "Text"})
     for _ in range(3):
@@ -68,8 +74,7 @@ def test_zips_nested_too_deep_are_refused(workspace, tmp_path):
 
 
 def all_merged():
-    with zipfile.ZipFile(io.BytesIO(workbook_of([["a"]]))) as archive:
-        parts = {name: archive.read(name) for name in archive.namelist()}
+    parts = unzipped(workbook_of([["a"]]))
     merge = b'</sheetData><mergeCells><mergeCell ref="A1:XFD1048576"/></mergeCells>'
     return zip_of({name: data.replace(b"</sheetData>", merge) for name, data in parts.items()})
 

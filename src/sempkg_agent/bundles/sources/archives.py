@@ -60,7 +60,6 @@ def unpack(archive: Path, folder: Path) -> tuple[Path, list[str]]:
                     raise
                 shutil.rmtree(target / each.name, ignore_errors=True)
                 notes.append(f"Left out a part: {error}")
-        shutil.rmtree(target / "__MACOSX", ignore_errors=True)  # the Finder's own notes on each file that it zips
         top = list(target.iterdir())
         root = top[0] if len(top) == 1 and top[0].is_dir() else target
         archives = sorted(root.iterdir())
@@ -99,6 +98,7 @@ def _extract(archive: Path, folder: Path, budget: _Budget) -> list[str]:
         raise _UnreadableArchiveError(
             f"{archive.name} is cut short or is not a tar or zip archive. Fetch it again."
         ) from None
+    shutil.rmtree(folder / "__MACOSX", ignore_errors=True)  # the Finder's own notes on each file that it zips
     return notes
 
 

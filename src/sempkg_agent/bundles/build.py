@@ -107,7 +107,7 @@ def _write_metadata(fetched: Fetched, entry: Entry, folder: Path, language: str)
     _write_json(folder / "metadata.json", origin | {"language": language, "indexed_paths": ["."]})
     _write_json(folder / "config.json", {})
     _write_json(folder / "embeddings/source-index.json", {"format": "sempkg-native-source-index", "source_dirs": ["."]})
-    _write_json(folder / TEXT_METADATA, TextMetadata(card=fetched.card).model_dump())
+    _write_json(folder / TEXT_METADATA, TextMetadata(card=fetched.card, links=fetched.links).model_dump())
     contents = {
         "codegraph_version": f"sempkg-agent/{version('sempkg-agent')}",
         "extensions": ["text"],

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from sempkg_agent.bundles.card import Card
+from sempkg_agent.bundles.card import Card, fill_link
 from sempkg_agent.bundles.database import DamagedError
 from sempkg_agent.bundles.documents import Document
 from sempkg_agent.bundles.fingerprint import digest_of, sha256_of, stamp_of
@@ -43,6 +43,7 @@ class Bundle:
             # We never checked these checksums, so they must not be able to name another bundle's index.
             self.digest = digest_of(self.digest, self.label, dependency.model_dump(include=LAYOUT_KEYS))
         content, card = folder, header.card
+        self.links = header.links
         self._unmapped: frozenset[str] = frozenset()
         if not self.manifest.has_texts:
             content, self._unmapped = ensure_converted(
@@ -62,8 +63,8 @@ class Bundle:
 
     @property
     def fingerprint(self) -> str:
-        """A digest that differs whenever two bundles could answer differently: in label, content or card."""
-        return digest_of(self.label, self.digest, self.card.model_dump(mode="json"))
+        """A digest that differs whenever two bundles could answer differently: in label, content, card or links."""
+        return digest_of(self.label, self.digest, self.card.model_dump(mode="json"), self.links)
 
     def document(self, path: str) -> Document:
         """Return the file at `path`, or raise `NotInstalledError`."""
@@ -75,11 +76,14 @@ class Bundle:
         return map(self.document, self.texts.paths)
 
     def link(self, path: str, start: int, end: int) -> str | None:
-        """Return the upstream URL of those lines, or of the whole file if its text was extracted or reflowed."""
-        url = None if path in self._unmapped else self.card.link(self._linked_version, path, start, end)
-        return (
-            url if url is None or self.texts.has_own_lines(path) else re.split(r"\?plain=1|\?display=source|#", url)[0]
-        )
+        """Return the upstream URL of those lines. For extracted or reflowed text, that of its section or file."""
+        template = None if path in self._unmapped else self.links.get(path, self.card.source_url)
+        url = template and fill_link(template, self._linked_version, path, start, end)
+        if not url or self.texts.has_own_lines(path):
+            return url
+        locator = self.texts.locator(path, start) or ""
+        is_anchor = locator.startswith("#") and self.links.get(path) == url
+        return re.split(r"\?plain=1|\?display=source|#", url)[0] + (locator if is_anchor else "")
 
     def _read_metadata(self) -> tuple[Manifest, TextMetadata]:
         try:

@@ -47,16 +47,27 @@ def source_url_template(remote: str, ref: str, folder: str = "") -> str | None:
     return template and template.replace("{path}", quote(f"{folder.strip('/')}/".lstrip("/")) + "{path}")
 
 
-def _validate_template(url: str) -> str:
+def validate_link(url: str) -> str:
+    """Return `url` if it is safe to show as a link, or raise `ValueError`."""
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or not parts.hostname or re.search(r"[\s<>\"\x00-\x1f]", url):
         raise ValueError("it must be an http:// or https:// address without spaces")
     if "@" in parts.netloc:
         raise ValueError("it holds credentials, which every link would show; leave them out")
-    used = _PLACEHOLDER.findall(url)
+    return url
+
+
+def fill_link(template: str, version: str, path: str, start: int, end: int) -> str:
+    """Return the address that a `source_url` gives for those lines."""
+    values = dict(zip(_PLACEHOLDERS, (quote(version), quote(path), str(start), str(end)), strict=True))
+    return _PLACEHOLDER.sub(lambda match: values.get(match[1], match[0]), template)
+
+
+def _validate_template(url: str) -> str:
+    used = _PLACEHOLDER.findall(validate_link(url))
     if unknown := set(used).difference(_PLACEHOLDERS):
         raise ValueError(f"{{{min(unknown)}}} is unknown; use {{version}}, {{path}}, {{start}} and {{end}}")
-    names_a_repository = not used and parts.path.strip("/").count("/") == 1
+    names_a_repository = not used and urlsplit(url).path.strip("/").count("/") == 1
     return (names_a_repository and forge_template(url, "{version}")) or url
 
 
@@ -78,10 +89,3 @@ class Card(BaseModel, frozen=True):
         """Return a copy with the fields that `other` sets."""
         fields = {name: getattr(other, name) for name in Card.model_fields}
         return self.model_copy(update={name: value for name, value in fields.items() if value or value is False})
-
-    def link(self, version: str, path: str, start: int, end: int) -> str | None:
-        """Return the address of those lines upstream."""
-        if not self.source_url:
-            return None
-        values = dict(zip(_PLACEHOLDERS, (quote(version), quote(path), str(start), str(end)), strict=True))
-        return _PLACEHOLDER.sub(lambda match: values[match[1]], self.source_url)

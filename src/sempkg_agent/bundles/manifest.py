@@ -6,10 +6,11 @@ docs/reference/formats.md has the whole layout.
 import hashlib
 import re
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import BaseModel, ValidationError
+from pydantic import AfterValidator, BaseModel, ValidationError
 
-from sempkg_agent.bundles.card import Card, source_url_template
+from sempkg_agent.bundles.card import Card, source_url_template, validate_link
 from sempkg_agent.bundles.fingerprint import digest_of
 
 MANIFEST = "manifest.json"
@@ -62,6 +63,8 @@ class TextMetadata(BaseModel, frozen=True):
 
     format: int = TEXT_FORMAT
     card: Card = Card()
+    links: dict[str, Annotated[str, AfterValidator(validate_link)] | None] = {}
+    """For each file that the card's `source_url` does not cover, its own address or template, or None."""
 
 
 class Receipt(BaseModel, frozen=True):

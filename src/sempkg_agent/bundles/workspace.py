@@ -36,6 +36,7 @@ class Workspace:
         self.data = self.root / ".sempkg"
         self._bundles = self.data / "bundles"
         self._retired = self.data / "retired"
+        self.caches = self.data / "cache"
         self._scratch = self.data / "scratch"
 
     @property

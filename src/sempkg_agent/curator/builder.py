@@ -16,6 +16,7 @@ from sempkg_agent.bundles.manifest import Receipt, read_receipt
 from sempkg_agent.bundles.progress import Progress
 from sempkg_agent.bundles.sembundle.unpack import InvalidBundleError
 from sempkg_agent.bundles.sources.fetched import Fetched, Request
+from sempkg_agent.bundles.sources.web import without_credentials
 from sempkg_agent.bundles.workspace import Workspace
 from sempkg_agent.errors import UsageError
 from sempkg_agent.retrieval.indexing import open_index
@@ -33,7 +34,8 @@ class Builder:
     def fetch(self, recipe: Recipe, installed: str | None = None) -> Fetched:
         """Fetch the recipe's source. Raises `AlreadyBuiltError` if it is still at the revision `installed`."""
         downloads = Path(mkdtemp(dir=self.scratch))
-        request = Request(recipe, self.workspace.root, downloads, self.progress, self.registry_token, installed)
+        cache = self.workspace.caches / digest_of(without_credentials(recipe.source))
+        request = Request(recipe, self.workspace.root, downloads, cache, self.progress, self.registry_token, installed)
         return sources.fetch(request)
 
     def build(self, fetched: Fetched, entry: Entry) -> tuple[Path, BuildReport]:

@@ -36,7 +36,7 @@ def pack_bundle(bundle: Bundle, scratch: Path, progress: Progress) -> Path:
         extensions += _write_tables(bundle, folder, progress)
     identity = {"name": bundle.name, "version": bundle.version}
     _write_json(folder / METADATA, json.loads((folder / METADATA).read_bytes()) | identity)
-    _write_json(folder / TEXT_METADATA, TextMetadata(card=bundle.card).model_dump())
+    _write_json(folder / TEXT_METADATA, TextMetadata(card=bundle.card, links=bundle.links).model_dump())
     contents = {
         "spec_version": "1.3.0" if CODE.extension in extensions else "1.2.0",
         "extensions": sorted({*extensions, "text"}),

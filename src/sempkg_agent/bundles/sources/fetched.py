@@ -1,5 +1,6 @@
 """The request that every kind of source takes, and the result that it returns."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -26,6 +27,8 @@ class Request:
     """Where a relative path starts."""
     scratch: Path
     """Where downloads go."""
+    cache: Path
+    """A disposable folder that this source keeps from one fetch to the next. It may not exist yet."""
     progress: Progress
     registry_token: SecretStr | None = None
     installed: str | None = None
@@ -70,6 +73,8 @@ class Fetched:
     commit: str = NO_COMMIT
     sha256: str | None = None
     card: Card = field(default_factory=Card)
+    links: Mapping[str, str] = field(default_factory=dict)
+    """The address of each file that has its own, by its path."""
     is_working_copy: bool = False
     """Whether `.gitignore` applies. What was published is taken whole."""
     is_bundle: bool = False

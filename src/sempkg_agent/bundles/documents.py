@@ -14,8 +14,10 @@ DATA = "data"
 JSON, YAML, CSV = "json", "yaml", "csv"
 PDF, WIKI = "pdf", "mediawiki"
 WORD, WORKBOOK, SLIDES, NOTEBOOK = "docx", "xlsx", "pptx", "ipynb"
+SITE_PAGE = "webpage"
+"""The content of a website's page. Any other `HTML` is kept as it is written."""
 
-EXTRACTED_AS_MARKDOWN = frozenset({WORD, WORKBOOK, SLIDES, NOTEBOOK})
+EXTRACTED_AS_MARKDOWN = frozenset({WORD, WORKBOOK, SLIDES, NOTEBOOK, SITE_PAGE})
 EXTRACTED_LANGUAGES = frozenset({PDF, WIKI, *EXTRACTED_AS_MARKDOWN})
 PROSE_LANGUAGES = frozenset({MARKDOWN, MDX, RST, HTML, PLAIN, *EXTRACTED_LANGUAGES})
 RECORD_LANGUAGES = frozenset({JSON, YAML, CSV})

@@ -27,13 +27,13 @@ _CONVENTIONS = {
     r"|(^|/)(test_[^/]+|conftest)\.py$|[._](test|spec|unittest)\.\w+$"
     r"|(^|/)test[-_][^/]+\.(rb|c|cc|cpp)$|(^|/)spec/.+\.rb$|\.(unit|integration)?tests?/",
     Role.EXAMPLE: r"(^|/)(examples?|samples?|demos?|benchmarks?)/",
-    Role.HISTORY: r"(^|/)(change(log|s)|history|news|release[-_]?notes|releases|announce)(/|(\.(md|rst|txt))?$)",
+    Role.HISTORY: r"(^|/)(change(log|s)|history|news|release[-_]?notes|releases|announce)(/|(\.(md|rst|txt|html))?$)",
 }
 # Here the letter case tells `PumpTest.java` from `Latest.java`.
 _NAMED_AS_TEST = re.compile(r"[a-z0-9](Tests?|TestCase)(/|\.(java|kt|scala|cs|php|swift|cpp)$)|\w(Spec|Suite)\.scala$")
 _CODE_ONLY = (Role.TEST, Role.EXAMPLE)
-_IN_MANUAL = re.compile(r"(^|/)(docs?|documentation|manual)/", re.IGNORECASE)
-_BUILT_SITE = re.compile(r"(.*?/|)(?:_sources/|searchindex\.js$|search/search_index\.json$)")  # Sphinx and MkDocs
+_IN_MANUAL = re.compile(r"(^|/)(docs?|documentation|manual)/|(^|/)testing/.*\.html$", re.IGNORECASE)
+_BUILT_SITE = re.compile(r"(.*?/|)(?:_sources/|searchindex\.js$|search/search_index\.json$|sitemap\.xml$)")
 _SOURCE_SUFFIX = re.compile(r"\.(?:rst|md|txt)(?:\.txt)?$")
 _BY_KIND = {"code": Role.CODE, "docs": Role.DOCS}
 
@@ -50,21 +50,26 @@ def role_of(path: str, kind: Kind) -> Role:
 
 
 def built_copies(paths: Sequence[str]) -> set[str]:
-    """Return the pages of a built manual that repeat a source among `paths`: its HTML, and its `_sources`."""
+    """Return the files of a built manual that repeat others among `paths`.
+
+    Of each page the source is kept, else the HTML, else the copy in `_sources`.
+    """
     copies = set()
     for site in {match[1] for path in paths if (match := _BUILT_SITE.match(path))}:
-        sources = [path for path in paths if _SOURCE_SUFFIX.search(path)]
-        originals = _page_names(path for path in sources if not path.startswith(f"{site}_sources/"))
-        any_source = _page_names(sources)
-        for path in paths:
-            page = path.removeprefix(site) if path.startswith(site) else ""
-            if page.startswith("_sources/"):
-                is_copy = _SOURCE_SUFFIX.sub("", page.removeprefix("_sources/")) in originals
-            else:
-                names = {page.removesuffix(".html"), page.removesuffix("/index.html")}
-                is_copy = page.endswith(".html") and not any_source.isdisjoint(names)
-            if is_copy:
-                copies.add(path)
+        built = [path.removeprefix(site) for path in paths if path.startswith(site)]
+        originals = _page_names(p for p in paths if _SOURCE_SUFFIX.search(p) and not p.startswith(f"{site}_sources/"))
+        pages = {
+            page: {page[: -len(".html")], page.removesuffix("/index.html")} for page in built if page.endswith(".html")
+        }
+        shown = originals.union(*pages.values())
+        copies |= {site + page for page, names in pages.items() if not originals.isdisjoint(names)}
+        copies |= {
+            site + page
+            for page in built
+            if page.startswith("_sources/") and _SOURCE_SUFFIX.sub("", page.removeprefix("_sources/")) in shown
+        }
+        if pages:
+            copies |= {f"{site}sitemap.xml"}.intersection(paths)
     return copies
 
 

@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 from sempkg_agent.bundles.code.languages import language_of
 from sempkg_agent.bundles.decoding import decode_and_name
 from sempkg_agent.bundles.documents import DATA, MARKDOWN, MDX, PLAIN, RST, Document, UnreadableError
+from sempkg_agent.bundles.readers.built_sites import is_site_machinery
 from sempkg_agent.bundles.readers.json_records import read_json
 from sempkg_agent.bundles.readers.notebook import read_notebook
 from sempkg_agent.bundles.readers.office.slides import read_slides
@@ -80,6 +81,8 @@ def read_document(file: Path, path: str) -> Document:
     suffix = PurePosixPath(path).suffix.lower()
     if suffix in _UNSUPPORTED:
         raise UnreadableError(_UNSUPPORTED[suffix])
+    if is_site_machinery(file, path):
+        raise UnreadableError("a built site's theme or index")
     extract = read_wiki if suffix == ".xml" and is_wiki_export(file) else _EXTRACTORS.get(suffix)
     size, limit = file.stat().st_size, MAX_EXTRACTED_FILE_BYTES if extract else MAX_FILE_BYTES
     if size > limit:

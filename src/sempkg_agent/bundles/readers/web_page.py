@@ -17,6 +17,7 @@ _PERMALINK_MARKS = "¶#🔗\u200b\uf0c1 "
 
 
 _TEMPLATE_FOLDER = re.compile(r"(^|/)(_?templates|jinja2)/")
+_LANDMARK = re.compile(r"""<main\b|role=["']?main\b""", re.IGNORECASE)
 _BLOCK_EDGE = re.compile(
     r"(?=<(?:h[1-6]|p|li|dt|tr|pre|div|table|section|body|title|img|script|style|svg)[\s>])"
     r"|(?<=</script>)|(?<=</style>)|(?<=</svg>)|(?<=<br>)",
@@ -47,7 +48,7 @@ class WebPage(HTMLParser):
 
     def is_bare(self, heading: Heading, end: int) -> bool:
         """Return whether the section that ends at `end` shows its heading alone."""
-        return _without_permalink(self.words(heading.line, end)) == heading.title
+        return without_permalink(self.words(heading.line, end)) == heading.title
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         line = self.getpos()[0]
@@ -81,19 +82,26 @@ class WebPage(HTMLParser):
 
     def _end_heading(self) -> None:
         heading, self._heading = self._heading, None
-        if heading and (title := _without_permalink(" ".join(heading.title.split()))):
+        if heading and (title := without_permalink(" ".join(heading.title.split()))):
             self.outline.headings.append(heading._replace(title=title))
 
 
 def read_html(path: str, text: str) -> Document | None:
-    """Return a page with its overlong lines reflowed, or None for a template, which is source code and not a page."""
+    """Return the content of a site's page, or any other page with its overlong lines reflowed.
+
+    A template is source code and not a page, and gives None.
+    """
+    from sempkg_agent.bundles.readers.site_page import read_site_page  # Beautiful Soup is slow to load
+
     if text.lstrip().startswith(("{%", "{{", "{#")) or (_TEMPLATE_FOLDER.search(path) and "{" in text):
         return None
+    if _LANDMARK.search(text) and (page := read_site_page(path, text)):
+        return page
     reflowed = "\n".join(map(_reflow, text.split("\n")))
     return Document(path, HTML if reflowed == text else HTML + REFLOWED, reflowed)
 
 
-def _without_permalink(title: str) -> str:
+def without_permalink(title: str) -> str:
     return title if title.endswith(("C#", "F#")) else title.strip(_PERMALINK_MARKS)
 
 

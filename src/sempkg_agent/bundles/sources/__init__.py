@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from sempkg_agent.bundles.sources import files, git, local, npm, pypi, registry
+from sempkg_agent.bundles.sources import files, git, local, npm, pypi, registry, site
 from sempkg_agent.bundles.sources.fetched import Fetched, Request
 from sempkg_agent.bundles.sources.web import without_credentials
 from sempkg_agent.errors import UsageError
@@ -16,6 +16,7 @@ _FETCHERS: dict[str, Callable[[Request], Fetched]] = {
     "npm": npm.fetch,
     "pypi": pypi.fetch,
     "registry": registry.fetch,
+    "site": site.fetch,
 }
 _PROVIDES_BY_SCHEME = {"npm": npm.provides, "pypi": pypi.provides, "registry": registry.provides}
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import accumulate, groupby, pairwise
 
 from sempkg_agent.bundles.code.symbols import VALUE_KINDS, Symbol
-from sempkg_agent.bundles.documents import CSV, HTML, JSON, RECORD_LANGUAGES, Document
+from sempkg_agent.bundles.documents import CSV, HTML, JSON, RECORD_LANGUAGES, SITE_PAGE, Document
 from sempkg_agent.bundles.readers.json_records import unescaped
 from sempkg_agent.bundles.readers.outline import Heading, outline_of
 from sempkg_agent.bundles.readers.record_titles import record_titles
@@ -22,6 +22,7 @@ MAX_COMMENT_LINES = 200
 HEADING_SEPARATOR = " > "
 
 _WORD = re.compile(r"\w")
+_NAME_AS_CODE = re.compile(r"`([\w.]+)(?:`$|` `|\(| =|:)")  # how generators head a name in an API reference
 _COMMENT = re.compile(r"\s*(?:#|//|/\*|\*)")
 
 Span = tuple[int, int]
@@ -59,6 +60,8 @@ def _text_chunks(document: Document, symbols: Sequence[Symbol], splitter: "_Spli
     if document.kind == "docs":
         outline = outline_of(document)
         names = [(heading.line, heading.title) for heading in outline.headings if heading.describes_name]
+        if document.syntax == SITE_PAGE:
+            names = [(each.line, name[1]) for each in outline.headings if (name := _NAME_AS_CODE.match(each.title))]
         parts, fenced = _sections(outline.headings, len(document.lines), splitter.is_bare), outline.fenced
     else:
         names = sorted((symbol.start_line, symbol.name) for symbol in symbols)

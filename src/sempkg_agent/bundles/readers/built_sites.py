@@ -7,7 +7,7 @@ GENERATED_PAGE = re.compile(r"(404|genindex(-\w+)?|\w+-modindex|_modules/.*?)(/i
 """Matches a path from the top of a site."""
 
 _MACHINERY = re.compile(
-    rf"{GENERATED_PAGE.pattern}|search/index\.html|searchindex\.js|objects\.inv|\.buildinfo(\.bak)?|\.nojekyll"
+    rf"{GENERATED_PAGE.pattern}|searchindex\.js|objects\.inv|\.buildinfo(\.bak)?|\.nojekyll"
     r"|(_static|_sphinx_design_static|\.doctrees|assets/(javascripts|stylesheets))/.*"
     r"|(assets|css|js|img|fonts|webfonts|search)/.*\.(js|css|map|svg|LICENSE\.txt)|search/search_index\.json"
 )

@@ -16,7 +16,7 @@ from sempkg_agent.bundles.readers.web_page import without_permalink
 MAX_SPAN = 100  # the columns or rows that one merged cell may cover
 
 _HEADINGS = [f"h{level}" for level in range(1, 7)]
-_UNSEEN = frozenset({"script", "style", "svg", "template", "noscript", "iframe", "nav", "input", "select", "button"})
+_UNSEEN = frozenset({"script", "style", "svg", "template", "noscript", "iframe", "nav", "input", "select"})
 _NAVIGATION_ROLES = frozenset({"navigation", "search", "banner", "contentinfo"})
 _THEME_CLASS = re.compile(
     r"headerlink|hash-link|header-anchor|anchorjs-link|sr-only|visually-hidden"  # permalinks
@@ -72,6 +72,8 @@ def remove_navigation(content: Tag) -> None:
 def _is_navigation(tag: Tag) -> bool:
     if tag.name == "a" and str(tag.get("href")).startswith("#") and not without_permalink(tag.get_text()):
         return not tag.has_attr("id")
+    if tag.name == "button":
+        return not tag.find_parent(_HEADINGS) and not tag.has_attr("aria-controls")  # which title a folded part
     return tag.name in _UNSEEN or tag.get("role") in _NAVIGATION_ROLES or _has_class(tag, _THEME_CLASS)
 
 
@@ -100,19 +102,24 @@ def _title_signatures(content: Tag) -> None:
             level = int(tag.name[1])
         elif name := tag.find(class_="descname"):
             anchor = str(tag.get("id", ""))
-            if anchor or not tag.find_previous_sibling("dt"):
+            title = anchor if _SIGNATURE_ID.fullmatch(anchor) else name.get_text()
+            signature = one_line(tag.get_text())
+            if anchor or not tag.find_previous_sibling("dt"):  # an overload shares the heading of the first
                 heading = Tag(name=f"h{min(6, level + 1 + len(tag.find_parents('dd')))}", attrs={"id": anchor})
-                title = Tag(name="code")
-                title.string = anchor if _SIGNATURE_ID.fullmatch(anchor) else name.get_text()
-                heading.append(title)
+                code = Tag(name="code")
+                code.string = title
+                heading.append(code)
                 tag.insert_before(heading)
-            tag.name, tag.string = "pre", one_line(tag.get_text())
+            tag.name, tag.string = "pre", "" if title.endswith(signature) else signature
 
 
 def _anchor(heading: Tag) -> str:
-    """Return the id of a heading, of something inside it, or of the section that it opens."""
+    """Return the id of a heading, of a part of it, of an empty link above it, or of the section that it opens."""
     holders = [heading, *heading.find_all(True)]
-    if heading.parent and heading.find_previous_sibling(lambda tag: tag.name != "span") is None:
+    above = heading.find_previous_sibling(lambda tag: tag.name != "span")
+    if above and above.name == "a" and not above.get_text():
+        holders.append(above)
+    elif heading.parent and not above:
         holders.append(heading.parent)
     names = (tag.get("id") or (tag.name == "a" and tag.get("name")) for tag in holders)
     return quote(str(next(filter(None, names), "")), safe="/:@!$&*+,;=")
@@ -161,8 +168,11 @@ class _Converter(MarkdownConverter):
     def convert_a(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         return text
 
+    convert_em = convert_i = convert_a  # Sphinx sets each piece of a type in its own italics
+
     def convert_img(self, el: Tag, text: str, parent_tags: set[str]) -> str:
-        return self.escape(one_line(str(el.get("alt", ""))), parent_tags)
+        words = one_line(str(el.get("alt", "")))
+        return "" if str(el.get("src")).endswith(words) else self.escape(words, parent_tags)
 
     def convert_sup(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         return text and f"^{text}"  # or 10<sup>6</sup> would read as 106

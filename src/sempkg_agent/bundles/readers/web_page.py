@@ -17,6 +17,8 @@ _PERMALINK_MARKS = "¶#🔗\u200b\uf0c1 "
 
 
 _TEMPLATE_FOLDER = re.compile(r"(^|/)(_?templates|jinja2)/")
+_TEMPLATE_TAGS = ("{%", "{{", "{#")
+_CODE = re.compile(r"(`++).*?\1", re.DOTALL)
 _LANDMARK = re.compile(r"""<main\b|role=["']?main\b""", re.IGNORECASE)
 _BLOCK_EDGE = re.compile(
     r"(?=<(?:h[1-6]|p|li|dt|tr|pre|div|table|section|body|title|img|script|style|svg)[\s>])"
@@ -93,9 +95,13 @@ def read_html(path: str, text: str) -> Document | None:
     """
     from sempkg_agent.bundles.readers.site_page import read_site_page  # Beautiful Soup is slow to load
 
-    if text.lstrip().startswith(("{%", "{{", "{#")) or (_TEMPLATE_FOLDER.search(path) and "{" in text):
+    if text.lstrip().startswith(_TEMPLATE_TAGS):
         return None
-    if _LANDMARK.search(text) and (page := read_site_page(path, text)):
+    page = read_site_page(path, text) if _LANDMARK.search(text) else None
+    if _TEMPLATE_FOLDER.search(path) and "{" in text:  # which a manual's page about templates holds only as code
+        prose = _CODE.sub("", page.text) if page else ""
+        return None if any(tag in prose for tag in _TEMPLATE_TAGS) else page
+    if page:
         return page
     reflowed = "\n".join(map(_reflow, text.split("\n")))
     return Document(path, HTML if reflowed == text else HTML + REFLOWED, reflowed)

@@ -13,6 +13,11 @@ from sempkg_agent.bundles.sources.web import credentials_note, download, validat
 from sempkg_agent.errors import SourceError
 
 _ARCHIVE = re.compile(r"\.(?:sembundle|zip|whl|crate|tgz|tbz2|txz|tar(?:\.(?:gz|bz2|xz))?)$", re.IGNORECASE)
+_WEB_PAGE = re.compile(
+    rb"(?:\xef\xbb\xbf)?\s*(?:<[?!].*?)??<(?:!doctype html|html|head|body|urlset|sitemapindex)\b",
+    re.IGNORECASE | re.DOTALL,
+)
+_SNIFFED_BYTES = 2_048
 _RELEASE = re.compile(r"(.+?)[-_](v?\d+(?:\.\d+)+.*?)(?:-py\d.*)?")
 
 
@@ -46,17 +51,35 @@ def fetch_url(request: Request) -> Fetched:
     if recipe.verify_key:
         signature_url = address._replace(path=f"{address.path}.sig").geturl()
         download(signature_url, sembundle.signature_path(file), limit=sembundle.MAX_SIGNATURE_BYTES)
+    is_of_a_site = file.name == "llms.txt" or _opens_as_web_page(file)
+    advice = f"To read the whole site, add site:{redacted}"
+    if is_of_a_site and _is_packed(file):
+        raise SourceError(f"{redacted} is a web page, not an archive or a document. {advice}")
     fetched = _open(request, file, sha256, redacted)
     rolling = (recipe.version or fetched.version) == LATEST
-    notes = (*fetched.notes, *credentials_note(url))
+    notes = (
+        *fetched.notes,
+        *([f"Only this one file was read. {advice}"] if is_of_a_site else []),
+        *credentials_note(url),
+    )
     return replace(fetched, source=redacted, sha256=None if rolling else sha256, notes=notes)
+
+
+def _opens_as_web_page(file: Path) -> bool:
+    """Return whether the file is HTML or a sitemap."""
+    with file.open("rb") as stream:
+        return bool(_WEB_PAGE.match(stream.read(_SNIFFED_BYTES)))
+
+
+def _is_packed(file: Path) -> bool:
+    return is_archive(file) or not file.suffix[1:].isalpha()  # forges serve archives at addresses such as /tarball/v1.2
 
 
 def _open(request: Request, file: Path, sha256: str, origin: str) -> Fetched:
     if file.suffix.lower() == sembundle.SUFFIX:
         return sembundle.open_archive(request, file, sha256, request.recipe.verify_key)
     root, notes, stem = file, list[str](), file.stem
-    if is_archive(file) or not file.suffix[1:].isalpha():  # forges serve archives at addresses such as /tarball/v1.2
+    if _is_packed(file):
         root, notes = unpack(file, request.scratch / "files")
         stem = _ARCHIVE.sub("", file.name)
     release = _RELEASE.fullmatch(stem) or _RELEASE.fullmatch(root.name if root.is_dir() else "")

@@ -18,6 +18,7 @@ HTML_SUFFIXES = (".html", ".htm", ".xhtml")
 TEXT_SUFFIXES = (".md", ".mdx", ".markdown", ".rst", ".txt")
 
 _DEFAULT_PORTS = {"http": ":80", "https": ":443"}
+_MARKDOWN_ENDING = re.compile(r"(?:(?<=/)index(?:\.html)?)?\.mdx?$")
 _NOT_A_PAGE = re.compile(
     r"\.(png|jpe?g|gif|svg|webp|ico|mp[34]|webm|woff2?|ttf|pdf|epub|docx?|xlsx?|pptx?|zip|t?gz|bz2|xz|whl|exe|dmg"
     r"|inv|xml|rss|atom|ipynb|csv|ya?ml|toml|py|sh|json|css|js)$",
@@ -49,6 +50,11 @@ def folder_of(url: str) -> str:
 
 def is_text(url: str) -> bool:
     return url.lower().endswith(TEXT_SUFFIXES)
+
+
+def html_twin(url: str) -> str:
+    """Return the address of the page that `url` gives as Markdown, by the convention of `llms.txt`; else `url`."""
+    return _MARKDOWN_ENDING.sub("", url)
 
 
 def is_download(url: str) -> bool:

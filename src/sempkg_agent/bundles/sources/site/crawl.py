@@ -1,6 +1,5 @@
 """Walking a site: from its first page, through its listings and along its links."""
 
-import re
 from collections import deque
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -8,7 +7,7 @@ from typing import NamedTuple
 from sempkg_agent.bundles.readers.built_sites import GENERATED_PAGE
 from sempkg_agent.bundles.readers.registry import MAX_FILE_BYTES
 from sempkg_agent.bundles.sources.fetched import Request
-from sempkg_agent.bundles.sources.site.addresses import VERSION_FOLDER, Scope, is_download, is_text, resolved
+from sempkg_agent.bundles.sources.site.addresses import VERSION_FOLDER, Scope, html_twin, is_download, is_text, resolved
 from sempkg_agent.bundles.sources.site.client import MAX_REDIRECTS, NARROW_IT, Client
 from sempkg_agent.bundles.sources.site.listings import Listings
 from sempkg_agent.bundles.sources.site.pages import NEEDS_LOGIN, NEEDS_SCRIPTS, Page
@@ -21,9 +20,9 @@ MAX_FAILURES_IN_A_ROW = 10
 
 COPY = "the same as another page"
 FORBIDDEN = "forbidden by robots.txt"
+LEFT_THE_SITE = "redirected out of the site"
+NOT_A_PAGE = "not a page"
 NOT_SELECTED = "left out by --include or --exclude"
-
-_MARKDOWN_TWIN = re.compile(r"(?:(?<=/)index(?:\.html)?)?\.mdx?$")
 
 
 class Miss(NamedTuple):
@@ -71,7 +70,7 @@ class Crawl:
         listings = Listings(self._client, self.scope, {self.scope.root, first.url, *links})
         listed = [*listings.from_sitemaps(sitemaps), *listings.from_llms_txt()]
         self.missed |= {url: Miss(reason) for url, reason in listings.unread.items()}
-        self._is_listed = bool(listed)
+        self._is_listed = len(listed) > 1
         self._seen.add(start)
         texts = [url for url in listed if is_text(url) and not url.endswith(("/llms.txt", "/llms-full.txt"))]
         self._enqueue((url for url in listed if not is_text(url)), 0)
@@ -93,7 +92,7 @@ class Crawl:
 
     def _read_text(self, url: str) -> None:
         """Read a page that is listed as Markdown. Its HTML is better if there is any, since that has anchors."""
-        twin = _MARKDOWN_TWIN.sub("", url)
+        twin = html_twin(url)
         if twin not in self._seen and twin != url and not self._has_html_twin(url):
             self._enqueue([twin], 0)
             self._drain()
@@ -104,7 +103,7 @@ class Crawl:
             self._drain()
 
     def _has_html_twin(self, url: str) -> bool:
-        twin = _MARKDOWN_TWIN.sub("", url)
+        twin = html_twin(url)
         return twin != url and any(self.scope.path_of(each) in self.pages for each in (twin, f"{twin}.html"))
 
     def _enqueue(self, urls: Iterable[str], depth: int) -> None:
@@ -124,7 +123,7 @@ class Crawl:
         if self._is_excluded(path) or (self._is_listed and not self._is_included(path)):
             return NOT_SELECTED  # with no listing, a page that is not included may be the way to those that are
         if is_download(url):
-            return "not a page"
+            return NOT_A_PAGE
         if GENERATED_PAGE.fullmatch(path):
             return "a generated index or listing"
         return f"over {MAX_DEPTH} links deep" if depth > MAX_DEPTH else None
@@ -142,7 +141,7 @@ class Crawl:
         chain: list[str] = []
         while url not in chain and len(chain) <= MAX_REDIRECTS:
             if url not in self.scope:
-                return Visit(url, Miss("redirected out of the site", target=url))
+                return Visit(url, Miss(LEFT_THE_SITE, target=url))
             if url in self._visited or self.scope.path_of(url) in self.pages:
                 return Visit(
                     url, Miss(self.missed[url].reason, self.missed[url].is_outage) if url in self.missed else None
@@ -162,14 +161,14 @@ class Crawl:
         if self._failures == MAX_FAILURES_IN_A_ROW or reply.status == 429:
             raise SourceError(f"{url} {reply.problem}, and the server seems down or overloaded. Try again later.")
         if reply.location:
-            return Page("", "", redirect=reply.location, problem="redirected out of the site")
+            return Page("", "", redirect=reply.location, problem=LEFT_THE_SITE)
         if reply.status != 200:
             return Miss(reply.problem, is_outage=reply.status not in (404, 410))
         if reply.is_too_large:
             return Miss(f"larger than {MAX_FILE_BYTES // 1_000_000} MB")
         if is_text(url):
             return Miss("not Markdown") if "html" in reply.content_type else Page.of_text(reply.text)
-        return Page.of_html(reply.text, url) if "html" in (reply.content_type or "html") else Miss("not a page")
+        return Page.of_html(reply.text, url) if "html" in (reply.content_type or "html") else Miss(NOT_A_PAGE)
 
     def _record(self, asked: str, visit: Visit, depth: int) -> None:
         url, page = visit
@@ -187,8 +186,12 @@ class Crawl:
             return  # its relative links would lead to copies without end
         else:
             self.pages[path] = url, page
-        links = [link for link in map(self._client.secured, page.links) if not is_text(link)]
-        self.outside.update(
-            link for link in links if link not in self.scope and link.startswith(f"{self._client.origin}/")
-        )
-        self._enqueue((link for link in links if link in self.scope), depth + 1)
+        self._follow(page, depth + 1)
+
+    def _follow(self, page: Page, depth: int) -> None:
+        links = [link for link in map(self._client.secured, page.links) if link.startswith(f"{self._client.origin}/")]
+        self.outside.update(link for link in links if link not in self.scope)
+        inside = [link for link in links if link in self.scope and "/_sources/" not in link]
+        for link in filter(is_text, inside):  # mostly a page's own source; `llms.txt` names those that are not
+            self.missed.setdefault(link, Miss(NOT_A_PAGE))
+        self._enqueue((link for link in inside if not is_text(link)), depth)

@@ -4,17 +4,16 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import closing, suppress
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from pydantic import TypeAdapter, ValidationError
-from requests.utils import get_auth_from_url
 
 from sempkg_agent.bundles.fingerprint import digest_of
 from sempkg_agent.bundles.names import LATEST, MAX_LABEL_CHARS, first_few, normal_name, version_label
 from sempkg_agent.bundles.sources.fetched import Fetched, Request
 from sempkg_agent.bundles.sources.site.addresses import VERSION_FOLDER, Scope, origin_of, resolved
 from sempkg_agent.bundles.sources.site.client import Client
-from sempkg_agent.bundles.sources.site.crawl import COPY, FORBIDDEN, Crawl
+from sempkg_agent.bundles.sources.site.crawl import COPY, FORBIDDEN, LEFT_THE_SITE, Crawl
 from sempkg_agent.bundles.sources.site.pages import NEEDS_LOGIN, NEEDS_SCRIPTS
 from sempkg_agent.bundles.sources.web import credentials_note, validate_url, without_credentials
 from sempkg_agent.errors import SourceError, UsageError
@@ -44,7 +43,9 @@ def fetch_site(request: Request) -> Fetched:
     earlier: list[str] = []
     with suppress(OSError, ValidationError):
         earlier = _ADDRESSES.validate_json(record.read_bytes())
-    crawl = _crawl(address, get_auth_from_url(written), request, earlier)
+    user = urlsplit(written)
+    credentials = (unquote(user.username), unquote(user.password or "")) if user.username else None
+    crawl = _crawl(address, credentials, request, earlier)
     _check_whole(crawl, earlier, is_unrecorded=bool(request.installed and not earlier))
     links = {path: url for path, (url, _) in crawl.pages.items()}
     record.write_bytes(_ADDRESSES.dump_json(list(links.values())))
@@ -67,13 +68,11 @@ def fetch_site(request: Request) -> Fetched:
     )
 
 
-def _crawl(address: str, credentials: tuple[str, str], request: Request, earlier: list[str]) -> Crawl:
+def _crawl(address: str, credentials: tuple[str, str] | None, request: Request, earlier: list[str]) -> Crawl:
     scope = Scope.of(address)
     given = [address] if _SITEMAP.search(address) else []
     start = scope.root if given or address.endswith("/llms.txt") else address
-    with closing(
-        Client(origin_of(address), credentials if any(credentials) else None, request.cache / "replies")
-    ) as client:
+    with closing(Client(origin_of(address), credentials, request.cache / "replies")) as client:
         crawl = Crawl(client, scope, request)
         crawl.run(start, [*given, *client.read_robots()], earlier)
         if crawl.pages:
@@ -97,11 +96,12 @@ def _check_whole(crawl: Crawl, earlier: list[str], is_unrecorded: bool) -> None:
     paths = {crawl.scope.path_of(url) for url in before}
     lost = {url: miss for url, miss in crawl.missed.items() if url in before or is_unrecorded}
     home = next(iter(crawl.pages))  # which some servers show in place of a page that was deleted
+    exits = Counter(miss.target for url, miss in lost.items() if miss.reason == LEFT_THE_SITE)  # many lead to a login
     failed = [
         f"{url} ({miss.reason})"
         for url, miss in lost.items()
         if crawl.scope.path_of(url) not in crawl.pages
-        and (miss.is_outage or (miss.reason == COPY and miss.target in paths - {home}))
+        and (miss.is_outage or exits[miss.target] > 1 or (miss.reason == COPY and miss.target in paths - {home}))
     ]
     deleted = sum(miss.reason in ("answered 404", "answered 410") for miss in lost.values())
     shortfall = len(before) - len(crawl.pages)
@@ -133,8 +133,8 @@ def _notes(crawl: Crawl) -> Iterator[str]:
         yield f"Not read ({reason}): {first_few(paths, MAX_ADDRESSES_NAMED)}."
     if len(crawl.outside) > len(crawl.pages):
         yield f"{len(crawl.outside):,} linked pages lie outside {crawl.scope.root}. A shorter address has them."
-    folders = {name for path in crawl.pages for name in path.split("/")[:-1][:2] if VERSION_FOLDER.fullmatch(name)}
-    if folders:
+    sizes = Counter(name for path in crawl.pages for name in path.split("/")[:-1][:2])
+    if folders := [name for name, pages in sizes.items() if pages > 1 and VERSION_FOLDER.fullmatch(name)]:
         yield (
             f"These folders may hold other versions: {first_few(sorted(folders), MAX_ADDRESSES_NAMED)}. "
             "To keep versions apart, give the address of one, or use --exclude."

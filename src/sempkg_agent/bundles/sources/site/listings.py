@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Set
 from lxml import etree
 from markdown_it import MarkdownIt
 
-from sempkg_agent.bundles.sources.site.addresses import Scope, folder_of, origin_of, resolved
+from sempkg_agent.bundles.sources.site.addresses import Scope, folder_of, html_twin, origin_of, resolved
 from sempkg_agent.bundles.sources.site.client import Client, Located
 
 MAX_SITEMAPS = 50
@@ -84,26 +84,24 @@ class Listings:
     def _as_served(self, links: list[str], listing: str) -> list[str]:
         """Return the links that are in scope, after moving them from where the site was built for to where it is.
 
-        The listing's folder stands for one of the folders that hold all the links. It is taken to be the one under
-        which most of them are pages known to exist.
+        Either the host alone differs, or the listing's folder stands for one that holds all the links. The move is
+        chosen that gives most pages known to exist.
         """
         urls = [self._client.secured(url) for link in links if link and (url := resolved(link, listing))]
-        if not urls:
-            return []
-        home, origins = folder_of(listing), Counter(map(origin_of, urls))
-        origin = self._client.origin if self._client.origin in origins else origins.most_common(1)[0][0]
+        in_place = [url for url in urls if url in self._scope]
+        if in_place or not urls:
+            return in_place
+        ((origin, _),) = Counter(map(origin_of, urls)).most_common(1)
         urls = [url for url in urls if origin_of(url) == origin]
-        unmoved = origin + home.removeprefix(self._client.origin)
 
-        def moved(folder: str) -> list[str]:
-            inside = (home + url[len(folder) :] for url in urls if f"{url}/".startswith(folder))
-            return [url for url in inside if url in self._scope]
+        def moved(old: str, new: str) -> list[str]:
+            return [url for each in urls if (url := new + each[len(old) :]) in self._scope]
 
         def merit(pages: list[str]) -> tuple[int, bool]:
-            return len(self._known.intersection(map(self._scope.path_of, pages))), bool(pages)
+            return len(self._known.intersection(self._scope.path_of(html_twin(url)) for url in pages)), bool(pages)
 
-        shared = folder_of(posixpath.commonprefix([f"{url}/" for url in urls]))
-        return max(map(moved, [unmoved, *_folders_above(shared)] if len(urls) > 1 else [unmoved]), key=merit)
+        shared = _folders_above(folder_of(posixpath.commonprefix(urls)))
+        return max(moved(origin, self._client.origin), *(moved(old, folder_of(listing)) for old in shared), key=merit)
 
 
 def _folders_above(folder: str) -> Iterator[str]:

@@ -54,8 +54,9 @@ class Page:
             problem = NEEDS_SCRIPTS
         else:
             problem = "" if words else "empty"
+        markup = content.decode_contents().replace("{", "&#123;")  # or it might be taken for a template
         return cls(
-            f"<main>{content.decode_contents()}</main>",
+            f"<main>{markup}</main>",
             digest_of(words),
             title,
             links,

@@ -20,6 +20,8 @@ def content(markup, path="a.html"):
         ("<p># not a heading, &lt;b&gt; nor a tag</p>", r"\# not a heading, \<b> nor a tag"),
         ("<pre>```\n&lt;b&gt;\n```<button>Copy</button></pre>", "````\n```\n<b>\n```\n````"),
         ("<pre><code class='language-js'><div>a</div><div>  b</div></code></pre>", "```js\na\n  b\n```"),
+        ("<pre><code>require('a')</code><code>import 'a'</code></pre>", "```\nrequire('a')\nimport 'a'\n```"),
+        ("<h2>Size<a id='size' href='#size'>#</a></h2>", "## Size"),
         ("<details><summary>Why?</summary>Because.</details>", "**Why?**\n\nBecause."),
         ("<h2><button>Why C#?</button><a href='#x'>#</a></h2>", "## Why C#?"),
         (
@@ -37,6 +39,7 @@ def test_markup_becomes_markdown(markup, markdown):
     [
         "<h2 id='größe 1'>Size</h2>",
         "<h2><a name='größe 1'></a>Size</h2>",
+        "<h2>Size<a id='größe 1' href='#x'>#</a></h2>",
         "<a name='größe 1'></a><h2>Size</h2>",
         "<section id='größe 1'><span id='label'></span><h2>Size</h2></section>",
     ],

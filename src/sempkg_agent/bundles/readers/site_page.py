@@ -21,7 +21,7 @@ _NAVIGATION_ROLES = frozenset({"navigation", "search", "banner", "contentinfo"})
 _THEME_CLASS = re.compile(
     r"headerlink|hash-link|header-anchor|anchorjs-link|sr-only|visually-hidden"  # permalinks
     r"|linenos?|line-numbers-rows|viewcode-link|toctree-wrapper|sphinxsidebar|footnote-backref"
-    r"|md-content__button|md-source-file|md-feedback"
+    r"|nav|navheader|navfooter|nav-panel|md-content__button|md-source-file|md-feedback"
     r"|theme-doc-(toc-mobile|toc-desktop|footer|version-badge|version-banner)"
 )
 _TAB_ROW_CLASS = re.compile("tabbed-labels")
@@ -66,12 +66,15 @@ def remove_navigation(content: Tag) -> None:
     """Remove menus, permalinks, buttons and line numbers, after giving each tab's label to its panel."""
     _label_tabs(content)
     for tag in content.find_all(_is_navigation):
-        tag.extract()
+        if tag.name == "a" and tag.has_attr("id"):  # a permalink that is the anchor too
+            tag.clear()
+        else:
+            tag.extract()
 
 
 def _is_navigation(tag: Tag) -> bool:
     if tag.name == "a" and str(tag.get("href")).startswith("#") and not without_permalink(tag.get_text()):
-        return not tag.has_attr("id")
+        return True
     if tag.name == "button":
         return not tag.find_parent(_HEADINGS) and not tag.has_attr("aria-controls")  # which title a folded part
     return tag.name in _UNSEEN or tag.get("role") in _NAVIGATION_ROLES or _has_class(tag, _THEME_CLASS)
@@ -190,7 +193,7 @@ class _Converter(MarkdownConverter):
     def _code(self, pre: Tag, is_block: bool) -> str:
         for line_break in pre.find_all("br"):
             line_break.replace_with("\n")
-        for line in pre.find_all("div"):  # some highlighters make each line a block
+        for line in [*pre.find_all("div"), *pre.select(":scope > code:has(+ code)")]:  # which styles set as blocks
             if not line.get_text().endswith("\n"):
                 line.append("\n")
         code = pre.get_text().strip("\n").rstrip()

@@ -9,6 +9,7 @@ import pytest
 from support.databases import postgres_database
 from support.files import write_files
 from support.models import scripted_model
+from support.registries import git_environment, registries
 
 from sempkg_agent import Curator
 from sempkg_agent.cli import main
@@ -107,3 +108,25 @@ def cli(workspace, capsys):
 
     run.json = run_json
     return run
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    """A home folder, in which pip, uv, npm and git have no settings yet. git finds `git.test` in `tmp_path` alone."""
+    for name in [
+        name for name in os.environ if name.upper().startswith(("PIP_", "UV_", "NPM_CONFIG", "XDG_", "YARN_"))
+    ]:
+        monkeypatch.delenv(name)
+    folder = write_files(tmp_path / "home", {".npmrc": "noproxy=127.0.0.1\nfetch-retries=0\n"})
+    for name, value in ({"HOME": folder, "XDG_CONFIG_DIRS": folder / "etc"} | git_environment(tmp_path)).items():
+        monkeypatch.setenv(name, str(value))
+    return folder
+
+
+@pytest.fixture
+def indexes(home):
+    """The public and the private registry of `support.registries`. The first is pip's and npm's default."""
+    with registries() as (public, private):
+        write_files(home, {".config/pip/pip.conf": f"[global]\nindex-url = {public.index}\nextra-index-url =\n"})
+        write_files(home, {".npmrc": f"{(home / '.npmrc').read_text()}registry={public.address}\n"})
+        yield public, private

@@ -49,6 +49,27 @@ def test_links_spell_the_tag_as_the_release_does(cli, publish):
     assert "/blob/v1.0/" in cli.json("add", "pypi:acme-pump")["bundle"]["source_url"]
 
 
+@pytest.mark.parametrize(
+    ("urls", "link"),
+    [
+        (["Source, https://gitlab.com/a/b/pump/-/tree/main"], "https://gitlab.com/a/b/pump/-/blob/1.0/{path}"),
+        (["Issues, https://gitlab.test/a/b/pump/-/issues"], "https://gitlab.test/a/b/pump/-/blob/1.0/{path}"),
+        (["Source, https://github.com/a/all/tree/main/libs/pump"], None),
+        (["Docs, https://a.github.io/pump/en/", "Funding, https://github.com/sponsors/a"], None),
+        (["Docs, https://github.com/a/pump/tree/main/docs"], "https://github.com/a/pump/blob/1.0/{path}"),
+        (
+            ["Code, https://bitbucket.test/projects/OPS/repos/pump/browse"],
+            "https://bitbucket.test/projects/OPS/repos/pump/browse/{path}",
+        ),
+    ],
+)
+def test_links_are_right_or_absent(cli, publish, urls, link):
+    metadata = "Name: acme_pump\n" + "".join(f"Project-URL: {url}\n" for url in urls)
+    publish({"acme_pump-1.0.tar.gz": sdist("1.0", **{"PKG-INFO": metadata})})
+    template = cli.json("add", "pypi:acme-pump")["bundle"]["source_url"]
+    assert (template and template.partition("?")[0]) == link
+
+
 def test_a_wheel_serves_where_there_is_no_sdist(cli, publish):
     wheel = zip_of({"acme_pump/core.py": "def prime(): ...", "acme_pump-1.0.dist-info/METADATA": METADATA})
     publish({"acme_pump-1.0-py3-none-any.whl": wheel})

@@ -44,7 +44,7 @@ def repository(tmp_path, monkeypatch):
     [
         ("github:a/pump@v1.0", "https://github.com/a/pump.git", "github.com/a/pump/blob/%s?plain=1#L1-L1"),
         ("git:git@gitlab.test:a/b/pump.git@v1.0", "", "gitlab.test/a/b/pump/-/blob/%s?plain=1#L1-1"),
-        ("git:ssh://git@bitbucket.test:22/a/pump@v1.0", "", "bitbucket.test/a/pump/src/%s#lines-1:1"),
+        ("git:ssh://git@bitbucket.org:22/a/pump@v1.0", "", "bitbucket.org/a/pump/src/%s#lines-1:1"),
         ("git:https://me:hunter2@gitea.test/a/pump@v1.0", "", "gitea.test/a/pump/src/commit/%s?display=source#L1-L1"),
     ],
 )
@@ -54,6 +54,27 @@ def test_a_tag_is_linked_at_its_commit_without_credentials(cli, repository, work
     hit, tagged = only_hit(cli), git(repository, "rev-parse", "v1.0^{}")
     assert (hit["snippet"], hit["url"]) == ("TIMEOUT = 5", "https://" + link % f"{tagged}/lib/config.py")
     assert [file for file in workspace.rglob("*") if file.is_file() and b"hunter2" in file.read_bytes()] == []
+
+
+@pytest.mark.parametrize(
+    ("source", "remote", "link"),
+    [
+        ("git:pump@v1.0#lib", None, None),
+        ("github:a/pump@v1.0#lib/", "https://github.com/a/pump.git", "https://github.com/a/pump/blob/"),
+        ("https://github.com/a/pump/tree/v1.0/lib", "https://github.com/a/pump", "https://github.com/a/pump/blob/"),
+        ("https://gitlab.test/a/b/pump/-/tree/old/1.x/lib?ref_type=heads", "https://gitlab.test/a/b/pump", "/-/blob/"),
+        ("git:git@github.com-work:a/pump@v1.0#lib", "git@github.com-work:a/pump", None),
+        ("git:ssh://git@bitbucket.test:7999/a/pump@v1.0#lib", "ssh://git@bitbucket.test:7999/a/pump", "/projects/A/"),
+    ],
+)
+def test_one_folder_of_a_repository_is_a_source(cli, repository, source, remote, link):
+    git(repository, "config", "--global", f"url.{repository}.insteadOf", remote or "unused:")
+    git(repository, "branch", "old/1.x", "v1.0")
+    assert "Added lib@" in cli("add", source).out
+    hit = only_hit(cli)
+    assert (hit["file"], hit["snippet"]) == ("config.py", "TIMEOUT = 5")
+    assert (link in hit["url"] and "/lib/config.py" in hit["url"]) if link else hit["url"] is None
+    assert len(cli.json("sync")["unchanged"]) == 1
 
 
 def test_a_short_hash_is_a_ref(cli, repository):
@@ -86,6 +107,7 @@ def test_a_checkout_is_linked_only_while_it_is_clean(cli, repository):
     [
         ("git:pump@v7", "Its newest tags: v1.0"),
         ("git:pump@--all", "names no repository"),
+        ("git:pump#v1.0", "Write @ before a ref"),
         ("git:--version", "names no repository"),
         ("git:ext::true", "names no repository"),
         ("git:https://me:hunter2@127.0.0.1/a/b", "git could not fetch https://127.0.0.1/a/b"),
@@ -129,6 +151,15 @@ def test_an_npm_package_is_pinned_and_runs_no_script(cli, tmp_path, npm_registry
     assert only_hit(cli)["url"] == f"https://github.com/a/pump/blob/{'a' * 40}/js/a.js?plain=1#L1-L1"
     assert cli.json("sync")["unchanged"] == ["pump@1.2.0"]
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.skipif(not shutil.which("npm"), reason="needs npm")
+@pytest.mark.parametrize("repository", ["github:a/pump", "a/pump", "git://github.com/a/pump.git#main"])
+def test_npms_short_addresses_give_links(cli, indexes, repository):
+    indexes[0].publish_npm("pump", "3.0.0", repository=repository)
+    assert cli.json("add", "npm:pump")["bundle"]["source_url"].startswith(
+        "https://github.com/a/pump/blob/v3.0.0/{path}"
+    )
 
 
 def test_sync_follows_npms_latest(cli, tmp_path, npm_registry):

@@ -25,9 +25,11 @@ class RoomyServer(ThreadingHTTPServer):
 
 
 @contextmanager
-def http_server(handler):
+def http_server(handler, tls=None):
     """Yields the address of a server that answers with the `http.server` class `handler`."""
     with RoomyServer(("127.0.0.1", 0), handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield f"http://127.0.0.1:{server.server_port}"

@@ -1,5 +1,6 @@
 """Writing a bundle from a fetched source."""
 
+import filecmp
 import json
 from collections import Counter, defaultdict
 from datetime import UTC, datetime
@@ -19,12 +20,14 @@ from sempkg_agent.bundles.progress import Progress, tracked
 from sempkg_agent.bundles.readers.registry import UnreadableError, read_document
 from sempkg_agent.bundles.secrets import masked
 from sempkg_agent.bundles.sources.fetched import Fetched
+from sempkg_agent.bundles.sources.manuals import Manual
+from sempkg_agent.bundles.sources.web import without_credentials
 from sempkg_agent.bundles.texts import writing_texts
 from sempkg_agent.bundles.walk import Skipped, Walk
 from sempkg_agent.bundles.workers import parallel_map
 from sempkg_agent.errors import SourceError
 
-BUILDER_VERSION = 3
+BUILDER_VERSION = 4
 """Raise it when the same source would give another bundle: `sync` then rebuilds every bundle."""
 MAX_PATHS_NAMED = 5
 
@@ -46,11 +49,12 @@ class _ReadResult(NamedTuple):
     parsed: Parsed = Parsed()
 
 
-def build_bundle(fetched: Fetched, entry: Entry, folder: Path, progress: Progress) -> BuildReport:
+def build_bundle(fetched: Fetched, manual: Manual, entry: Entry, folder: Path, progress: Progress) -> BuildReport:
     """Write the bundle into `folder`, and return what was left out of it or may be misread."""
     walk = Walk(fetched.root, entry, gitignore=fetched.is_working_copy)
-    skipped = walk.skipped
-    files = [_File(path, file, walk.allows_secrets(path)) for path, file in walk.files.items()]
+    joined, clashes = _joining(manual, walk.files)
+    skipped = [*walk.skipped, *manual.skipped, *clashes]
+    files = [_File(path, file, walk.allows_secrets(path)) for path, file in sorted((walk.files | joined).items())]
     languages: Counter[str] = Counter()
     by_encoding: dict[str, list[str]] = defaultdict(list)
     with writing_texts(folder / TEXTS) as add_text, writing_graph(folder / GRAPH) as graph:
@@ -64,10 +68,29 @@ def build_bundle(fetched: Fetched, entry: Entry, folder: Path, progress: Progres
                     by_encoding[encoding].append(read.document.path)
     if not languages:
         reasons = ", ".join(f"{count} {reason}" for reason, count in Counter(s.reason for s in skipped).items())
-        raise SourceError(f"{entry.source} has no text to index ({reasons or 'it is empty'}). Check the source.")
-    _write_metadata(fetched, entry, folder, language=languages.most_common(1)[0][0])
+        raise SourceError(
+            f"{without_credentials(entry.source)} has no text to index ({reasons or 'it is empty'}). Check the source."
+        )
+    links = {**fetched.links, **{path: manual.links[path] for path in joined}}
+    _write_metadata(
+        fetched, entry, folder, TextMetadata(card=fetched.card, links=links), languages.most_common(1)[0][0]
+    )
     notes = [_encoding_note(encoding, paths) for encoding, paths in by_encoding.items()]
     return BuildReport(sorted(skipped, key=lambda skip: skip.path), notes)
+
+
+def _joining(manual: Manual, own: dict[str, Path]) -> tuple[dict[str, Path], list[Skipped]]:
+    """Return the files of the manual that the package does not ship already, and those whose paths it has taken."""
+    by_name = defaultdict(list)
+    for file in own.values() if manual.files else ():
+        by_name[file.name].append(file)
+    new = {
+        path: file
+        for path, file in manual.files.items()
+        if not any(filecmp.cmp(file, shipped, shallow=False) for shipped in by_name[file.name])
+    }
+    clashes = [Skipped(path, "of the manual; the package has a file of that name") for path in new if path in own]
+    return {path: file for path, file in new.items() if path not in own}, clashes
 
 
 def _encoding_note(encoding: str, paths: list[str]) -> str:
@@ -95,7 +118,7 @@ def _size(named: _File) -> int:
         return 0
 
 
-def _write_metadata(fetched: Fetched, entry: Entry, folder: Path, language: str) -> None:
+def _write_metadata(fetched: Fetched, entry: Entry, folder: Path, header: TextMetadata, language: str) -> None:
     origin = {
         "name": entry.name,
         "version": entry.version,
@@ -107,7 +130,7 @@ def _write_metadata(fetched: Fetched, entry: Entry, folder: Path, language: str)
     _write_json(folder / "metadata.json", origin | {"language": language, "indexed_paths": ["."]})
     _write_json(folder / "config.json", {})
     _write_json(folder / "embeddings/source-index.json", {"format": "sempkg-native-source-index", "source_dirs": ["."]})
-    _write_json(folder / TEXT_METADATA, TextMetadata(card=fetched.card, links=fetched.links).model_dump())
+    _write_json(folder / TEXT_METADATA, header.model_dump())
     contents = {
         "codegraph_version": f"sempkg-agent/{version('sempkg-agent')}",
         "extensions": ["text"],

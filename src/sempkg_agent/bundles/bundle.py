@@ -28,7 +28,15 @@ class Bundle:
     """One version of one package, as it was when opened: replacing its folder does not disturb it."""
 
     def __init__(
-        self, folder: Path, name: str, version: str, overrides: Card, store: Path, dependency: Dependency | None = None
+        self,
+        folder: Path,
+        name: str,
+        version: str,
+        overrides: Card,
+        store: Path,
+        dependency: Dependency | None = None,
+        *,
+        is_locked: bool = False,
     ) -> None:
         """Open the bundle in `folder`.
 
@@ -37,6 +45,8 @@ class Bundle:
         self.folder = folder
         self.name = name
         self.version = version
+        self.is_locked = is_locked
+        """Whether a project's lock file makes this version the default."""
         self.manifest, header = self._read_metadata()
         self.digest = self.manifest.digest
         if dependency:
@@ -63,8 +73,8 @@ class Bundle:
 
     @property
     def fingerprint(self) -> str:
-        """A digest that differs whenever two bundles could answer differently: in label, content, card or links."""
-        return digest_of(self.label, self.digest, self.card.model_dump(mode="json"), self.links)
+        """A digest that differs whenever two bundles could answer differently."""
+        return digest_of(self.label, self.digest, self.card.model_dump(mode="json"), self.links, self.is_locked)
 
     def document(self, path: str) -> Document:
         """Return the file at `path`, or raise `NotInstalledError`."""
@@ -103,9 +113,9 @@ def _checksum(file: Path, stamp: Hashable) -> str | None:
 
 
 def sort_bundles(bundles: Iterable[Bundle]) -> list[Bundle]:
-    """Sort bundles by name, with each package's default version last."""
+    """Sort bundles by name, with each package's default version last: the one that a project locks, else the newest."""
     return sorted(
-        bundles, key=lambda bundle: (bundle.name, version_sort_key(bundle.version, bundle.manifest.created_at))
+        bundles, key=lambda each: (each.name, each.is_locked, version_sort_key(each.version, each.manifest.created_at))
     )
 
 
@@ -119,6 +129,7 @@ def describe(bundles: Iterable[Bundle], warnings: Iterable[str] = ()) -> CorpusI
             version=bundle.version,
             digest=bundle.digest,
             default=defaults[bundle.name] is bundle,
+            locked=bundle.is_locked,
             files=len(bundle.texts.paths),
             symbols=bundle.graph.symbol_count,
             built_at=bundle.manifest.created_at,

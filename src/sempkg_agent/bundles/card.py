@@ -6,45 +6,10 @@ from urllib.parse import quote, urlsplit
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator
 
+from sempkg_agent.bundles.forges import Repository
+
 _PLACEHOLDER = re.compile(r"\{(\w*)\}")
 _PLACEHOLDERS = ("version", "path", "start", "end")
-
-_LINE_LINKS = {
-    "github": "{repo}/blob/{ref}/{path}?plain=1#L{start}-L{end}",  # plain=1: a rendered page has no line anchors
-    "gitlab": "{repo}/-/blob/{ref}/{path}?plain=1#L{start}-{end}",
-    "bitbucket": "{repo}/src/{ref}/{path}#lines-{start}:{end}",
-    "gitea": "{repo}/src/{ref}/{path}?display=source#L{start}-L{end}",
-    "codeberg": "{repo}/src/{ref}/{path}?display=source#L{start}-L{end}",
-}
-
-
-def forge_template(repo_url: str, ref: str) -> str | None:
-    """Return a `source_url` for a repository at `ref`, if its host's name tells which forge it is."""
-    labels = (urlsplit(repo_url).hostname or "").split(".")
-    link = next((link for forge, link in _LINE_LINKS.items() if forge in labels), None)
-    if link and re.fullmatch("[0-9a-f]{40}", ref) and "display=source" in link:
-        ref = f"commit/{ref}"  # Gitea's own spelling, which it otherwise has to guess
-    return link and link.replace("{repo}", repo_url.rstrip("/").removesuffix(".git")).replace("{ref}", ref)
-
-
-def repository_url(remote: str) -> str | None:
-    """Return the page of the repository at a git remote, without credentials. None if the remote is not on a host."""
-    if url := re.fullmatch(r"(https?)://(?:[^/]*@)?([\w.-]+(?::\d+)?)/([\w.~%/-]+)", remote):
-        address = f"{url[1]}://{url[2]}/{url[3]}"
-    elif ssh := re.fullmatch(r"(?:ssh|git)://(?:[^/]*@)?([\w.-]+)(?::\d+)?/([\w.~%/-]+)", remote) or re.fullmatch(
-        r"(?:[\w.-]+@)?([\w.-]{2,}):/?([\w.~-][\w.~/-]*)", remote
-    ):
-        address = f"https://{ssh[1]}/{ssh[2]}"
-    else:
-        return None
-    return address.rstrip("/").removesuffix(".git")
-
-
-def source_url_template(remote: str, ref: str, folder: str = "") -> str | None:
-    """Return a `source_url` for the files under `folder` of a git remote at `ref`, if it is on a known forge."""
-    address = repository_url(remote)
-    template = address and forge_template(address, quote(ref))
-    return template and template.replace("{path}", quote(f"{folder.strip('/')}/".lstrip("/")) + "{path}")
 
 
 def validate_link(url: str) -> str:
@@ -68,7 +33,7 @@ def _validate_template(url: str) -> str:
     if unknown := set(used).difference(_PLACEHOLDERS):
         raise ValueError(f"{{{min(unknown)}}} is unknown; use {{version}}, {{path}}, {{start}} and {{end}}")
     names_a_repository = not used and urlsplit(url).path.strip("/").count("/") == 1
-    return (names_a_repository and forge_template(url, "{version}")) or url
+    return (names_a_repository and Repository(url).source_url("{version}")) or url
 
 
 StringList = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]

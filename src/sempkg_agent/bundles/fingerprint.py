@@ -2,8 +2,11 @@
 
 import hashlib
 import json
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
+
+_ALGORITHMS = {"md5", "sha1", "sha224", "sha256", "sha384", "sha512"}
 
 
 def digest_of(*values: object) -> str:
@@ -14,6 +17,15 @@ def digest_of(*values: object) -> str:
 def sha256_of(file: Path) -> str:
     with file.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def has_any_hash(file: Path, hashes: Collection[str]) -> bool:
+    """Return whether `file` has one of `hashes`, each of which is written like `sha512:HEX`."""
+    for algorithm in {each.partition(":")[0] for each in hashes} & _ALGORITHMS:
+        with file.open("rb") as stream:
+            if f"{algorithm}:{hashlib.file_digest(stream, algorithm).hexdigest()}" in hashes:
+                return True
+    return False
 
 
 def checksums_of(folder: Path) -> dict[str, str]:

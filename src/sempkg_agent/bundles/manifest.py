@@ -10,8 +10,9 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, ValidationError
 
-from sempkg_agent.bundles.card import Card, source_url_template, validate_link
+from sempkg_agent.bundles.card import Card, validate_link
 from sempkg_agent.bundles.fingerprint import digest_of
+from sempkg_agent.bundles.forges import Repository
 
 MANIFEST = "manifest.json"
 GRAPH = "graph/codegraph.db"
@@ -43,7 +44,7 @@ class Manifest(BaseModel, frozen=True):
     def source_url(self) -> str | None:
         """The link template for the repository at the commit that the bundle was built from, if both are known."""
         is_commit = re.fullmatch("[0-9a-f]{40}", self.commit_hash) and self.commit_hash != NO_COMMIT
-        return source_url_template(self.source_repo, self.commit_hash) if is_commit else None
+        return Repository(self.source_repo).source_url(self.commit_hash) if is_commit else None
 
     @property
     def has_texts(self) -> bool:
@@ -75,6 +76,8 @@ class Receipt(BaseModel, frozen=True):
     """A digest of all but the source's content that decides what is built."""
     revision: str
     """The state of the source: a commit, an archive's SHA-256, or a digest of its files' sizes and times."""
+    manual: str | None = None
+    """The same of the manual that was joined to it. None if there is to be one, and it could not be fetched."""
 
     def write(self, folder: Path) -> None:
         (folder / RECEIPT).write_text(self.model_dump_json(indent=2), "utf-8")

@@ -122,6 +122,20 @@ class Walk:
         return "in .gitignore" if _is_ignored(Path(entry), is_folder, rules) else None
 
 
+def files_in_unignored_folders(root: Path) -> Iterator[Path]:
+    """Yield every file under `root`, ignored or not, but none in a hidden or ignored folder or an environment."""
+    pending = [(root, _inherited_rules(root))]
+    while pending:
+        folder, rules = pending.pop()
+        _, folders, files = next(os.walk(folder), ("", [], []))
+        if "pyvenv.cfg" in files or "conda-meta" in folders:
+            continue
+        yield from map(folder.joinpath, files)
+        rules = _rules_in(folder) + rules
+        inner = (folder / name for name in folders if not (name[0] == "." or _TOOL_FOLDERS.match_file(f"{name}/")))
+        pending += [(each, rules) for each in inner if not (each.is_symlink() or _is_ignored(each, True, rules))]
+
+
 def path_matcher(patterns: Sequence[str]) -> Callable[[str], bool]:
     """Return a test for whether a path matches the operator's patterns."""
     return GitIgnoreSpec.from_lines(_globs(patterns)).match_file

@@ -20,11 +20,14 @@ from sempkg_agent.bundles.bundle import Bundle, sort_bundles
 from sempkg_agent.bundles.card import Card
 from sempkg_agent.bundles.corpus_file import CorpusFile, Entry
 from sempkg_agent.bundles.database import DamagedError
+from sempkg_agent.bundles.locked import Locked, read_locked
 from sempkg_agent.bundles.manifest import MANIFEST, is_ours
-from sempkg_agent.bundles.names import Key, normal_name, version_label
+from sempkg_agent.bundles.names import Key, first_few, normal_name, version_label
 from sempkg_agent.bundles.progress import Progress, silent
 from sempkg_agent.bundles.sempkg_file import SempkgFile, read_sempkg_file
 from sempkg_agent.errors import WorkspaceError
+
+MAX_NAMED = 10
 
 
 class Workspace:
@@ -50,6 +53,15 @@ class Workspace:
     def corpus_file(self) -> CorpusFile:
         return CorpusFile(self.corpus_path)
 
+    def entries(self) -> dict[Key, Entry]:
+        """Return what is to be installed: the `[[bundle]]` tables, and each project's dependencies as last read."""
+        corpus = self.corpus_file()
+        return _entries(corpus, self.locked(corpus))
+
+    def locked(self, corpus: CorpusFile) -> dict[str, Locked]:
+        """Return what the lock files of `corpus`'s projects said when they were last read."""
+        return {source: each for source, each in read_locked(self.data).items() if source in corpus.projects}
+
     def open_bundles(self) -> tuple[list[Bundle], list[str]]:
         """Return every usable bundle, and a warning for each one that is not."""
         if not self.root.is_dir():
@@ -61,23 +73,27 @@ class Workspace:
             except WorkspaceError as error:
                 sempkg = SempkgFile()
                 warnings.append(str(error))
-            entries, sempkg_bundles = self.corpus_file().entries, self.sempkg_bundles(sempkg)
+            corpus, sempkg_bundles = self.corpus_file(), self.sempkg_bundles(sempkg)
+            locked = self.locked(corpus)
+            entries, defaults = _entries(corpus, locked), {key for each in locked.values() for key in each.defaults}
             for key in sorted(entries.keys() | sempkg_bundles.keys()):
                 try:
                     if folder := sempkg_bundles.get(key):
                         dependency = sempkg.dependency(key[0])
                         card = Card(description=dependency.description).overridden_by(entries.get(key, Card()))
-                        bundles.append(Bundle(folder, *key, card, self.indexes, dependency))
+                        bundles.append(Bundle(folder, *key, card, self.indexes, dependency, is_locked=key in defaults))
                     elif self.bundle_dir(key).exists():
-                        bundles.append(Bundle(self.bundle_dir(key), *key, entries[key], self.indexes))
-                    else:
+                        folder = self.bundle_dir(key)
+                        bundles.append(Bundle(folder, *key, entries[key], self.indexes, is_locked=key in defaults))
+                    elif key in corpus.entries:
                         warnings.append(f"{'@'.join(key)} is in corpus.toml but not built. Run `sempkg-agent sync`.")
                 except DamagedError as error:
                     fix = f"As sempkg installed it, install it again with sempkg or delete {sempkg_bundles.get(key)}."
                     warnings.append(f"The bundle {error.problem}. {fix}" if key in sempkg_bundles else str(error))
                 except WorkspaceError as error:
                     warnings.append(str(error))
-        return sort_bundles(bundles), warnings
+            unbuilt = ["@".join(key) for key in entries if not (key in corpus.entries or self.bundle_dir(key).exists())]
+        return sort_bundles(bundles), [*warnings, *_project_warnings(corpus.projects.keys() - locked.keys(), unbuilt)]
 
     def bundle_dir(self, key: Key) -> Path:
         """Return the folder for the bundle of that name and version."""
@@ -103,7 +119,7 @@ class Workspace:
 
     @contextmanager
     def write_lock(self, progress: Progress = silent) -> Iterator[Path]:
-        """Hold the write lock, and yield an empty scratch folder. Call `install` and `uninstall` inside."""
+        """Hold the write lock, and yield an empty scratch folder. Call `install` and `save` inside."""
         with self._wrap_errors():
             self.data.mkdir(parents=True, exist_ok=True)
             progress("Waiting for other changes to this workspace", 0, None)
@@ -123,14 +139,13 @@ class Workspace:
             self._retire(entry.key)
             _move(built, self.bundle_dir(entry.key))
 
-    def uninstall(self, keys: Iterable[Key]) -> None:
-        """Remove bundles from `corpus.toml`, and delete those that sempkg did not install."""
-        corpus, keys = self.corpus_file(), list(keys)
-        for key in keys:
-            corpus.remove(key)
+    def save(self, corpus: CorpusFile) -> list[Key]:
+        """Make `corpus` the workspace's file, then delete and return the bundles that only the old one listed."""
+        dropped = sorted(self.entries().keys() - _entries(corpus, self.locked(corpus)).keys())
         with self._replacing(corpus):
-            for key in set(keys) - self.sempkg_bundles().keys():
+            for key in set(dropped) - self.sempkg_bundles().keys():
                 self._retire(key)
+        return dropped
 
     def swap(self, key: Key, built: Path | None) -> None:
         """Replace a bundle with the folder `built`, or with nothing, and leave `corpus.toml` as it is."""
@@ -169,7 +184,7 @@ class Workspace:
         with FileLock(self.data / "swap.lock"):
             for retired in list(self._retired.glob("*/*")):
                 key = retired.parent.name, retired.name
-                if key in self.corpus_file().entries and not self.bundle_dir(key).exists():
+                if key in self.entries() and not self.bundle_dir(key).exists():
                     _move(retired, self.bundle_dir(key))
             shutil.rmtree(self._retired, ignore_errors=True)
             yield
@@ -182,6 +197,33 @@ class Workspace:
             raise WorkspaceError(
                 f"Could not use the workspace {self.root}: {error}. Check its free space and permissions."
             ) from None
+
+
+def _entries(corpus: CorpusFile, locked: dict[str, Locked]) -> dict[Key, Entry]:
+    """Join the two kinds of entry. A table beats a lock file, but what either keeps from hosted models stays so."""
+    brought = [
+        project.entry(*release.key, release.source)
+        for source, project in corpus.projects.items()
+        for release in locked.get(source, Locked()).releases
+        if not project.skips(*release.key)
+    ]
+    entries = dict(corpus.entries)
+    private = {entry.name for entry in (*entries.values(), *brought) if entry.local_only}
+    for entry in brought:
+        listed = entries.setdefault(entry.key, entry)
+        if listed.local_only is None and entry.name in private:
+            entries[entry.key] = listed.model_copy(update={"local_only": True})
+    return entries
+
+
+def _project_warnings(unread: Iterable[str], unbuilt: list[str]) -> Iterator[str]:
+    for source in unread:
+        yield f"{source} is in corpus.toml but was not read. Run `sempkg-agent sync`."
+    if unbuilt:
+        yield (
+            f"Locked but not built: {first_few(unbuilt, MAX_NAMED)}. "
+            "Run `sempkg-agent sync`, or `sempkg-agent remove NAME` to do without one."
+        )
 
 
 def _installed_by_sempkg(store: Path | None) -> Iterator[tuple[Key, Path]]:

@@ -27,7 +27,8 @@ def print_corpus(corpus: CorpusInfo, statuses: dict[str, "SyncStatus"]) -> None:
     table = Table(*names, *numbers, "Synced (UTC)", "Description", box=None)
     for bundle in corpus.bundles:
         has_siblings = sum(other.name == bundle.name for other in corpus.bundles) > 1
-        version = Text.assemble(bundle.version, (" (default)" * (bundle.default and has_siblings), "green"))
+        marks = ", ".join(["locked"] * bundle.locked + ["default"] * (bundle.default and has_siblings))
+        version = Text.assemble(bundle.version, (marks and f" ({marks})", "green"))
         description = Text.assemble(
             ("local_only " * bundle.local_only, "yellow"), strip_controls(bundle.description or "")
         )
@@ -57,15 +58,17 @@ def print_added(added: "Added", console: Console) -> None:
         console.print(strip_controls(f"  {note}"), style="dim", soft_wrap=True)
 
 
-def print_synced(report: "SyncReport") -> None:
+def print_synced(report: "SyncReport", console: Console) -> None:
+    if report.lock_files:
+        console.print(strip_controls(f"Read {', '.join(report.lock_files)}."), soft_wrap=True)
     for verb, labels in (("Added", report.added), ("Rebuilt", report.rebuilt), ("Removed", report.removed)):
         for label in labels:
-            out.print(Text.assemble((f"{verb} ", "green"), (strip_controls(label), "bold"), "."))
-            _print_skips(report.skipped.get(label, []), out)
+            console.print(Text.assemble((f"{verb} ", "green"), (strip_controls(label), "bold"), "."))
+            _print_skips(report.skipped.get(label, []), console)
     warn(report.warnings)
     for failure in report.failed:
         print_error(f"{failure.bundle}: {failure.reason}{' Its last good build stays.' * failure.kept}")
-    out.print(f"{counted(len(report.unchanged), 'bundle')} unchanged.")
+    console.print(f"{counted(len(report.unchanged), 'bundle')} unchanged.")
 
 
 def _print_skips(skipped: list["Skipped"], console: Console) -> None:

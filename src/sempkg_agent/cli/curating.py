@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from pydantic import RootModel
@@ -12,10 +12,12 @@ from rich.text import Text
 from sempkg_agent.cli.corpus import NOTHING_INSTALLED, print_added, print_corpus, print_synced
 from sempkg_agent.cli.terminal import Json, counted, err, out, print_json, progress_display, warn
 from sempkg_agent.contract.base import strip_controls
+from sempkg_agent.errors import UsageError
 
 if TYPE_CHECKING:
-    from sempkg_agent.curator import Curator
+    from sempkg_agent.curator import Curator, SyncReport
 
+_PROJECT = "project:"
 
 app = typer.Typer()
 
@@ -27,7 +29,7 @@ def add(
         str,
         typer.Argument(
             help="A folder or file; a sembundle, tar or zip by path or URL; git:URL@REF, github:OWNER/REPO@REF, "
-            "pypi:NAME==VERSION, npm:NAME@VERSION or registry:NAME@VERSION."
+            "pypi:NAME==VERSION, npm:NAME@VERSION, registry:NAME@VERSION, site:URL or project:PATH."
         ),
     ],
     name: Annotated[str | None, typer.Option(help="Default: the source's own.")] = None,
@@ -47,29 +49,51 @@ def add(
     local_only: Annotated[
         bool | None, typer.Option(help="Keep it from hosted models. Default: as the package's other versions.")
     ] = None,
+    docs: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="SOURCE",
+            help="A manual to join to it: a folder, a site, `repo` for its own repository at that release, or `none`. "
+            "For a project: `repo`, or NAME=SOURCE for one dependency.",
+        ),
+    ] = None,
+    indirect: Annotated[
+        bool | None, typer.Option("--all/--direct", help="Take a project's indirect dependencies too.")
+    ] = None,
+    skip: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="GLOB", help="Leave out a project's dependencies, or with a slash its lock files. Repeatable."
+        ),
+    ] = None,
     json: Json = False,
 ) -> None:
-    """Add a package to the corpus and index it.
+    """Add a package, or all that a project's lock files pin, to the corpus and index it.
 
     ```
+    sempkg-agent add project:.
     sempkg-agent add pypi:flask==3.1.2
+    sempkg-agent add npm:zod@4.1.12 --docs repo
     sempkg-agent add github:pallets/click@8.1.7
     sempkg-agent add ./handbook --version 2026.1 --exclude 'drafts/'
     ```
     """
+    of_one: dict[str, Any] = {"name": name, "version": version, "description": description}
+    of_one |= {"source_url": source_url, "verify_key": verify_key}
+    of_each: dict[str, Any] = {"include": include or (), "exclude": exclude or ()}
+    of_each |= {"allow_secrets": allow_secrets or (), "local_only": local_only}
+    if source.startswith(_PROJECT):
+        _refuse(of_one, "is for one package, not a project")
+        with open_curator(context) as curator:
+            path = source.removeprefix(_PROJECT)
+            report = curator.add_project(path, indirect=indirect, skip=skip or (), docs=docs or (), **of_each)
+        _finish(report, json)
+        return
+    _refuse({"all": indirect, "skip": skip}, "is for project:PATH")
+    if docs and len(docs) > 1:
+        raise UsageError("A package takes one --docs. Add another manual by itself, under its own --name.")
     with open_curator(context) as curator:
-        added = curator.add(
-            source,
-            name=name,
-            version=version,
-            description=description,
-            source_url=source_url,
-            include=include or (),
-            exclude=exclude or (),
-            allow_secrets=allow_secrets or (),
-            verify_key=verify_key,
-            local_only=local_only,
-        )
+        added = curator.add(source, docs=docs[0] if docs else None, **of_one, **of_each)
     if json:
         print_json(RootModel(added))
     else:
@@ -90,9 +114,11 @@ def list_(context: typer.Context, json: Json = False) -> None:
 @app.command()
 def remove(
     context: typer.Context,
-    package: Annotated[str, typer.Argument(metavar="NAME[@V]", help="The version is needed if there are several.")],
+    package: Annotated[
+        str, typer.Argument(metavar="NAME[@V]", help="The version is needed if there are several. Or project:PATH.")
+    ],
 ) -> None:
-    """Take a package out of the corpus. Its source is left alone.
+    """Take a package or a project out of the corpus. Its source is left alone.
 
     ```
     sempkg-agent remove flask@2.2.5
@@ -121,12 +147,7 @@ def sync(
     """
     with open_curator(context) as curator:
         report = curator.sync(prune=prune)
-    if json:
-        print_json(report)
-    else:
-        print_synced(report)
-    if report.failed:
-        raise typer.Exit(1)
+    _finish(report, json)
 
 
 @app.command()
@@ -189,7 +210,25 @@ def ensure_sources(context: typer.Context, sources: list[str] | None) -> None:
     """Add each `--with` source that is not installed yet."""
     for source in sources or ():
         with open_curator(context) as curator:
-            added = curator.ensure(source)
-        if added:
+            report = curator.add_project(source.removeprefix(_PROJECT)) if source.startswith(_PROJECT) else None
+            added = None if report else curator.ensure(source)
+        if report and (report.added or report.failed):
+            print_synced(report, err)
+            err.print()
+        elif added:
             print_added(added, err)
             err.print()
+
+
+def _finish(report: "SyncReport", json: bool) -> None:
+    if json:
+        print_json(report)
+    else:
+        print_synced(report, out)
+    if report.failed:
+        raise typer.Exit(1)
+
+
+def _refuse(options: dict[str, Any], reason: str) -> None:
+    if given := next((name for name, value in options.items() if value is not None), None):
+        raise UsageError(f"--{given.replace('_', '-')} {reason}. Leave it out.")

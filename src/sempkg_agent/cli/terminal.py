@@ -21,7 +21,7 @@ err = Console(markup=False, highlight=False, emoji=False, stderr=True, soft_wrap
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, as any matching route returns it.")]
 Package = Annotated[str | None, typer.Option(metavar="NAME[@V]", help="Look only in this package.")]
-Version = Annotated[str | None, typer.Option(metavar="V", help="Look in this version, not the newest.")]
+Version = Annotated[str | None, typer.Option(metavar="V", help="Look in this version, not the default one.")]
 With = Annotated[
     list[str] | None,
     typer.Option("--with", metavar="SOURCE", help="Add this source first, unless it is there already. Repeatable."),
@@ -45,20 +45,22 @@ def warn(messages: Iterable[str]) -> None:
 def progress_display() -> Iterator[steps.Progress]:
     """Yield a progress callback that draws one line, which disappears at the end.
 
-    A log gets a line for each counted step instead.
+    A log gets a line for each counted step instead, and one whenever that step changes its name.
     """
     columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
     with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as display:
         task = display.add_task("", total=None, visible=False)
+        last = ""
 
         def report(step: str, done: int, total: int | None) -> None:
-            nonlocal task
+            nonlocal task, last
             if done == 0:
                 display.remove_task(task)
                 task = display.add_task(step, total=total)
-                if total and not err.is_terminal:
-                    err.print(f"{step} ({total:,})")
-            display.update(task, completed=done)
+            if total and not err.is_terminal and (done == 0 or step != last):
+                err.print(f"{step} ({f'{done:,} of ' * bool(done)}{total:,})")
+            display.update(task, description=step, completed=done)
+            last = step
 
         yield report
 

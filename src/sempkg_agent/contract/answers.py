@@ -22,7 +22,7 @@ class AskRequest(Message, frozen=True):
     package: Label | None = None
     """`name` or `name@version`. Default: what the prompt names, else every package."""
     version: Label | None = None
-    """Default: what the prompt names, else each package's newest stable version."""
+    """Default: what the prompt names, else each package's locked version, else its newest stable one."""
     compare_to: Label | None = None
     """Another version of the same package, older or newer: the question is asked across the two."""
     session_id: Label | None = None

@@ -17,7 +17,7 @@ class SearchRequest(Message, frozen=True):
     package: Label | None = None
     """`name` or `name@version`. Default: every package."""
     version: Label | None = None
-    """Default: each package's newest stable version."""
+    """Default: each package's locked version, else its newest stable one."""
     limit: int = Field(10, ge=1, le=MAX_HITS)
     deep: bool = False
     """Rerank with the cross-encoder: slower, and better on questions in plain words."""

@@ -25,6 +25,8 @@ class BundleInfo(Message, frozen=True):
     built_at: str
     local_only: bool = False
     """Whether it is kept from hosted models."""
+    locked: bool = False
+    """Whether a project's lock file pins this version."""
 
 
 class CorpusInfo(Message, frozen=True):

@@ -45,13 +45,14 @@ class Failure(BaseModel, frozen=True):
     """A bundle that could not be synced."""
 
     bundle: str
+    """Or a project's source, if one of its lock files could not be read."""
     reason: str
     kept: bool
     """Whether its last good build is still served."""
 
 
 class SyncReport(BaseModel):
-    """What `sync` did."""
+    """What `sync` or `add_project` did."""
 
     added: list[str] = []
     rebuilt: list[str] = []
@@ -61,6 +62,8 @@ class SyncReport(BaseModel):
     warnings: list[str] = []
     skipped: dict[str, list[Skipped]] = {}
     """The files left out of each bundle that was built."""
+    lock_files: list[str] = []
+    """Those that were read, by their paths from the workspace."""
 
 
 class SyncStatus(BaseModel, frozen=True):
@@ -91,7 +94,7 @@ def record_status(workspace: Workspace, errors: dict[str, str | None]) -> None:
         before = statuses[label].synced_at if label in statuses else None
         redacted = error and without_credentials(error)
         statuses[label] = SyncStatus(checked_at=now, synced_at=before if error else now, error=redacted)
-    listed = map("@".join, workspace.corpus_file().entries)
+    listed = [*map("@".join, workspace.entries()), *workspace.corpus_file().projects]
     file, temporary = workspace.data / _STATUS_FILE, workspace.data / f"{_STATUS_FILE}.new"
     if kept := {label: statuses[label] for label in listed if label in statuses}:
         temporary.write_text(_StatusFile(bundles=kept).model_dump_json(indent=2), "utf-8")

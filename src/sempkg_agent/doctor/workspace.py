@@ -26,7 +26,7 @@ def check_workspace(settings: Settings) -> Iterator[Finding]:
     workspace = Workspace(settings.mcp_workspace)
     bundles, warnings = workspace.open_bundles()
     yield from map(fault_from_message, warnings)
-    statuses = read_status(workspace)
+    statuses, entries = read_status(workspace), workspace.entries()
     for bundle in bundles:
         if altered := _first_altered_file(bundle):
             yield Finding(
@@ -38,8 +38,8 @@ def check_workspace(settings: Settings) -> Iterator[Finding]:
             yield Finding("ok", f"{bundle.label} is whole, and last matched its source at {status.synced_at}.")
         else:
             yield Finding("ok", f"{bundle.label} opens.")
-        yield from _check_secrets(bundle, workspace.corpus_file().entries.get((bundle.name, bundle.version)))
-    listed = set(map("@".join, workspace.corpus_file().entries))
+        yield from _check_secrets(bundle, entries.get((bundle.name, bundle.version)))
+    listed = {*map("@".join, entries), *workspace.corpus_file().projects}
     for label, status in statuses.items():
         if status.error and label in listed:
             yield Finding(

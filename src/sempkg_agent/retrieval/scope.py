@@ -9,7 +9,14 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Generic, Protocol, TypeVar
 
-from sempkg_agent.bundles.names import LATEST, normal_name, normal_version, same_version, split_reference
+from sempkg_agent.bundles.names import (
+    LATEST,
+    normal_name,
+    normal_version,
+    same_version,
+    split_reference,
+    version_sort_key,
+)
 from sempkg_agent.contract.answers import SIDES, Side
 from sempkg_agent.errors import NotInstalledError, UsageError
 from sempkg_agent.retrieval.index import Index
@@ -96,7 +103,7 @@ def resolve_scope(
 ) -> ScopeOf[S_co]:
     """Choose one version of each package to search.
 
-    The request's fields decide; the prompt fills in what they leave open; the default is every package's newest.
+    The request's fields decide; the prompt fills in what they leave open; the rest is each package's default version.
     """
     candidates = select(packages, *asked_for(package, version))
     named, choices = _parse_prompt(prompt, candidates)
@@ -192,7 +199,7 @@ def matching(versions: Sequence[S_co], release: str) -> S_co | None:
     In a sentence, 2.2 and 2.2.x mean the newest 2.2.*, unless a version is labelled exactly so.
     """
     if release.lower() == LATEST:
-        return versions[-1]
+        return max(reversed(versions), key=lambda index: version_sort_key(index.bundle.version, ""))
     series = release.lower().removesuffix(".x") + "."
     labelled = [index for index in versions if index.bundle.version == release]
     in_series = [index for index in versions if index.bundle.version.startswith(series)]

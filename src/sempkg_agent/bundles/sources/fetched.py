@@ -8,14 +8,35 @@ from pydantic import SecretStr
 
 from sempkg_agent.bundles.card import Card
 from sempkg_agent.bundles.corpus_file import Recipe
-from sempkg_agent.bundles.fingerprint import sha256_of
+from sempkg_agent.bundles.fingerprint import has_any_hash, sha256_of
+from sempkg_agent.bundles.forges import Repository
 from sempkg_agent.bundles.manifest import NO_COMMIT
 from sempkg_agent.bundles.progress import Progress
 from sempkg_agent.errors import SourceError
 
+PUBLIC_INDEX = "public"
+
 
 class AlreadyBuiltError(Exception):
     """The source is still at the revision that is installed, so fetching has stopped."""
+
+
+@dataclass(frozen=True)
+class Lock:
+    """What a project says of where one release is and what it holds. It may hold credentials, and is never stored."""
+
+    folder: Path
+    """Whose pip, uv and npm configuration applies."""
+    files: tuple[str, ...] = ()
+    """The URLs of its archives."""
+    hashes: frozenset[str] = frozenset()
+    """As `sha256:HEX`. An archive must have one of them."""
+    index: str | None = None
+    """The index or registry that has it, or `PUBLIC_INDEX`."""
+    token: str | None = None
+    """For that registry."""
+    pip_options: Mapping[str, str] = field(default_factory=dict)
+    """Those of its requirements file, as in a `pip.conf`."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +54,11 @@ class Request:
     registry_token: SecretStr | None = None
     installed: str | None = None
     """The revision that need not be fetched again."""
+    lock: Lock | None = None
+
+    def stop_if_pinned(self) -> None:
+        """Raise `AlreadyBuiltError` if what is installed is the download that `corpus.toml` or a lock file pins."""
+        self.stop_if_installed(self.installed if self.lock else self.recipe.sha256)
 
     def stop_if_installed(self, revision: str | None) -> None:
         """Raise `AlreadyBuiltError` if `revision` is the installed one.
@@ -49,6 +75,11 @@ class Request:
             raise SourceError(
                 f"E_CHECKSUM_MISMATCH: {archive.name} does not match its sha256 in corpus.toml. "
                 "If you trust it, delete that key."
+            )
+        if self.lock and self.lock.hashes and not has_any_hash(archive, self.lock.hashes):
+            raise SourceError(
+                f"E_CHECKSUM_MISMATCH: {archive.name} does not match its hash in the lock file. "
+                "Check which index or registry is configured."
             )
         self.stop_if_installed(sha256)
         return sha256
@@ -75,6 +106,10 @@ class Fetched:
     card: Card = field(default_factory=Card)
     links: Mapping[str, str] = field(default_factory=dict)
     """The address of each file that has its own, by its path."""
+    upstream: Repository | None = None
+    """Where it is developed. Its `ref` is the release's commit, if that is known."""
+    release: str | None = None
+    """The published version, also where `version` is `latest`."""
     is_working_copy: bool = False
     """Whether `.gitignore` applies. What was published is taken whole."""
     is_bundle: bool = False

@@ -1,9 +1,14 @@
-"""`git:URL[@REF]` and `github:[HOST/]OWNER/REPO[@REF]`: the files of one commit."""
+"""`git:URL[@REF][#FOLDER]`, `github:[HOST/]OWNER/REPO[@REF][#FOLDER]` and a forge's page: the files of one commit."""
 
+import os
 import re
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
 
-from sempkg_agent.bundles.card import Card, repository_url, source_url_template
+from sempkg_agent.bundles.card import Card
+from sempkg_agent.bundles.forges import Repository, stated_repository
 from sempkg_agent.bundles.names import LATEST, version_label
 from sempkg_agent.bundles.sources import local
 from sempkg_agent.bundles.sources.archives import MAX_ENTRIES, MAX_UNPACKED_BYTES
@@ -12,53 +17,84 @@ from sempkg_agent.bundles.sources.programs import ProgramError, git
 from sempkg_agent.bundles.sources.web import credentials_note, validate_url, without_credentials
 from sempkg_agent.errors import SourceError, UsageError
 
-_GITHUB = re.compile(r"github:(?:([\w.-]+)/)?([\w.-]+/[\w.-]+?)(?:\.git)?(?:@(.+))?", re.IGNORECASE)
+_GITHUB = re.compile(r"(?:([\w.-]+)/)?([\w.-]+/[\w.-]+?)(?:\.git)?(?:@(.+))?")
 _REMOTE = re.compile(
     r"((?:(?:https?|ssh|git|file)://[^/]*/|(?:\w[\w.-]*@)?\w[\w.-]+:(?!:|//))[^@\x00-\x1f]+)(?:@(.+))?", re.IGNORECASE
 )
-_REPOSITORY_URL = re.compile(
-    r"https?://(?:[^/]*@)?(?:(?:github\.com|gitlab\.com|bitbucket\.org|codeberg\.org)/[\w.-]+/[\w.-]+/?|[^@?]+\.git)"
-    r"(?:@.+)?"
-)
-_REF = re.compile(r"\w[\w.+/@-]*")
+_CLONE_URL = re.compile(r"https?://(?:[^/]*@)?[^@?#]+\.git(?:[@#].+)?")
+_REF = re.compile(r"@?\w[\w.+=/@-]*")
 _COMMIT = re.compile(r"[0-9a-f]{7,40}")
 _AS_COMMITTED = "* -filter -ident -text -working-tree-encoding\n"  # a filter is a program
 
 
 def is_repository_url(source: str) -> bool:
     """Return whether an address that lacks `git:` can only mean a repository."""
-    return bool(_REPOSITORY_URL.fullmatch(source))
+    if not re.match("https?://", source):
+        return False
+    url = match[1].partition("#")[0] if (match := _REMOTE.fullmatch(source)) else source
+    stated = stated_repository(url)
+    is_front_page = stated.is_on_public_forge and stated.remote == url.rstrip("/")
+    return bool(_CLONE_URL.fullmatch(source) or is_front_page or _tree_page(source))
 
 
 def fetch(request: Request) -> Fetched:
     """Check out one commit. Without a ref it is the default branch, as the version `latest`."""
     source = request.recipe.source
-    url, ref = _parse(source, request.base)
-    redacted, clone, root = without_credentials(url), request.scratch / "clone", request.scratch / "files"
-    request.stop_if_installed(ref)
+    readings = list(_readings(page)) if (page := _tree_page(source)) else [_parse(source, request.base)]
+    request.stop_if_installed(readings[0].ref)
+    if request.lock:
+        readings = [reachable(readings[0], request.scratch)]
+    fetched = check_out(request, *readings)
+    return replace(fetched, source=without_credentials(source), notes=(*fetched.notes, *credentials_note(source)))
+
+
+def check_out(request: Request, *readings: Repository) -> Fetched:
+    """Check out the first of `readings` whose ref exists. They share one remote."""
+    url, clone, root = readings[0].remote, request.scratch / "clone", request.scratch / "files"
+    redacted = without_credentials(url)
     request.progress(f"Fetching {redacted}", 0, None)
     try:
-        target, commit = _resolve(url, ref, request.scratch)
+        repository, target, commit = _resolve(readings, request.scratch)
         request.stop_if_installed(commit)
         commit = _download(url, target, clone)
         request.stop_if_installed(commit)
-        notes = _check_out(clone, commit, root) + credentials_note(source)
+        notes = _write_files(clone, commit, repository.folder, root)
     except ProgramError as error:
         raise SourceError(f"git could not fetch {redacted}: {error}. Check the address and your access.") from None
-    source_url = source_url_template(url, commit)
+    source_url = repository.source_url(commit)
     if not (source_url or request.recipe.source_url):
         notes.append("The host is not a known forge, so there are no links; --source-url sets an address.")
     return Fetched(
         root=root,
-        source=without_credentials(source),
-        name=re.split(r"[/:\\]", redacted.removesuffix(".git").rstrip("/\\"))[-1],
-        version=commit[:12] if target == ref else version_label(ref or LATEST),
-        repository=repository_url(url) or f"local:{redacted}",
+        source=request.recipe.source,
+        name=re.split(r"[/:\\]", repository.folder or redacted.removesuffix(".git").rstrip("/\\"))[-1],
+        version=commit[:12] if target == repository.ref else version_label(repository.ref or LATEST),
+        repository=repository.page or f"local:{redacted}",
         revision=commit,
         commit=commit,
         card=Card(source_url=source_url),
+        upstream=replace(repository, ref=commit),
         notes=tuple(notes),
     )
+
+
+def reachable(repository: Repository, folder: Path) -> Repository:
+    """Return a repository on a public forge by its HTTPS address if that answers, as npm does.
+
+    Packages and lock files state SSH addresses even for repositories that need no key.
+    """
+    if repository.is_on_public_forge and repository.page and not repository.remote.startswith("https:"):
+        with suppress(ProgramError):
+            git(folder, "ls-remote", "--", f"{repository.page}.git", "HEAD", may_prompt=False)
+            return replace(repository, remote=f"{repository.page}.git")
+    return repository
+
+
+def tags(url: str, folder: Path, *, may_prompt: bool = True) -> list[str]:
+    """Return the tags of a remote, the highest version first."""
+    options = "--refs", "--sort=-version:refname", "--tags"
+    listed = git(folder, "ls-remote", *options, "--", url, may_prompt=may_prompt)
+    return [line.partition("refs/tags/")[2] for line in listed.splitlines()]
 
 
 def relative_to_workspace(source: str, workspace: Path) -> str:
@@ -66,17 +102,38 @@ def relative_to_workspace(source: str, workspace: Path) -> str:
     written = source.partition(":")[2]
     if written.startswith("//") or _REMOTE.fullmatch(written):
         return source
-    path, ref = _parse(source, Path())
-    return f"git:{local.relative_to_workspace(path, workspace)}" + (f"@{ref}" if ref else "")
+    repository = _parse(source, Path())
+    return source_of(replace(repository, remote=local.relative_to_workspace(repository.remote, workspace)))
 
 
-def _parse(source: str, base: Path) -> tuple[str, str | None]:
-    """Return the address and the ref, neither of which git could take for an option."""
+def source_of(repository: Repository) -> str:
+    """Return the source that names `repository`."""
+    ref, folder = repository.ref, repository.folder
+    return f"git:{repository.remote}{f'@{ref}' if ref else ''}{f'#{folder}' if folder else ''}"
+
+
+def _tree_page(source: str) -> Repository | None:
+    """Return the repository that `source` shows, if it is a forge's page of a branch, a tag or a folder."""
+    stated = stated_repository(source.removeprefix("git:"))
+    return stated if stated.ref and stated.is_on_forge else None
+
+
+def _readings(page: Repository) -> Iterator[Repository]:
+    """Yield each way to split a page's path, such as `release/1.x/docs`, into a ref and a folder."""
+    parts = f"{page.ref}/{page.folder}".strip("/").split("/")
+    for length in range(1, len(parts) + 1):
+        yield Repository(page.remote, "/".join(parts[:length]), "/".join(parts[length:]))
+
+
+def _parse(source: str, base: Path) -> Repository:
+    """Return the address, the ref and the folder, none of which git could take for an option."""
     written = source if "://" in source[:8] else source.partition(":")[2]
     validate_url(written)
+    is_in_a_path = os.path.lexists(base / written.partition("@")[0]) and "#" in written.partition("@")[0]
+    written, _, folder = (written, "", "") if is_in_a_path else written.partition("#")
     url, ref = None, None
     if source.lower().startswith("github:"):
-        if match := _GITHUB.fullmatch(source):
+        if match := _GITHUB.fullmatch(written):
             url, ref = f"https://{match[1] or 'github.com'}/{match[2]}.git", match[3]
     elif match := _REMOTE.fullmatch(written):
         url, ref = match[1], match[2]
@@ -89,27 +146,33 @@ def _parse(source: str, base: Path) -> tuple[str, str | None]:
             f"{without_credentials(source)!r} names no repository and ref. "
             "Write git:URL@REF, git:PATH@REF for a path that exists, or github:OWNER/REPO@REF."
         )
-    return url, ref
+    return Repository(url, ref, "/".join(PurePosixPath(folder.removeprefix("subdirectory=").strip("/")).parts))
 
 
-def _resolve(url: str, ref: str | None, folder: Path) -> tuple[str, str | None]:
-    """Return what to fetch, and the commit that the remote says it is. As in git, a tag beats a branch."""
-    names = (
-        [f"refs/tags/{ref}^{{}}", f"refs/tags/{ref}", f"refs/heads/{ref}", f"refs/{ref.removeprefix('refs/')}"]
-        if ref
-        else []
-    )
-    if ref in (None, "HEAD", LATEST):
-        names.append("HEAD")
-    listed = {name: commit for commit, name in map(str.split, git(folder, "ls-remote", "--", url, *names).splitlines())}
-    for name in names:
+def _resolve(readings: tuple[Repository, ...], folder: Path) -> tuple[Repository, str, str | None]:
+    """Return the reading that holds, what to fetch, and the commit that the remote says it is."""
+    first = readings[0]
+    names = {name: reading for reading in readings for name in _ref_names(reading.ref)}
+    listing = git(folder, "ls-remote", "--", first.remote, *names)
+    listed = {name: commit for commit, name in map(str.split, listing.splitlines())}
+    for name, reading in names.items():
         if name in listed:
-            return name.removesuffix("^{}"), listed[name]
-    if ref and _COMMIT.fullmatch(ref):
-        return ref, None
-    tags = git(folder, "ls-remote", "--refs", "--sort=-version:refname", "--tags", "--", url).splitlines()
-    newest = ", ".join(line.partition("refs/tags/")[2] for line in tags[:8]) or "none"
-    raise SourceError(f"{without_credentials(url)} has no tag or branch {ref or 'at all'}. Its newest tags: {newest}.")
+            return reading, name.removesuffix("^{}"), listed[name]
+    if first.ref and _COMMIT.fullmatch(first.ref):
+        return first, first.ref, None
+    raise SourceError(
+        f"{without_credentials(first.remote)} has no tag or branch {first.ref or 'at all'}. "
+        f"Its newest tags: {', '.join(tags(first.remote, folder)[:8]) or 'none'}."
+    )
+
+
+def _ref_names(ref: str | None) -> Iterator[str]:
+    """Yield the full names that `ref` may stand for. As in git, a tag beats a branch."""
+    if ref:
+        yield from (f"refs/tags/{ref}^{{}}", f"refs/tags/{ref}", f"refs/heads/{ref}")
+        yield f"refs/{ref.removeprefix('refs/')}"
+    if ref in (None, "HEAD", LATEST):
+        yield "HEAD"
 
 
 def _download(url: str, target: str, clone: Path) -> str:
@@ -124,14 +187,20 @@ def _download(url: str, target: str, clone: Path) -> str:
     return git(clone, "--git-dir=.", "rev-parse", "--verify", f"{target}^{{commit}}")
 
 
-def _check_out(clone: Path, commit: str, root: Path) -> list[str]:
-    """Write the commit's files as they were committed, and return a note on each submodule."""
-    tree = [line.split(maxsplit=4) for line in git(clone, "--git-dir=.", "ls-tree", "-r", "-l", commit).splitlines()]
+def _write_files(clone: Path, commit: str, folder: str, root: Path) -> list[str]:
+    """Write the files of the commit's `folder` as they were committed, and return a note on each submodule."""
+    place = f"{commit}:{folder}"
+    try:
+        tree = [line.split(maxsplit=4) for line in git(clone, "--git-dir=.", "ls-tree", "-r", "-l", place).splitlines()]
+    except ProgramError:
+        raise SourceError(
+            f"That commit has no folder {folder!r}. Write @ before a ref, and # before a folder."
+        ) from None
     if len(tree) > MAX_ENTRIES or sum(int(size) for _, kind, _, size, _ in tree if kind == "blob") > MAX_UNPACKED_BYTES:
         limits = f"{MAX_ENTRIES:,} files or {MAX_UNPACKED_BYTES // 10**9} GB"
         raise SourceError(f"The commit holds over {limits}. Clone it yourself and add a part.")
     (clone / "info").mkdir(exist_ok=True)
     (clone / "info" / "attributes").write_text(_AS_COMMITTED, "utf-8")
     root.mkdir()
-    git(root, f"--git-dir={clone}", "--work-tree=.", "read-tree", "--reset", "-u", "--no-recurse-submodules", commit)
+    git(root, f"--git-dir={clone}", "--work-tree=.", "read-tree", "--reset", "-u", "--no-recurse-submodules", place)
     return [f"Left out the submodule {path}; add it as a source." for _, kind, _, _, path in tree if kind == "commit"]

@@ -5,8 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from sempkg_agent.bundles.card import Card, repository_url, source_url_template
+from sempkg_agent.bundles.card import Card
 from sempkg_agent.bundles.fingerprint import digest_of, stamp_of
+from sempkg_agent.bundles.forges import Repository
 from sempkg_agent.bundles.manifest import NO_COMMIT
 from sempkg_agent.bundles.names import UNVERSIONED
 from sempkg_agent.bundles.sources.fetched import Fetched, Request
@@ -67,8 +68,9 @@ def _upstream(root: Path) -> _Upstream:
     with suppress(SourceError):  # no git, no remote or no commit
         remote = git(folder, "config", "--get", "remote.origin.url")
         commit, _, prefix = git(folder, "rev-parse", "HEAD", "--show-prefix").partition("\n")
-        if (source_url := source_url_template(remote, commit, prefix)) and git(folder, "ls-files", "--", within):
+        repository = Repository(remote, folder=prefix)
+        if (source_url := repository.source_url(commit)) and git(folder, "ls-files", "--", within):
             if git(folder, "status", "--porcelain", "--untracked-files=normal", "--", within, *_OUR_FILES):
                 return _Upstream(note="It has uncommitted changes, so there are no links to its repository.")
-            return _Upstream(repository_url(remote), commit, source_url)
+            return _Upstream(repository.page, commit, source_url)
     return _Upstream()

@@ -1,15 +1,21 @@
 """`npm:NAME[@VERSION]`: a published package, through the user's own npm. None of its scripts ever runs."""
 
+import os
 import re
+from dataclasses import replace
+from pathlib import Path
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
-from sempkg_agent.bundles.card import Card, repository_url, source_url_template
+from sempkg_agent.bundles.card import Card
+from sempkg_agent.bundles.decoding import decode
+from sempkg_agent.bundles.forges import stated_repository
 from sempkg_agent.bundles.manifest import NO_COMMIT
 from sempkg_agent.bundles.names import LATEST, same_version, version_label, version_sort_key
 from sempkg_agent.bundles.sources.archives import unpack
-from sempkg_agent.bundles.sources.fetched import Fetched, Request
+from sempkg_agent.bundles.sources.fetched import Fetched, Lock, Request
 from sempkg_agent.bundles.sources.programs import ProgramError, run
+from sempkg_agent.bundles.sources.web import without_credentials
 from sempkg_agent.errors import SourceError, UsageError
 
 # Only what npm reads as a name in a registry: never an option, an address, a folder or a tarball.
@@ -31,38 +37,40 @@ class _Release(BaseModel):
 
 
 def fetch(request: Request) -> Fetched:
-    """Download a release with `npm pack`, and unpack it."""
-    recipe = request.recipe
+    """Download a release with `npm pack`, and unpack it. Given the address of its archive, no registry is asked."""
+    recipe, lock = request.recipe, request.lock or Lock(request.base)
     name, asked = _parse(recipe.source)
     rolling = recipe.version == LATEST and asked in (None, LATEST)
-    request.stop_if_installed(recipe.sha256)
+    request.stop_if_pinned()
     request.progress(f"Downloading {name}", 0, None)
-    release = _look_up(request, name, asked or recipe.version or LATEST)
-    _npm(request, "pack", f"--pack-destination={request.scratch}", "--", f"{name}@{release.version}")
+    listed = None if lock.files else _look_up(lock, name, asked or recipe.version or LATEST)
+    wanted = f"{name}@{listed.version}" if listed else lock.files[0]
+    _npm(lock, name, "pack", f"--pack-destination={request.scratch}", "--", wanted)
     (archive,) = request.scratch.glob("*.tgz")
     sha256 = request.verify_sha256(archive)
     root, notes = unpack(archive, request.scratch / "files")
+    release = listed or _read_manifest(root, name)
 
-    stated = release.repository
-    repository = _Repository(url=stated) if isinstance(stated, str) else stated
-    remote = repository.url.removeprefix("git+")
+    stated = _Repository(url=release.repository) if isinstance(release.repository, str) else release.repository
     commit = release.commit if re.fullmatch("[0-9a-f]{40}", release.commit or "") else None
-    ref = commit or f"v{release.version}"
-    source_url = source_url_template(remote, ref, repository.directory)
+    upstream = stated_repository(stated.url)
+    upstream = replace(upstream, ref=commit, folder=stated.directory.removeprefix("./").strip("/.") or upstream.folder)
+    ref = commit or (None if upstream.folder else f"v{release.version}")  # a monorepo's tags cannot be guessed
+    source_url = ref and upstream.source_url(ref)
     if source_url and not recipe.source_url:
-        notes.append(
-            f"Links assume the same files at {ref} in {repository_url(remote)}; --source-url sets another address."
-        )
+        notes.append(f"Links assume the same files at {ref} in {upstream.page}; --source-url sets another address.")
     return Fetched(
         root=root,
         source=f"npm:{name}" if rolling else f"npm:{name}@{release.version}",
         name=name,
         version=version_label(release.version),
-        repository=repository_url(remote) or f"npm:{name}",
+        repository=upstream.page or f"npm:{name}",
         revision=sha256,
         commit=commit or NO_COMMIT,
         sha256=None if rolling else sha256,
         card=Card(description=release.description, source_url=source_url),
+        upstream=upstream if stated.url else None,
+        release=release.version,
         notes=tuple(notes),
     )
 
@@ -79,14 +87,14 @@ def _parse(source: str) -> tuple[str, str | None]:
     return match[1], match[2]
 
 
-def _look_up(request: Request, name: str, version: str) -> _Release:
+def _look_up(lock: Lock, name: str, version: str) -> _Release:
     """Return a release's metadata.
 
     A partial version such as `4` matches several releases, of which the newest is taken.
     """
     if not re.fullmatch(_WORD, version):
         raise UsageError(f"{version!r} cannot be an npm version. Write npm:{name}@VERSION.")
-    printed = _npm(request, "view", "--", f"{name}@{version}")
+    printed = _npm(lock, name, "view", "--", f"{name}@{version}")
     try:
         found: _Release | list[_Release] = TypeAdapter(_Release | list[_Release]).validate_json(printed)
         return found if isinstance(found, _Release) else max(found, key=lambda one: version_sort_key(one.version, ""))
@@ -94,13 +102,26 @@ def _look_up(request: Request, name: str, version: str) -> _Release:
         raise SourceError(f"npm has no {name}@{version}. See its versions with: npm view {name} versions") from None
 
 
-def _npm(request: Request, command: str, *arguments: str) -> str:
+def _read_manifest(root: Path, name: str) -> _Release:
     try:
-        return run("npm", [command, *_OPTIONS, *arguments], request.base)
+        return _Release.model_validate_json(decode((root / "package.json").read_bytes()))
+    except (OSError, ValidationError):
+        raise SourceError(f"The archive of {name} has no valid package.json. Tell its publisher.") from None
+
+
+def _npm(lock: Lock, name: str, command: str, *arguments: str) -> str:
+    """Run npm where the project's `.npmrc` applies, and on the registry that yarn or pnpm has for `name`."""
+    options, environment = list(_OPTIONS), dict(os.environ)
+    if lock.index:
+        options.append(f"--{name.partition('/')[0] + ':' if name.startswith('@') else ''}registry={lock.index}")
+    if lock.index and lock.token:
+        environment[f"npm_config_{lock.index.partition(':')[2].rstrip('/')}/:_authToken"] = lock.token
+    try:
+        return run("npm", [command, *options, *arguments], lock.folder, environment)
     except ProgramError as error:
         message = re.sub(r"npm (?:error|ERR!) ?| A complete log.*", "", str(error))
         if message.startswith("code E404"):
             message = "there is no such release, or you have no access to it"
         raise SourceError(
-            f"npm could not get {arguments[-1]}: {message}. Check the name, version and .npmrc."
+            f"npm could not get {without_credentials(arguments[-1])}: {message}. Check the name, version and .npmrc."
         ) from None

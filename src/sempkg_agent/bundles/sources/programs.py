@@ -22,10 +22,10 @@ class ProgramError(SourceError):
     """A program failed. The message is its standard error, without credentials."""
 
 
-def git(folder: Path, *arguments: str) -> str:
+def git(folder: Path, *arguments: str, may_prompt: bool = True) -> str:
     """Run git in `folder` with hooks disabled, and return its output."""
     environment = {name: value for name, value in os.environ.items() if name not in _GIT_LOCATIONS}
-    if not (sys.stdin and sys.stdin.isatty()):
+    if not (may_prompt and sys.stdin and sys.stdin.isatty()):
         environment.setdefault("GIT_TERMINAL_PROMPT", "0")  # nobody is there to type a password
     options = [word for option in _GIT_OPTIONS for word in ("-c", option)]
     return run("git", ["--no-optional-locks", *options, *arguments], folder, environment)

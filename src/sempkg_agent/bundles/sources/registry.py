@@ -36,7 +36,7 @@ def fetch(request: Request) -> Fetched:
     """Download a sembundle from a registry, verify it and unpack it."""
     recipe, sempkg = request.recipe, read_sempkg_file(request.base)
     given, name, asked = _parse(recipe.source)
-    request.stop_if_installed(recipe.sha256)
+    request.stop_if_pinned()
     if not (url := (given or sempkg.registry_for(name) or "").rstrip("/")):
         raise UsageError(f"No registry is known for {name}. Write registry:URL/{name}, or name one in sempkg.toml.")
     request.progress(f"Downloading {name}", 0, None)

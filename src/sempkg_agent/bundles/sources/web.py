@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 from pydantic import SecretStr
 
@@ -39,15 +40,20 @@ def credentials_note(source: str) -> list[str]:
     return ["The credentials in the address were not stored. For `sync`, keep them in ~/.netrc or a git helper."]
 
 
-def download(url: str, target: Path, token: SecretStr | None = None, limit: int = MAX_DOWNLOAD_BYTES) -> bool:
-    """Save `url` as `target`. False if the server has no such thing. `token` follows no redirect to another host."""
+def download(
+    url: str, target: Path, token: SecretStr | None = None, limit: int = MAX_DOWNLOAD_BYTES, **options: Any
+) -> bool:
+    """Save `url` as `target`. False if the server has no such thing.
+
+    `options` go to `requests`. No credentials follow a redirect to another host.
+    """
     import requests  # too slow for commands that download nothing
 
     validate_url(url)
     headers = {"Authorization": f"Bearer {token.get_secret_value().strip()}"} if token else {}
     redacted = without_credentials(url)
     try:
-        with requests.get(url, headers=headers, stream=True, timeout=TIMEOUT_S) as response:
+        with requests.get(url, headers=headers, stream=True, timeout=TIMEOUT_S, **options) as response:
             if response.status_code == 404:
                 return False
             if not response.ok:

@@ -1,0 +1,116 @@
+"""A dependency as a lock file pins it, and the lock file that the readers of each format work on."""
+
+import json
+import tomllib
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+import yaml
+
+from sempkg_agent.bundles.decoding import decode
+from sempkg_agent.bundles.forges import Repository
+from sempkg_agent.bundles.names import UNVERSIONED, version_label
+from sempkg_agent.bundles.sources.fetched import Lock
+from sempkg_agent.bundles.sources.git import source_of
+from sempkg_agent.errors import SourceError
+
+MAX_FILE_BYTES = 100_000_000
+
+Ecosystem = Literal["pypi", "npm"]
+
+
+@dataclass(frozen=True)
+class Dependency:
+    """One release that a project uses."""
+
+    name: str
+    version: str
+    source: str
+    lock: Lock
+    is_direct: bool
+
+
+@dataclass
+class LockFile:
+    """One lock file, and what its reader has found in it."""
+
+    path: Path
+    ecosystem: Ecosystem
+    dependencies: list[Dependency] = field(default_factory=list)
+    unpinned: list[str] = field(default_factory=list)
+    binaries: list[str] = field(default_factory=list)
+    """Indirect dependencies that only hold a program for one platform."""
+    notes: list[str] = field(default_factory=list)
+    included: set[Path] = field(default_factory=set)
+    """The other files that were read as parts of this one."""
+
+    @property
+    def folder(self) -> Path:
+        return self.path.parent
+
+    def add_release(self, name: str, version: str, is_direct: bool, **where: Any) -> None:
+        """Add a published release. `where` is what `Lock` takes."""
+        source = f"pypi:{name}=={version}" if self.ecosystem == "pypi" else f"npm:{name}@{version}"
+        self.dependencies.append(Dependency(name, version, source, Lock(self.folder, **where), is_direct))
+
+    def add_commit(self, name: str, version: str | None, is_direct: bool, repository: Repository) -> None:
+        """Add a git dependency. Without a version, its ref stands for one."""
+        if not (ref := repository.ref):
+            self.unpinned.append(name)
+            return
+        label = version or (ref[:12] if len(ref) == 40 else version_label(ref))
+        self.dependencies.append(Dependency(name, label, source_of(repository), Lock(self.folder), is_direct))
+
+    def add_location(
+        self, name: str, version: str | None, is_direct: bool, location: str, hashes: Iterable[str] = ()
+    ) -> None:
+        """Add a folder or an archive, by its URL or its path from this file. The project itself is no dependency."""
+        lock = Lock(self.folder, hashes=frozenset(hashes))
+        if location.startswith(("http://", "https://")):
+            self.dependencies.append(Dependency(name, version or UNVERSIONED, location, lock, is_direct))
+        elif not self.folder.is_relative_to(path := self.path_of(location)):
+            own_name, own_version = self._manifest_of(path)
+            name, version = name or own_name or path.name, version or own_version or UNVERSIONED
+            self.dependencies.append(Dependency(name, version, str(path), lock, is_direct))
+
+    def path_of(self, location: str) -> Path:
+        """Return the path that a `file:` URL or a path from this file means."""
+        path = url2pathname(urlsplit(location).path) if location.startswith("file:") else location
+        return (self.folder / path.replace("\\", "/")).resolve()
+
+    def url_of(self, location: str) -> str:
+        return location if "://" in location else self.path_of(location).as_uri()
+
+    def _manifest_of(self, folder: Path) -> tuple[str | None, str | None]:
+        """Return the name and version that the package in `folder` states, without running any of it."""
+        if self.ecosystem == "npm":
+            stated = read_json(folder / "package.json")
+        else:
+            pyproject = read_toml(folder / "pyproject.toml")
+            stated = pyproject.get("tool", {}).get("poetry", {}) | pyproject.get("project", {})
+        return stated.get("name"), stated.get("version")
+
+
+def read_text(file: Path) -> str:
+    if file.stat().st_size > MAX_FILE_BYTES:
+        raise SourceError(f"{file.name} is over {MAX_FILE_BYTES // 10**6} MB")
+    return decode(file.read_bytes())
+
+
+def read_toml(file: Path) -> dict[str, Any]:
+    """Parse a file that may be missing, as do `read_json` and `read_yaml`."""
+    return tomllib.loads(read_text(file)) if file.is_file() else {}
+
+
+def read_json(file: Path) -> dict[str, Any]:
+    return dict(json.loads(read_text(file))) if file.is_file() else {}
+
+
+def read_yaml(file: Path) -> dict[str, Any]:
+    """Return the last document, with every value as text: the version 1.10 is not 1.1."""
+    documents = list(yaml.load_all(read_text(file), yaml.CBaseLoader)) if file.is_file() else []
+    return dict(documents[-1] or {}) if documents else {}

@@ -20,5 +20,9 @@ def diff(add, cli):
 
 @pytest.fixture
 def change_labels(diff):
-    """As `diff`, but each change is only its kind and name, with `!` before a breaking one."""
-    return lambda *arguments: {f"{'!' * c['breaking']}{c['kind']} {c['name']}" for c in diff(*arguments)}
+    """As `diff`, but each change is only its kind and name, after `!` if it breaks and `?` if it may."""
+
+    def label(change):
+        return f"{'!' * change['breaking']}{'?' * change['maybe']}{change['kind']} {change['name']}"
+
+    return lambda *arguments: set(map(label, diff(*arguments)))

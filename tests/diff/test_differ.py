@@ -8,7 +8,8 @@ import pytest
 from support.releases import NEW, OLD
 
 from sempkg_agent import Assistant
-from sempkg_agent.diff import compare, definitions, differ
+from sempkg_agent.diff import compare, differ
+from sempkg_agent.diff.python import api
 
 
 @pytest.fixture
@@ -21,8 +22,8 @@ def sides(add, workspace):
 
 @pytest.fixture
 def parsed(monkeypatch):
-    paths, read = [], definitions.read
-    monkeypatch.setattr(definitions, "read", lambda file: paths.append(file.document.path) or read(file))
+    paths, read = [], api.PythonModule
+    monkeypatch.setattr(api, "PythonModule", lambda key, file: paths.append(file.document.path) or read(key, file))
     return paths
 
 

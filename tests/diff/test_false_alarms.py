@@ -97,11 +97,11 @@ def test_what_stands_beside_a_package_under_src_is_not_part_of_it(change_labels)
 @pytest.mark.parametrize(
     ("manifest", "inner"),
     [
-        ({}, "removed inner"),
-        ({"main": "./index.js"}, "removed inner"),
-        ({"exports": {".": {"default": "./index.js"}}}, "removed inner"),
-        ({"exports": {".": "./index.js", "./*": "./lib/*.js"}}, "!removed inner"),
-        ({"main": "dist/unbuilt.js"}, "!removed inner"),
+        ({}, set()),
+        ({"main": "./index.js"}, set()),
+        ({"exports": {".": {"default": "./index.js"}}}, set()),
+        ({"exports": {".": "./index.js", "./*": "./lib/*.js"}}, {"!removed acme/b.inner"}),
+        ({"main": "dist/unbuilt.js"}, {"!removed inner"}),
     ],
 )
 def test_package_json_says_which_files_are_internal(change_labels, manifest, inner):
@@ -110,12 +110,13 @@ def test_package_json_says_which_files_are_internal(change_labels, manifest, inn
         "index.js": "module.exports = require('./lib/a');",
     }
     old = {"lib/a.js": "exports.start = function () {}", "lib/b.js": "exports.inner = function () {}"}
-    assert change_labels(kept | old, kept | {"lib/a.js": "exports._x = 1"}) == {"!removed start", inner}
+    assert change_labels(kept | old, kept | {"lib/a.js": "exports._x = 1"}) == {"!removed start", *inner}
 
 
 def test_a_removal_says_when_a_new_base_may_make_up_for_it(diff):
-    (change,) = diff({"pump.py": "class P:\n  def get(self): ..."}, {"pump.py": "class P(abc.Mapping): ..."})
-    assert change["summary"] == "The method `pump.P.get` was removed, unless its new base `abc.Mapping` has it."
+    (change,) = diff({"pump.py": "class P:\n  def get(self): ..."}, {"pump.py": "class P(other.Table): ..."})
+    assert (change["breaking"], change["maybe"]) == (False, True)
+    assert change["summary"] == "The method `pump.P.get` is no longer defined, but its base `other.Table` may have it."
 
 
 def test_the_root_comes_first_and_a_module_that_is_gone_is_one_change(diff):

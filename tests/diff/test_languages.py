@@ -114,7 +114,7 @@ def test_javascript_offers_what_it_exports(change_labels):
         "b.js": "function Pump() {}\nmodule.exports = Pump;\n",
         "c.js": "function one() {}\nfunction two() {}\nmodule.exports = { one };\n",
     }
-    assert change_labels(old, new) == {"moved run", "signature run", "!removed Pump.stop", "!removed two"}
+    assert change_labels(old, new) == {"!moved run", "signature run", "!removed Pump.stop", "!removed two"}
 
 
 def test_a_package_of_built_files_alone_is_compared_by_them(change_labels):

@@ -111,7 +111,7 @@ def test_what_moved_is_not_removed(change_labels):
     }
     assert change_labels(old, new) == {
         "moved acme.App.route",
-        "moved acme.run",
+        "!moved acme.app.run",
         "!moved acme.tools.Wrench",
         "!removed acme.tools.Wrench.drop",
     }

@@ -60,11 +60,16 @@ def _print_comparison(comparison: Comparison) -> None:
     changes = comparison.changes
     breaking = sum(change.breaking for change in changes)
     count = f"{counted(len(changes), 'change')}, {breaking or 'none'} breaking" if changes else "no changes"
+    if undecided := sum(change.maybe for change in changes):
+        count += f", {undecided} that may break"
     out.print(f"{comparison.package} {comparison.old} → {comparison.new}: {count}", style="bold")
-    for (is_breaking, kind), group in groupby(changes, lambda change: (change.breaking, change.kind)):
+    for (is_breaking, is_maybe, kind), group in groupby(changes, lambda each: (each.breaking, each.maybe, each.kind)):
         members = list(group)
-        title = f"Breaking: {_TITLES[kind].lower()}" if is_breaking else _TITLES[kind]
-        out.print(f"\n{title} ({len(members):,})", style="bold red" if is_breaking else "bold")
+        lead, style = (
+            ("Breaking", "bold red") if is_breaking else ("May break", "bold yellow") if is_maybe else ("", "bold")
+        )
+        title = f"{lead}: {_TITLES[kind].lower()}" if lead else _TITLES[kind]
+        out.print(f"\n{title} ({len(members):,})", style=style)
         for change in members:
             _print_change(change)
     warn(comparison.warnings)

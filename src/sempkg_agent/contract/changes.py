@@ -34,6 +34,10 @@ class Change(Message, frozen=True):
     name: str
     """A symbol's dotted name, a section's title, a file's path, or the release of a changelog entry."""
     summary: str
+    maybe: bool = False
+    """Whether it may break callers, though the source cannot tell. Such a change is not `breaking`."""
+    names: tuple[str, ...] = ()
+    """Every name that it is about, where there are several: those of one symbol, or those that went with a module."""
     old: Excerpt | None = None
     new: Excerpt | None = None
     diff: str | None = None

@@ -1,137 +1,121 @@
 """Classifying a pair of definitions into the changes that a caller would notice."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from sempkg_agent.bundles.code.dialects import PYTHON, RUST
-from sempkg_agent.bundles.code.symbols import SEPARATOR
+from sempkg_agent.bundles.code.dialects import ECMA, PYTHON, RUST
+from sempkg_agent.bundles.code.symbols import CONSTRUCTOR, SEPARATOR
 from sempkg_agent.contract.changes import Change, ChangeKind
 from sempkg_agent.contract.excerpts import Excerpt
 from sempkg_agent.diff import deprecation
-from sempkg_agent.diff.definitions import ATTRIBUTE, IMPORTED, Definition, Part
+from sempkg_agent.diff.citing import cite, cite_notice
+from sempkg_agent.diff.definitions import IMPORTED, Definition
 from sempkg_agent.diff.deprecation import Notice
-from sempkg_agent.diff.files import CITED_LINES
-from sempkg_agent.diff.pairing import Pair
+from sempkg_agent.diff.linked_api import LinkedApi
+from sempkg_agent.diff.pairing import Name, Pair, label_of
 from sempkg_agent.diff.public_api import PublicApi
 from sempkg_agent.diff.usage import compare_definitions
 
-MAX_HEAD_LINES = 60
 MAX_CLAUSES = 12
+
+_CONSTRUCTORS = ("__init__", "__new__", CONSTRUCTOR)
 
 
 def changes_of(pair: Pair, old: PublicApi, new: PublicApi) -> Iterator[Change]:
     """Yield the moves, signature changes, deprecations, removal or addition of a pair."""
     if pair.old and pair.new:
         yield from _move_changes(pair, pair.old, pair.new, old, new)
-        if IMPORTED not in (pair.old.symbol.kind, pair.new.symbol.kind):
-            yield from _usage_changes(pair, pair.old, pair.new, old, new)
-            yield from _deprecation_changes(pair, deprecation.new_notice(pair.old, pair.new))
+        yield from _usage_changes(pair, old.follow(pair.old), new.follow(pair.new), old, new)
+        yield from _deprecation_changes(pair, _notices(pair, pair.old, old), _notices(pair, pair.new, new))
     elif pair.old:
         yield from _removal_changes(pair, pair.old, old, new)
-    elif pair.new and _is_override(pair.new):
-        yield from _deprecation_changes(pair, deprecation.new_notice(None, pair.new))
+    elif pair.new and (_is_override(pair.new) or _is_compared_with_class(pair, new)):
+        yield from _deprecation_changes(pair, [], _notices(pair, pair.new, new))
     elif pair.new:
         within = f" with `{pair.parent_pair.names[0]}`" if pair.parent_pair and pair.is_folded else ""
         yield make_change(pair, "added", f"The {_kind_label(pair.new)} `{pair.names[0]}` was added{within}.")
 
 
 def make_change(
-    pair: Pair, kind: ChangeKind, summary: str, *, breaking: bool = False, new: Excerpt | None = None
+    pair: Pair,
+    kind: ChangeKind,
+    summary: str,
+    *,
+    breaking: bool = False,
+    maybe: bool = False,
+    names: Sequence[str] = (),
+    new: Excerpt | None = None,
 ) -> Change:
     """Build a change that cites both sides of `pair`. A change to an internal symbol is never breaking."""
-    was, now = (
-        cite(each, _part_to_cite(each, other)) if each else None
-        for each, other in ((pair.old, pair.new), (pair.new, pair.old))
+    was, now = (cite(each, other) if each else None for each, other in ((pair.old, pair.new), (pair.new, pair.old)))
+    if (breaking or maybe) and not pair.is_public:
+        breaking, maybe, summary = False, False, f"{summary} It was internal."
+    return Change(
+        kind=kind,
+        breaking=breaking,
+        maybe=maybe and not breaking,
+        name=(names or pair.names)[0],
+        names=tuple(names) if len(names) > 1 else (),
+        summary=summary,
+        old=was,
+        new=new or now,
     )
-    if breaking and not pair.is_public:
-        breaking, summary = False, f"{summary} It was internal."
-    return Change(kind=kind, breaking=breaking, name=pair.names[0], summary=summary, old=was, new=new or now)
-
-
-def cite(definition: Definition, part: Part, through: int = 0) -> Excerpt:
-    """Return an excerpt of the definition's first lines, covering all its parameters and the line `through`."""
-    start, end = part.symbol.start_line, part.symbol.end_line
-    if through - start > MAX_HEAD_LINES:
-        start = through - CITED_LINES // 3
-    head = re.search(r"^\s*\)", part.code, re.MULTILINE) if definition.is_callable else None
-    head_lines = part.code.count("\n", 0, head.end()) + 1 if head else 0
-    length = max(CITED_LINES, head_lines if head_lines <= MAX_HEAD_LINES else 0, through - start + CITED_LINES // 2)
-    return part.file.cite(start, min(end, start + length - 1), definition.dotted_name)
-
-
-def _part_to_cite(definition: Definition, other: Definition | None) -> Part:
-    """Return the part to cite: the first overload that the other version lacks, or in Python the one with the body."""
-    if definition.dialect is PYTHON:
-        return next(
-            (part for part in definition.parts if not re.match(r"\s*@[\w.]*overload", part.code)), definition.parts[0]
-        )
-    heads = {part.symbol.signature for part in other.parts} if other else set()
-    return next((part for part in definition.parts if part.symbol.signature not in heads), definition.parts[0])
 
 
 def _removal_changes(pair: Pair, was: Definition, old: PublicApi, new: PublicApi) -> Iterator[Change]:
-    name = pair.names[0]
-    if _is_override(was) and not pair.is_folded:
-        return
-    if getter := _dynamic_getter(pair, was, new):
-        warned = list(deprecation.warning_calls(getter.parts[0], getter))
-        named = [notice for notice in warned if was.symbol.name in notice.reason] or warned
-        if not any(notice.is_total for notice in deprecation.notices(was)):
-            yield from _deprecation_changes(pair, named[0]._replace(is_total=True) if named else None, getter)
-        return
-    if pair.subclasses:
-        subclasses = ", ".join(f"`{subclass}`" for subclass in pair.subclasses[:MAX_CLAUSES])
-        yield make_change(pair, "moved", f"`{name}` moved down from its class to {subclasses}.", breaking=True)
-        return
-    parent_pair = pair.parent_pair.new if pair.parent_pair else None
-    if (
-        parent_pair
-        and was.symbol.kind == ATTRIBUTE
-        and _is_assigned(was.symbol.name, [parent_pair, *new.bases(parent_pair)])
+    if not pair.is_folded and (
+        _is_compared_with_class(pair, new) or (_is_override(was) and not isinstance(new, LinkedApi))
     ):
         return
-    module = new.module(new.counterpart(was.module))
-    hidden = module.definitions.get(was.name) if module and not pair.is_folded else None
-    if hidden and was.symbol.kind != IMPORTED:
-        summary = f"The {_kind_label(was)} `{name}` is no longer public."
-        yield make_change(pair, "removed", summary, breaking=True, new=cite(hidden, hidden.parts[0]))
-        return
-    within = f" with `{pair.parent_pair.names[0]}`" if pair.parent_pair and pair.is_folded else ""
-    after = ", after being deprecated" if any(notice.is_total for notice in deprecation.notices(was)) else ""
-    yield make_change(
-        pair,
-        "removed",
-        f"The {_kind_label(was)} `{name}` was removed{within}{after}{_external_base_caveat(pair, old, new)}.",
-        breaking=True,
-    )
-
-
-def _external_base_caveat(member: Pair, old: PublicApi, new: PublicApi) -> str:
-    """Return a caveat if the member's class gained an external base, whose members are not known."""
-    was, now = (member.parent_pair.old, member.parent_pair.new) if member.parent_pair else (None, None)
-    gained = new.external_bases(now) - old.external_bases(was) if was and now and was.dialect is not RUST else ()
-    return f", unless its new base `{min(gained)}` has it" if gained else ""
-
-
-def _is_assigned(attribute: str, classes: list[Definition]) -> bool:
-    """Return whether any of `classes` assigns the attribute.
-
-    Only what a constructor plainly assigns is listed as a member.
-    """
-    assignment = re.compile(rf"\b(?:self|this)\.{re.escape(attribute)}(?:, [\w., ]{{1,200}})?\s*(?::.*)?=(?!=)")
-    return any(assignment.search(each.code) for each in classes)
-
-
-def _dynamic_getter(pair: Pair, was: Definition, new: PublicApi) -> Definition | None:
-    """Return the `__getattr__` of a Python module or class, if it still handles the name."""
-    if was.dialect is not PYTHON:
-        return None
-    if pair.parent_pair:
-        scopes = [pair.parent_pair.new.members] if pair.parent_pair.new else []
+    names, doubt = _lost_names(pair, was, old, new)
+    name = names[0]
+    if pair.subclasses:
+        subclasses = ", ".join(f"`{subclass}`" for subclass in pair.subclasses[:MAX_CLAUSES])
+        yield _loss(pair, "moved", f"`{name}` moved down from its class to {subclasses}", names, doubt)
+    elif not pair.is_folded and (hidden := _now_hidden(was, new)):
+        summary = f"The {_kind_label(was)} `{name}` is no longer public"
+        yield _loss(pair, "removed", summary, names, doubt).model_copy(update={"new": cite(hidden)})
     else:
-        scopes = [module.definitions for name in pair.lost if (module := new.module(new.counterpart(name.module)))]
-    getters = filter(None, (scope.get("__getattr__") for scope in scopes))
-    return next((each for each in getters if re.search(rf"""["']{re.escape(was.symbol.name)}["']""", each.code)), None)
+        within = f" with `{pair.parent_pair.names[0]}`" if pair.parent_pair and pair.is_folded else ""
+        after = ", after being deprecated" if any(each.is_total for each in _notices(pair, was, old)) else ""
+        verb = "is no longer defined" if doubt else "was removed"
+        yield _loss(pair, "removed", f"The {_kind_label(was)} `{name}` {verb}{within}{after}", names, doubt)
+
+
+def _loss(pair: Pair, kind: ChangeKind, clause: str, names: list[str], doubt: str | None) -> Change:
+    """Build the change of names that no longer work. With a `doubt`, they only may not."""
+    summary = f"{clause}, but {doubt}." if doubt else f"{clause}."
+    return make_change(pair, kind, summary, breaking=not doubt, maybe=bool(doubt), names=names)
+
+
+def _lost_names(pair: Pair, was: Definition, old: PublicApi, new: PublicApi) -> tuple[list[str], str | None]:
+    """Return the names that certainly no longer work. If there are none, return those that may not, and why."""
+    if parent := pair.parent_pair:
+        doubt = parent.new and (new.doubt(parent.new, pair.member_name) or _gained_base(parent, old, new))
+        return pair.names[:1], doubt or None
+    doubts = {label_of(old, was, n): new.doubt(new.counterpart(n.module), n.name) for n in pair.lost}
+    if certain := [name for name, doubt in doubts.items() if not doubt]:
+        return certain, None
+    return list(doubts) or pair.names[:1], next(iter(doubts.values()), None)
+
+
+def _gained_base(parent: Pair, old: PublicApi, new: PublicApi) -> str | None:
+    """Return a doubt if a class gained an external base, where nothing more is known of its members."""
+    if not (parent.old and parent.new) or isinstance(new, LinkedApi) or new.dialect is RUST:
+        return None
+    gained = new.external_bases(parent.new) - old.external_bases(parent.old)
+    return f"its new base `{min(gained)}` may have it" if gained else None
+
+
+def _now_hidden(was: Definition, new: PublicApi) -> Definition | None:
+    """Return the definition that still stands where `was` stood."""
+    same = (each for each in new.named(was.name) if each.name == was.name and was.symbol.kind != IMPORTED)
+    return next((each for each in same if each.module == new.counterpart(was.module) and not was.owner), None)
+
+
+def _is_compared_with_class(pair: Pair, api: PublicApi) -> bool:
+    """Return whether it is a constructor that came or went, which only changes how its class is called."""
+    return isinstance(api, LinkedApi) and pair.member_name in _CONSTRUCTORS and not pair.is_folded
 
 
 def _is_override(definition: Definition) -> bool:
@@ -148,56 +132,75 @@ def _is_override(definition: Definition) -> bool:
 
 def _move_changes(pair: Pair, was: Definition, now: Definition, old: PublicApi, new: PublicApi) -> Iterator[Change]:
     name = pair.names[0]
-    if pair.parent_pair:
+    if parent := pair.parent_pair:
         if (
-            was.owner is pair.parent_pair.old
+            was.owner is parent.old
             and now.owner
-            and now.owner is not pair.parent_pair.new
+            and now.owner is not parent.new
             and now.name != was.name
+            and was.dialect is not ECMA
         ):
             base = now.owner.dotted_name
             yield make_change(pair, "moved", f"`{name}` moved to the base class `{base}`, and is inherited from there.")
-        return
-    has_moved = new.counterpart(was.module) != now.module or (was.symbol.kind == IMPORTED) != (
-        now.symbol.kind == IMPORTED
-    )
-    if SEPARATOR in was.name and was.name == now.name and was.dialect.module == "file" and not was.owner:
+    elif SEPARATOR in was.name and was.name == now.name and was.dialect.module == "file" and not was.owner:
         return  # a method goes where its type goes
-    if pair.is_primary_name_lost and pair.found_at:
-        source, target = old.label(pair.lost[0].module), new.label(pair.found_at.module)
-        if was.dialect.module == "bundle":
-            source, target = was.dotted_name, now.dotted_name
-        verb = (
-            f"moved from `{source}` to"
-            if has_moved or source == was.dotted_name
-            else f"is no longer exported by `{source}`, but is in"
+    elif pair.lost and pair.found_at:
+        yield _lost_name_change(pair, was, now, pair.found_at, old, new)
+    elif now.symbol.kind == IMPORTED and was.symbol.kind != IMPORTED and now.origin:
+        yield make_change(pair, "moved", f"`{name}` now comes from `{now.origin}`, and can be imported as before.")
+    elif new.counterpart(was.module) != now.module and now.symbol.kind != IMPORTED and was.dialect is not ECMA:
+        target = new.label(now.module)
+        yield make_change(pair, "moved", f"`{name}` is now defined in `{target}`, and can be imported as before.")
+
+
+def _lost_name_change(
+    pair: Pair, was: Definition, now: Definition, found_at: Name, old: PublicApi, new: PublicApi
+) -> Change:
+    """Build the change of a symbol that is still there, but not by all its names."""
+    names, doubt = _lost_names(pair, was, old, new)
+    lost = next(name for name in pair.lost if label_of(old, was, name) == names[0])
+    source, target = old.label(lost.module), new.label(found_at.module)
+    if was.dialect.module == "bundle":
+        clause = f"moved from `{was.dotted_name}` to `{now.dotted_name}`"
+    elif lost.name != found_at.name:
+        return _loss(
+            pair, "removed", f"`{names[0]}` was removed. It is `{label_of(new, now, found_at)}` now", names, doubt
         )
-        yield make_change(pair, "moved", f"`{name}` {verb} `{target}`.", breaking=True)
-    elif has_moved or pair.lost:
-        target = str(now.symbol.signature) if now.symbol.kind == IMPORTED else new.label(now.module)
-        lost = f", but no longer from `{old.label(pair.lost[0].module)}`" if pair.lost else ""
-        verb = "is now defined" if has_moved else "is defined"
-        yield make_change(pair, "moved", f"`{name}` {verb} in `{target}`, and can be imported as before{lost}.")
+    elif new.counterpart(was.module) != now.module and not pair.kept:
+        clause = f"moved from `{source}` to `{target}`"
+    else:
+        clause = f"is no longer exported by `{source}`; it is in `{target}`"
+    return _loss(pair, "moved", f"`{names[0]}` {clause}", names, doubt)
 
 
 def _usage_changes(pair: Pair, was: Definition, now: Definition, old: PublicApi, new: PublicApi) -> Iterator[Change]:
-    if was.code == now.code or not (found := compare_definitions(was, now, old, new)):
+    if IMPORTED in (was.symbol.kind, now.symbol.kind) or not (found := compare_definitions(was, now, old, new)):
         return
     significant = [each for each in found if not each.is_annotation]
-    clauses = [each.clause for each in sorted(significant or found, key=lambda each: not each.breaking)]
+    clauses = [each.clause for each in sorted(significant or found, key=lambda d: (not d.breaking, not d.maybe))]
     if len(clauses) > MAX_CLAUSES:
         clauses[MAX_CLAUSES:] = [f"and {len(clauses) - MAX_CLAUSES} more"]
-    breaking = any(each.breaking for each in found)
-    kind: ChangeKind = "annotation" if not significant else "value" if was.is_value and now.is_value else "signature"
-    yield make_change(pair, kind, f"`{pair.names[0]}`: {'; '.join(clauses)}.", breaking=breaking)
+    breaking, maybe = any(each.breaking for each in found), any(each.maybe for each in found)
+    is_value = was.is_value and now.is_value and not old.is_callable(was)
+    kind: ChangeKind = "annotation" if not significant else "value" if is_value else "signature"
+    yield make_change(pair, kind, f"`{pair.names[0]}`: {'; '.join(clauses)}.", breaking=breaking, maybe=maybe)
 
 
-def _deprecation_changes(pair: Pair, notice: Notice | None, source: Definition | None = None) -> Iterator[Change]:
-    if notice and (source := source or pair.new):
+def _notices(pair: Pair, definition: Definition, api: PublicApi) -> list[Notice]:
+    """Return the deprecation notices of one side of a pair, under its primary name."""
+    if parent := pair.parent_pair:
+        return api.notices(parent.old if definition is pair.old else parent.new, pair.member_name, definition)
+    for module, name in [*pair.kept, *pair.lost][:1]:
+        return api.notices(api.counterpart(module), name, definition)
+    return api.notices(None, "", definition)
+
+
+def _deprecation_changes(pair: Pair, before: list[Notice], after: list[Notice]) -> Iterator[Change]:
+    if notice := deprecation.new_notice(before, after):
         name = pair.names[0]
         summary = f"`{name}` is now deprecated" if notice.is_total else f"Some uses of `{name}` are now deprecated"
         reason = f": “{notice.reason}”" if notice.reason else "."
-        yield make_change(pair, "deprecated", summary + reason, new=cite(source, notice.part, notice.line))
+        yield make_change(pair, "deprecated", summary + reason, new=cite_notice(notice))
 
 
 def _kind_label(definition: Definition) -> str:
@@ -206,4 +209,6 @@ def _kind_label(definition: Definition) -> str:
         return "attribute"
     if definition.dialect is PYTHON and re.match(r"\s*@[\w.]*property\b", definition.code):
         return "property"
+    if kind == IMPORTED and not definition.value:
+        return "name"
     return "re-export" if kind == IMPORTED else kind.replace("_", " ")

@@ -1,11 +1,12 @@
-"""Collecting the definitions in a file, including attributes that are only assigned, which the parser does not list."""
+"""A definition, with all the places where it stands and what the source says that it refers to."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from sempkg_agent.bundles.code.dialects import ECMA, PYTHON, Dialect
+from tree_sitter import Node
+
+from sempkg_agent.bundles.code.dialects import Dialect
 from sempkg_agent.bundles.code.parsing import parse
 from sempkg_agent.bundles.code.symbols import (
     CALLABLE_KINDS,
@@ -18,19 +19,19 @@ from sempkg_agent.bundles.code.symbols import (
 )
 from sempkg_agent.bundles.texts import ABSENT, is_own_text
 from sempkg_agent.diff.files import File
+from sempkg_agent.diff.signatures import Signature
 
 ATTRIBUTE = "attribute"
 """The kind of what is assigned to an object."""
 IMPORTED = "import"
-"""The kind of what is exported here but defined outside the bundle."""
+"""The kind of a name that only passes on another. What resolves to one is defined outside the bundle."""
 SCOPES = frozenset({"module", "namespace"})
 INHERITS = ("extends", "implements")
-MAX_COMMENT_LINES = 40
+MAX_NESTING = 40  # of blocks, definitions and types in one file
 
-_OWN_ATTRIBUTE = re.compile(r"\s+(?:self|this)\.([A-Za-z]\w*)\s*(?::\s*\S|=(?!=))")
-_ASSIGNED = re.compile(r"(?:module\.)?([\w$]+)(?:\.prototype)?\.([\w$]+)\s*=(?!=)")
-_MAIN_GUARD = re.compile(r"""^if __name__ == ["']__main__["']:.*(?:\n(?!\S).*)*""", re.MULTILINE)
-_CONSTRUCTORS = ("__init__", CONSTRUCTOR)
+Path = tuple[str, ...]
+"""An expression such as `a.b().c`, as its steps. The first is a name in scope, or `MODULE` and a module's name."""
+CALL, MODULE = "()", "<"
 
 
 @dataclass(frozen=True)
@@ -39,11 +40,18 @@ class Part:
 
     file: File
     symbol: Symbol
+    is_exact: bool = False
+    """Whether its columns take in all that declares it. Those of `b` in `int a, b` do not."""
 
     @cached_property
     def is_whole(self) -> bool:
         """Whether the bundle holds all of its lines."""
         return is_own_text(self.file.document, self.symbol.start_line, self.symbol.end_line)
+
+    @property
+    def is_overload(self) -> bool:
+        """Whether Python's `@overload` marks it."""
+        return bool(re.search(r"^\s*@[\w.]*overload\b", self.code.partition("def ")[0], re.MULTILINE))
 
     @property
     def written_name(self) -> str:
@@ -64,7 +72,9 @@ class Part:
             return signature if symbol.name in signature.partition("(")[0] else f"{symbol.name} {signature}"
         if symbol.end_column:
             lines[-1] = lines[-1].encode()[: symbol.end_column].decode(errors="ignore")
-        if (lead := lines[0].encode()[: symbol.start_column]).strip() and symbol.name.encode() not in lead:
+        if (lead := lines[0].encode()[: symbol.start_column]).strip() and (
+            self.is_exact or symbol.name.encode() not in lead
+        ):
             lines[0] = lines[0].encode()[symbol.start_column :].decode(errors="ignore")
         return "\n".join(line for line in lines if line != ABSENT)
 
@@ -77,9 +87,32 @@ class Definition:
     module: str
     dialect: Dialect
     parts: list[Part]
-    bases: list[tuple[str, ...]] = field(default_factory=list)
+    bases: list[Path] = field(default_factory=list)
     members: dict[str, "Definition"] = field(default_factory=dict)
     owner: "Definition | None" = None
+
+    # The rest is known of Python, JavaScript and TypeScript alone.
+    value: Path | None = None
+    """What it is assigned, or imports."""
+    types: list[Path] = field(default_factory=list)
+    """The types that it is declared to have, and so has the members of."""
+    omitted: set[str] = field(default_factory=set)
+    """The members of those that it lacks."""
+    returns: Path | None = None
+    product: "Definition | None" = None
+    """The object that a script's function puts together and returns."""
+    calls: list[Signature] = field(default_factory=list)
+    """The signatures that a script or a declaration gives it as a function."""
+    type_calls: list[Signature] = field(default_factory=list)
+    """Those that it has as a type, or by a type that is written out."""
+    is_of_instance: bool = False
+    """Whether it is a member of a script's instances, and not of their class."""
+    decorators: list[Path] = field(default_factory=list)
+    metaclass: Path | None = None
+    is_open: bool = False
+    """Whether it may have members that the source does not spell out."""
+    is_listed: bool = True
+    """Whether it is meant for callers, if its name is."""
 
     @property
     def symbol(self) -> Symbol:
@@ -109,6 +142,19 @@ class Definition:
     def is_callable(self) -> bool:
         return self.symbol.kind in CALLABLE_KINDS
 
+    @property
+    def is_accessor(self) -> bool:
+        """Whether it is the setter or the deleter of a Python property."""
+        return self.has_decorator("setter", "deleter")
+
+    @property
+    def origin(self) -> str:
+        """The dotted name of what it imports."""
+        return ".".join(self.value or ()).removeprefix(MODULE)
+
+    def has_decorator(self, *endings: str) -> bool:
+        return any(step.endswith(endings) for path in self.decorators for step in path)
+
 
 def read(file: File) -> Parsed:
     """Parse a file. One that a foreign bundle holds only in part is read from the bundle's graph instead."""
@@ -125,56 +171,17 @@ def read(file: File) -> Parsed:
     return Parsed(symbols, bases)
 
 
-def reachable_symbols(file: File, parsed: Parsed, dialect: Dialect) -> Iterator[Symbol]:
-    """Yield the symbols that are not local to a function, under the names by which they are reached."""
-    local: set[str] = set()
-    script = _main_guard_lines(file) if dialect is PYTHON else range(0)
-    attributes: list[Symbol] = []
-    for symbol in parsed.symbols:
-        parent = symbol.qualified_name.rpartition(SEPARATOR)[0]
-        if parent in local or symbol.kind in CALLABLE_KINDS:
-            local.add(symbol.qualified_name)
-        if parent not in local and symbol.start_line not in script:
-            yield _qualify_assignment(file, symbol) if dialect is ECMA else symbol
-            if symbol.name in _CONSTRUCTORS and parent and dialect in (PYTHON, ECMA):
-                attributes += _instance_attributes(file, symbol, parent)
-    yield from attributes
-    if dialect is ECMA:
-        yield from _top_level_assignments(file)
+def new_definition(
+    file: File, module: str, dialect: Dialect, kind: str, name: str, node: Node, owner: Definition | None, doc: str
+) -> Definition:
+    """Build the definition that a node of a syntax tree spans."""
+    qualified_name = f"{owner.name}{SEPARATOR}{name}" if owner else name
+    (start_row, start_column), (end_row, end_column) = node.start_point, node.end_point
+    lines = start_row + 1, max(start_row + 1, end_row + bool(end_column))
+    symbol = Symbol(kind, name, qualified_name, file.document.path, *lines, start_column, end_column, None, doc or None)
+    return Definition(qualified_name, module, dialect, [Part(file, symbol, is_exact=True)], owner=owner)
 
 
-def _main_guard_lines(file: File) -> range:
-    """Return the lines under the `__main__` guard, which run only when the file is a program."""
-    text = file.document.text
-    guarded = _MAIN_GUARD.search(text)
-    return range(*(text.count("\n", 0, at) + 2 for at in guarded.span())) if guarded else range(0)
-
-
-def _qualify_assignment(file: File, symbol: Symbol) -> Symbol:
-    """Qualify a symbol by its assignment: `Pump.prototype.start = function` defines `Pump::start`."""
-    symbol = symbol._replace(docstring=symbol.docstring or _comment_above(file, symbol.start_line))
-    if (assigned := _ASSIGNED.match(symbol.signature or "")) and assigned[1] not in ("exports", "module", "this"):
-        return symbol._replace(qualified_name=f"{assigned[1]}{SEPARATOR}{symbol.name}")
-    return symbol
-
-
-def _instance_attributes(file: File, constructor: Symbol, owner: str) -> Iterator[Symbol]:
-    for row, line in enumerate(
-        file.document.lines[constructor.start_line - 1 : constructor.end_line], constructor.start_line
-    ):
-        if found := _OWN_ATTRIBUTE.match(line):
-            yield Symbol(ATTRIBUTE, found[1], f"{owner}{SEPARATOR}{found[1]}", constructor.file, row, row)
-
-
-def _top_level_assignments(file: File) -> Iterator[Symbol]:
-    for row, line in enumerate(file.document.lines, 1):
-        if (found := _ASSIGNED.match(line)) and found[1] != "module":
-            name = found[2] if found[1] == "exports" else f"{found[1]}{SEPARATOR}{found[2]}"
-            yield Symbol(ATTRIBUTE, found[2], name, file.document.path, row, row, docstring=_comment_above(file, row))
-
-
-def _comment_above(file: File, row: int) -> str:
-    """Return the block comment before that line. Scripts often leave a blank line between the two."""
-    above = "\n".join(file.document.lines[max(0, row - 1 - MAX_COMMENT_LINES) : row - 1]).rstrip()
-    comment = above.removesuffix("*/").rpartition("/*")[2] if above.endswith("*/") else ""
-    return "\n".join(line.lstrip("* \t") for line in comment.split("\n"))
+def imported(module: str, *names: str) -> Path:
+    """Return the path that starts at an imported module, as the import writes it."""
+    return (MODULE + module, *names)

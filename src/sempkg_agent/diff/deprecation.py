@@ -1,9 +1,8 @@
 """Detecting deprecations in decorators, documentation tags and warning calls."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
-from inspect import cleandoc
 from textwrap import shorten
 from typing import NamedTuple
 
@@ -23,6 +22,9 @@ _TAG = re.compile(
     r"^([ \t]*)(?:\.\. deprecated::|[@\\]deprecated\b|:deprecated:|Deprecated[:.])(.*(?:\n.*\S.*){0,3})", re.MULTILINE
 )
 _DELIMITERS = re.compile(r"""^f?["'`]|["'`]$|(["'])\s*\+?\s*f?\1|(?<= )["']\s+f?["']""")
+_ESCAPE = re.compile(r"""\\(["'`\\nt])""")
+_GUARDS = dict(zip("\"'`\\", "\1\2\3\4", strict=True))  # so that an escaped quote is not taken for a delimiter
+_UNGUARDS = {ord(guard): character for character, guard in _GUARDS.items()}
 _WARNS = re.compile(r"(?i)\w*warn\w*|trigger_error|_*deprecate(?:d|_?call)?|trigger_deprecation")
 _WARNING = re.compile(r"(?i)deprecat|RemovedIn\w+Warning")
 
@@ -37,11 +39,8 @@ class Notice(NamedTuple):
     """Whether every use is deprecated, and not only one argument or case."""
 
 
-def new_notice(old: Definition | None, new: Definition) -> Notice | None:
-    """Return a notice that `new` has and `old` lacked, preferring one that covers every use."""
-    if not (now := list(notices(new))):
-        return None
-    before = list(notices(old)) if old else []
+def new_notice(before: Sequence[Notice], now: Sequence[Notice]) -> Notice | None:
+    """Return a notice that a definition has `now` and lacked `before`, preferring one that covers every use."""
     if any(notice.is_total for notice in before):
         return None
     reasons = [notice.reason for notice in before]
@@ -74,8 +73,8 @@ def warning_calls(part: Part, definition: Definition) -> Iterator[Notice]:
                     r"\b(?:if|unless)\b", line.partition(callee)[0]
                 )
                 message = next((each for each in split(arguments, ",") if each and each[0].startswith('"')), [])
-                reason = _DELIMITERS.sub("", render_tokens(message))
-                yield Notice(part, part.symbol.start_line + token.row, _shorten_reason(reason), is_total)
+                reason = _as_printed(render_tokens(message))
+                yield Notice(part, part.symbol.start_line + token.row, shorten_reason(reason), is_total)
         callee = token
 
 
@@ -89,29 +88,20 @@ def _marker_notices(part: Part, definition: Definition) -> Iterator[Notice]:
     if definition.dialect is C:
         head = part.code.partition("{")[0].replace(name, "")  # attributes may follow the parameters
     if mark := _MARK.search(head):
-        reason = re.search(r"""["'](.+?)["']\s*[,)]""", head[mark.end() :], re.DOTALL)
-        yield Notice(part, symbol.start_line, _shorten_reason(_DELIMITERS.sub("", reason[1]) if reason else ""), True)
-    for tag in _TAG.finditer(_documentation(part, definition)):
+        reason = re.search(r"""["'].+?(?<!\\)["'](?=\s*[,)])""", head[mark.end() :], re.DOTALL)
+        yield Notice(part, symbol.start_line, shorten_reason(_as_printed(reason[0]) if reason else ""), True)
+    for tag in _TAG.finditer(symbol.docstring or ""):
         row = part.code.count("\n", 0, max(part.code.find(tag[0].strip().partition("\n")[0]), 0))
         yield Notice(
-            part, symbol.start_line + row, _shorten_reason(re.sub(r"^[\s\d.]+|\n\s*@.*", " ", tag[2])), not tag[1]
+            part, symbol.start_line + row, shorten_reason(re.sub(r"^[\s\d.]+|\n\s*@.*", " ", tag[2])), not tag[1]
         )
 
 
-def _documentation(part: Part, definition: Definition) -> str:
-    """Return the whole docstring, of which the graph keeps only the beginning."""
-    kept = part.symbol.docstring or ""
-    if kept and definition.dialect is PYTHON:
-        return next(
-            (
-                cleandoc(t.written.strip().strip("r\"'"))
-                for t in tokens_of(part.code, definition.dialect)
-                if kept[:20] in t.written
-            ),
-            kept,
-        )
-    return kept
-
-
-def _shorten_reason(reason: str) -> str:
+def shorten_reason(reason: str) -> str:
     return shorten(reason[: 4 * MAX_REASON_CHARS], MAX_REASON_CHARS, placeholder=" …")
+
+
+def _as_printed(literals: str) -> str:
+    """Return the text of adjacent string literals, without their quotes and escapes."""
+    guarded = _ESCAPE.sub(lambda escape: _GUARDS.get(escape[1], " "), literals)
+    return _DELIMITERS.sub("", guarded).translate(_UNGUARDS)

@@ -8,17 +8,18 @@ from functools import cached_property
 from typing import get_args
 
 from sempkg_agent.bundles.bundle import Bundle
-from sempkg_agent.bundles.code.dialects import PYTHON, C, Dialect
+from sempkg_agent.bundles.code.dialects import ECMA, PYTHON, Dialect
 from sempkg_agent.bundles.code.languages import dialect_of, only_declares
-from sempkg_agent.bundles.code.symbols import Parsed
 from sempkg_agent.bundles.names import parse_version
 from sempkg_agent.contract.changes import Change, ChangeKind
-from sempkg_agent.diff import definitions, exports
+from sempkg_agent.diff import exports
 from sempkg_agent.diff.changelog import entries_between, is_changelog
 from sempkg_agent.diff.classify import changes_of
 from sempkg_agent.diff.files import File, changed_files, file_change, section_changes
 from sempkg_agent.diff.pairing import Pair, PairedCode, Pairing
 from sempkg_agent.diff.public_api import PublicApi
+from sempkg_agent.diff.resolver import Resolver
+from sempkg_agent.diff.symbol_api import SymbolApi
 from sempkg_agent.retrieval.roles import Role, role_of
 
 FEW_FILES = 100  # so many changed files are compared in a few seconds, even if only one symbol is asked for
@@ -26,7 +27,6 @@ MERGE_THRESHOLD = 8  # more than these, gone with one module, would bury the oth
 MAX_LISTED_NAMES = 100
 
 _KINDS = get_args(ChangeKind)
-_HEADER = re.compile(r"\.(?:h|hh|hpp|hxx|h\+\+)$", re.IGNORECASE)
 _IN_MANUAL = re.compile(r"(?:^|/)(?:docs?|documentation|manual)/.*\.(?:mdx?|rst|txt|html?)$", re.IGNORECASE)
 
 
@@ -41,7 +41,7 @@ class Differ:
         self.lock = threading.Lock()
         versions = parse_version(old.version), parse_version(new.version)
         self.is_downgrade = bool(versions[0] and versions[1] and versions[0] > versions[1])
-        self._parsed: dict[tuple[str, str], Parsed] = {}
+        self.resolvers = Resolver(old), Resolver(new)
 
     @cached_property
     def without_symbols(self) -> list[Bundle]:
@@ -69,9 +69,7 @@ class Differ:
     @cached_property
     def changes(self) -> list[Change]:
         """The changes of the code and of the changelog, sorted."""
-        changes = sort_changes([*_symbol_changes(self._all_code), *self.changelog])
-        self._parsed.clear()
-        return changes
+        return sort_changes([*_symbol_changes(self._all_code), *self.changelog])
 
     @cached_property
     def other_file_changes(self) -> list[Change]:
@@ -94,7 +92,7 @@ class Differ:
 
     @cached_property
     def _paths(self) -> list[dict[Dialect, list[str]]]:
-        return [_code_files(self.old), _code_files(self.new)]
+        return [resolver.files for resolver in self.resolvers]
 
     @cached_property
     def _all_code(self) -> list[PairedCode]:
@@ -118,43 +116,21 @@ class Differ:
         return self._code(dialect, near, names if dialect is PYTHON else None)
 
     def _code(self, dialect: Dialect, changed: list[FilePair], names: Collection[str] | None = None) -> PairedCode:
-        def public_api(side: int, bundle: Bundle) -> PublicApi:
-            own = {file.document.path for files in changed if (file := files[side])}
-            return PublicApi(bundle, dialect, self._paths[side].get(dialect, []), own, self._read)
+        paths = [{file.document.path for files in changed if (file := files[side])} for side in (0, 1)]
+        old, new = (self._api(side, dialect, paths[side]) for side in (0, 1))
+        keys = old.modules_to_compare(paths[0], names), new.modules_to_compare(paths[1], names)
+        return PairedCode(old, new, Pairing(old, new).pairs(keys, names))
 
-        old, new = public_api(0, self.old), public_api(1, self.new)
-        return PairedCode(old, new, Pairing(old, new).pairs(names))
-
-    def _read(self, file: File) -> Parsed:
-        """Parse a file. A file that is the same in both versions is parsed once."""
-        if not file.bundle.manifest.has_texts:
-            return definitions.read(file)
-        if (key := (file.document.path, file.document.text)) not in self._parsed:
-            self._parsed[key] = definitions.read(file)
-        return self._parsed[key]
+    def _api(self, side: int, dialect: Dialect, changed: set[str]) -> PublicApi:
+        resolver = self.resolvers[side]
+        if dialect in (PYTHON, ECMA) and self.old.manifest.has_texts and self.new.manifest.has_texts:
+            return resolver.python_api if dialect is PYTHON else resolver.ecma_api
+        return SymbolApi(resolver.bundle, dialect, resolver.files.get(dialect, []), changed)
 
 
 def sort_changes(changes: list[Change]) -> list[Change]:
-    """Sort changes: breaking ones first, then by kind."""
-    return sorted(changes, key=lambda change: (not change.breaking, _KINDS.index(change.kind)))
-
-
-def _code_files(bundle: Bundle) -> dict[Dialect, list[str]]:
-    """Return the files that define the API, by dialect.
-
-    Where C and C++ have headers, only those count. So does a Python package under `src/`.
-    """
-    files, paths = defaultdict[Dialect, list[str]](list), set(bundle.texts.paths)
-    for path in bundle.texts.paths:
-        dialect = dialect_of(path)
-        is_unreachable = dialect and dialect.module == "bundle" and exports.is_hidden(path)
-        if dialect and not is_unreachable and exports.is_package_file(path, paths):
-            files[dialect].append(path)
-    if headers := [path for path in files.get(C, ()) if _HEADER.search(path)]:
-        files[C] = headers
-    if any(path.startswith("src/") and path.endswith("/__init__.py") for path in files.get(PYTHON, ())):
-        files[PYTHON] = [path for path in files[PYTHON] if path.startswith("src/")]
-    return files
+    """Sort changes: breaking ones first, then those that may break, then by kind."""
+    return sorted(changes, key=lambda change: (not change.breaking, not change.maybe, _KINDS.index(change.kind)))
 
 
 def _other_files(bundle: Bundle) -> list[str]:
@@ -183,16 +159,16 @@ def _sort_key(found: tuple[int, Change]) -> tuple[int, str]:
 
 
 def _with_depth(code: PairedCode) -> Iterator[tuple[int, Change]]:
-    """Yield each change with the depth of its name, merging the many that an emptied module causes."""
-    emptied = defaultdict[tuple[str, str, str], list[Change]](list)
+    """Yield each change with the depth of its name, merging the many of a module that came or went."""
+    grouped = defaultdict[tuple[str, str, str], list[Change]](list)
     for pair in code.pairs:
         for change in () if pair.is_folded else changes_of(pair, code.old, code.new):
-            if change.breaking and change.kind in ("removed", "moved") and (module := _emptied_module(pair, code)):
-                target = code.new.label(pair.found_at.module) if pair.found_at else ""
-                emptied[module, change.kind, target].append(change)
+            if module := _whole_module(pair, change, code):
+                target = code.new.label(pair.found_at.module) if pair.found_at and change.kind == "moved" else ""
+                grouped[module, change.kind, target].append(change)
             else:
                 yield _depth(pair), change
-    for (module, _, target), changes in emptied.items():
+    for (module, _, target), changes in grouped.items():
         for change in [_merge_changes(module, target, changes)] if len(changes) > MERGE_THRESHOLD else changes:
             yield module.count(".") + 1, change
 
@@ -201,21 +177,25 @@ def _depth(pair: Pair) -> int:
     return _depth(pair.parent_pair) if pair.parent_pair else pair.names[0].count(".")
 
 
-def _emptied_module(pair: Pair, code: PairedCode) -> str | None:
-    """Return the Python module that the name was usually imported from, if it exports nothing any more."""
-    if code.old.dialect is not PYTHON or not pair.is_primary_name_lost:
+def _whole_module(pair: Pair, change: Change, code: PairedCode) -> str | None:
+    """Return the module that a name came or went with: a Python module that is emptied, or an npm subpath."""
+    if code.old.dialect is ECMA and change.kind == "added" and pair.found_at:
+        key, side, other = pair.found_at.module, code.new, code.old
+    elif change.breaking and change.kind in ("removed", "moved") and pair.lost:
+        key, side, other = pair.lost[0].module, code.old, code.new
+    else:
         return None
-    key = pair.lost[0].module
-    return None if code.new.exported(code.new.counterpart(key)) else code.old.label(key)
+    is_named = change.name.startswith(f"{side.label(key)}.")
+    return side.label(key) if is_named and not other.exported(other.counterpart(key)) else None
 
 
 def _merge_changes(module: str, target: str, changes: list[Change]) -> Change:
     names = [f"`{change.name.removeprefix(f'{module}.')}`" for change in changes]
-    outcome = f"moved to `{target}`" if target else "were removed"
+    outcome = f"moved to `{target}`" if target else f"were {changes[0].kind}"
     listed = ", ".join([*names[:MAX_LISTED_NAMES], "…"][: len(names)])
-    return changes[0].model_copy(
-        update={"name": module, "summary": f"{len(names)} names of `{module}` {outcome}: {listed}."}
-    )
+    summary = f"{len(names)} names of `{module}` {outcome}: {listed}."
+    every_name = tuple(name for change in changes for name in change.names or [change.name])
+    return changes[0].model_copy(update={"name": module, "summary": summary, "names": every_name})
 
 
 def _is_in_typings(change: Change) -> bool:

@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from itertools import pairwise
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from sempkg_agent.bundles.bundle import Bundle
@@ -17,6 +18,7 @@ from sempkg_agent.retrieval.evidence import excerpt_of
 CITED_LINES = 15  # enough to know a definition or a paragraph by
 
 _LAYOUT = re.compile(r"(?:^|(?<=/))src/(?:main/(?:java|kotlin|scala)/)?|^lib/")
+_PYTHON_ROOTS = frozenset({"src", "lib", "python", "source"})
 
 _CONTENT_TOKEN = re.compile(r"[^\W_]+|[<>]=?|[%+]")  # not the marks of a rule, a table or emphasis
 
@@ -38,6 +40,18 @@ class File(NamedTuple):
 def strip_layout(path: str) -> str:
     """Strip a layout folder such as `src/`, so that a path is the same with or without it."""
     return _LAYOUT.sub("", path, count=1)
+
+
+def python_module_name(key: str, paths: Container[str]) -> str:
+    """Return the dotted name of the Python module whose path without the suffix is `key`.
+
+    A bundle holds no empty file, so a folder may be a package though `paths` lacks its `__init__.py`.
+    """
+    path = PurePosixPath(key)
+    packages = [folder for folder in (path, *path.parents) if f"{folder}/__init__.py" in paths]
+    root = packages[-1].parent if packages else None
+    is_root = root is not None and (root.name in _PYTHON_ROOTS or not root.name.isidentifier())
+    return (str(path.relative_to(root)) if root and is_root else strip_layout(key)).replace("/", ".")
 
 
 def changed_files(

@@ -1,14 +1,15 @@
-"""A module's definitions, and those of its names that are public."""
+"""A module's definitions and public names, from the symbols that any parsed language gives."""
 
 import re
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from sempkg_agent.bundles.code.dialects import ECMA, PYTHON, RUST, C, Dialect
+from sempkg_agent.bundles.code.dialects import ECMA, RUST, C, Dialect
 from sempkg_agent.bundles.code.languages import language_of
-from sempkg_agent.bundles.code.symbols import SEPARATOR, Import, Parsed
+from sempkg_agent.bundles.code.symbols import CALLABLE_KINDS, SEPARATOR, Import, Parsed, Symbol
 from sempkg_agent.diff import exports
-from sempkg_agent.diff.definitions import ATTRIBUTE, INHERITS, SCOPES, Definition, Part, reachable_symbols
+from sempkg_agent.diff.definitions import INHERITS, SCOPES, Definition, Part
 from sempkg_agent.diff.files import File
 
 
@@ -20,10 +21,9 @@ class Module:
         self.dialect = dialect
         self.files = [file for file, _ in files]
         self.imports: list[Import] = [entry for _, parsed in files for entry in parsed.imports]
-        self.imports += exports.ecma_star_exports(self.files[0].document) if dialect is ECMA else []
         self.definitions: dict[str, Definition] = {}
         for file, parsed in files:
-            for symbol in reachable_symbols(file, parsed, dialect):
+            for symbol in _reachable_symbols(parsed):
                 self._add(Part(file, symbol))
             for reference in parsed.references:
                 if reference.kind in INHERITS and (subclass := self.definitions.get(reference.scope)):
@@ -45,47 +45,42 @@ class Module:
         }
 
     @cached_property
-    def exports(self) -> dict[str, str]:
-        """Each public name, with the name that it has within the module."""
-        visible = [
-            each
-            for each in self.top_level.values()
-            if all(map(exports.is_visible, (each, *each.owners))) or self.dialect is ECMA
-        ]
-        document = self.files[0].document
+    def exports(self) -> list[str]:
+        """The public names."""
+        visible = [each for each in self.top_level.values() if all(map(exports.is_visible, (each, *each.owners)))]
         if self.dialect is ECMA:
-            exported = exports.ecma_exports(document, visible)
-            return exported | {e.alias: e.name for e in self.imports if e.name and not e.module}  # the default
-        names = [each.name for each in visible]
-        if self.dialect is PYTHON:
-            listed, is_all = exports.python_all(document.text)
-            names = listed if is_all else names + listed
-        return {name: name for name in [*names, *(entry.alias for entry in self.reexports if entry.alias != "*")]}
+            visible = [each for each in visible if _has_export_keyword(each)] or visible
+        return [*(each.name for each in visible), *(entry.alias for entry in self.reexports if entry.alias != "*")]
 
     @cached_property
     def reexports(self) -> list[Import]:
         """The imports that are public by the way they are written, `*` among them."""
-        document = self.files[0].document
-        if self.dialect is PYTHON:
-            if exports.python_all(document.text)[1]:
-                return []
-            return [e for e in exports.python_reexports(document, self.imports) if not e.alias.startswith("_")]
-        if self.dialect is RUST:
-            spans = [found.span() for found in re.finditer(r"^pub use\b[^;]*", document.text, re.MULTILINE)]
-            rows = [range(*(document.text.count("\n", 0, at) + n for n, at in enumerate(span, 1))) for span in spans]
-            return [entry for entry in self.imports if any(entry.line in each for each in rows)]
-        return [entry for entry in self.imports if entry.alias == "*" and self.dialect is ECMA]
+        if self.dialect is not RUST:
+            return []
+        text = self.files[0].document.text
+        spans = [found.span() for found in re.finditer(r"^pub use\b[^;]*", text, re.MULTILINE)]
+        rows = [range(*(text.count("\n", 0, at) + n for n, at in enumerate(span, 1))) for span in spans]
+        return [entry for entry in self.imports if any(entry.line in each for each in rows)]
 
     def _add(self, part: Part) -> None:
         name = part.symbol.qualified_name
-        if name not in self.definitions or (part.symbol.kind == ATTRIBUTE and self._is_imported(name)):
-            self.definitions[name] = Definition(name, self.key, self.dialect, [part])
-        elif part.symbol.kind != ATTRIBUTE:
-            self.definitions[name].parts.append(part)
+        self.definitions.setdefault(name, Definition(name, self.key, self.dialect, [])).parts.append(part)
 
-    def _is_imported(self, name: str) -> bool:
-        """Return whether a script imports `name`. `exports.a = wrapped(a)` is not the `a` that the script requires."""
-        return self.dialect is ECMA and any(entry.alias == name and entry.module for entry in self.imports)
+
+def _reachable_symbols(parsed: Parsed) -> Iterator[Symbol]:
+    """Yield the symbols that are not local to a function."""
+    local: set[str] = set()
+    for symbol in parsed.symbols:
+        parent = symbol.qualified_name.rpartition(SEPARATOR)[0]
+        if parent in local or symbol.kind in CALLABLE_KINDS:
+            local.add(symbol.qualified_name)
+        if parent not in local:
+            yield symbol
+
+
+def _has_export_keyword(definition: Definition) -> bool:
+    line = definition.symbol.start_line
+    return bool(re.match(r"\s*export\s|.*\bexports\b", definition.file.document.excerpt(line, line)))
 
 
 def _is_out_of_line(part: Part) -> bool:

@@ -1,18 +1,17 @@
 """Matching the definitions of two versions through the names that callers use."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from sempkg_agent.bundles.code.dialects import ECMA, PYTHON
-from sempkg_agent.bundles.code.languages import language_of
+from sempkg_agent.bundles.code.dialects import PYTHON
 from sempkg_agent.bundles.code.symbols import SEPARATOR
 from sempkg_agent.diff import exports
 from sempkg_agent.diff.definitions import IMPORTED, Definition
-from sempkg_agent.diff.modules import module_key
-from sempkg_agent.diff.public_api import PublicApi
+from sempkg_agent.diff.linked_api import LinkedApi
+from sempkg_agent.diff.public_api import PublicApi, Target
 
 SIMILARITY_THRESHOLD = (
     0.3  # the share of words that two definitions of one name must have in common to be the same symbol
@@ -41,7 +40,10 @@ class Pair:
     """The old names that no longer work."""
     found_at: Name | None = None
     """Its primary name in the new version."""
-    is_primary_name_lost: bool = False
+    kept: list[Name] = field(default_factory=list)
+    """The old names that still work."""
+    member_name: str = ""
+    """Its name within its parent."""
     is_public: bool = True
     """If not, none of its changes is breaking."""
     subclasses: list[str] = field(default_factory=list)
@@ -70,24 +72,28 @@ class Pairing:
         self._new_by_name: dict[str, list[Definition]] = {}
         self._matched: set[Definition] = set()
 
-    def pairs(self, only: Collection[str] | None = None) -> list[Pair]:
-        """Return the pairs of public definitions and their members. `only` limits them to exports of these names."""
-        keys = _modules_to_read(self.old, only), _modules_to_read(self.new, only)
+    def pairs(self, keys: tuple[set[str], set[str]], only: Collection[str] | None = None) -> list[Pair]:
+        """Return the pairs of public definitions and their members, in the modules that either side's `keys` name.
+
+        `only` limits them to exports of these names.
+        """
         before = _public_definitions(self.old, {*keys[0], *map(self.old.counterpart, keys[1])}, only)
         after = _public_definitions(self.new, {*keys[1], *map(self.new.counterpart, keys[0])}, only)
         added = {now: names for now, names in after.items() if not any(_exists(self.old, name) for name in names)}
         for now in after:
             for each in (now, *now.members.values()):
                 self._new_by_name.setdefault(each.symbol.name, []).append(each)
-        top_level = [pair for was, names in before.items() if (pair := self._pair_old(was, names, after, added))]
+        top_level = [pair for was, names in before.items() for pair in self._pair_old(was, names, after, added)]
         self._matched.update(pair.new for pair in top_level if pair.new)
+        top_level += [
+            Pair(None, now, _labels(self.new, now, names), found_at=names[0])
+            for now, names in added.items()
+            if now not in self._matched
+        ]
+        self._pairs = {(pair.old, pair.new, False): pair for pair in top_level}
         for pair in top_level:
             self._add_members(pair, 0)
-        for now, names in added.items():
-            if now not in self._matched:
-                top_level.append(pair := Pair(None, now, _labels(self.new, now, names)))
-                self._add_members(pair, 0)
-        members = [pair for pair in self._pairs.values() if pair.old or pair.new not in self._matched]
+        members = [p for p in self._pairs.values() if p.parent_pair and (p.old or p.new not in self._matched)]
         for pair in members:
             was_inherited = pair.parent_pair and pair.old and pair.old.owner is not pair.parent_pair.old
             is_own = pair.parent_pair and pair.new and pair.new.owner is pair.parent_pair.new
@@ -101,25 +107,35 @@ class Pairing:
         names: list[Name],
         after: dict[Definition, list[Name]],
         added: dict[Definition, list[Name]],
-    ) -> Pair | None:
-        found = {name: self.new.find(self.new.counterpart(name.module), name.name) for name in names}
-        now = next(filter(None, found.values()), None)
-        if isinstance(now, str):
-            return None  # a module now has its name
+    ) -> Iterator[Pair]:
+        """Yield a pair for each definition that the old names of one now lead to. The first has the lost names."""
+        found: dict[Target | None, list[Name]] = {}
+        for name in names:
+            place = self.new.counterpart(name.module), name.name
+            # A CommonJS module stands in for its own default export, but cannot be called.
+            now_there = self.new.find(*place) or (
+                None if was.calls or was.symbol.kind == "class" else self.new.member(*place)
+            )
+            found.setdefault(now_there, []).append(name)
+        lost = found.pop(None, [])
+        # A module that now has the name is not compared with it.
+        successors: dict[Definition | None, list[Name]] = {
+            now: kept for now, kept in found.items() if isinstance(now, Definition)
+        }
+        if lost and not successors:
+            successors[self._find_elsewhere(was, added)] = []
+        for now, kept in successors.items():
+            found_at = after.get(now, [Name(now.module, now.name)])[0] if now else None
+            yield Pair(was, now, _labels(self.old, was, [*kept, *lost]), None, lost, found_at, kept)
+            lost = []
+
+    def _find_elsewhere(self, was: Definition, added: Collection[Definition]) -> Definition | None:
+        """Return what became of a definition that has lost all its names."""
         original = Name(self.new.counterpart(was.module), was.name)
-        if (
-            not now
-            and self.new.is_public(original.module)
-            and isinstance(stayed := self.new.find(*original), Definition)
-        ):
-            now = stayed
-        now = now or self._find_moved(
-            was, [each for each in self._new_by_name.get(was.symbol.name, ()) if each in added or each.owner]
-        )
-        lost = [name for name in names if not found[name]]
-        found_at = after.get(now, [Name(now.module, now.name)])[0] if now else None
-        is_public = self.old.is_entry_point(names[0].module)
-        return Pair(was, now, _labels(self.old, was, names), None, lost, found_at, not found[names[0]], is_public)
+        if self.new.is_public(original.module) and isinstance(stayed := self.new.find(*original), Definition):
+            return stayed
+        namesakes = self._new_by_name.get(was.symbol.name, ())
+        return self._find_moved(was, [each for each in namesakes if each in added or each.owner])
 
     def _find_moved(self, was: Definition, candidates: list[Definition]) -> Definition | None:
         """Return the most similar candidate of the same name, taken to be the symbol in another module."""
@@ -134,8 +150,14 @@ class Pairing:
         return best if best and similarities[best] >= SIMILARITY_THRESHOLD else None
 
     def _add_members(self, parent_pair: Pair, depth: int) -> None:
-        old, new = parent_pair.old, parent_pair.new
-        if depth > MAX_NESTING or (old and new and any(d.symbol.kind == IMPORTED or _is_alias(d) for d in (old, new))):
+        old, new = (
+            each and side.follow(each) for side, each in ((self.old, parent_pair.old), (self.new, parent_pair.new))
+        )
+        if (
+            depth > MAX_NESTING
+            or (depth and not _holds_names(old or new))
+            or (old and new and self._is_opaque(old, new))
+        ):
             return
         is_folded = not (old and new)
         before, after = (
@@ -144,45 +166,52 @@ class Pairing:
         )
         for name in {**before, **after}:
             was, now = before.get(name), after.get(name)
-            if old and new and self.old.dialect not in (PYTHON, ECMA):  # a type's methods may stand in any file
-                was, now = was or _find_member(self.old, old, name), now or _find_member(self.new, new, name)
-                self._matched.update([now] if was and now and was.name == now.name else [])
+            if old and new:
+                was, now = was or self._unlisted(self.old, old, name), now or self._unlisted(self.new, new, name)
+                self._matched.update([now] if was and now and was.name == now.name and now.owner is not new else [])
             names = [f"{each}.{name}" for each in parent_pair.names]
             if not (pair := self._pairs.get((was, now, is_folded))):
-                pair = self._pairs[was, now, is_folded] = Pair(
-                    was, now, names, parent_pair, is_public=parent_pair.is_public
-                )
+                pair = self._pairs[was, now, is_folded] = Pair(was, now, names, parent_pair, member_name=name)
                 self._add_members(pair, depth + 1)
-            elif (was and was.owner is old) or (now and not was and now.owner is new):
-                pair.names, pair.parent_pair = names + pair.names, parent_pair
+            elif pair.parent_pair and _is_nearer(parent_pair, pair.parent_pair, was or now):
+                pair.names, pair.parent_pair, pair.member_name = names + pair.names, parent_pair, name
             else:
                 pair.names += names
-            pair.is_public |= parent_pair.is_public
+
+    def _is_opaque(self, old: Definition, new: Definition) -> bool:
+        """Return whether either stands for something whose members are not known."""
+        if isinstance(self.old, LinkedApi):
+            return self.old.dialect is PYTHON and not old.symbol.kind == new.symbol.kind == "class"
+        return any(each.symbol.kind == IMPORTED or _is_alias(each) for each in (old, new))
+
+    @staticmethod
+    def _unlisted(api: PublicApi, owner: Definition, name: str) -> Definition | None:
+        """Find a member that `members` leaves out: one from outside the bundle, or a method in another file."""
+        if isinstance(api, LinkedApi):
+            return found if isinstance(found := api.member(owner, name), Definition) else None
+        qualified_name = f"{owner.name}{SEPARATOR}{name}"
+        same = (each for each in api.named(name) if each.name == qualified_name and exports.is_visible(each))
+        return next((each for each in same if api.dialect.module == "file" or each.module == owner.module), None)
 
 
-def _modules_to_read(api: PublicApi, only: Collection[str] | None) -> set[str]:
-    """Return the modules that changed, and those that may re-export what a hidden one defines."""
-    dialect = api.dialect
-    keys = {module_key(path, dialect) for path in api.changed}
-    if not keys or dialect.module != "file":
-        return keys
-    hidden = sorted(re.escape(PurePosixPath(key).name.removesuffix(".d")) for key in keys if not api.is_public(key))
-    leads_to_hidden = re.compile(rf"\b(?:{'|'.join(hidden)})\b") if hidden else None
-    for path in api.paths:
-        language = language_of(path)
-        is_package_index = language and PurePosixPath(path).name.partition(".")[0] in language.family.folder_files
-        if is_package_index or leads_to_hidden:
-            text = api.bundle.document(path).text
-            is_relevant = only is None or "import *" in text or any(name in text for name in only)
-            if is_relevant and (is_package_index or (leads_to_hidden and leads_to_hidden.search(text))):
-                keys.add(module_key(path, dialect))
-    return keys
+def _holds_names(member: Definition | None) -> bool:
+    """Return whether a member's own members are compared. Those of a field belong to its type."""
+    return bool(member and not (member.types and member.symbol.kind in ("property", "method")))
+
+
+def _is_nearer(parent: Pair, other: Pair, member: Definition | None) -> bool:
+    """Return whether a member is better named after `parent`: that still has its name, and defines it."""
+
+    def rank(pair: Pair) -> tuple[bool, bool]:
+        return bool(pair.kept or not pair.lost), bool(member and member.owner in (pair.old, pair.new))
+
+    return rank(parent) > rank(other)
 
 
 def _public_definitions(api: PublicApi, keys: set[str], only: Collection[str] | None) -> dict[Definition, list[Name]]:
     """Map each public definition to its names, the one nearest to the package's root first."""
     public: dict[Definition, list[Name]] = {}
-    for key in sorted(filter(api.is_public, keys), key=lambda k: (not api.is_entry_point(k), k.count("/"), k)):
+    for key in sorted(filter(api.is_public, keys), key=lambda key: (key.count("/"), key)):
         names = (name for name in api.exported(key) if only is None or name in only)
         for name in sorted(names, key=lambda name: name == "default"):
             if isinstance(found := api.find(key, name), Definition) and _is_of_public_type(api, found):
@@ -207,13 +236,6 @@ def _exists(api: PublicApi, name: Name) -> bool:
     return found is not None and not is_incidental
 
 
-def _find_member(api: PublicApi, owner: Definition, name: str) -> Definition | None:
-    """Find a member of `owner` in any file."""
-    qualified_name = f"{owner.name}{SEPARATOR}{name}"
-    found = (each for each in api.named(name) if each.name == qualified_name and exports.is_visible(each))
-    return next((each for each in found if api.dialect.module == "file" or each.module == owner.module), None)
-
-
 def _is_alias(definition: Definition) -> bool:
     """Return whether it stands for something whose members it does not list, or not all."""
     if definition.symbol.kind == "type_alias":
@@ -221,9 +243,15 @@ def _is_alias(definition: Definition) -> bool:
     return definition.is_value and not definition.members
 
 
+def label_of(api: PublicApi, definition: Definition, name: Name) -> str:
+    """Return an exported name as a caller writes it. A default export goes by its own name."""
+    is_anonymous = definition.name in ("default", "exports")
+    own = PurePosixPath(definition.module).name.partition(".")[0] if is_anonymous else definition.name
+    return api.label(name.module, own if name.name == "default" else name.name)
+
+
 def _labels(api: PublicApi, definition: Definition, names: list[Name]) -> list[str]:
-    own = PurePosixPath(definition.module).name if definition.name == "exports" else definition.name
-    labels = [api.label(key, own if name in ("default", "exports") else name) for key, name in names]
+    labels = [label_of(api, definition, name) for name in names]
     return list(dict.fromkeys([*labels, api.label(definition.module, definition.name)]))
 
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from typing import NamedTuple
 
-from sempkg_agent.bundles.code.dialects import Dialect
+from sempkg_agent.bundles.code.dialects import ECMA, Dialect
+from sempkg_agent.diff.binding import Bound, bind, bind_any
 from sempkg_agent.diff.signatures import KEYWORDS, REST, Parameter, Signature
 from sempkg_agent.diff.tokens import render_tokens
 
@@ -22,6 +23,8 @@ class Difference(NamedTuple):
     clause: str
     breaking: bool = False
     is_annotation: bool = False
+    maybe: bool = False
+    """Whether it may break callers, which only running the code would tell."""
 
 
 def quote_code(code: str) -> str:
@@ -31,22 +34,29 @@ def quote_code(code: str) -> str:
 
 def compare_overloads(old: Sequence[Signature], new: Sequence[Signature], dialect: Dialect) -> list[Difference]:
     """Compare two sets of overloads. A removed one breaks nothing while another accepts its calls."""
+    found = (
+        list(compare_signatures(old[0], new[0], dialect))
+        if len(old) == len(new) == 1
+        else _compare_sets(old, new, dialect)
+    )
+    if all(each.is_checked for each in (*old, *new)):
+        return found
+    # A plain script takes any call, and may tell its forms apart in its body.
+    return [each._replace(breaking=False, maybe=each.breaking or each.maybe) for each in found]
+
+
+def _compare_sets(old: Sequence[Signature], new: Sequence[Signature], dialect: Dialect) -> list[Difference]:
     removed, added = [each for each in old if each not in new], [each for each in new if each not in old]
-    if len(old) == len(new) == 1:
-        return list(compare_signatures(old[0], new[0], dialect))
     differences = []
     for was in removed[:MAX_OVERLOADS]:
         tried = [(list(compare_signatures(was, now, dialect)), now) for now in [*added, *new][:MAX_OVERLOADS]]
         found, now = min(tried, key=lambda trial: (any(each.breaking for each in trial[0]), len(trial[0])))
-        if (
-            not any(each.breaking for each in found)
-            or now.parameters == was.parameters
-            or (removed, added) == ([was], [now])
-        ):
+        is_served = not any(each.breaking for each in found) or now.parameters == was.parameters
+        if not is_served and not dialect.enforces_types and _arities_covered(was, new):
+            differences.append(Difference(f"the overload {quote_code(was.written)} was split"))
+        elif is_served or (removed, added) == ([was], [now]):
             differences += found
             added = [each for each in added if each is not now]
-        elif not dialect.enforces_types and _arities_covered(was, new):
-            differences.append(Difference(f"the overload {quote_code(was.written)} was split"))
         else:
             differences.append(Difference(f"the overload {quote_code(was.written)} was removed", breaking=True))
     return list(
@@ -63,9 +73,7 @@ def compare_signatures(old: Signature, new: Signature, dialect: Dialect) -> Iter
     pairs = _pair_parameters(old.parameters, new.parameters)
     for was, now in pairs:
         yield from _compare_parameter(was, now, dialect) if now else ()
-    yield from _removed_and_added(
-        [was for was, now in pairs if not now], new.parameters, [now for _, now in pairs if now]
-    )
+    yield from _removed_and_added([was for was, now in pairs if not now], new, [now for _, now in pairs if now])
     before, after = _positional(old.parameters), _positional(new.parameters)
     shifted = [
         now for was, now in pairs if now and was in before and now in after and before.index(was) != after.index(now)
@@ -104,7 +112,11 @@ def _compare_parameter(old: Parameter, new: Parameter, dialect: Dialect) -> Iter
     if old.name != new.name and old.type != old.name and new.type != new.name:
         is_plain = old.is_required or get_close_matches(old.name, [new.name])
         caveat = "" if is_plain else ", or replaced by it"
-        yield Difference(f"the parameter {_display_name(old)} was renamed to {name}{caveat}", old.by_name)
+        yield Difference(
+            f"the parameter {_display_name(old)} was renamed to {name}{caveat}",
+            old.by_name,
+            is_annotation=dialect is ECMA,
+        )
     if old.by_position and not new.by_position:
         yield Difference(f"{name} is now keyword-only", breaking=True)
     if old.by_name and not new.by_name:
@@ -118,20 +130,19 @@ def _compare_parameter(old: Parameter, new: Parameter, dialect: Dialect) -> Iter
         yield type_difference(f"the type of {name}", old.type, new.type, dialect)
 
 
-def _removed_and_added(
-    removed: list[Parameter], new: Sequence[Parameter], kept: list[Parameter]
-) -> Iterator[Difference]:
+def _removed_and_added(removed: list[Parameter], new: Signature, kept: list[Parameter]) -> Iterator[Difference]:
     """Yield the removed and added parameters.
 
     Parameters that take the place of `*args` or `**kwargs` are taken to spell out what those passed on.
     """
-    added = [now for now in new if not any(now is other for other in kept)]
+    added = [now for now in new.parameters if not any(now is other for other in kept)]
     spelled_out = [now for now in added if any(_absorbs(was, now) for was in removed)]
     replaced = [was for was in removed if spelled_out and was.name in (REST, KEYWORDS)]
     yield from (_removal(was, new) for was in removed if was not in replaced)
     if replaced:
         yield Difference(
-            f"{' and '.join(map(_display_name, replaced))} gave way to {', '.join(map(_display_name, spelled_out))}"
+            f"{' and '.join(map(_display_name, replaced))} gave way to {', '.join(map(_display_name, spelled_out))}",
+            maybe=True,
         )
     for now in added:
         if now not in spelled_out:
@@ -139,12 +150,15 @@ def _removed_and_added(
             yield Difference(f"the {need} parameter {_display_name(now)} was added", now.is_required)
 
 
-def _removal(old: Parameter, new: Sequence[Parameter]) -> Difference:
-    new_names = {each.name for each in new}
+def _removal(old: Parameter, new: Signature) -> Difference:
+    name, new_names = _display_name(old), {each.name for each in new.parameters}
+    if old.by_name and old.name in new.refused:
+        message = new.refused[old.name]
+        return Difference(f"the parameter {name} now raises an error" + f": “{message}”" * bool(message), breaking=True)
     is_absorbed = (REST in new_names or not old.by_position) and (KEYWORDS in new_names or not old.by_name)
     if is_absorbed and (old.by_position or old.by_name) and old.name != REST:
-        return Difference(f"the parameter {_display_name(old)} is now among the remaining arguments")
-    return Difference(f"the parameter {_display_name(old)} was removed", breaking=True)
+        return Difference(f"the parameter {name} is now among the remaining arguments", maybe=old.by_name)
+    return Difference(f"the parameter {name} was removed", breaking=True)
 
 
 def _default_changed(old: Parameter, new: Parameter) -> bool:
@@ -163,11 +177,8 @@ def _absorbs(variadic: Parameter, parameter: Parameter) -> bool:
 
 def _arities_covered(old: Signature, overloads: Sequence[Signature]) -> bool:
     """Return whether some overload takes each number of arguments that `old` took."""
-
-    def counts(signature: Signature) -> range:
-        return range(sum(each.is_required for each in signature.parameters), len(signature.parameters) + 1)
-
-    return all(any(count in counts(each) for each in overloads) for count in counts(old))
+    counts = (count for count in range(len(old.parameters) + 1) if isinstance(bind(old, count), Bound))
+    return all(isinstance(bind_any(overloads, count), Bound) for count in counts)
 
 
 def _positional(parameters: Sequence[Parameter]) -> list[Parameter]:

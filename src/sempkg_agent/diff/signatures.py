@@ -1,7 +1,7 @@
 """Parsing the signature or value of a definition, in any of the languages."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import chain, takewhile
 
@@ -43,7 +43,10 @@ class Signature:
     words: frozenset[str] = frozenset()
     """Those before its name that change how it is used, such as `async` or `property`."""
     written: str = field(default="", compare=False)
-    last_row: int = field(default=0, compare=False)
+    refused: Mapping[str, str] = field(default_factory=dict, compare=False)
+    """The keywords that `**` takes only for the body to raise an error, each with its message."""
+    is_checked: bool = field(default=True, compare=False)
+    """Whether anything holds callers to it. In plain JavaScript every call binds."""
 
 
 def read_signature(
@@ -56,7 +59,6 @@ def read_signature(
     tokens = tokens_of(code.replace(f"({name})", f" {name}", 1) if dialect is C else code, dialect)
     before, named = _up_to_name(tokens, name)
     between, listed, tokens = _parameter_list(tokens, named, dialect)
-    last_row = max(token.row for token in (named, *listed))
     after = list(takewhile(lambda token: _is_in_head(token, dialect), _collapse_brackets(tokens, dialect)))
     returns = _type_before(before) if dialect.type_comes_first else after
     if returns and set(returns) <= _NOT_TYPES:  # a constructor has only modifiers before its name
@@ -69,7 +71,7 @@ def read_signature(
         _go_result_type(after) if dialect is GO else _normalize_type(returns, dialect),
         _usage_modifiers([*before, *between], dialect),
         f"{name}({render_tokens(listed)})",
-        last_row + 1,
+        is_checked=is_typed,
     )
 
 

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 from difflib import unified_diff
 
+from sempkg_agent.bundles.code.dialects import PYTHON
 from sempkg_agent.contract.changes import Change
 from sempkg_agent.diff.classify import changes_of, make_change
 from sempkg_agent.diff.definitions import Definition
 from sempkg_agent.diff.differ import Differ, sort_changes
-from sempkg_agent.diff.pairing import Pair, PairedCode
+from sempkg_agent.diff.pairing import Name, Pair, PairedCode
 from sempkg_agent.diff.public_api import PublicApi
 from sempkg_agent.diff.tokens import tokens_of
 
@@ -45,7 +46,19 @@ def _pairs_named(code: PairedCode, words: list[str]) -> list[Pair]:
     named = [(pair, name) for pair in code.pairs for name in pair.names if name.endswith(words[-1])]
     exact = [pair for pair, name in named if f".{name}".endswith(ending)]
     public = exact or [pair for pair, name in named if _matches_name(words, name, pair.old or pair.new)]
-    return list(dict.fromkeys(public)) or list(_any_named(code.old, code.new, words))
+    return list(dict.fromkeys(public)) or list(_any_named(code.old, code.new, words)) or _served(code, words)
+
+
+def _served(code: PairedCode, words: list[str]) -> list[Pair]:
+    """Return the pair of a name that no file defines, but that a Python module's `__getattr__` served."""
+    old, new, name = code.old, code.new, words[-1]
+    paths = old.bundle.texts.containing(name, MAX_MATCHES) if old.dialect is PYTHON else []
+    for key in sorted((old.key_of(path) for path in paths if path in old.paths), key=len):
+        if isinstance(was := old.find(key, name), Definition) and _matches_name(words, old.label(key, name), was):
+            now = found if isinstance(found := new.find(new.counterpart(key), name), Definition) else None
+            places = [Name(key, name)]
+            return [Pair(was, now, [old.label(key, name)], lost=[] if now else places, kept=places if now else [])]
+    return []
 
 
 def _any_named(old: PublicApi, new: PublicApi, words: list[str]) -> Iterator[Pair]:

@@ -1,38 +1,51 @@
 """Comparing how a definition is used in two versions: its parameters, its value or its bases."""
 
 import re
+import sys
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import takewhile
 
 from sempkg_agent.bundles.code.dialects import ECMA, PYTHON, RUST, C
-from sempkg_agent.bundles.code.symbols import CALLABLE_KINDS, TYPE_KINDS
-from sempkg_agent.diff.definitions import ATTRIBUTE, Definition
+from sempkg_agent.bundles.code.symbols import CALLABLE_KINDS, CONSTRUCTOR, TYPE_KINDS
+from sempkg_agent.diff.defaults import default_value
+from sempkg_agent.diff.definitions import ATTRIBUTE, CALL, IMPORTED, Definition, Path
 from sempkg_agent.diff.exports import VERSION
+from sempkg_agent.diff.linked_api import LinkedApi
 from sempkg_agent.diff.parameters import MAX_QUOTED_CHARS, Difference, compare_overloads, quote_code, type_difference
 from sempkg_agent.diff.public_api import UNIVERSAL_BASES, PublicApi
-from sempkg_agent.diff.signatures import Signature, read_signature, read_value
+from sempkg_agent.diff.signatures import Parameter, Signature, read_value
 from sempkg_agent.diff.tokens import normalize_annotation, render_tokens
 
 _PROPERTY = "a property"
-_OVERLOAD = re.compile(r"^\s*@[\w.]*overload\b", re.MULTILINE)
 _TYPE_ALIAS = re.compile(
     r"(?:(?:t|typing|cabc)\.\w+|Union|Optional|Callable|Literal|Tuple|List|Dict|tuple|list|dict)\["
 )
-_DECORATOR = re.compile(r"^\s*@([\w.]+)", re.MULTILINE)
+_PLAIN_DECORATOR = re.compile(
+    r"\w*property|(?:abstract|class|static)method|final|overload|override|deprecated|dataclass_transform|"
+    r"(?:lru_)?cache|\w*contextmanager"
+)
 
 
 def compare_definitions(was: Definition, now: Definition, old: PublicApi, new: PublicApi) -> list[Difference]:
     """Return the differences between two versions of a definition that affect its callers."""
-    if was.is_callable and now.is_callable:
-        return _compare_callables(was, now)
+    if was.code.strip() == now.code.strip() and not (was.types or was.symbol.kind == "class"):
+        return []
+    if old.is_callable(was) and new.is_callable(now):
+        return _compare_callables(was, now, old, new)
     if was.is_value and now.is_value:
         return list(_compare_values(was, now))
+    return _compare_others(was, now, old, new)
+
+
+def _compare_others(was: Definition, now: Definition, old: PublicApi, new: PublicApi) -> list[Difference]:
+    """Compare two types, or two definitions of different kinds."""
     kinds = {was.symbol.kind, now.symbol.kind}
     other_kind = f"it changed from {was.symbol.kind} to {now.symbol.kind}".replace("_", " ")
     if kinds <= TYPE_KINDS and not (was.dialect.enforces_types and "interface" in kinds and len(kinds) > 1):
-        return [*_compare_bases(was, now, old, new), *_compare_constructors(was, now)]
+        return [*_compare_bases(was, now, old, new), *_compare_constructors(was, now, old, new)]
     if was.is_value and now.is_callable and was.owner and was.dialect is PYTHON and not _may_be_callable(was):
-        is_property = _PROPERTY in _signatures(now)[0].words
+        is_property = _PROPERTY in new.signatures(now)[0].words
         return [] if is_property else [Difference("it is now a method", breaking=True)]
     if kinds == {"field", "method"} and was.dialect.enforces_types:
         return [Difference(other_kind, breaking=True)]
@@ -42,22 +55,20 @@ def compare_definitions(was: Definition, now: Definition, old: PublicApi, new: P
         return [each._replace(breaking=False, is_annotation=True) for each in _compare_values(was, now)]
     if was.is_value or now.is_value or len(kinds) == 1:
         return []  # a value may hold anything, such as the same function in a wrapper
+    if isinstance(old, LinkedApi):  # a class and a function may be called alike
+        is_class_lost = was.symbol.kind == "class" and now.symbol.kind != "type_alias"
+        return [Difference(other_kind, maybe=is_class_lost), *_compare_calls(was, now, old, new)]
     return [Difference(other_kind, breaking=was.symbol.kind in TYPE_KINDS and now.symbol.kind != "type_alias")]
 
 
-def _compare_callables(was: Definition, now: Definition) -> list[Difference]:
+def _compare_callables(was: Definition, now: Definition, old: PublicApi, new: PublicApi) -> list[Difference]:
     if was.dialect is C and any(part.code.startswith("#") for part in (*was.parts, *now.parts)):
-        return _compare_macros(was, now)
+        return _compare_macros(old.signatures(was), new.signatures(now), now)
+    found = _compare_calls(was, now, old, new)
     if was.dialect is not PYTHON:
-        return compare_overloads(_signatures(was), _signatures(now), was.dialect)
-    # Python runs one definition. Overloads annotate it, and a setter goes with its getter.
-    (old_body, old_overloads), (new_body, new_overloads) = _body_and_overloads(was), _body_and_overloads(now)
-    if not (old_body and new_body):
-        return compare_overloads(old_overloads or old_body, new_overloads or new_body, PYTHON)
-    if set(_DECORATOR.findall(_head(now))) - set(_DECORATOR.findall(_head(was))):  # it may wrap either kind
-        old_body, new_body = ([replace(body[0], words=body[0].words - {"async"})] for body in (old_body, new_body))
-    found = compare_overloads(old_body[:1], new_body[:1], PYTHON)
-    if set(old_overloads) != set(new_overloads):
+        return found
+    before, after = ({"".join(p.code.split()) for p in each.parts if p.is_overload} for each in (was, now))
+    if before != after and not all(part.is_overload for part in now.parts):
         found.append(Difference("its overloads changed", is_annotation=True))
     setter = f"@{was.symbol.name}.setter"
     if setter in was.code and setter not in now.code and re.search(r"@property\b", now.code):
@@ -65,39 +76,54 @@ def _compare_callables(was: Definition, now: Definition) -> list[Difference]:
     return found
 
 
-def _compare_macros(was: Definition, now: Definition) -> list[Difference]:
+def _compare_calls(was: Definition, now: Definition, old: PublicApi, new: PublicApi) -> list[Difference]:
+    """Compare the signatures of two definitions, if both are known."""
+    before, after = old.signatures(was), new.signatures(now)
+    if not (before and after):
+        return []
+    defaults = {each.name: each.default for signature in before for each in signature.parameters if each.default}
+
+    def respelled(parameter: Parameter) -> Parameter:
+        default = defaults.get(parameter.name)
+        if not (default and parameter.default) or default == parameter.default:
+            return parameter
+        is_same = default_value(default, was, old) == default_value(parameter.default, now, new)
+        return replace(parameter, default=default) if is_same else parameter
+
+    after = [replace(each, parameters=tuple(map(respelled, each.parameters))) for each in after]
+    if not (wrappers := _wrappers(was, now, new)):
+        return compare_overloads(before, after, was.dialect)
+    before, after = ([replace(each, words=each.words - {"async"}) for each in side] for side in (before, after))
+    found = compare_overloads(before, after, was.dialect)
+    if not any(each.breaking for each in found):
+        return found
+    doubt = Difference(f"its decorator `{min(wrappers)}` may change how it is called", maybe=True)
+    return [*(each._replace(breaking=False, maybe=each.breaking or each.maybe) for each in found), doubt]
+
+
+def _wrappers(was: Definition, now: Definition, api: PublicApi) -> set[str]:
+    """Return the decorators that may change how a function is called: new ones, and those of other packages."""
+    if not (isinstance(api, LinkedApi) and now.is_callable):
+        return set()
+    before, after = ({tuple(takewhile(CALL.__ne__, path)) for path in each.decorators} for each in (was, now))
+
+    def is_foreign(path: Path) -> bool:
+        found = api.lookup(path[0], now)
+        is_imported = isinstance(found, Definition) and found.symbol.kind == IMPORTED
+        return (
+            isinstance(found, Definition) and is_imported and found.origin.split(".")[0] not in sys.stdlib_module_names
+        )
+
+    unknown = (path for path in after if not _PLAIN_DECORATOR.fullmatch(path[-1]))
+    return {".".join(path) for path in unknown if path not in before or is_foreign(path)}
+
+
+def _compare_macros(old: list[Signature], new: list[Signature], now: Definition) -> list[Difference]:
     """Compare macros by their number of arguments. Their parameters have no types, and their names do not matter."""
-    before, after = ({len(each.parameters) for each in _signatures(side)} for side in (was, now))
+    before, after = ({len(each.parameters) for each in side} for side in (old, new))
     if before <= after or "..." in now.code.partition(")")[0]:
         return []
     return [Difference(f"the number of its arguments changed from {min(before - after)} to {min(after)}", True)]
-
-
-def _head(definition: Definition) -> str:
-    return definition.parts[-1].code.partition("def ")[0]
-
-
-def _body_and_overloads(definition: Definition) -> tuple[list[Signature], list[Signature]]:
-    marked = [bool(_OVERLOAD.search(part.code.partition("def ")[0])) for part in definition.parts]
-    pairs = list(zip(_signatures(definition), marked, strict=True))
-    return [each for each, is_overload in pairs if not is_overload], [
-        each for each, is_overload in pairs if is_overload
-    ]
-
-
-def _signatures(definition: Definition) -> list[Signature]:
-    is_typed = not re.search(r"\.[cm]?jsx?$", definition.symbol.file)
-    owner = definition.dotted_name.split(".")[-2:][0]
-    return [
-        read_signature(
-            re.sub(r"\bSelf\b", owner, part.code) if definition.dialect is RUST else part.code,
-            part.written_name,
-            definition.dialect,
-            is_typed=is_typed,
-            is_member=definition.owner is not None,
-        )
-        for part in definition.parts
-    ]
 
 
 def _compare_values(was: Definition, now: Definition) -> Iterator[Difference]:
@@ -129,12 +155,13 @@ def _compare_bases(was: Definition, now: Definition, old: PublicApi, new: Public
 
     Lost members are reported one by one, but an exception's base decides what catches it.
     """
-    lost = {path[-1] for path in was.bases} - _ancestors(now, new) - UNIVERSAL_BASES
+    lost = {path[-1] for path in was.bases} - _ancestors(now, new) - UNIVERSAL_BASES - {"", CALL}
     if lost and was.dialect is RUST:
         lost -= _traits(now, new)
     for base in sorted(name for name in lost if not name.startswith("_")):
         if old.bundle.manifest.has_texts == new.bundle.manifest.has_texts:
             is_caught = base.endswith(("Error", "Warning")) or (base.endswith("Exception") and base != "Exception")
+            is_caught = is_caught and was.symbol.kind == now.symbol.kind == "class"
             yield Difference(f"it no longer derives from `{base}`", is_caught or was.dialect.enforces_types)
 
 
@@ -154,14 +181,20 @@ def _ancestors(subclass: Definition, api: PublicApi) -> set[str]:
     return names
 
 
-def _compare_constructors(was: Definition, now: Definition) -> list[Difference]:
-    """Compare the parameters in the head of a type, as in `class Pump(val size: Int)`."""
+def _compare_constructors(was: Definition, now: Definition, old: PublicApi, new: PublicApi) -> list[Difference]:
+    """Compare how two classes are constructed, unless both have a constructor that is compared as a member.
+
+    The parameters may stand in the head of a type, as in `class Pump(val size: Int)`.
+    """
+    if isinstance(old, LinkedApi):
+        shared = old.members(was).keys() & new.members(now).keys()
+        return [] if shared & {"__init__", "__new__", CONSTRUCTOR} else _compare_calls(was, now, old, new)
     heads = [each.symbol.signature or "" for each in (was, now)]
     follows_name = rf"\b{re.escape(was.symbol.name)}\s*(?:<.*?>|\[.*?\])?\s*(?:constructor\s*)?\("
     if was.dialect in (PYTHON, ECMA) or not all(re.search(follows_name, head) for head in heads):
         return []
-    old, new = (replace(_signatures(each)[0], returns="") for each in (was, now))
-    return compare_overloads([old], [new], was.dialect)
+    before, after = (replace(api.signatures(each)[0], returns="") for api, each in ((old, was), (new, now)))
+    return compare_overloads([before], [after], was.dialect)
 
 
 def _may_be_callable(definition: Definition) -> bool:

@@ -32,7 +32,13 @@ def report(comparison: Comparison, bundles: Sequence[Bundle]) -> Output:
 
 
 def _group(change: Change) -> str:
-    return f"{change.kind} (breaking)" if change.breaking else change.kind
+    return (
+        f"{change.kind} (breaking)"
+        if change.breaking
+        else f"{change.kind} (may break)"
+        if change.maybe
+        else change.kind
+    )
 
 
 def _block(change: Change, bundles: Mapping[str, Bundle], max_lines: int | None) -> Iterator[Output | str]:

@@ -70,9 +70,21 @@ def parse(document: Document) -> Parsed:
     return Parsed(walk.symbols, walk.references, list(imports_in(matches)))
 
 
+def parser_for(path: str) -> Parser:
+    """Return a parser for a file, which must be in one of the parsed languages."""
+    language = language_of(path)
+    assert language
+    return Parser(_grammar(language))
+
+
+@cache
+def _grammar(language: Language) -> tree_sitter.Language:
+    return tree_sitter.Language(pkgutil.resolve_name(language.grammar)())
+
+
 @cache
 def _load(language: Language) -> tuple[tree_sitter.Language, Query]:
-    grammar = tree_sitter.Language(pkgutil.resolve_name(language.grammar)())
+    grammar = _grammar(language)
     folder = files("sempkg_agent.bundles.code") / "queries"
     return grammar, Query(grammar, "".join((folder / f"{name}.scm").read_text("utf-8") for name in language.queries))
 

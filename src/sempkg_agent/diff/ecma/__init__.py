@@ -1,0 +1,1 @@
+"""Resolving the names of JavaScript and TypeScript code."""

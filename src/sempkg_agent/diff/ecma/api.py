@@ -1,0 +1,323 @@
+"""The API of an npm package: what its entry points export, by their declarations if they have any."""
+
+import json
+import posixpath
+import re
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
+from importlib.resources import files
+
+from sempkg_agent.bundles.bundle import Bundle
+from sempkg_agent.bundles.code.dialects import ECMA
+from sempkg_agent.bundles.code.languages import dialect_of, only_declares
+from sempkg_agent.bundles.code.symbols import CONSTRUCTOR, SEPARATOR
+from sempkg_agent.diff import exports
+from sempkg_agent.diff.definitions import CALL, IMPORTED, MODULE, Definition, Part, Path
+from sempkg_agent.diff.deprecation import Notice
+from sempkg_agent.diff.ecma.entry_points import ROOT, EntryPoints
+from sempkg_agent.diff.ecma.module import DEFAULT, EcmaModule
+from sempkg_agent.diff.linked_api import LinkedApi, memoized, with_members
+from sempkg_agent.diff.public_api import MAX_HOPS, Target
+from sempkg_agent.diff.signatures import Signature
+
+# The members of the runtime's own classes, as benchmarks/upgrades/standard_classes.cjs lists them.
+_STANDARD_CLASSES = {
+    name: frozenset(members.split())
+    for name, members in json.loads(files(__package__).joinpath("standard_classes.json").read_text("utf-8")).items()
+}
+_STANDARD_MODULES = {"events": "EventEmitter", "stream": "Stream", "http": ""}
+
+
+class EcmaApi(LinkedApi):
+    """A module's key is its file's path, or for an entry point its subpath, such as `.` or `./v4`."""
+
+    def __init__(self, bundle: Bundle, paths: list[str]) -> None:
+        super().__init__(bundle, ECMA, paths)
+        self._entries = EntryPoints(bundle, [path for path in bundle.texts.paths if dialect_of(path) is ECMA])
+        self.package_names = (self._entries.package, bundle.name) if paths else ()
+        self._modules: dict[str, EcmaModule] = {}
+
+    # Modules
+
+    def key_of(self, path: str) -> str:
+        return path
+
+    def entry(self, written: str) -> str | None:
+        return key if (key := self._subpath(written)) and self.module_file(key) else None
+
+    def entry_doubt(self, written: str) -> str | None:
+        return self._module_doubt(key, "") if (key := self._subpath(written)) else None
+
+    @memoized(None)
+    def module_file(self, key: str) -> str | None:
+        is_subpath = key == ROOT or key.startswith(f"{ROOT}/")
+        return self._entries.file(key) if is_subpath else self._entries.resolve(key, declared=only_declares(key))
+
+    def locate(self, written: str, importer: Definition) -> Target | None:
+        if written.startswith("."):
+            path = posixpath.join(posixpath.dirname(importer.module), written)
+            return self._entries.resolve(path, declared=only_declares(importer.module)) or self._entries.resolve(path)
+        return self.entry(written)
+
+    def counterpart(self, key: str) -> str:
+        return key if self.module_file(key) else super().counterpart(key)
+
+    def is_public(self, key: str) -> bool:
+        if self._entries.subpaths:
+            return key in self._entries.subpaths
+        return super().is_public(key) or (key == ROOT and bool(self.module_file(key)))
+
+    def modules_to_compare(self, changed: Collection[str], only: Collection[str] | None) -> set[str]:
+        return set(self._entries.subpaths or self.paths)
+
+    def label(self, key: str, name: str = "") -> str:
+        module = self._entries.package + key.removeprefix(ROOT) if key in self._entries.subpaths else key
+        name = name.replace(SEPARATOR, ".")
+        return module if not name else f"{module}.{name}" if key.startswith(f"{ROOT}/") else name
+
+    def definitions_in(self, path: str) -> Iterable[Definition]:
+        module = self._module(path)
+        found = [*module.definitions.values(), *module.exports.values()] if module else []
+        return with_members(dict.fromkeys(found))
+
+    def exported(self, key: str) -> list[str]:
+        return [name for name, each in self._exports(key).items() if self._is_offered(name, each)]
+
+    def find(self, key: str, name: str) -> Target | None:
+        """Resolve an export. One that is a whole module stays the definition that names it."""
+        found = self._exports(key).get(name)
+        return target if isinstance(target := self.through_imports(found), Definition) else found
+
+    def lookup(self, name: str, user: Definition) -> Target | None:
+        if name == "this":
+            return user.owner
+        for owner in user.owners:
+            is_namespace = any(part.symbol.kind == "namespace" for part in owner.parts)
+            if is_namespace and (found := owner.members.get(name)) and found is not user:
+                return self.through_imports(found)
+        module = self._module(user.module)
+        if name == "exports":
+            return user.module
+        return self.through_imports(module.definitions.get(name)) if module else None
+
+    # Members
+
+    def members(self, owner: Definition) -> dict[str, Definition]:
+        found = self.all_members(owner).items()
+        return {name: self._defined(each) for name, each in found if self._is_offered(name, each)}
+
+    def member(self, owner: Target, name: str) -> Target | None:
+        target = self.referent(owner) if isinstance(owner, Definition) else owner
+        if isinstance(target, str):
+            # To an `import`, a CommonJS module is its own default.
+            is_own_default = name == DEFAULT and self._is_commonjs(self._code_of(target) or target)
+            return self.through_imports(self._exports(target).get(name)) or (target if is_own_default else None)
+        if name == "prototype":
+            return target
+        found = target.members.get(name) or self.all_members(target).get(name)
+        if found and found.symbol.visibility != "private":
+            return self.through_imports(found)
+        classes = ["Object", *["Function"] * bool(self.signatures(target)), *self._outside(target)]
+        if any(name in _STANDARD_CLASSES.get(each, ()) for each in classes):
+            symbol = target.symbol._replace(kind=IMPORTED, name=name, docstring=None)
+            return Definition(name, target.module, ECMA, [Part(target.file, symbol)])
+        return None
+
+    @memoized({})
+    def all_members(self, owner: Definition) -> dict[str, Definition]:
+        found: dict[str, Definition] = {}
+        for source in reversed(self._sources(owner)):
+            found |= self._exports(source) if isinstance(source, str) else self.all_members(source)
+            if isinstance(source, str) and self._whole(source):
+                found.pop(DEFAULT, None)
+        if owner.symbol.kind != "class":
+            found.pop(CONSTRUCTOR, None)
+        return {name: each for name, each in found.items() if name not in owner.omitted} | owner.members
+
+    def doubt(self, owner: Target, name: str) -> str | None:
+        target = self.referent(owner) if isinstance(owner, Definition) else owner
+        if isinstance(target, str):
+            return self._undeclared(target, name) or self._module_doubt(target, name)
+        if name in self.all_members(target):
+            return "it is only declared private"
+        for each in self._lineage(target):
+            if isinstance(each, str):
+                return self._module_doubt(each, name)
+            if each.is_open or (each.symbol.kind == IMPORTED and not each.value):
+                return f"`{each.dotted_name}` has members that its source does not spell out"
+        if unknown := next((each for each in self._outside(target) if each not in _STANDARD_CLASSES), None):
+            return f"`{unknown}` may have it"
+        return self._undeclared(target, name)
+
+    def notices(self, owner: Target | None, name: str, definition: Definition) -> list[Notice]:
+        link = self._exports(owner).get(name) if isinstance(owner, str) else None
+        is_stand_in = definition.symbol.kind == IMPORTED and not definition.value
+        own = [] if is_stand_in else super().notices(owner, name, definition)
+        return own + super().notices(owner, name, link) if link and link is not definition else own
+
+    # Calls and values
+
+    @memoized([])
+    def signatures(self, definition: Definition) -> list[Signature]:
+        if definition.symbol.kind != "class":
+            return definition.calls or self._value_signatures(definition)
+        if constructor := definition.members.get(CONSTRUCTOR):
+            return constructor.calls
+        if not definition.bases:
+            return [Signature(written="()", is_checked=not definition.module.endswith("js"))]
+        return self.signatures(base) if (base := self.base(definition, definition.bases[0])) else []
+
+    @memoized([])
+    def _value_signatures(self, definition: Definition) -> list[Signature]:
+        """Return the signatures that a value has by its type, or as another name for a function or a class."""
+        if definition.type_calls:
+            return definition.type_calls
+        is_alias = _is_alias(definition) or bool(re.search(r"[:=]\s*typeof ", definition.code.partition("{")[0]))
+        sources = (self._whole(each) if isinstance(each, str) else each for each in self._sources(definition))
+        found = ((self.signatures if is_alias else self._value_signatures)(each) for each in sources if each)
+        return [replace(each, words=frozenset()) for each in next(filter(None, found), [])]
+
+    def is_callable(self, definition: Definition) -> bool:
+        return definition.symbol.kind != "class" and bool(self.signatures(definition))
+
+    def result_of(self, callee: Target) -> Definition | None:
+        found = self._whole(callee) if isinstance(callee, str) else callee
+        for each in self._lineage(found) if found else ():
+            if isinstance(each, Definition) and each.product:
+                return each.product
+            if isinstance(each, Definition) and each.returns and not _is_constructor_function(each):
+                return self.base(each, each.returns) or (each if each.returns[-1] == each.symbol.name else None)
+            if isinstance(each, Definition) and (each.symbol.kind == "class" or _is_constructor_function(each)):
+                return each
+        return None
+
+    def class_of(self, value: Definition) -> Definition | None:
+        value = self.follow(value)
+        if any("a property" in each.words for each in value.calls):
+            return self.result_of(value)
+        return next((each for each in self._sources(value) if isinstance(each, Definition)), None)
+
+    def _defined(self, member: Definition) -> Definition:
+        return found if isinstance(found := self.through_imports(member), Definition) else member
+
+    def _is_offered(self, name: str, definition: Definition) -> bool:
+        found = self._defined(definition)
+        is_visible = exports.is_visible(found) or found.symbol.name.startswith("_")
+        return not name.startswith(("_", "#")) and definition.is_listed and (is_visible or not found.is_listed)
+
+    @staticmethod
+    def _paths(definition: Definition) -> list[Path]:
+        """Return the paths of all that a definition takes members from."""
+        is_getter = any("a property" in each.words for each in definition.calls)
+        own = [definition.value, definition.returns if is_getter else None]
+        return [*definition.bases, *definition.types, *filter(None, own)]
+
+    @memoized([])
+    def _sources(self, definition: Definition) -> list[Target]:
+        found = (self.evaluate(definition, path) for path in self._paths(definition))
+        return [each for each in found if each and each is not definition and not _is_external(each)]
+
+    def _lineage(self, definition: Definition) -> list[Target]:
+        found: list[Target] = [definition]
+        for each in found:
+            found += [new for new in self._sources(each) if new not in found] if isinstance(each, Definition) else []
+        return found
+
+    def _outside(self, definition: Definition) -> Iterator[str]:
+        """Yield the names of all that a definition takes members from, and that the bundle does not define."""
+        for user in (each for each in self._lineage(definition) if isinstance(each, Definition)):
+            for path in self._paths(user):
+                if not (found := self.evaluate(user, path)) or _is_external(found):
+                    yield self._outside_name(user, path)
+
+    def _outside_name(self, user: Definition, path: Path) -> str:
+        """Return a path with its import spelled out, or the bare name of one of the runtime's classes."""
+        for _ in range(MAX_HOPS):
+            head = self.lookup(path[0], user)
+            if not (isinstance(head, Definition) and head is not user and head.value and not head.members):
+                break
+            user, path = head, (*head.value, *path[1:])
+        module, *steps = (step.removeprefix(MODULE).removeprefix("node:") for step in path if step != DEFAULT)
+        if path[0].startswith(MODULE) and module in _STANDARD_MODULES:
+            return steps[0] if steps else _STANDARD_MODULES[module] or module
+        return ".".join([module or "…", *steps]).replace(f".{CALL}", CALL)
+
+    # What a module exports
+
+    def _subpath(self, written: str) -> str | None:
+        packages = (name for name in self.package_names if f"{written}/".startswith(f"{name}/"))
+        return next((ROOT + written.removeprefix(name) for name in packages), None)
+
+    def _module(self, key: str) -> EcmaModule | None:
+        if (path := self.module_file(key)) and path not in self._modules:
+            self._modules[path] = EcmaModule(self._file(path))
+        return self._modules[path] if path else None
+
+    @memoized({})
+    def _exports(self, key: str) -> dict[str, Definition]:
+        if not (module := self._module(key)):
+            return {}
+        found: dict[str, Definition] = {}
+        for star in module.stars:
+            if isinstance(target := self.referent(star), str):
+                found |= {name: each for name, each in self._exports(target).items() if name != DEFAULT}
+        if module.whole:
+            whole = self._whole(key)
+            is_class = whole and (whole.symbol.kind == "class" or _is_constructor_function(whole))
+            members = self.all_members(module.whole).items()
+            found |= {name: each for name, each in members if not (is_class and each.is_of_instance)}
+            if whole and (whole.symbol.name != "exports" or whole.calls):
+                found.setdefault(DEFAULT, whole)
+        return found | module.exports
+
+    @memoized(None)
+    def _whole(self, key: str) -> Definition | None:
+        module = self._module(key)
+        target = self.referent(module.whole) if module and module.whole else None
+        return self._whole(target) if isinstance(target, str) else target
+
+    def _is_commonjs(self, key: str) -> bool:
+        module = self._module(key)
+        return bool(module and (module.whole or "exports." in module.file.document.text))
+
+    def _code_of(self, key: str) -> str | None:
+        """Return the script that a module of declarations describes."""
+        if not ((path := self.module_file(key)) and only_declares(path)):
+            return None
+        beside = self._entries.resolve(path, declared=False)
+        return beside or self._entries.file(key if key in self._entries.subpaths else ROOT, declared=False)
+
+    @memoized(None)
+    def _module_doubt(self, key: str, name: str) -> str | None:
+        if not (module := self._module(key)):
+            return "its entry point is not in the bundle" if self._entries.promises(key) else None
+        if module.is_open:
+            return f"`{module.file.document.path}` has exports that its source does not spell out"
+        for star in module.stars:
+            target = self.referent(star)
+            if (
+                doubt := self._module_doubt(target, name)
+                if isinstance(target, str)
+                else f"`{star.origin}` may export it"
+            ):
+                return doubt
+        return self.doubt(module.whole, name) if module.whole else None
+
+    def _undeclared(self, owner: Target, name: str) -> str | None:
+        """Return a doubt if the code still has a name that its declarations lack."""
+        code: Target | None = self._code_of(owner if isinstance(owner, str) else owner.module)
+        for step in (*(owner.name.split(SEPARATOR) if isinstance(owner, Definition) else ()), name):
+            code = self.find(code, step) if isinstance(code, str) else code and self.member(code, step)
+        return "the code still has it, though its declarations do not" if code else None
+
+
+def _is_external(target: Target) -> bool:
+    return isinstance(target, Definition) and target.symbol.kind == IMPORTED and not target.members
+
+
+def _is_alias(definition: Definition) -> bool:
+    return bool(definition.value and CALL not in definition.value)
+
+
+def _is_constructor_function(definition: Definition) -> bool:
+    return definition.is_callable and definition.symbol.name[:1].isupper() and bool(definition.members)

@@ -1,0 +1,1 @@
+"""Resolving the names of Python code."""

@@ -1,0 +1,419 @@
+"""The API of a Python package, as importing it would give it."""
+
+import ast
+import importlib
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import cached_property, partial
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from sempkg_agent.bundles.bundle import Bundle
+from sempkg_agent.bundles.code.dialects import PYTHON
+from sempkg_agent.bundles.code.modules import join_path
+from sempkg_agent.bundles.code.symbols import SEPARATOR
+from sempkg_agent.diff import exports
+from sempkg_agent.diff.definitions import CALL, IMPORTED, Definition, Part, Path, imported
+from sempkg_agent.diff.deprecation import Notice, shorten_reason
+from sempkg_agent.diff.files import python_module_name
+from sempkg_agent.diff.linked_api import LinkedApi, memoized, with_members
+from sempkg_agent.diff.public_api import Target
+from sempkg_agent.diff.python import calls, getters
+from sempkg_agent.diff.python.getters import UNKNOWN, Answer, Function
+from sempkg_agent.diff.python.module import PythonModule
+from sempkg_agent.diff.signatures import KEYWORDS, Signature
+
+# The modules of the standard library whose classes are looked at as bases. Importing these has no effects.
+_STANDARD_MODULES = frozenset(
+    {"builtins", "abc", "argparse", "asyncio", "collections", "collections.abc", "contextlib", "datetime", "decimal"}
+    | {"enum", "http.client", "http.cookiejar", "http.server", "io", "json", "logging", "queue", "socket"}
+    | {"socketserver", "ssl", "threading", "typing", "unittest"}
+)
+
+
+class _Lazy(NamedTuple):
+    """A `__getattr__`, and what it does with one name."""
+
+    getter: Definition
+    answer: Answer
+
+
+class PythonApi(LinkedApi):
+    """Follows imports, `*`, `__getattr__`, aliases and inheritance."""
+
+    def __init__(self, bundle: Bundle, paths: list[str]) -> None:
+        super().__init__(bundle, PYTHON, paths)
+        self._modules: dict[str, PythonModule] = {}
+
+    # Modules
+
+    def entry(self, written: str) -> str | None:
+        return self._keys.get(written)
+
+    def module_file(self, key: str) -> str | None:
+        return self._files[key][0] if key in self._files else None
+
+    def locate(self, written: str, importer: Definition) -> str | None:
+        if not (dots := len(written) - len(written.lstrip("."))):
+            return self._keys.get(written)
+        folders = PurePosixPath(importer.file.document.path).parents
+        key = str(folders[dots - 1].joinpath(*written[dots:].split("."))) if dots <= len(folders) else None
+        return key if key in self._known else None
+
+    def counterpart(self, key: str) -> str:
+        return key if key in self._files else self._keys.get(python_module_name(key, ()), super().counterpart(key))
+
+    def is_public(self, key: str) -> bool:
+        return super().is_public(key) and PurePosixPath(self._files[key][0]).stem.isidentifier()
+
+    def label(self, key: str, name: str = "") -> str:
+        return f"{python_module_name(key, self._known)}.{name.replace(SEPARATOR, '.')}".strip(".")
+
+    def definitions_in(self, path: str) -> Iterable[Definition]:
+        module = self._module(self.key_of(path))
+        return with_members(module.definitions.values() if module else ())
+
+    @memoized([])
+    def exported(self, key: str) -> list[str]:
+        if not (module := self._module(key)):
+            return []
+        if module.is_listing_complete:
+            return list(dict.fromkeys(name for name in module.listed if not name.startswith("_") or "__" in name))
+        own = [name for name, each in module.definitions.items() if self._is_offered(module, each)]
+        stars = self._stars(module) if self._is_package(module) else []
+        starred = [name for star in stars if star for name in self.exported(star)]
+        return list(dict.fromkeys([*own, *module.listed, *starred]))
+
+    @memoized(None)
+    def find(self, key: str, name: str) -> Target | None:
+        module = self._module(key)
+        submodule = inner if (inner := join_path(key, name)) in self._known else None
+        if not module:
+            return submodule
+        if found := module.definitions.get(name):
+            target = self.through_imports(found)
+            return submodule or target if target is found and found.symbol.kind == IMPORTED else target
+        starred = (self.find(star, name) for star in self._stars(module)[::-1] if star and self._offers(star, name))
+        return next(filter(None, starred), None) or submodule or self._served(module, name)
+
+    def lookup(self, name: str, user: Definition) -> Target | None:
+        sibling = user.owner.members.get(name) if user.owner else None
+        if sibling and sibling is not user and sibling.symbol.kind in ("class", "method", "variable", "constant"):
+            return sibling
+        module = self._module(user.module)
+        if module and name not in module.definitions and name in module.for_typing:
+            return self.through_imports(module.for_typing[name])
+        found = self.find(user.module, name)
+        return None if found is user and not user.returns else found
+
+    # Members
+
+    def member(self, owner: Target, name: str) -> Target | None:
+        target = self.referent(owner) if isinstance(owner, Definition) else owner
+        if isinstance(target, str):
+            return self.find(target, name)
+        if not (cls := self._holder(target)):
+            return None
+        if found := self.all_members(cls).get(name):
+            return self.through_imports(found)
+        if base := next((each for each in self._standard_bases(cls) if hasattr(each, name)), None):
+            return _stand_in(cls, name, imported(base.__module__, base.__name__, name))
+        lazy = self._ask_class(cls, name)
+        return _stand_in(lazy.getter, name) if lazy and lazy.answer.verdict == "served" else None
+
+    @memoized({})
+    def all_members(self, owner: Definition) -> dict[str, Definition]:
+        found: dict[str, Definition] = {}
+        for cls in reversed(self.lineage(self.follow(owner))):
+            # What a method assigns does not replace what a base defines.
+            found |= {name: m for name, m in cls.members.items() if m.symbol.kind != "attribute" or name not in found}
+        return found
+
+    def doubt(self, owner: Target, name: str) -> str | None:
+        target = self.referent(owner) if isinstance(owner, Definition) else owner
+        if isinstance(target, str):
+            return self._module_doubt(target, name)
+        if not (cls := self._holder(target)):
+            return f"the class of `{target.dotted_name}` is not known"
+        for each in self.lineage(cls):
+            if each.is_open or (each.is_value and not self._is_named_tuple(each)):
+                return f"`{each.dotted_name}` gets members at run time"
+            for path in each.bases:
+                if not self.base(each, path) and not self._standard_class(each, path):
+                    return f"its base `{'.'.join(path) or '…'}` may have it"
+        lazy = self._ask_class(cls, name)
+        return f"`{lazy.getter.dotted_name}` may serve it" if lazy else None
+
+    def notices(self, owner: Target | None, name: str, definition: Definition) -> list[Notice]:
+        lazy = None
+        if isinstance(owner, str) and (module := self._module(owner)) and name not in module.definitions:
+            lazy = self._ask_module(module, name)
+        elif isinstance(owner, Definition) and definition.symbol.kind == IMPORTED:
+            lazy = self._ask_class(self.follow(owner), name)
+        if lazy and lazy.answer.warning is not None:
+            part = lazy.getter.parts[0]
+            row = part.code.count("\n", 0, max(0, part.code.find(name)))
+            return [Notice(part, part.symbol.start_line + row, shorten_reason(lazy.answer.warning), is_total=True)]
+        return [] if definition.symbol.kind == IMPORTED else super().notices(owner, name, definition)
+
+    @memoized([])
+    def lineage(self, cls: Definition) -> list[Definition]:
+        """Return a class and its bases in the bundle, in the order in which their members are looked up."""
+        chain = [cls, *(each for base in self.bases(cls) for each in self.lineage(base) if each is not cls)]
+        return list(dict.fromkeys(chain[::-1]))[::-1]
+
+    # Calls and values
+
+    def signatures(self, definition: Definition) -> list[Signature]:
+        definition = self.follow(definition)
+        if definition.symbol.kind == "class":
+            return self._constructor(definition)
+        if not definition.is_callable:
+            method = self.all_members(cls).get("__call__") if (cls := self.class_of(definition)) else None
+            return self.signatures(method) if method and method.is_callable else []
+        # Python runs one definition. Overloads annotate it, and a setter goes with its getter.
+        parts = [part for part in definition.parts if not part.is_overload][:1] or definition.parts
+        found = super().signatures(replace(definition, parts=parts))
+        if any(parameter.name == KEYWORDS for parameter in found[0].parameters):
+            return [replace(found[0], refused=calls.refused_keywords(parts[0])), *found[1:]]
+        return found
+
+    def result_of(self, callee: Target) -> Definition | None:
+        if isinstance(callee, str):
+            return None
+        callee = self.follow(callee)
+        if callee.symbol.kind == "class":
+            return callee
+        if callee.returns and callee.returns[-1] == "Self":
+            return callee.owner
+        return self._class_at(callee, callee.returns) if callee.returns else None
+
+    @memoized(None)
+    def class_of(self, value: Definition) -> Definition | None:
+        value = self.follow(value)
+        if value.types:
+            return self._class_at(value, value.types[0])
+        if value.has_decorator("property"):
+            return self.result_of(value)
+        return self._class_at(value, value.value) if value.value and value.value[-1] == CALL else None
+
+    def _class_at(self, user: Definition, path: Path) -> Definition | None:
+        found = self.follow(target) if isinstance(target := self.evaluate(user, path), Definition) else None
+        return found if found and found.symbol.kind == "class" else None
+
+    def _holder(self, definition: Definition) -> Definition | None:
+        return definition if definition.symbol.kind == "class" else self.class_of(definition)
+
+    def _constructor(self, cls: Definition) -> list[Signature]:
+        lineage = self.lineage(cls)
+        for position, each in enumerate(lineage):
+            if (
+                method := each.members.get("__init__") or each.members.get("__new__")
+            ) and method.symbol.kind != IMPORTED:
+                return [replace(signature, returns="") for signature in self.signatures(method)]
+            if calls.has_generated_constructor(each):
+                return [calls.generated_constructor(filter(calls.has_generated_constructor, lineage[position:][::-1]))]
+            if each.is_value or each.metaclass or self.external_bases(each) or ("",) in each.bases:
+                return []
+        return [] if cls.decorators else [Signature(written="()")]
+
+    def _standard_bases(self, cls: Definition) -> Iterator[type]:
+        yield from filter(None, (self._standard_class(each, path) for each in self.lineage(cls) for path in each.bases))
+        yield object
+
+    def _standard_class(self, user: Definition, path: Path) -> type | None:
+        """Return the class of the standard library that a base names."""
+        head = self.lookup(path[0], user)
+        if isinstance(head, str) or (head and head.symbol.kind != IMPORTED):
+            return None
+        module, _, name = ".".join([head.origin if head else f"builtins.{path[0]}", *path[1:]]).rpartition(".")
+        module = module.replace("typing_extensions", "typing")
+        found = getattr(importlib.import_module(module), name, None) if module in _STANDARD_MODULES else None
+        found = (
+            tuple if name == "NamedTuple" else object if name == "TypedDict" else getattr(found, "__origin__", found)
+        )
+        return found if isinstance(found, type) else None
+
+    @staticmethod
+    def _is_named_tuple(value: Definition) -> bool:
+        return "namedtuple" in (value.value or ())
+
+    # What a module binds
+
+    @cached_property
+    def _keys(self) -> dict[str, str]:
+        """Each module's key by its dotted name. A folder is a package even without an `__init__.py`."""
+        folders = (str(folder) for key in self._files for folder in PurePosixPath(key).parents[:-1])
+        return {python_module_name(key, self._known): key for key in (*folders, *self._files)}
+
+    def _module(self, key: str) -> PythonModule | None:
+        if key not in self._modules and key in self._files:
+            self._modules[key] = PythonModule(key, self._file(self._files[key][0]))
+        return self._modules.get(key)
+
+    def _stars(self, module: PythonModule) -> list[str | None]:
+        return [self.locate(star.origin, star) for star in module.stars]
+
+    def _offers(self, key: str, name: str) -> bool:
+        """Return whether `import *` takes a name from a module that has it."""
+        module = self._module(key)
+        if module and module.is_listing_complete:
+            return name in module.listed
+        return not name.startswith("_") or bool(module and name in module.listed)
+
+    @staticmethod
+    def _is_package(module: PythonModule) -> bool:
+        return PurePosixPath(module.file.document.path).stem == "__init__"
+
+    def _is_offered(self, module: PythonModule, definition: Definition) -> bool:
+        """Return whether a module without `__all__` means a name for its callers.
+
+        Of imports these are `import a as a`, and what an `__init__.py` takes from its package or does not use.
+        """
+        name, text = definition.symbol.name, module.file.document.text
+        if not exports.is_visible(definition) or definition.symbol.kind != IMPORTED:
+            return exports.is_visible(definition)
+        package = definition.origin.partition(".")[0]
+        if package in sys.stdlib_module_names or len(definition.value or ()) < 2:
+            return False
+        is_own = not package or package in self._keys
+        is_unused = len(re.findall(rf"(?<![\w.]){re.escape(name)}\b", text)) <= 1
+        return f"{name} as {name}" in definition.code or (self._is_package(module) and (is_own or is_unused))
+
+    @memoized(None)
+    def _module_doubt(self, key: str, name: str) -> str | None:
+        if not (module := self._module(key)):
+            return self._compiled(key, name)
+        if module.is_open:
+            return f"`{self.label(key)}` makes names at run time"
+        for star, target in zip(module.stars, self._stars(module), strict=True):
+            if not target:
+                return f"`{self.label(key)}` imports `*` from `{star.origin}`"
+            if self._offers(target, name) and (doubt := self._module_doubt(target, name)):
+                return doubt
+        if self._ask_module(module, name):
+            return f"the `__getattr__` of `{self.label(key)}` may serve it"
+        return self._compiled(key, name)
+
+    def _compiled(self, key: str, name: str) -> str | None:
+        """Return a doubt if there is the source of an extension module at the name, or at the module."""
+        stems = {join_path(key, name), key} & self._extension_stems
+        return f"`{self.label(min(stems))}` is a compiled module" if stems - self._known else None
+
+    @cached_property
+    def _extension_stems(self) -> set[str]:
+        sources = (path for path in self.bundle.texts.paths if path.endswith((".pyx", ".c", ".cc", ".cpp", ".rs")))
+        return {path.rpartition(".")[0] for path in sources}
+
+    # What a `__getattr__` serves
+
+    def _served(self, module: PythonModule, name: str) -> Target | None:
+        """Return what a module's `__getattr__` gives for a name, if the source shows that it gives anything."""
+        if not (lazy := self._ask_module(module, name)):
+            return None
+        typed = module.for_typing.get(name) or self._stub_names(module.key).get(name)
+        if lazy.answer.verdict != "served":
+            return self.through_imports(typed)
+        stand_in = _stand_in(lazy.getter, name)
+        user = replace(stand_in, module=module.key, parts=[Part(module.file, stand_in.symbol)])
+        paths = (path for lead in lazy.answer.leads for path in _lead_paths(lead, name, lazy.answer.leads))
+        targets = (self.evaluate(user, path) for path in paths)
+        return self.through_imports(typed) or next(filter(None, targets), None) or stand_in
+
+    @memoized({})
+    def _stub_names(self, key: str) -> dict[str, Definition]:
+        return {
+            name: each
+            for path in self._files[key][1:]
+            for name, each in PythonModule(key, self._file(path)).definitions.items()
+        }
+
+    @memoized(None)
+    def _ask_module(self, module: PythonModule, name: str) -> _Lazy | None:
+        """Return the module's getter with its answer, unless it has none or refuses the name."""
+        if name.startswith("__") and name != exports.VERSION:
+            return None
+        for source, function in self._module_getters(module):
+            # A getter from another package is taken to serve the names that it is given.
+            is_given = not function and re.search(rf"""["']{re.escape(name)}["']""", source.code)
+            answer = getters.ask(function, name) if function else Answer("served" if is_given else "unknown")
+            if answer.verdict != "refused":
+                return _Lazy(source, answer)
+        return None
+
+    @memoized([])
+    def _module_getters(self, module: PythonModule) -> list[tuple[Definition, Function | None]]:
+        found = list(module.installers)
+        found += [getter] if (getter := module.definitions.get("__getattr__")) else []
+        functions = []
+        for each in map(self.follow, found):
+            match calls.syntax_of(each.parts[0]):
+                case ast.Assign(value=call) | ast.Expr(call):
+                    functions.append((each, getters.made_getter(call, partial(self._constant, each.module))))
+                case _:
+                    functions.append((each, self._function(each)))
+        return functions
+
+    def _ask_class(self, cls: Definition, name: str) -> _Lazy | None:
+        """Return the getter of a class or its metaclass with its answer, unless none may serve the name."""
+        metaclasses = (self.base(each, each.metaclass) for each in self.lineage(cls) if each.metaclass)
+        for holder in (cls, *filter(None, metaclasses)) if not name.startswith("__") else ():
+            if getter := self.all_members(holder).get("__getattr__"):
+                function = self._function(self.follow(getter))
+                answer = getters.ask(function, name, is_method=True) if function else Answer("unknown")
+                if answer.verdict != "refused":
+                    return _Lazy(getter, answer)
+        return None
+
+    @memoized(None)
+    def _function(self, definition: Definition) -> Function | None:
+        node = calls.syntax_of(definition.parts[-1])
+        return Function(node, partial(self._constant, definition.module)) if isinstance(node, ast.FunctionDef) else None
+
+    @memoized(UNKNOWN)
+    def _constant(self, key: str, name: str) -> object:
+        """Return what a global name is, if that is a constant or a function."""
+        module = self._module(key)
+        if name == "__name__":
+            return self.label(key)
+        found = self.through_imports(module.definitions.get(name)) if module else None
+        if not isinstance(found, Definition) or found.symbol.kind in ("class", IMPORTED):
+            return UNKNOWN
+        if found.is_callable:
+            return self._function(found) or UNKNOWN
+        own_name, outer = re.escape(found.symbol.name), partial(self._constant, found.module)
+        if re.search(
+            rf"\b{own_name}(?:\[.*\]\s*=(?!=)|\.(?:update|add|append|extend|setdefault)\(|\s*[+|]=)",
+            found.file.document.text,
+        ):
+            return UNKNOWN
+        match calls.syntax_of(found.parts[0]):
+            case ast.Assign([ast.Name()], ast.Call(ast.Name()) as call) if getter := getters.made_getter(call, outer):
+                return getter
+            case ast.Assign([ast.Name()], value) | ast.AnnAssign(_, _, ast.expr() as value):
+                return getters.fold(value, outer)
+        return UNKNOWN
+
+
+def _stand_in(source: Definition, name: str, value: Path | None = None) -> Definition:
+    """Return a definition for a name that exists but is not defined in the bundle, cited where it comes from."""
+    part = Part(source.file, source.symbol._replace(kind=IMPORTED, name=name, qualified_name=name, docstring=None))
+    return Definition(name, source.module, PYTHON, [part], value=value)
+
+
+def _lead_paths(lead: str, name: str, leads: tuple[str, ...]) -> Iterator[Path]:
+    """Yield what a string in a getter's table may stand for: `module:name`, `module.name`, a module, or a global."""
+    module, _, attribute = lead.partition(":")
+    if not re.fullmatch(r"[\w.]+", module):
+        return
+    if attribute:
+        yield imported(module, *attribute.split("."))
+        return
+    for written in (module, f".{module}"):
+        yield imported(written, name)
+        yield from (imported(written, other) for other in leads if other != lead and other.isidentifier())
+    parent, _, last = module.rpartition(".")
+    yield from [imported(parent or ".", last)] * bool("." in module)
+    yield from [tuple(module.split("."))] * (module[0] != ".")

@@ -13,6 +13,7 @@ import httpx2
 import pytest
 import typer
 from markdown_it import MarkdownIt
+from support.files import write_files
 from support.servers import serving
 
 from sempkg_agent import Curator, SempkgAgentError
@@ -64,13 +65,21 @@ def flask(workspace):
 
 
 @pytest.mark.usefixtures("flask")
-def test_the_readmes_commands_work_and_its_first_names_the_setting(cli, tmp_path, monkeypatch):
+@pytest.mark.skipif(not shutil.which("uv"), reason="needs uv")
+def test_the_readmes_commands_work_and_answer_for_the_locked_version(cli, tmp_path, monkeypatch):
     monkeypatch.delenv("SEMPKG_AGENT_RERANK_MODEL")
     shutil.copytree(DOCS, tmp_path / "docs")
+    write_files(tmp_path, {"pyproject.toml": "[project]\nname = 'app'\nversion = '1'\ndependencies = ['flask==2.2.5']"})
+    subprocess.run(["uv", "lock", "--quiet"], check=True)
+
     outcomes = [cli(*arguments) for arguments in commands(ROOT / "README.md")]
+
     assert [outcome.err for outcome in outcomes if outcome.status] == []
     assert "docs/patterns/fileuploads.rst" in outcomes[0].out
     assert "MAX_CONTENT_LENGTH" in outcomes[0].out
+    assert "Added flask@2.2.5" in outcomes[1].out
+    assert ("flask@2.2.5" in outcomes[2].out, "flask@3.1.2" in outcomes[2].out) == (True, False)
+    assert "before the first request" in " ".join(outcomes[2].out.split())
 
 
 @pytest.mark.usefixtures("flask")

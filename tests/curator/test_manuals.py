@@ -97,11 +97,11 @@ def test_a_project_joins_each_dependencys_manual(cli, tmp_path):
     page = "<html><body><main><h1 id='zeroing'>Zeroing</h1><p>Turn the bleed screw to zero.</p></main></body></html>"
     write_files(tmp_path, {"app/requirements.txt": "pump==3.0.0\ngauge==4.1.0\nseal==0.3.0"})
     write_files(tmp_path, {"site/4.1.0/index.html": page})
-    assert "with gauge, pump, seal. To take it" in cli("add", "project:app").err
+    assert "README: gauge, pump, seal. To take it" in cli("add", "project:app").err
 
     with file_server(tmp_path / "site") as address:
         outcome = cli("add", "project:app", "--docs", "repo", "--docs", f"Gauge={address}/{{version}}/")
-        assert "seal@0.3.0 has no manual: seal states no repository" in outcome.err
+        assert "seal@0.3.0: It has no manual: seal states no repository" in outcome.err
         assert "pump@3.0.0: git could not reach" in outcome.err
         commit(tmp_path / "pump", MANUAL, tag="v3.0.0")
         report = cli.json("sync")

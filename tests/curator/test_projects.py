@@ -3,12 +3,14 @@
 import json
 import random
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 from curator.lockfiles.write import PRIVATE, PROJECTS, PUBLIC, replaced, surroundings
 from support.files import write_files
 from support.registries import PASSWORD, REPOSITORY, commit, package_files
+from support.servers import COMMAND
 
 from sempkg_agent import Curator
 
@@ -85,6 +87,11 @@ def test_the_locked_version_answers_by_default_and_sync_follows_it(cli, tmp_path
     assert "pump 1.0.0" in release(cli, "pump")
     assert "1.0.0 (locked, default)" in cli("list").out
     assert cli.json("ask", "@pump@latest RELEASE")["result"]["packages_searched"] == ["pump@2.0.0"]
+
+    assert (
+        len(cli.json("ask", "RELEASE", "--package", "pump", "--compare-to", "1.0.0")["result"]["packages_searched"])
+        == 2
+    )
 
     write_files(tmp_path, {"app/requirements.txt": "pump==2.0.0"})
     assert cli.json("sync")["removed"] == ["gauge@4.1.0", "pump@1.0.0", "seal@0.3.0"]
@@ -207,6 +214,15 @@ def test_a_bad_project_is_one_message_and_is_not_listed(cli, tmp_path, workspace
     assert outcome.status
     assert message in outcome.err
     assert not (workspace / "corpus.toml").exists()
+
+
+@pytest.mark.skipif(not shutil.which("sh"), reason="needs a shell with ulimit")
+def test_more_bundles_open_than_the_usual_limit_on_files_allows(cli, tmp_path, workspace):
+    files = {f"lib{number}/a.md": f"prime {number}" for number in range(24)}
+    write_files(tmp_path, files | {"app/requirements.txt": "\n".join(f"../{path[:-5]}" for path in files)})
+    cli("add", "project:app")
+    command = ["sh", "-c", 'ulimit -Sn 40 && exec "$@"', "sh", *COMMAND, "-C", workspace, "list", "--json"]
+    assert len(json.loads(subprocess.check_output(command))["bundles"]) == len(files)
 
 
 def test_adding_a_lock_file_as_text_names_the_project(cli, tmp_path):

@@ -64,7 +64,7 @@ def without_references(answer: str) -> str:
     return _CODE_OR_REFERENCE.sub(lambda match: "" if match["numbers"] else match[0], answer)
 
 
-def render(result: Result | Clarification) -> str:
+def render(result: Result | Clarification, *, lists_sources: bool = True) -> str:
     """Render the warnings, the answer with each `[n]` written out, its sources and what is related."""
     notes = [f"> **Note:** {escaped(warning)}" for warning in result.warnings]
     if isinstance(result, Clarification):
@@ -79,10 +79,11 @@ def render(result: Result | Clarification) -> str:
         return f"({'; '.join(citation(findings[number]) for number in numbers)})"
 
     parts = [*notes, _CODE_OR_REFERENCE.sub(written_out, result.answer)]
-    if result.findings:
+    if result.findings and lists_sources:
         parts.append(f"### Sources ({len(result.findings)})")
         parts.append("\n".join(f"{n}. {citation(finding)}" for n, finding in enumerate(result.findings, 1)))
-        parts += [] if result.confidence is None else [confidence_note(result.confidence)]
+    if result.findings and result.confidence is not None:
+        parts.append(confidence_note(result.confidence))
     if result.related and result.findings:
         parts += [
             "### Also see",

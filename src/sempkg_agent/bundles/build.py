@@ -5,6 +5,7 @@ import json
 from collections import Counter, defaultdict
 from datetime import UTC, datetime
 from importlib.metadata import version
+from itertools import starmap
 from pathlib import Path
 from typing import NamedTuple
 
@@ -75,7 +76,7 @@ def build_bundle(fetched: Fetched, manual: Manual, entry: Entry, folder: Path, p
     _write_metadata(
         fetched, entry, folder, TextMetadata(card=fetched.card, links=links), languages.most_common(1)[0][0]
     )
-    notes = [_encoding_note(encoding, paths) for encoding, paths in by_encoding.items()]
+    notes = [*fetched.omissions, *manual.omissions, *starmap(_encoding_note, by_encoding.items())]
     return BuildReport(sorted(skipped, key=lambda skip: skip.path), notes)
 
 

@@ -8,8 +8,9 @@ import atexit
 import os
 import shutil
 import sqlite3
+import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from tempfile import mkdtemp
@@ -28,6 +29,7 @@ from sempkg_agent.bundles.sempkg_file import SempkgFile, read_sempkg_file
 from sempkg_agent.errors import WorkspaceError
 
 MAX_NAMED = 10
+OPEN_FILES_PER_BUNDLE = 8  # its two databases, which a refresh has open several times over
 
 
 class Workspace:
@@ -76,6 +78,7 @@ class Workspace:
             corpus, sempkg_bundles = self.corpus_file(), self.sempkg_bundles(sempkg)
             locked = self.locked(corpus)
             entries, defaults = _entries(corpus, locked), {key for each in locked.values() for key in each.defaults}
+            _allow_open_files(OPEN_FILES_PER_BUNDLE * (len(entries) + len(sempkg_bundles)))
             for key in sorted(entries.keys() | sempkg_bundles.keys()):
                 try:
                     if folder := sempkg_bundles.get(key):
@@ -224,6 +227,17 @@ def _project_warnings(unread: Iterable[str], unbuilt: list[str]) -> Iterator[str
             f"Locked but not built: {first_few(unbuilt, MAX_NAMED)}. "
             "Run `sempkg-agent sync`, or `sempkg-agent remove NAME` to do without one."
         )
+
+
+def _allow_open_files(count: int) -> None:
+    """Raise the process's limit on open files if `count` would take over half of it. It is often as low as 256."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 < soft < 2 * count:
+            with suppress(ValueError, OSError):
+                resource.setrlimit(resource.RLIMIT_NOFILE, (2 * count if hard < 0 else min(2 * count, hard), hard))
 
 
 def _installed_by_sempkg(store: Path | None) -> Iterator[tuple[Key, Path]]:

@@ -1,6 +1,6 @@
 """Print a corpus, and the results of `add` and `sync`."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import TYPE_CHECKING
 
 from rich.console import Console
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from sempkg_agent.curator.reports import SyncStatus
 
 MAX_SKIPS_SHOWN = 3  # for each reason; --json names them all
+MAX_BUNDLES_DETAILED = 3  # of more, what was skipped is only counted
 NOTHING_INSTALLED = "Nothing is installed yet. Try: sempkg-agent add pypi:flask==3.1.2"
 
 
@@ -61,10 +62,11 @@ def print_added(added: "Added", console: Console) -> None:
 def print_synced(report: "SyncReport", console: Console) -> None:
     if report.lock_files:
         console.print(strip_controls(f"Read {', '.join(report.lock_files)}."), soft_wrap=True)
+    print_skips = _print_skips if len(report.skipped) <= MAX_BUNDLES_DETAILED else _print_skip_counts
     for verb, labels in (("Added", report.added), ("Rebuilt", report.rebuilt), ("Removed", report.removed)):
         for label in labels:
             console.print(Text.assemble((f"{verb} ", "green"), (strip_controls(label), "bold"), "."))
-            _print_skips(report.skipped.get(label, []), console)
+            print_skips(report.skipped.get(label, []), console)
     warn(report.warnings)
     for failure in report.failed:
         print_error(f"{failure.bundle}: {failure.reason}{' Its last good build stays.' * failure.kept}")
@@ -81,6 +83,12 @@ def _print_skips(skipped: list["Skipped"], console: Console) -> None:
             style="dim",
             soft_wrap=True,
         )
+
+
+def _print_skip_counts(skipped: list["Skipped"], console: Console) -> None:
+    if counts := Counter(skip.reason for skip in skipped):
+        listed = "; ".join(f"{count:,} {reason}" for reason, count in counts.most_common())
+        console.print(strip_controls(f"  Skipped: {listed}."), style="dim", soft_wrap=True)
 
 
 def _format_time(time: str | None) -> str:

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -19,23 +19,27 @@ def mcp(
         Path | None,
         typer.Option("-C", "--workspace", metavar="DIR", help="As before the command, where `sempkg` has it."),
     ] = None,
+    tools: Annotated[
+        Literal["full", "lean"], typer.Option(help="`lean` is a few tools with short replies, for coding agents.")
+    ] = "full",
 ) -> None:
     """Offer `ask` and the retrieval tools to an editor or agent, over MCP on standard input and output.
 
     ```
     sempkg-agent -C ~/knowledge mcp
+    sempkg-agent mcp --tools lean
     ```
     """
     from sempkg_agent.assistant.embedding import BackgroundEmbedding
     from sempkg_agent.server import logs
-    from sempkg_agent.server.mcp import create_server
+    from sempkg_agent.server.mcp import create_lean_server, create_server
 
     context.obj = folder or context.obj
     # A `.env` that names this very command would start children for ever.
     os.environ["SEMPKG_AGENT_MCP_COMMAND"] = "off"
     assistant = open_assistant(context)
     warn(assistant.corpus().warnings)
-    server = create_server(assistant)
+    server = create_lean_server(assistant) if tools == "lean" else create_server(assistant)
     logs.configure(assistant.settings)
     embedding = BackgroundEmbedding(assistant.settings)
     embedding.start()

@@ -118,7 +118,9 @@ class Builder:
             if not lock or (is_installed and not is_lasting):
                 raise
             # A project's dependency is worth having without its manual. With no revision, a later sync tries again.
-            return self.job(entry, fetched, lock, Manual("" if is_lasting else None, problem=str(error)))
+            return self.job(
+                entry, fetched, lock, Manual("" if is_lasting else None, omissions=(f"It has no manual: {error}",))
+            )
 
     def cache_folders(self, entry: Entry) -> list[Path]:
         """Return where the sources of `entry` may keep what spares a later download."""

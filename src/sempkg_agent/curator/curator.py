@@ -308,7 +308,7 @@ def _advice(typed: str, entry: Entry, fetched: Fetched, lacks_manual: bool) -> I
         renamed += ["--version", entry.version] * (entry.version != fetched.release)
         command = shlex.join(["sempkg-agent", "add", entry.source, *renamed, "--docs"])
         how = f"from its repository: {command} {REPO}" if fetched.upstream else f"from its site: {command} site:URL"
-        yield f"It ships no manual. To join one {how}"
+        yield f"It ships no manual beyond a README. To join one {how}"
 
 
 def _matching_keys(package: str, installed: Collection[Key], verb: str) -> list[Key]:

@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from sempkg_agent.bundles.corpus_file import REPO, Entry, Project
 from sempkg_agent.bundles.locked import write_locked
-from sempkg_agent.bundles.names import Key, parse_version, same_version
+from sempkg_agent.bundles.names import Key, first_few, parse_version, same_version
 from sempkg_agent.bundles.progress import Progress, silent
 from sempkg_agent.bundles.sources.fetched import AlreadyBuiltError, Lock
 from sempkg_agent.bundles.workers import parallel_map
@@ -22,6 +22,7 @@ from sempkg_agent.curator.reports import Failure, SyncReport, record_status
 from sempkg_agent.errors import SempkgAgentError, WorkspaceError
 
 PARALLEL_FETCHES = 8
+MAX_NAMED = 20
 
 _LOST_MARKER = "corpus-was-lost"
 
@@ -177,14 +178,14 @@ def _install(workspace: Workspace, job: Job, built: Built, report: SyncReport) -
     (report.rebuilt if was_there else report.added).append(label)
     if parse_version(entry.version) and parse_version(released) and not same_version(entry.version, released):
         report.warnings.append(f"{label} holds release {released}. To change release, edit its source too.")
-    if job.manual.problem:
-        report.warnings.append(f"{label} has no manual: {job.manual.problem}")
     report.warnings.extend(f"{label}: {note}" for note in built.report.notes)
     if built.report.skipped:
         report.skipped[label] = built.report.skipped
 
 
 def _manual_advice(project: Project, bare: list[Key]) -> list[str]:
-    names = ", ".join(dict.fromkeys(name for name, _ in bare))
+    names = first_few(list(dict.fromkeys(name for name, _ in bare)), MAX_NAMED)
     command = shlex.join(["sempkg-agent", "add", project.source, "--docs", REPO])
-    return [f"No manual is shipped with {names}. To take it from each one's repository: {command}"] * bool(bare)
+    return [f"These ship no manual beyond a README: {names}. To take it from each one's repository: {command}"] * bool(
+        bare
+    )

@@ -193,13 +193,18 @@ def _exact_version(versions: Sequence[S_co], version: str) -> S_co | None:
     return max(alike, key=lambda index: index.bundle.version == normal_version(version), default=None)
 
 
+def newest(versions: Sequence[S_co]) -> S_co:
+    """Return the version that is the default unless a project locks another."""
+    return max(reversed(versions), key=lambda index: version_sort_key(index.bundle.version, ""))
+
+
 def matching(versions: Sequence[S_co], release: str) -> S_co | None:
     """Return the version that `release` means in a prompt, or None.
 
     In a sentence, 2.2 and 2.2.x mean the newest 2.2.*, unless a version is labelled exactly so.
     """
     if release.lower() == LATEST:
-        return max(reversed(versions), key=lambda index: version_sort_key(index.bundle.version, ""))
+        return newest(versions)
     series = release.lower().removesuffix(".x") + "."
     labelled = [index for index in versions if index.bundle.version == release]
     in_series = [index for index in versions if index.bundle.version.startswith(series)]

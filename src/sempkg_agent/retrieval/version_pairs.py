@@ -8,7 +8,7 @@ from sempkg_agent.bundles.names import normal_name, parse_version, split_referen
 from sempkg_agent.contract.answers import AskRequest
 from sempkg_agent.errors import UsageError
 from sempkg_agent.retrieval.mentions import MAX_NUMBERS, Mention, bare_releases, mentions
-from sempkg_agent.retrieval.scope import Packages, S_co, ScopeOf, asked_for, matching, resolve_scope, select
+from sempkg_agent.retrieval.scope import Packages, S_co, ScopeOf, asked_for, matching, newest, resolve_scope, select
 
 # Without one of these, "from 1.0 to 2.0" is as likely about a setting's value.
 _ABOUT_RELEASES = re.compile(
@@ -49,7 +49,8 @@ def _pair_from_fields(
     (second,), releases = having[name], _releases([name], found, prompt)[name]
     named = [matching(candidates[name], release) for release in releases]
     kept = [index for index in reversed(candidates[name]) if index.bundle.label in held]
-    first = next((index for index in (*named, *kept) if index and index is not second), candidates[name][-1])
+    choices = *named, *kept, candidates[name][-1]
+    first = next((index for index in choices if index and index is not second), newest(candidates[name]))
     if first is second:
         others = [index.bundle.version for index in packages[name] if index is not second]
         fix = f"Name another: {', '.join(others)}." if others else "Add another version with `sempkg-agent add`."

@@ -24,6 +24,7 @@ from sempkg_agent.contract.answers import AskRequest
 from sempkg_agent.errors import SempkgAgentError, describe_invalid
 from sempkg_agent.retrieval.scope import Searchable
 from sempkg_agent.server import metrics
+from sempkg_agent.server.mcp_lean import lean_tools
 from sempkg_agent.server.mcp_tools import exposed_tools
 from sempkg_agent.server.routes import lookup
 from sempkg_agent.tools.base import Package, Version
@@ -32,6 +33,9 @@ from sempkg_agent.tools.toolbox import tool_signatures
 _INSTRUCTIONS = (
     "The code and documentation of pinned package versions. `ask` gives a cited answer; the other tools search and "
     "read. Pass the `version` that the user's project uses: no other version will then be shown."
+)
+_LEAN_INSTRUCTIONS = (
+    "Code and docs of the project's dependencies. `package` is a name, for the version in use, or name@version."
 )
 _READ_ONLY = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 
@@ -42,14 +46,9 @@ CompareTo = Annotated[
 
 def create_server(assistant: Assistant) -> MCPServer:
     """Build an MCP server with `ask` and the tools that `MCP_ALLOWED_TOOLS` selects."""
-    server = MCPServer(
-        "sempkg-agent",
-        instructions=_INSTRUCTIONS,
-        version=installed_version("sempkg-agent"),
-        log_level=assistant.settings.log_level,
-    )
+    server = _empty_server(assistant, _INSTRUCTIONS)
 
-    @server.tool(structured_output=False)
+    @server.tool(annotations=_READ_ONLY, structured_output=False)
     async def ask(
         context: Context[Any, Any],
         prompt: str,
@@ -76,8 +75,8 @@ def create_server(assistant: Assistant) -> MCPServer:
             )
             answer = await assistant.ask(request, caller=_caller(context))
         metrics.record_answer(answer, "mcp")
-        markdown = TextContent(type="text", text=answer.markdown)
-        return CallToolResult(content=[markdown], structured_content=answer.model_dump(mode="json"))
+        texts = [TextContent(type="text", text=text) for text in (answer.markdown, f"session_id: {answer.session_id}")]
+        return CallToolResult(content=[*texts], structured_content=answer.model_dump(mode="json"))
 
     for name in exposed_tools(assistant.settings):
         tool = _backend_tool(assistant, name)
@@ -85,6 +84,29 @@ def create_server(assistant: Assistant) -> MCPServer:
     if lookup.TOOL_NAME in assistant.settings.mcp_allowed_tools or not assistant.settings.mcp_allowed_tools:
         lookup.add_tool(server, assistant, _caller)
     return server
+
+
+def create_lean_server(assistant: Assistant) -> MCPServer:
+    """Build an MCP server with `ask` and those of the lean tools that `MCP_ALLOWED_TOOLS` selects."""
+    server, allowed = _empty_server(assistant, _LEAN_INSTRUCTIONS), {"ask", *exposed_tools(assistant.settings)}
+    for tool in lean_tools(assistant):
+        if tool.__name__ in allowed:
+            server.add_tool(_with_tool_errors(tool), annotations=_READ_ONLY, structured_output=False)
+    return server
+
+
+def _empty_server(assistant: Assistant, instructions: str) -> MCPServer:
+    version, log_level = installed_version("sempkg-agent"), assistant.settings.log_level
+    return MCPServer("sempkg-agent", instructions=instructions, version=version, log_level=log_level)
+
+
+def _with_tool_errors(tool: Callable[..., Awaitable[str]]) -> Callable[..., Awaitable[str]]:
+    @wraps(tool)
+    async def call(**arguments: object) -> str:
+        with _as_tool_errors():
+            return await tool(**arguments)
+
+    return call
 
 
 def _caller(context: Context[Any, Any]) -> str:

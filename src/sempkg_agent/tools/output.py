@@ -124,12 +124,12 @@ def listing(
     return joined(shown, separator)
 
 
-def capped(output: Output) -> Output:
+def capped(output: Output, max_chars: int = MAX_RESULT_CHARS, advice: str = "Ask for less.") -> Output:
     """Cut `output` at the end of a line, if it is too long. The last guard, for results of several listings."""
-    if len(output) <= MAX_RESULT_CHARS:
+    if len(output) <= max_chars:
         return output
-    note = f"\n[Cut at {MAX_RESULT_CHARS:,} characters. Ask for less.]"
-    kept = output.text[: MAX_RESULT_CHARS - len(note)]
+    note = f"\n[Cut at {max_chars:,} characters. {advice}]"
+    kept = output.text[: max_chars - len(note)]
     budget, parts = len(kept.rpartition("\n")[0] or kept), []
     for part in output.parts:
         if budget > 0:

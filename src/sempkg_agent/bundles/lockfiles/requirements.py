@@ -7,8 +7,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import parse_qs
 
-from packaging.requirements import InvalidRequirement, Requirement
-
 from sempkg_agent.bundles.forges import Repository
 from sempkg_agent.bundles.lockfiles.dependency import LockFile, read_text
 from sempkg_agent.bundles.names import normal_name
@@ -89,6 +87,8 @@ def _included(file: LockFile, path: Path, name: str, options: dict[str, str], is
 
 def _add(file: LockFile, lines: list[_Line], is_direct: bool, options: dict[str, str]) -> None:
     """Add the requirement of the first line. The others are its constraints."""
+    from packaging.requirements import InvalidRequirement, Requirement  # a twentieth of an unchanged sync
+
     hashes = frozenset(digest.lower() for line in lines for digest in _HASH.findall(line.text))
     texts = [re.split(r"\s--\w|;\s|\s;", line.text)[0].strip() for line in lines]
     if located := _location(texts[0]):

@@ -115,4 +115,6 @@ class Fetched:
     is_bundle: bool = False
     """Whether `root` is a checked sembundle, which needs no build."""
     notes: tuple[str, ...] = ()
-    """What the user should know about how the source was understood."""
+    """What the user should know about how the source was understood, when they add it."""
+    omissions: tuple[str, ...] = ()
+    """What the source has and `root` lacks. Every build reports it."""

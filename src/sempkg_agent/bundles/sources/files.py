@@ -38,7 +38,7 @@ def fetch_path(request: Request) -> Fetched:
 def fetch_url(request: Request) -> Fetched:
     """Download an archive or a file. It is pinned by its SHA-256, unless its version is `latest`."""
     recipe, url = request.recipe, request.recipe.source
-    request.stop_if_installed(recipe.sha256)
+    request.stop_if_pinned()
     validate_url(url)
     address, redacted = urlsplit(url), without_credentials(url)
     name = re.sub(r"[^\w.+ -]", "_", PurePosixPath(unquote(address.path)).name)[-MAX_LABEL_CHARS:].strip(".")
@@ -78,9 +78,9 @@ def _is_packed(file: Path) -> bool:
 def _open(request: Request, file: Path, sha256: str, origin: str) -> Fetched:
     if file.suffix.lower() == sembundle.SUFFIX:
         return sembundle.open_archive(request, file, sha256, request.recipe.verify_key)
-    root, notes, stem = file, list[str](), file.stem
+    root, omissions, stem = file, list[str](), file.stem
     if _is_packed(file):
-        root, notes = unpack(file, request.scratch / "files")
+        root, omissions = unpack(file, request.scratch / "files")
         stem = _ARCHIVE.sub("", file.name)
     release = _RELEASE.fullmatch(stem) or _RELEASE.fullmatch(root.name if root.is_dir() else "")
     return Fetched(
@@ -90,5 +90,5 @@ def _open(request: Request, file: Path, sha256: str, origin: str) -> Fetched:
         version=version_label(release[2]) if release else UNVERSIONED,
         repository=origin,
         revision=sha256,
-        notes=tuple(notes),
+        omissions=tuple(omissions),
     )

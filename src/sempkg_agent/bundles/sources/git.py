@@ -58,12 +58,11 @@ def check_out(request: Request, *readings: Repository) -> Fetched:
         request.stop_if_installed(commit)
         commit = _download(url, target, clone)
         request.stop_if_installed(commit)
-        notes = _write_files(clone, commit, repository.folder, root)
+        omissions = _write_files(clone, commit, repository.folder, root)
     except ProgramError as error:
         raise SourceError(f"git could not fetch {redacted}: {error}. Check the address and your access.") from None
     source_url = repository.source_url(commit)
-    if not (source_url or request.recipe.source_url):
-        notes.append("The host is not a known forge, so there are no links; --source-url sets an address.")
+    unlinked = "The host is not a known forge, so there are no links; --source-url sets an address."
     return Fetched(
         root=root,
         source=request.recipe.source,
@@ -74,7 +73,8 @@ def check_out(request: Request, *readings: Repository) -> Fetched:
         commit=commit,
         card=Card(source_url=source_url),
         upstream=replace(repository, ref=commit),
-        notes=tuple(notes),
+        notes=() if source_url or request.recipe.source_url else (unlinked,),
+        omissions=tuple(omissions),
     )
 
 

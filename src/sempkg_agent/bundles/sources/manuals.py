@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from urllib.parse import quote, urlsplit
 
@@ -48,8 +48,7 @@ class Manual:
     links: dict[str, str | None] = field(default_factory=dict)
     skipped: list[Skipped] = field(default_factory=list)
     notes: tuple[str, ...] = ()
-    problem: str | None = None
-    """Why it has no files."""
+    omissions: tuple[str, ...] = ()
 
 
 def manual_source(docs: str) -> str:
@@ -68,7 +67,7 @@ def fetch_manual(request: Request) -> Manual:
         raise UsageError("A sembundle cannot be a manual. Add it by itself.")
     walk = Walk(fetched.root, request.recipe, gitignore=fetched.is_working_copy)
     skipped = [Skipped(FOLDER + each.path, each.reason) for each in walk.skipped]
-    return _manual(fetched, walk.files, FOLDER, skipped, fetched.notes)
+    return replace(_placed(fetched, walk.files, FOLDER), skipped=skipped, omissions=fetched.omissions)
 
 
 def fetch_from_repository(request: Request, package: Fetched) -> Manual:
@@ -88,7 +87,8 @@ def fetch_from_repository(request: Request, package: Fetched) -> Manual:
     if not files:
         raise NoManualError(f"{remote} has no documents at {ref}. Give --docs a folder or a site instead.")
     note = f"Its manual is from {remote} at {ref}, without translations and other versions."
-    return _manual(fetched, files, "", [each for each in walk.skipped if _PROSE.search(each.path)], [note])
+    skipped = [each for each in walk.skipped if _PROSE.search(each.path)]
+    return replace(_placed(fetched, files, ""), skipped=skipped, notes=(note,))
 
 
 def has_manual(paths: Iterable[str]) -> bool:
@@ -100,18 +100,12 @@ def has_manual(paths: Iterable[str]) -> bool:
     )
 
 
-def _manual(
-    fetched: Fetched, files: dict[str, Path], folder: str, skipped: list[Skipped], notes: Iterable[str]
-) -> Manual:
+def _placed(fetched: Fetched, files: dict[str, Path], folder: str) -> Manual:
+    """Return the manual of those files of `fetched`, as they lie under `folder` of the bundle."""
     template = fetched.card.source_url
     links = {path: fetched.links.get(path) or (template and template.replace("{path}", quote(path))) for path in files}
-    return Manual(
-        fetched.revision,
-        {folder + path: file for path, file in files.items()},
-        {folder + path: link for path, link in links.items()},
-        skipped,
-        tuple(notes),
-    )
+    paths = {folder + path: file for path, file in files.items()}
+    return Manual(fetched.revision, paths, {folder + path: link for path, link in links.items()})
 
 
 def _release_tag(upstream: Repository, package: Fetched, folder: Path) -> str | None:

@@ -48,7 +48,7 @@ def fetch(request: Request) -> Fetched:
     _npm(lock, name, "pack", f"--pack-destination={request.scratch}", "--", wanted)
     (archive,) = request.scratch.glob("*.tgz")
     sha256 = request.verify_sha256(archive)
-    root, notes = unpack(archive, request.scratch / "files")
+    root, omissions = unpack(archive, request.scratch / "files")
     release = listed or _read_manifest(root, name)
 
     stated = _Repository(url=release.repository) if isinstance(release.repository, str) else release.repository
@@ -57,8 +57,7 @@ def fetch(request: Request) -> Fetched:
     upstream = replace(upstream, ref=commit, folder=stated.directory.removeprefix("./").strip("/.") or upstream.folder)
     ref = commit or (None if upstream.folder else f"v{release.version}")  # a monorepo's tags cannot be guessed
     source_url = ref and upstream.source_url(ref)
-    if source_url and not recipe.source_url:
-        notes.append(f"Links assume the same files at {ref} in {upstream.page}; --source-url sets another address.")
+    assumed = f"Links assume the same files at {ref} in {upstream.page}; --source-url sets another address."
     return Fetched(
         root=root,
         source=f"npm:{name}" if rolling else f"npm:{name}@{release.version}",
@@ -71,7 +70,8 @@ def fetch(request: Request) -> Fetched:
         card=Card(description=release.description, source_url=source_url),
         upstream=upstream if stated.url else None,
         release=release.version,
-        notes=tuple(notes),
+        notes=(assumed,) if source_url and not recipe.source_url else (),
+        omissions=tuple(omissions),
     )
 
 

@@ -3,8 +3,7 @@
 import re
 from dataclasses import replace
 from pathlib import Path
-
-from packaging.metadata import RawMetadata, parse_email
+from typing import TYPE_CHECKING
 
 from sempkg_agent.bundles.card import Card
 from sempkg_agent.bundles.forges import Repository, stated_repository
@@ -12,6 +11,9 @@ from sempkg_agent.bundles.names import LATEST, normal_name, same_version
 from sempkg_agent.bundles.sources.archives import unpack
 from sempkg_agent.bundles.sources.fetched import Fetched, Request
 from sempkg_agent.errors import UsageError
+
+if TYPE_CHECKING:
+    from packaging.metadata import RawMetadata
 
 SCHEME = "pypi:"
 
@@ -31,10 +33,10 @@ def fetch(request: Request) -> Fetched:
 
     release, archive = download_release(project, None if rolling else pinned or recipe.version, request)
     sha256, version = request.verify_sha256(archive), str(release.version)
-    root, notes = unpack(archive, request.scratch / "files")
+    root, omissions = unpack(archive, request.scratch / "files")
     metadata = _metadata(root)
     upstream = _repository(metadata)
-    source_url = None
+    source_url, notes = None, []
     # A wheel's paths are not the repository's, and a monorepo's tags cannot be guessed.
     if upstream and upstream.page and not upstream.folder and release.package_type == "sdist":
         tag = _tag_prefix(root, upstream.page) + version
@@ -52,6 +54,7 @@ def fetch(request: Request) -> Fetched:
         upstream=upstream,
         release=version,
         notes=tuple(notes),
+        omissions=tuple(omissions),
     )
 
 
@@ -67,13 +70,15 @@ def _parse(source: str) -> tuple[str, str | None]:
     return normal_name(match[1]), match[2]
 
 
-def _metadata(root: Path) -> RawMetadata:
+def _metadata(root: Path) -> "RawMetadata":
+    from packaging.metadata import parse_email
+
     for file in (*root.glob("PKG-INFO"), *root.glob("*.dist-info/METADATA")):
         return parse_email(file.read_bytes())[0]
     return {}
 
 
-def _repository(metadata: RawMetadata) -> Repository | None:
+def _repository(metadata: "RawMetadata") -> Repository | None:
     """Return the project's own repository: an address that is labelled as its source, else any on a forge."""
     urls = {"homepage": metadata.get("home_page", "")} | metadata.get("project_urls", {})
     stated = {label: stated_repository(url) for label, url in urls.items() if "://" in url and "/sponsors/" not in url}

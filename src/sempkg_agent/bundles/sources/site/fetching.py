@@ -64,7 +64,8 @@ def fetch_site(request: Request) -> Fetched:
         repository=crawl.scope.root,
         revision=revision,
         links=links,
-        notes=(*_notes(crawl), *credentials_note(written)),
+        notes=tuple(credentials_note(written)),
+        omissions=tuple(_notes(crawl)),
     )
 
 

@@ -17,6 +17,7 @@ MULTILINGUAL_VOCABULARY = 100_000  # models of one language have a third of this
 
 _CONVERSION = 3  # raise it when the prepared files change
 _CONFIG, _WEIGHTS = "config.json", "model.safetensors"
+_READY_GRAPHS = MODEL, f"onnx/{MODEL}"
 _POOLING, _PROMPTS = "1_Pooling/config.json", "config_sentence_transformers.json"  # only embedders have these
 _E5_PROMPTS = {"query": "query: ", "passage": "passage: "}  # that family states them only in its model cards
 
@@ -35,7 +36,7 @@ def prepared(model: str, adapter: Path | None = None) -> Path:
     """Return the folder that holds `model`'s graph and tokenizer. Only the first call for a model needs the network."""
     local = Path(model).expanduser()
     try:
-        identity = f"{local.resolve()} {(local / _WEIGHTS).stat().st_mtime_ns}" if local.is_dir() else model
+        identity = f"{local.resolve()} {_model_file(local).stat().st_mtime_ns}" if local.is_dir() else model
         key = digest_of(identity, REVISIONS.get(model), adapter and sha256_of(adapter), _CONVERSION)[:16]
         folder = user_cache_path("sempkg-agent") / "encoders" / f"{local.name}-{key}"
         if not (folder / MODEL).exists():
@@ -44,6 +45,8 @@ def prepared(model: str, adapter: Path | None = None) -> Path:
                     _convert(local.name, local if local.is_dir() else download(model), adapter, folder)
     except OSError as error:
         raise EncoderError(f"{error.strerror}: {Path(error.filename or model).name}") from None
+    except ValueError:
+        raise EncoderError(f"its {_CONFIG} is not JSON") from None
     return folder
 
 
@@ -52,18 +55,25 @@ def download(model: str) -> Path:
     from huggingface_hub import hf_hub_download, logging
     from huggingface_hub.errors import EntryNotFoundError
 
+    def fetch(name: str) -> Path:
+        return Path(hf_hub_download(model, name, revision=REVISIONS.get(model)))
+
     logging.set_verbosity_error()  # type: ignore[no-untyped-call]
     try:
-        files = [hf_hub_download(model, name, revision=REVISIONS.get(model)) for name in (_CONFIG, TOKENIZER, _WEIGHTS)]
-        for name in _POOLING, _PROMPTS:
-            with suppress(EntryNotFoundError):
-                hf_hub_download(model, name, revision=REVISIONS.get(model))
+        config, _ = fetch(_CONFIG), fetch(TOKENIZER)
+        for choices in [_WEIGHTS] * _is_bert(config.parent) + [*_READY_GRAPHS], [_POOLING], [_PROMPTS]:
+            for name in choices:  # the first that is there
+                with suppress(EntryNotFoundError):
+                    fetch(name)
+                    break
     except Exception as error:  # the hub's client lets through the errors of several libraries
         raise EncoderError("it could not be downloaded from Hugging Face") from error
-    return Path(files[0]).parent
+    return config.parent
 
 
 def _convert(name: str, source: Path, adapter: Path | None, folder: Path) -> None:
+    import onnx
+    from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
     from safetensors import SafetensorError
     from safetensors.numpy import load_file
 
@@ -73,22 +83,36 @@ def _convert(name: str, source: Path, adapter: Path | None, folder: Path) -> Non
     shutil.copyfile(source / TOKENIZER, folder / TOKENIZER)
     draft = folder / f"draft-{MODEL}"
     try:
-        weights = with_adapter(load_file(source / _WEIGHTS), load_file(adapter) if adapter else {})
-        write_graph(json.loads((source / _CONFIG).read_bytes()), weights, draft)
+        if (file := _model_file(source)).name == _WEIGHTS:
+            weights = with_adapter(load_file(file), load_file(adapter) if adapter else {})
+            write_graph(json.loads((source / _CONFIG).read_bytes()), weights, draft)
+        else:
+            onnx.save(onnx.load(file), draft)  # which takes in weights that are kept beside it
         (folder / USAGE).write_text(json.dumps(_usage(name, source)), "utf-8")
-    except (KeyError, ValueError, SafetensorError) as error:
-        raise EncoderError("it is not a BERT model with safetensors weights") from error
+    except (KeyError, ValueError, SafetensorError, DecodeError, onnx.checker.ValidationError) as error:
+        raise EncoderError("it has neither BERT weights in safetensors nor a sound model.onnx") from error
     draft.replace(folder / MODEL)
 
 
+def _model_file(source: Path) -> Path:
+    """Return a BERT model's weights, which convert to a faster graph, or else a ready graph."""
+    ready = next((source / name for name in _READY_GRAPHS if (source / name).exists()), None)
+    return ready if ready and not ((source / _WEIGHTS).exists() and _is_bert(source)) else source / _WEIGHTS
+
+
+def _is_bert(source: Path) -> bool:
+    config = _optional_json(source / _CONFIG)
+    return (config.get("model_type"), config.get("hidden_act")) == ("bert", "gelu")
+
+
 def _usage(name: str, source: Path) -> Usage:
-    """Read the files that sentence-transformers saves with a model."""
+    """Read the files that sentence-transformers saves with a model. Where an export lacks them, go by its name."""
     config, pooling, saved = (_optional_json(source / each) for each in (_CONFIG, _POOLING, _PROMPTS))
-    prompts = saved.get("prompts") or {}
-    if not any(prompts.values()) and "e5" in name.lower().split("-"):
+    prompts, family = saved.get("prompts") or {}, name.lower().split("-")
+    if not any(prompts.values()) and "e5" in family:
         prompts = _E5_PROMPTS
     return Usage(
-        pools_first_token=bool(pooling.get("pooling_mode_cls_token")),
+        pools_first_token=bool(pooling.get("pooling_mode_cls_token")) if pooling else "bge" in family,
         query_prefix=prompts.get("query") or "",
         passage_prefix=prompts.get("passage") or prompts.get("document") or "",
         is_multilingual=config.get("vocab_size", 0) >= MULTILINGUAL_VOCABULARY,

@@ -1,6 +1,7 @@
 """Running the encoders on onnxruntime."""
 
 import json
+import math
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -17,6 +18,7 @@ from sempkg_agent.retrieval.encoders.cache import MODEL, TOKENIZER, USAGE, Usage
 
 # One sequence to a core is faster than all cores on each, and bounds the work however many questions arrive.
 _CORES = ThreadPoolExecutor(min(os.cpu_count() or 1, 8), thread_name_prefix="encoder")
+_INTEGERS = {"tensor(int32)": np.int32, "tensor(int64)": np.int64}
 
 
 class QuestionVectors(NamedTuple):
@@ -30,6 +32,7 @@ class QuestionVectors(NamedTuple):
 
 class _Encoder:
     max_tokens: int
+    kind: str
 
     def __init__(self, model: str, adapter: Path | None = None) -> None:
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read at import; on by default, it reports to its maker
@@ -45,18 +48,35 @@ class _Encoder:
             self.usage = Usage(*json.loads((folder / USAGE).read_bytes()))
         except Exception as error:  # onnxruntime's errors share no narrower base
             raise EncoderError(f"its copy is damaged; delete {folder.name} from the cache") from error
+        try:
+            self._inputs = {each.name: _INTEGERS[each.type] for each in self._session.get_inputs()}
+            fits = self._fits(self._run("sample").shape)
+        except Exception as error:
+            raise EncoderError("its graph takes other inputs than tokens, their types and their mask") from error
+        if not fits:
+            raise EncoderError(f"it is not {self.kind}")
+
+    def _fits(self, output_shape: tuple[int, ...]) -> bool:
+        raise NotImplementedError
 
     def tokenize(self, text: str | tuple[str, str]) -> Encoding:
         return self._tokenizer.encode(text, padding=None, truncation=Truncation(self.max_tokens))
 
     def _run(self, text: str | tuple[str, str]) -> NDArray[Any]:
         encoding = self.tokenize(text)
-        inputs = {"ids": np.array([encoding.ids], np.int32), "types": np.array([encoding.type_ids], np.int32)}
+        ids, types = encoding.ids, encoding.type_ids
+        ours = {"ids": ids, "types": types}
+        values = ours | {"input_ids": ids, "token_type_ids": types, "attention_mask": [1] * len(ids)}
+        inputs = {name: np.array([values[name]], integer) for name, integer in self._inputs.items()}
         return np.asarray(self._session.run(None, inputs)[0][0])
 
 
 class SentenceEncoder(_Encoder):
     max_tokens = 160
+    kind = "an embedder with a vector for each token"
+
+    def _fits(self, output_shape: tuple[int, ...]) -> bool:
+        return len(output_shape) == 2 and output_shape[0] > 1
 
     def token_vectors(self, passages: Sequence[str]) -> list[NDArray[np.float32]]:
         """Return a matrix for each passage, with a row for each token."""
@@ -84,10 +104,20 @@ class QuestionEncoder(SentenceEncoder):
 
 class CrossEncoder(_Encoder):
     max_tokens = 288
+    kind = "a reranker with one label or two"
+
+    def _fits(self, output_shape: tuple[int, ...]) -> bool:
+        return math.prod(output_shape) <= 2
 
     def scores(self, question: str, passages: Sequence[str]) -> list[float]:
         """How well each passage answers, as logits: about -11 for nothing in common, over 5 for a direct answer."""
-        return [float(output.item()) for output in _CORES.map(self._run, ((question, passage) for passage in passages))]
+        outputs = _CORES.map(self._run, ((question, passage) for passage in passages))
+        return [_log_odds(output.ravel()) for output in outputs]
+
+
+def _log_odds(logits: NDArray[np.float32]) -> float:
+    """Return the logit of relevance. Of two labels, the second is the relevant one."""
+    return float(logits[1] - logits[0] if len(logits) == 2 else logits[0])
 
 
 def _unit(vectors: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -9,14 +9,14 @@ from pathlib import Path
 import pytest
 from support.equipment_mcp import equipment_url
 from support.original_mcp import Original
-from support.servers import COMMAND, QuietFiles, dead_address, http_server
+from support.providers import KEY, SERVICES, serving
+from support.servers import COMMAND, dead_address
 
 from sempkg_agent.retrieval.encoders import Encoders
 from sempkg_agent.settings import Settings
 
 DOCS = {"timeouts.md": "# Timeouts\n\nThe request timeout is 30 seconds by default.\n"}
 RELEASED = Path(__file__).parents[1] / "compatibility/fixtures/state-0002.db"
-KEY = "sk-right-key"
 
 
 @pytest.fixture
@@ -33,33 +33,6 @@ def doctor(cli):
         return [f"{each['area']}: {each['finding']} {each['fix']}" for each in checks if each["status"] == status]
 
     return doctor
-
-
-@pytest.fixture
-def provider(configure):
-    """The paths that it was asked for. As at OpenRouter, the list under /open/ is for anyone."""
-    asked = []
-
-    class Handler(QuietFiles):
-        def do_GET(self):  # noqa: N802
-            asked.append(self.path)
-            key = self.headers.get("x-api-key") or self.headers["Authorization"].removeprefix("Bearer ")
-            status = 404 if "/v1/" not in self.path else 200 if key == KEY or self.path == "/open/v1/models" else 401
-            self.send_response(status)
-            self.send_header("Content-Type", "application/json")
-            self.end_headers()
-            self.wfile.write(
-                json.dumps(
-                    {"data": [{"id": "listed"}, {"id": "maker/listed"}]} if status == 200 else {"error": key}
-                ).encode()
-            )
-
-        def do_POST(self):  # noqa: N802
-            asked.append("paid")
-
-    with http_server(Handler) as address:
-        yield address, asked
-    assert "paid" not in asked
 
 
 def assert_each(findings, *expected):
@@ -130,37 +103,33 @@ def test_an_earlier_database_is_left_as_it_is(doctor, configure):
 
 
 @pytest.mark.parametrize(
-    ("variable", "path", "prefix"),
+    ("variable", "name", "prefix"),
     [
-        ("SEMPKG_AGENT_API_KEY", "v1", ""),
-        ("OPENROUTER_API_KEY", "open/v1", "maker/"),
-        ("ANTHROPIC_API_KEY", "v1", "anthropic:"),
+        ("SEMPKG_AGENT_API_KEY", "OpenAI", ""),
+        ("OPENROUTER_API_KEY", "OpenRouter", ""),
+        ("ANTHROPIC_API_KEY", "Anthropic", "anthropic:"),
     ],
 )
-def test_the_key_and_the_catalog_are_checked_for_free(
-    add, doctor, provider, configure, monkeypatch, variable, path, prefix
-):
+def test_the_key_and_the_catalog_are_checked(add, doctor, configure, monkeypatch, variable, name, prefix):
     add(DOCS)
-    configure(api_base=f"{provider[0]}/{path}", model=f"{prefix}listed", model_catalog=f'[{{"id": "{prefix}listed"}}]')
-    monkeypatch.setenv(variable, "sk-wrong")
-    assert_each(doctor(), "model: The provider refuses the key")
-    monkeypatch.setenv(variable, KEY)
-    assert doctor() == []
-    configure(model=f"{prefix}retired")
-    assert_each(doctor(), "model: …retired is not listed")
+    with serving(SERVICES[name](["OK"], "maker/listed")) as service:
+        model = f"{prefix}maker/listed"
+        configure(api_base=service.address + service.root, model=model, model_catalog=f'[{{"id": "{model}"}}]')
+        monkeypatch.setenv(variable, "sk-wrong")
+        assert_each(doctor(), "model: …refuses the key")
+        monkeypatch.setenv(variable, KEY)
+        assert (doctor(), len(service.requests)) == ([], 1)
+        configure(model=f"{prefix}maker/retired")
+        assert_each(doctor(), "model: …retired…does not know it")
 
 
-def test_a_key_that_cannot_be_checked_is_not_called_good(doctor, provider, configure):
-    address, asked = provider
-    configure(api_base=address, model="listed", api_key="sk-wröng")
-    assert (any("model: Not checked" in note for note in doctor("note")), asked) == (True, [])
-    configure(api_key=KEY)
-    assert any("only a paid question" in note for note in doctor("note"))
+def test_a_key_that_is_not_valid_is_sent_nowhere(doctor, use_model):
+    model = use_model("Unused.", api_key="sk-wröng")
+    assert (any("model: Not checked" in note for note in doctor("note")), model.requests) == (True, [])
 
 
-def test_a_name_that_openrouter_cannot_have_is_a_fault(doctor, provider, configure, monkeypatch):
-    monkeypatch.setenv("OPENROUTER_API_KEY", KEY)
-    configure(api_base=f"{provider[0]}/open/v1", model="sonnet", model_catalog='[{"id": "sonnet"}]')
+def test_a_name_that_openrouter_cannot_have_is_a_fault(doctor, use_model):
+    use_model("Unused.", wire="openrouter", model="sonnet", model_catalog='[{"id": "sonnet"}]')
     assert any("MAKER/MODEL" in fault for fault in doctor())
 
 

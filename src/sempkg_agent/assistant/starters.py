@@ -16,6 +16,7 @@ from sempkg_agent.assistant.assistant import Assistant
 from sempkg_agent.bundles.documents import Document
 from sempkg_agent.bundles.readers.outline import outline_of
 from sempkg_agent.contract.answers import LOCAL
+from sempkg_agent.errors import SempkgAgentError
 from sempkg_agent.retrieval.index import Index
 from sempkg_agent.retrieval.question import parse_question
 from sempkg_agent.retrieval.roles import Role, role_of
@@ -26,7 +27,7 @@ from sempkg_agent.retrieval.terms import is_stop_word, terms
 STARTERS = 3
 MAX_CHECKS = 24  # each takes as long as a quoted answer
 TOPICS_SHOWN = 30
-REPLY_TOKENS = 300
+REPLY_TOKENS = 1_024  # a model that thinks does so out of these
 MAX_FILES_READ = 300  # the shallowest, which are the most general
 MAX_TITLE_WORDS = 4
 MIN_SECTION_WORDS = 30  # a shorter section only introduces others
@@ -105,8 +106,8 @@ class Starters:
             ledger = Ledger(assistant.database, assistant.settings, "", f"starters-{bundle.digest}", model)
             prompt = "\n".join([f"The documentation of {bundle.label} covers these topics:", *topics])
             return _QUESTION.findall(await complete(provider, _INSTRUCTIONS, prompt, REPLY_TOKENS, ledger))
-        except Exception as error:  # noqa: BLE001 - clients raise anything at all, and their text may hold a key
-            log.warning("Starters for %s come from its headings: %s.", bundle.label, type(error).__name__)
+        except SempkgAgentError as error:
+            log.warning("Starters for %s come from its headings. %s", bundle.label, error)
             return []
 
 

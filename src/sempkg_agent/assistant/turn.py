@@ -143,7 +143,7 @@ class TurnRunner:
 
     async def _reserve(self, ledger: Ledger, provider: "Provider", earlier_turns: int) -> Exception | None:
         """Reserve the first request before the first event, so that a spent budget is a plain refusal."""
-        max_input_tokens = min(FIRST_REQUEST_TOKENS * (1 + earlier_turns), self.settings.context_tokens)
+        max_input_tokens = min(FIRST_REQUEST_TOKENS * (1 + earlier_turns), provider.context_tokens)
         try:
             await ledger.reserve(provider.cost(max_input_tokens, self.settings.max_tokens))
         except StateError as error:
@@ -159,14 +159,17 @@ class TurnRunner:
         backend = await self.snapshot.backend.scoped(question.scope)
         cards = self._privacy.visible_cards((await self.snapshot.backend.installed()).cards)
         evidence = await backend.evidence(question, MODEL_PASSAGES)
-        agent = Agent(self.settings, provider, backend, ledger, emit)
-        agent.prepare(self.snapshot.system_prompt, cards, earlier, self.request.prompt, evidence)
-        try:
-            result = await agent.answer(self._max_findings)
-        except (ModelError, BudgetError, StateError):
-            agent.withdraw_draft()
-            raise
-        return _with_warnings(_with_sides(result, question), [*question.scope.warnings, *backend.warnings])
+        await provider.find_window()
+        while True:
+            agent = Agent(self.settings, provider, backend, ledger, emit)
+            agent.prepare(self.snapshot.system_prompt, cards, earlier, self.request.prompt, evidence)
+            try:
+                result = await agent.answer(self._max_findings)
+                return _with_warnings(_with_sides(result, question), [*question.scope.warnings, *backend.warnings])
+            except (ModelError, BudgetError, StateError):
+                agent.withdraw_draft()
+                if provider.context_tokens == agent.window:  # or else a refusal gave the true size: start again
+                    raise
 
     async def _record(self, outcome: Outcome, question: Question[Any], context: Context) -> Answer:
         """Save the turn in its conversation, and return its answer. An answer that cannot be saved says so."""

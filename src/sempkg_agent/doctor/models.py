@@ -1,81 +1,97 @@
-"""Check the models: that the provider takes the key and lists the catalog's models, and that the encoders run.
-
-No language model is asked, so this costs nothing.
-"""
+"""Check the models: that the provider answers a request like a question's, and that the encoders run."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from contextlib import suppress
+from typing import TYPE_CHECKING
 
-from sempkg_agent.answering.llm.catalog import ANTHROPIC, catalog, is_openrouter
+from pydantic import ValidationError
+
+from sempkg_agent.answering.llm.catalog import ANTHROPIC, catalog
 from sempkg_agent.contract.answers import LOCAL
 from sempkg_agent.doctor.report import Finding, fault_from_message
-from sempkg_agent.errors import UsageError
+from sempkg_agent.errors import ModelError, UsageError
 from sempkg_agent.retrieval.encoders import OFF, EncoderError, adapter_for
-from sempkg_agent.settings import PREFIX, Settings
+from sempkg_agent.settings import MIN_CONTEXT_TOKENS, PREFIX, Settings
 
 if TYPE_CHECKING:
     from sempkg_agent.answering.llm.provider import Provider
 
 # With one of these at its default, a key could be sent to a provider for which it was never meant.
 _CONNECTION_SETTINGS = {"api_base", "api_key", "OPENROUTER_API_KEY", "ANTHROPIC_API_KEY"}
-_CHECK_ADDRESS = f"Check {PREFIX}API_BASE, the network and any proxy."
 _SAMPLE = "Is anybody there?"
+_PROBE = "Reply with the word OK, and use no tool."
 
 
 async def check_models(settings: Settings, invalid: set[str]) -> list[Finding]:
-    """Check each provider in the catalog. `invalid` names the settings that failed validation."""
+    """Check each model in the catalog. `invalid` names the settings that failed validation."""
     if invalid & _CONNECTION_SETTINGS:
         return [Finding("note", "Not checked, as its address or its key is not valid.")]
     offered = catalog(settings)
     if offered.default == LOCAL:
         return [Finding("ok", "None is set, so answers are quoted.")]
-    one_for_each_provider = {model.id.startswith(ANTHROPIC): model.id for model in reversed(offered.models)}
-    return [each for model in one_for_each_provider.values() for each in await _check_provider(settings, model)]
+    models = sorted((model.id for model in offered.models), key=lambda model: model != offered.default)
+    at_anthropic = [model for model in models if model.startswith(ANTHROPIC)]
+    by_provider = at_anthropic, [model for model in models if model not in at_anthropic]
+    return [finding for each in by_provider if each for finding in await _check_provider(settings, each)]
 
 
-async def _check_provider(settings: Settings, model: str) -> list[Finding]:
+async def _check_provider(settings: Settings, models: list[str]) -> list[Finding]:
+    """Ask the first model, and any other that the provider does not list: an alias or a deployment may still work."""
+    import httpx2
+
+    from sempkg_agent.answering.llm.listing import Listing
     from sempkg_agent.answering.llm.provider import Provider
 
+    impatient = settings.model_copy(update={"max_retries": min(settings.max_retries, 1)})
     try:
-        provider = Provider(settings, model)
+        providers = [Provider(impatient, model) for model in models]
     except UsageError as error:
         return [fault_from_message(str(error))]
-    # OpenRouter lists its models to anyone, so the list says nothing about a key.
-    path = "/v1/models" if model.startswith(ANTHROPIC) else "/key" if is_openrouter(settings) else "/models"
-    access = await _check_key(provider, path)
-    if access.status != "ok" and (path != "/key" or access.fix == _CHECK_ADDRESS):  # the list would fail likewise
-        return [access]
-    fix = f"Check {PREFIX}MODEL and {PREFIX}MODEL_CATALOG against the provider's models that take tools."
-    faults = [Finding("fault", warning, fix) for warning in await provider.check_catalog()]
-    return [access, *(faults or [Finding("ok", "The provider lists each model on offer.")])]
+    listing, findings = Listing(data=[]), []
+    with suppress(httpx2.HTTPError, ValidationError):  # a question needs no list
+        listing = await providers[0].listing()
+    for provider in providers:
+        listed = listing.find(provider.name)
+        if listed and not listed.takes_tools:
+            fix = f"Check {PREFIX}MODEL and {PREFIX}MODEL_CATALOG against the provider's models that take tools."
+            findings.append(Finding("fault", f"The model {provider.name} takes no tools.", fix))
+        elif listed and provider is not providers[0]:
+            findings.append(Finding("ok", f"The provider lists {provider.name}."))
+        else:
+            findings.append(await _check_answers(settings, provider))
+    return findings
 
 
-async def _check_key(provider: "Provider", path: str) -> Finding:
-    import anthropic
-    import openai
+async def _check_answers(settings: Settings, provider: "Provider") -> Finding:
+    """Send one short request with a question's tools and settings."""
+    from pydantic_ai.messages import ModelMessage, ModelRequest
 
-    from sempkg_agent.answering.llm.provider import CHECK_SECONDS
+    from sempkg_agent.answering.llm.completion import Completion
+    from sempkg_agent.answering.llm.failures import MORE_CONTEXT
+    from sempkg_agent.answering.llm.tools import ESSENTIAL_TOOLS, SMALL_CONTEXT_TOKENS, signatures
 
+    messages: list[ModelMessage] = [ModelRequest.user_text_prompt(_PROBE)]
+    options = provider.options(min(settings.max_tokens, await provider.find_window() // 4))
     try:
-        async with provider.connect() as model:
-            client: Any = getattr(model, "client")  # noqa: B009 - each of our kinds has one, but their base has none
-            await client.with_options(timeout=CHECK_SECONDS, max_retries=0).get(path, cast_to=bytes)
-    except (openai.APIConnectionError, anthropic.APIConnectionError):
-        return Finding("fault", "The provider cannot be reached.", _CHECK_ADDRESS)
-    except (openai.APIStatusError, anthropic.APIStatusError) as error:
-        return _http_error_finding(error.status_code, path)
-    return Finding("ok", f"The provider takes the key at {path}. No model was asked, so nothing was spent.")
-
-
-def _http_error_finding(status: int, path: str) -> Finding:
-    """Describe a provider's HTTP error in our own words: the provider's may hold the key."""
-    if status in (401, 403):
-        fix = f"Put a valid one in {PREFIX}API_KEY, OPENROUTER_API_KEY or ANTHROPIC_API_KEY, whichever is in use."
-        return Finding("fault", f"The provider refuses the key (HTTP {status}).", fix)
-    if status in (404, 405):
-        fix = f"Check that {PREFIX}API_BASE ends as the provider says, often in /v1. Then try `sempkg-agent ask`."
-        return Finding("note", f"The provider has no {path}, so only a paid question can check the key.", fix)
-    return Finding("fault", f"The provider answers with HTTP {status}.", _CHECK_ADDRESS)
+        async with provider.connect() as http:
+            await Completion(
+                provider,
+                http,
+                meter=None,
+                messages=messages,
+                input_tokens=0,
+                options=options,
+                retries=1,
+                tools=[signatures()[name].tool_def for name in ESSENTIAL_TOOLS],
+                is_usable=lambda response: bool(response.text or response.tool_calls),
+            ).response()
+    except ModelError as error:
+        return fault_from_message(str(error))
+    window = provider.context_tokens
+    if window < min(SMALL_CONTEXT_TOKENS, settings.context_tokens):
+        text = f"The model {provider.name} answers, but its context window holds only {window:,} tokens."
+        return Finding("fault" if window < MIN_CONTEXT_TOKENS else "note", text, f"{MORE_CONTEXT}.")
+    return Finding("ok", f"The model {provider.name} answers. Requests are sized for {window:,} tokens.")
 
 
 def check_encoders(settings: Settings) -> Iterator[Finding]:

@@ -2,25 +2,22 @@
 
 import asyncio
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
+import httpx2
 from pydantic_ai import messages as m
-from pydantic_ai.direct import model_request_stream
-from pydantic_ai.exceptions import ModelHTTPError, ModelTimeoutError
-from pydantic_ai.models import Model, ModelRequestParameters, StreamedResponse
-from pydantic_ai.settings import ModelSettings
 
 from sempkg_agent.answering.llm import prompts
 from sempkg_agent.answering.llm.citations import EvidenceSet, mark_relocated
-from sempkg_agent.answering.llm.provider import Provider, describe_failure
+from sempkg_agent.answering.llm.completion import Completion, output_text
+from sempkg_agent.answering.llm.provider import Provider
 from sempkg_agent.answering.llm.reply import Draft, Review
-from sempkg_agent.answering.llm.tokens import Cost, Meter, clip_to_tokens, estimate_tokens
+from sempkg_agent.answering.llm.tokens import Meter, clip_to_tokens, estimate_tokens
 from sempkg_agent.answering.llm.tools import Tools
 from sempkg_agent.backends.base import ScopedBackend
 from sempkg_agent.contract.answers import Clarification, Result
 from sempkg_agent.contract.events import AnswerDelta, AnswerReset, Event, Reasoning
-from sempkg_agent.errors import ModelError
 from sempkg_agent.retrieval.evidence import Evidence
 from sempkg_agent.settings import Settings
 
@@ -40,19 +37,21 @@ class Agent:
     emit: Callable[[Event], None]
 
     def __post_init__(self) -> None:
-        self._tools = Tools(self.backend, self.settings, self.emit)
+        self.window = self.provider.context_tokens
+        self._tools = Tools(self.backend, self.settings, self.window, self.emit)
         self._shown = EvidenceSet(self.backend.scope)
         self._rereads = self.settings.verify_citations and self.settings.verify_lines
         self._messages: list[m.ModelMessage] = []
-        self._reply_tokens = min(self.settings.max_tokens, self.settings.context_tokens // 4)
+        self._reply_tokens = min(self.settings.max_tokens, self.window // 4)
         self._tokens_used = sum(
             estimate_tokens(f"{t.name}{t.description}{t.parameters_json_schema}") for t in self._tools.definitions
         )
         self._draft = Draft()
+        self._truncation: str | None = None
 
     @property
     def _tokens_left(self) -> int:
-        return self.settings.context_tokens - self._reply_tokens - self._tokens_used
+        return self.window - self._reply_tokens - self._tokens_used
 
     def prepare(
         self,
@@ -92,12 +91,12 @@ class Agent:
         policy = settings.unverified_policy or ("retry" if settings.mode == "human" else "flag")
         may_correct, has_searched = settings.verify_citations and policy == "retry", False
         rounds = 0
-        async with self.provider.connect() as model:
+        async with self.provider.connect() as http:
             while True:
                 rounds += 1
                 if is_last := rounds >= settings.max_iterations or self._tokens_left < MIN_FREE_TOKENS:
                     self._add_user_message(prompts.ANSWER_NOW)
-                response = await self._request_with_retry(model, may_call_tools=not is_last)
+                response = await self._request(http, may_call_tools=not is_last)
                 if response.tool_calls and not is_last:
                     if clarification := await self._run_tools(response):
                         return clarification
@@ -107,7 +106,7 @@ class Agent:
                     Review, response.text or "", self._shown, max_findings, reread=self._rereads, drop=policy == "drop"
                 )
                 if not (review.failed and may_correct and self._tokens_left > 0):
-                    return _mark_incomplete(
+                    return self._mark_incomplete(
                         await self._confirm_findings(review), response, was_stopped=is_last and has_searched
                     )
                 may_correct = False
@@ -121,47 +120,28 @@ class Agent:
             findings.append(mark_relocated(again) if review.was_moved(finding) else again)
         return result.model_copy(update={"findings": findings})
 
-    async def _request_with_retry(self, model: Model, *, may_call_tools: bool) -> m.ModelResponse:
-        """Request one complete response.
-
-        The client retries refused requests. A reply that is empty or breaks off gets one more try here.
-        """
-        failure = "its reply was empty"
-        for _ in range(2):
-            self.withdraw_draft()
-            await self.meter.reserve(self.provider.cost(self._tokens_used, self._reply_tokens))
-            if isinstance(response := await self._request(model, may_call_tools=may_call_tools), Exception):
-                failure = describe_failure(response)
-                if isinstance(response, ModelHTTPError | ModelTimeoutError):
-                    break
-            elif response.finish_reason and (self._draft.sent or (may_call_tools and response.tool_calls)):
-                self._add(response, _output_text(response))
-                return response
-        raise ModelError(f"The model {self.provider.name} failed ({failure}).")
-
-    async def _request(self, model: Model, *, may_call_tools: bool) -> m.ModelResponse | Exception:
-        options = ModelSettings(max_tokens=self._reply_tokens, timeout=self.settings.request_timeout)
-        if self.settings.temperature is not None:
-            options["temperature"] = self.settings.temperature
+    async def _request(self, http: httpx2.AsyncClient, *, may_call_tools: bool) -> m.ModelResponse:
+        """Request one whole response, and add it to the conversation. The text of a failed try is withdrawn."""
+        options = self.provider.options(self._reply_tokens)
         if not may_call_tools:
             options["tool_choice"] = "none"
-        parameters = ModelRequestParameters(function_tools=self._tools.definitions)
-        stream: StreamedResponse | None = None
-        was_refused = False
-        try:
-            async with model_request_stream(
-                model, self._messages, model_settings=options, model_request_parameters=parameters
-            ) as stream:
-                async for event in stream:
-                    self._emit_stream_event(event)
-                return stream.get()
-        except Exception as error:  # noqa: BLE001 - clients raise anything at all on a malformed stream
-            was_refused = not stream and (isinstance(error, ModelHTTPError) or getattr(error, "phase", "") == "connect")
-            return error
-        finally:
-            await self.meter.settle(
-                Cost() if was_refused else self._cost(stream.get() if stream else m.ModelResponse([]))
-            )
+        completion = Completion(
+            self.provider,
+            http,
+            self.meter,
+            self._messages,
+            self._tokens_used,
+            options,
+            retries=max(self.settings.max_retries, 1),
+            tools=self._tools.definitions,
+            is_usable=lambda response: bool(self._draft.sent or (may_call_tools and response.tool_calls)),
+            on_try=self.withdraw_draft,
+            on_event=self._emit_stream_event,
+        )
+        response = await completion.response()
+        self._truncation = completion.truncation_warning(response) or self._truncation
+        self._add(response, output_text(response))
+        return response
 
     def _emit_stream_event(self, event: m.ModelResponseStreamEvent) -> None:
         match event:
@@ -173,17 +153,6 @@ class Agent:
                     self.emit(AnswerDelta(text=fresh))
             case m.PartEndEvent(part=m.ThinkingPart(content=thought)) if thought.strip():
                 self.emit(Reasoning(text=thought))
-
-    def _cost(self, response: m.ModelResponse) -> Cost:
-        """Return the cost that the provider reports, or else an estimate."""
-        usage = response.usage
-        output_tokens = (
-            usage.output_tokens
-            if response.finish_reason and usage.output_tokens
-            else estimate_tokens(_output_text(response))
-        )
-        cost = self.provider.cost(usage.input_tokens or self._tokens_used, output_tokens)
-        return replace(cost, usd=float(usage.cost), is_priced=True) if usage.cost else cost
 
     async def _run_tools(self, response: m.ModelResponse) -> Clarification | None:
         self.withdraw_draft()
@@ -213,16 +182,13 @@ class Agent:
         self._messages.append(message)
         self._tokens_used += estimate_tokens(*texts)
 
-
-def _output_text(response: m.ModelResponse) -> str:
-    return "".join([response.thinking or "", response.text or "", *(c.args_as_json_str() for c in response.tool_calls)])
-
-
-def _mark_incomplete(result: Result, response: m.ModelResponse, *, was_stopped: bool) -> Result:
-    if response.finish_reason in ("length", "content_filter", "error"):
-        note = "The answer was cut short, by SEMPKG_AGENT_MAX_TOKENS or by the provider."
-    elif was_stopped:
-        note = "The search was stopped at SEMPKG_AGENT_MAX_ITERATIONS or SEMPKG_AGENT_CONTEXT_TOKENS."
-    else:
-        return result
-    return result.model_copy(update={"status": "incomplete", "warnings": [*result.warnings, note]})
+    def _mark_incomplete(self, result: Result, response: m.ModelResponse, *, was_stopped: bool) -> Result:
+        if self._truncation:
+            note = self._truncation
+        elif response.finish_reason in ("length", "content_filter", "error"):
+            note = "The answer was cut short, by SEMPKG_AGENT_MAX_TOKENS or by the provider."
+        elif was_stopped:
+            note = "The search was stopped at SEMPKG_AGENT_MAX_ITERATIONS or SEMPKG_AGENT_CONTEXT_TOKENS."
+        else:
+            return result
+        return result.model_copy(update={"status": "incomplete", "warnings": [*result.warnings, note]})

@@ -46,8 +46,10 @@ def signatures() -> dict[str, Tool[None]]:
 class Tools:
     """The tools that the model may call in one turn."""
 
-    def __init__(self, backend: ScopedBackend[Any], settings: Settings, emit: Callable[[Event], None]) -> None:
-        is_small_context = settings.context_tokens < SMALL_CONTEXT_TOKENS
+    def __init__(
+        self, backend: ScopedBackend[Any], settings: Settings, window: int, emit: Callable[[Event], None]
+    ) -> None:
+        is_small_context = window < SMALL_CONTEXT_TOKENS
         allowed = settings.mcp_allowed_tools or (ESSENTIAL_TOOLS if is_small_context else backend.tool_names)
         usable = (name for name in backend.tool_names if name != DIFF or backend.scope.is_comparing)
         self._names = ["ask_user", *(name for name in usable if name in allowed)]

@@ -17,7 +17,8 @@ const manifest = JSON.parse(fs.readFileSync(path.join(folder, "package.json"), "
 const subpaths = Object.keys(manifest.exports ?? {}).filter(
   (key) => /^\.\/[^*]*[^/*]$/.test(key) && !key.endsWith(".json"),
 );
-const specifiers = [name, ...subpaths.map((key) => name + key.slice(1))];
+const isProgram = (key) => /\/bin\//.test(JSON.stringify(manifest.exports[key])); // loading one would run it
+const specifiers = [name, ...subpaths.filter((key) => !isProgram(key)).map((key) => name + key.slice(1))];
 const objects = {};
 
 // The loaded module
@@ -140,7 +141,8 @@ function addDeclared(symbol, isExport) {
     entry.constructor = `${maker.getSourceFile().fileName}:${maker.pos}()`;
   if (isExport) {
     const members = (entry.members = Object.create(null));
-    for (const each of [value, type].filter(Boolean)) {
+    const instance = type ?? value?.getConstructSignatures()[0]?.getReturnType();
+    for (const each of [value, instance].filter(Boolean)) {
       entry.is_open ||= Boolean(
         each.flags & (ts.TypeFlags.Any | ts.TypeFlags.Instantiable) || each.getStringIndexType(),
       );
@@ -164,10 +166,10 @@ function listDeclared(statement) {
   const key = addDeclared(whole ?? module, true);
   const members = { ...objects[key].members };
   const target = whole && checker.getAliasedSymbol(whole);
-  for (const member of target?.flags & ts.SymbolFlags.Class
-    ? checker.getDeclaredTypeOfSymbol(target).getProperties()
-    : []) {
-    if (!target.exports.has(member.name)) delete members[member.name]; // an instance has it, not the module
+  const statics =
+    target?.flags & ts.SymbolFlags.Value ? checker.getApparentType(checker.getTypeOfSymbol(target)) : null;
+  for (const member of statics ? Object.keys(members) : []) {
+    if (!statics.getProperty(member) && !target.exports?.has(member)) delete members[member]; // only an instance has it
   }
   if (whole && objects[key].overloads) members.default ??= [key, true];
   objects[statement.moduleSpecifier.text + " declared"] = { kind: "module", members };

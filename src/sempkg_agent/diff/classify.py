@@ -146,7 +146,7 @@ def _move_changes(pair: Pair, was: Definition, now: Definition, old: PublicApi, 
         return  # a method goes where its type goes
     elif pair.lost and pair.found_at:
         yield _lost_name_change(pair, was, now, pair.found_at, old, new)
-    elif now.symbol.kind == IMPORTED and was.symbol.kind != IMPORTED and now.origin:
+    elif now.symbol.kind == IMPORTED and was.symbol.kind != IMPORTED and re.match(r"[^.]", now.origin):
         yield make_change(pair, "moved", f"`{name}` now comes from `{now.origin}`, and can be imported as before.")
     elif new.counterpart(was.module) != now.module and now.symbol.kind != IMPORTED and was.dialect is not ECMA:
         target = new.label(now.module)

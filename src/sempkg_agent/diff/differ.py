@@ -75,7 +75,8 @@ class Differ:
     def other_file_changes(self) -> list[Change]:
         """The changes of files that hold neither code nor the changelog, sorted."""
         changes: list[Change] = []
-        for was, now in changed_files(self.old, self.new, (_other_files(self.old), _other_files(self.new))):
+        before, after = (_other_files(each.bundle, each.files) for each in self.resolvers)
+        for was, now in changed_files(self.old, self.new, (before, after)):
             changes += (
                 section_changes(was, now) if was and now and now.document.kind == "docs" else file_change(was, now)
             )
@@ -133,13 +134,13 @@ def sort_changes(changes: list[Change]) -> list[Change]:
     return sorted(changes, key=lambda change: (not change.breaking, not change.maybe, _KINDS.index(change.kind)))
 
 
-def _other_files(bundle: Bundle) -> list[str]:
+def _other_files(bundle: Bundle, compared: Collection[Dialect]) -> list[str]:
     paths = set(bundle.texts.paths)
     return [
         path
         for path in bundle.texts.paths
         if role_of(path, "docs") is Role.DOCS
-        and not (dialect_of(path) or is_changelog(path))
+        and not (dialect_of(path) in compared or is_changelog(path))
         and (_IN_MANUAL.search(path) or exports.is_package_file(path, paths))
     ]
 

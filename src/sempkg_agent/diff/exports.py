@@ -9,7 +9,9 @@ from sempkg_agent.bundles.bundle import Bundle
 from sempkg_agent.bundles.code.dialects import ECMA, GO, PYTHON, RUST, C, Dialect
 from sempkg_agent.bundles.code.languages import dialect_of
 from sempkg_agent.bundles.code.symbols import SEPARATOR
+from sempkg_agent.bundles.names import normal_name
 from sempkg_agent.diff.definitions import Definition
+from sempkg_agent.diff.files import python_module_name
 
 VERSION = "__version__"
 
@@ -23,6 +25,7 @@ _BESIDE_THE_PACKAGE = re.compile(
     r"test|testing|specs?|fixtures|examples?|samples?|demos?|bench(?:es|marks?)?|docs?|docs?_src|documentation|scripts|tools",
     re.IGNORECASE,
 )
+_DISTRIBUTION = re.compile(r"PKG-INFO|[^/]+\.dist-info/METADATA")
 _HEADER = re.compile(r"\.(?:h|hh|hpp|hxx|h\+\+)$", re.IGNORECASE)
 _NAMESPACE_ROOTS = ("com", "org", "net", "java", "kotlin", "scala", "include")
 _HIDDEN_NAMESPACES = frozenset({"detail", "details", "internal"})
@@ -39,7 +42,8 @@ _PRIVATE_TAG = re.compile(r"@(?:api )?(?:private|internal)\b")
 def code_files(bundle: Bundle) -> dict[Dialect, list[str]]:
     """Return the files that define the API, by dialect.
 
-    Where C and C++ have headers, only those count. So does a Python package under `src/`.
+    Where C and C++ have headers, only those count. So does a Python package under `src/`. In a Python distribution,
+    the other languages only serve it.
     """
     files, paths = defaultdict[Dialect, list[str]](list), set(bundle.texts.paths)
     for path in bundle.texts.paths:
@@ -51,7 +55,20 @@ def code_files(bundle: Bundle) -> dict[Dialect, list[str]]:
         files[C] = headers
     if any(path.startswith("src/") and path.endswith("/__init__.py") for path in files.get(PYTHON, ())):
         files[PYTHON] = [path for path in files[PYTHON] if path.startswith("src/")]
+    if files.get(PYTHON) and any(_DISTRIBUTION.fullmatch(path) for path in paths):
+        return {PYTHON: _installed(bundle, files[PYTHON])}
     return files
+
+
+def _installed(bundle: Bundle, paths: list[str]) -> list[str]:
+    """Return the files that installing a Python distribution gives, without the scripts that lie beside them."""
+    listings = (bundle.document(path).text for path in bundle.texts.paths if path.endswith("-info/top_level.txt"))
+    known = set(paths)
+    tops = {path: python_module_name(path.rpartition(".")[0], known).partition(".")[0] for path in paths}
+    packages = {top for path, top in tops.items() if f"/{top}/" in f"/{path}"}
+    named = {top for top in tops.values() if normal_name(top) == normal_name(bundle.name)}
+    kept = {line for text in listings for line in text.split()} & set(tops.values()) or packages | named
+    return [path for path in paths if tops[path] in kept] or paths
 
 
 def is_package_file(path: str, paths: Container[str]) -> bool:

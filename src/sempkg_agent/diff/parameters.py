@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from difflib import get_close_matches
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ MAX_OVERLOADS = 50  # each is tried against each
 
 # Stands for "not given", so the real default is in the body.
 _PLACEHOLDER = re.compile(r"(?:\w+\.)*(?:_\w+|\w*(?:undefined|unset|not_?set|missing|sentinel))|\.\.\.", re.IGNORECASE)
+_COMPUTED = re.compile(r"^lambda|^[\w.]+\(|=>")
 
 
 class Difference(NamedTuple):
@@ -33,16 +35,21 @@ def quote_code(code: str) -> str:
 
 
 def compare_overloads(old: Sequence[Signature], new: Sequence[Signature], dialect: Dialect) -> list[Difference]:
-    """Compare two sets of overloads. A removed one breaks nothing while another accepts its calls."""
-    found = (
-        list(compare_signatures(old[0], new[0], dialect))
-        if len(old) == len(new) == 1
-        else _compare_sets(old, new, dialect)
-    )
-    if all(each.is_checked for each in (*old, *new)):
-        return found
-    # A plain script takes any call, and may tell its forms apart in its body.
-    return [each._replace(breaking=False, maybe=each.breaking or each.maybe) for each in found]
+    """Compare two sets of overloads. A removed one breaks nothing while another accepts its calls.
+
+    A plain script takes any call, and may tell its forms apart in its body, so its changes only may break.
+    """
+    is_checked = all(each.is_checked for each in (*old, *new))
+    if not is_checked:
+        old, new = ([_untyped(each) for each in side] for side in (old, new))
+    is_plain = len(old) == len(new) == 1
+    found = list(compare_signatures(old[0], new[0], dialect)) if is_plain else _compare_sets(old, new, dialect)
+    return found if is_checked else [each._replace(breaking=False, maybe=each.breaking or each.maybe) for each in found]
+
+
+def _untyped(signature: Signature) -> Signature:
+    parameters = tuple(replace(each, type="", is_required=False) for each in signature.parameters)
+    return replace(signature, parameters=parameters, returns="")
 
 
 def _compare_sets(old: Sequence[Signature], new: Sequence[Signature], dialect: Dialect) -> list[Difference]:
@@ -124,8 +131,7 @@ def _compare_parameter(old: Parameter, new: Parameter, dialect: Dialect) -> Iter
     if old.is_required != new.is_required:
         yield Difference(f"{name} is now {'required' if new.is_required else 'optional'}", new.is_required)
     elif old.default != new.default:
-        was, now = (quote_code(render_tokens(each.default)) if each.default else "none" for each in (old, new))
-        yield Difference(f"the default of {name} changed from {was} to {now}", breaking=_default_changed(old, new))
+        yield _default_difference(name, old, new)
     if old.type != new.type:
         yield type_difference(f"the type of {name}", old.type, new.type, dialect)
 
@@ -161,14 +167,21 @@ def _removal(old: Parameter, new: Signature) -> Difference:
     return Difference(f"the parameter {name} was removed", breaking=True)
 
 
-def _default_changed(old: Parameter, new: Parameter) -> bool:
-    """Return whether the default really changed.
+def _default_difference(name: str, old: Parameter, new: Parameter) -> Difference:
+    """Describe a changed default.
 
-    A placeholder, or a constant's name in another case, does not count.
+    A placeholder, or a constant's name in another case, breaks nothing. What a call gives may be the same as before,
+    and so may a constant of the same name from another place.
     """
+    before, after = (quote_code(render_tokens(each.default)) if each.default else "none" for each in (old, new))
+    clause = f"the default of {name} changed from {before} to {after}"
     was, now = "".join(old.default), "".join(new.default)
     is_respelled = was.isidentifier() and was.lower() == now.lower()
-    return bool(was) and not (is_respelled or _PLACEHOLDER.fullmatch(was) or _PLACEHOLDER.fullmatch(now))
+    if not was or is_respelled or _PLACEHOLDER.fullmatch(was) or _PLACEHOLDER.fullmatch(now):
+        return Difference(clause)
+    is_namesake = old.default[-1].isidentifier() and old.default[-1:] == new.default[-1:]
+    is_unsure = is_namesake or bool(_COMPUTED.search(was) or _COMPUTED.search(now))
+    return Difference(clause, breaking=not is_unsure, maybe=is_unsure)
 
 
 def _absorbs(variadic: Parameter, parameter: Parameter) -> bool:

@@ -31,11 +31,17 @@ def compare_definitions(was: Definition, now: Definition, old: PublicApi, new: P
     """Return the differences between two versions of a definition that affect its callers."""
     if was.code.strip() == now.code.strip() and not (was.types or was.symbol.kind == "class"):
         return []
+    if was.dialect is ECMA and _is_only_type(now) and not _is_only_type(was) and was.symbol.kind != "namespace":
+        return [Difference("it is now only a type, with no value at run time", breaking=True)]
     if old.is_callable(was) and new.is_callable(now):
         return _compare_callables(was, now, old, new)
     if was.is_value and now.is_value:
         return list(_compare_values(was, now))
     return _compare_others(was, now, old, new)
+
+
+def _is_only_type(definition: Definition) -> bool:
+    return all(part.symbol.kind in ("interface", "type_alias") for part in definition.parts)
 
 
 def _compare_others(was: Definition, now: Definition, old: PublicApi, new: PublicApi) -> list[Difference]:
@@ -91,11 +97,10 @@ def _compare_calls(was: Definition, now: Definition, old: PublicApi, new: Public
         return replace(parameter, default=default) if is_same else parameter
 
     after = [replace(each, parameters=tuple(map(respelled, each.parameters))) for each in after]
-    if not (wrappers := _wrappers(was, now, new)):
-        return compare_overloads(before, after, was.dialect)
-    before, after = ([replace(each, words=each.words - {"async"}) for each in side] for side in (before, after))
+    if set(now.decorators) - set(was.decorators):  # it may wrap either kind
+        before, after = ([replace(each, words=each.words - {"async"}) for each in side] for side in (before, after))
     found = compare_overloads(before, after, was.dialect)
-    if not any(each.breaking for each in found):
+    if not (any(each.breaking for each in found) and (wrappers := _wrappers(was, now, new))):
         return found
     doubt = Difference(f"its decorator `{min(wrappers)}` may change how it is called", maybe=True)
     return [*(each._replace(breaking=False, maybe=each.breaking or each.maybe) for each in found), doubt]
@@ -155,7 +160,8 @@ def _compare_bases(was: Definition, now: Definition, old: PublicApi, new: Public
 
     Lost members are reported one by one, but an exception's base decides what catches it.
     """
-    lost = {path[-1] for path in was.bases} - _ancestors(now, new) - UNIVERSAL_BASES - {"", CALL}
+    lost = {path[-1] for path in was.bases} - {path[-1] for path in now.bases} - UNIVERSAL_BASES - {"", CALL}
+    lost = lost and lost - _ancestors(now, new)
     if lost and was.dialect is RUST:
         lost -= _traits(now, new)
     for base in sorted(name for name in lost if not name.startswith("_")):

@@ -16,7 +16,7 @@ from sempkg_agent.diff.definitions import CALL, IMPORTED, MODULE, Definition, Pa
 from sempkg_agent.diff.deprecation import Notice
 from sempkg_agent.diff.ecma.entry_points import ROOT, EntryPoints
 from sempkg_agent.diff.ecma.module import DEFAULT, EcmaModule
-from sempkg_agent.diff.linked_api import LinkedApi, memoized, with_members
+from sempkg_agent.diff.linked_api import MAX_DEPTH, LinkedApi, memoized, with_members
 from sempkg_agent.diff.public_api import MAX_HOPS, Target
 from sempkg_agent.diff.signatures import Signature
 
@@ -51,7 +51,9 @@ class EcmaApi(LinkedApi):
     @memoized(None)
     def module_file(self, key: str) -> str | None:
         is_subpath = key == ROOT or key.startswith(f"{ROOT}/")
-        return self._entries.file(key) if is_subpath else self._entries.resolve(key, declared=only_declares(key))
+        if is_subpath:
+            return next(iter(self._entries.files(key)), None)
+        return self._entries.resolve(key, declared=only_declares(key))
 
     def locate(self, written: str, importer: Definition) -> Target | None:
         if written.startswith("."):
@@ -100,6 +102,9 @@ class EcmaApi(LinkedApi):
             return user.module
         return self.through_imports(module.definitions.get(name)) if module else None
 
+    def referent(self, definition: Definition) -> Target:
+        return self._as_value(super().referent(definition))
+
     # Members
 
     def members(self, owner: Definition) -> dict[str, Definition]:
@@ -110,7 +115,7 @@ class EcmaApi(LinkedApi):
         target = self.referent(owner) if isinstance(owner, Definition) else owner
         if isinstance(target, str):
             # To an `import`, a CommonJS module is its own default.
-            is_own_default = name == DEFAULT and self._is_commonjs(self._code_of(target) or target)
+            is_own_default = name == DEFAULT and self._is_commonjs(self._imported_file(target))
             return self.through_imports(self._exports(target).get(name)) or (target if is_own_default else None)
         if name == "prototype":
             return target
@@ -127,9 +132,10 @@ class EcmaApi(LinkedApi):
     def all_members(self, owner: Definition) -> dict[str, Definition]:
         found: dict[str, Definition] = {}
         for source in reversed(self._sources(owner)):
-            found |= self._exports(source) if isinstance(source, str) else self.all_members(source)
-            if isinstance(source, str) and self._whole(source):
-                found.pop(DEFAULT, None)
+            members = self._exports(source) if isinstance(source, str) else self.all_members(source)
+            if _is_class(source) and not (_is_class(owner) or _is_alias(owner)):  # an instance has no static members
+                members = {name: m for name, m in members.items() if m.is_of_instance or not _is_class(m.owner)}
+            found |= members
         if owner.symbol.kind != "class":
             found.pop(CONSTRUCTOR, None)
         return {name: each for name, each in found.items() if name not in owner.omitted} | owner.members
@@ -140,7 +146,9 @@ class EcmaApi(LinkedApi):
             return self._undeclared(target, name) or self._module_doubt(target, name)
         if name in self.all_members(target):
             return "it is only declared private"
-        for each in self._lineage(target):
+        if len(lineage := self._lineage(target)) > MAX_DEPTH // 2:
+            return "it inherits from too many types to follow"
+        for each in lineage:
             if isinstance(each, str):
                 return self._module_doubt(each, name)
             if each.is_open or (each.symbol.kind == IMPORTED and not each.value):
@@ -172,9 +180,9 @@ class EcmaApi(LinkedApi):
         """Return the signatures that a value has by its type, or as another name for a function or a class."""
         if definition.type_calls:
             return definition.type_calls
-        is_alias = _is_alias(definition) or bool(re.search(r"[:=]\s*typeof ", definition.code.partition("{")[0]))
-        sources = (self._whole(each) if isinstance(each, str) else each for each in self._sources(definition))
-        found = ((self.signatures if is_alias else self._value_signatures)(each) for each in sources if each)
+        is_alias = _is_alias(definition)
+        sources = (each for each in self._sources(definition) if isinstance(each, Definition))
+        found = ((self.signatures if is_alias else self._value_signatures)(each) for each in sources)
         return [replace(each, words=frozenset()) for each in next(filter(None, found), [])]
 
     def is_callable(self, definition: Definition) -> bool:
@@ -215,7 +223,8 @@ class EcmaApi(LinkedApi):
     @memoized([])
     def _sources(self, definition: Definition) -> list[Target]:
         found = (self.evaluate(definition, path) for path in self._paths(definition))
-        return [each for each in found if each and each is not definition and not _is_external(each)]
+        values = (self._as_value(each) for each in found if each and not _is_external(each))
+        return [each for each in values if each is not definition]
 
     def _lineage(self, definition: Definition) -> list[Target]:
         found: list[Target] = [definition]
@@ -237,7 +246,8 @@ class EcmaApi(LinkedApi):
             if not (isinstance(head, Definition) and head is not user and head.value and not head.members):
                 break
             user, path = head, (*head.value, *path[1:])
-        module, *steps = (step.removeprefix(MODULE).removeprefix("node:") for step in path if step != DEFAULT)
+        named = (path[0], *(step for step in path[1:] if step != DEFAULT))
+        module, *steps = (step.removeprefix(MODULE).removeprefix("node:") for step in named)
         if path[0].startswith(MODULE) and module in _STANDARD_MODULES:
             return steps[0] if steps else _STANDARD_MODULES[module] or module
         return ".".join([module or "…", *steps]).replace(f".{CALL}", CALL)
@@ -259,7 +269,7 @@ class EcmaApi(LinkedApi):
             return {}
         found: dict[str, Definition] = {}
         for star in module.stars:
-            if isinstance(target := self.referent(star), str):
+            if isinstance(target := self.through_imports(star), str):
                 found |= {name: each for name, each in self._exports(target).items() if name != DEFAULT}
         if module.whole:
             whole = self._whole(key)
@@ -274,18 +284,31 @@ class EcmaApi(LinkedApi):
     def _whole(self, key: str) -> Definition | None:
         module = self._module(key)
         target = self.referent(module.whole) if module and module.whole else None
-        return self._whole(target) if isinstance(target, str) else target
+        return target if isinstance(target, Definition) else None
+
+    def _as_value(self, target: Target) -> Target:
+        """Return what requiring a module gives: the value that it makes itself, if that is defined here."""
+        whole = self._whole(target) if isinstance(target, str) else None
+        return whole if whole and not _is_external(whole) else target
 
     def _is_commonjs(self, key: str) -> bool:
         module = self._module(key)
         return bool(module and (module.whole or "exports." in module.file.document.text))
 
-    def _code_of(self, key: str) -> str | None:
-        """Return the script that a module of declarations describes."""
-        if not ((path := self.module_file(key)) and only_declares(path)):
-            return None
-        beside = self._entries.resolve(path, declared=False)
-        return beside or self._entries.file(key if key in self._entries.subpaths else ROOT, declared=False)
+    def _twins(self, key: str) -> list[str]:
+        """Return the other files that a module may be loaded from: the script of declarations, or another build."""
+        path = self.module_file(key)
+        beside = self._entries.resolve(path, declared=False) if path and only_declares(path) else None
+        is_entry = key in self._entries.subpaths
+        others = (
+            self._entries.files(key if is_entry else ROOT) if is_entry or (only_declares(key) and not beside) else []
+        )
+        return [each for each in dict.fromkeys([beside, *others]) if each and each != path and not only_declares(each)]
+
+    def _imported_file(self, key: str) -> str:
+        """Return the script that an `import` of a module runs."""
+        scripts = self._twins(key)
+        return next((each for each in scripts if each.endswith(".mjs")), scripts[0] if scripts else key)
 
     @memoized(None)
     def _module_doubt(self, key: str, name: str) -> str | None:
@@ -294,7 +317,7 @@ class EcmaApi(LinkedApi):
         if module.is_open:
             return f"`{module.file.document.path}` has exports that its source does not spell out"
         for star in module.stars:
-            target = self.referent(star)
+            target = self.through_imports(star)
             if (
                 doubt := self._module_doubt(target, name)
                 if isinstance(target, str)
@@ -304,19 +327,29 @@ class EcmaApi(LinkedApi):
         return self.doubt(module.whole, name) if module.whole else None
 
     def _undeclared(self, owner: Target, name: str) -> str | None:
-        """Return a doubt if the code still has a name that its declarations lack."""
-        code: Target | None = self._code_of(owner if isinstance(owner, str) else owner.module)
-        for step in (*(owner.name.split(SEPARATOR) if isinstance(owner, Definition) else ()), name):
-            code = self.find(code, step) if isinstance(code, str) else code and self.member(code, step)
-        return "the code still has it, though its declarations do not" if code else None
+        """Return a doubt if a script has a name that its declarations lack, or that another build lacks."""
+        steps = (*(owner.name.split(SEPARATOR) if isinstance(owner, Definition) else ()), name)
+        for twin in self._twins(owner if isinstance(owner, str) else owner.module):
+            found: Target | None = twin
+            for step in steps:
+                found = self.find(found, step) if isinstance(found, str) else found and self.member(found, step)
+            if found:
+                return f"`{twin}` still has it"
+        return None
 
 
 def _is_external(target: Target) -> bool:
     return isinstance(target, Definition) and target.symbol.kind == IMPORTED and not target.members
 
 
+def _is_class(target: Target | None) -> bool:
+    return isinstance(target, Definition) and target.symbol.kind == "class"
+
+
 def _is_alias(definition: Definition) -> bool:
-    return bool(definition.value and CALL not in definition.value)
+    """Return whether a value is another by assignment or by `typeof`, and not an instance of it."""
+    is_assigned = definition.value and CALL not in definition.value
+    return bool(is_assigned or (definition.types and re.search(r"[:=]\s*typeof ", definition.code.partition("{")[0])))
 
 
 def _is_constructor_function(definition: Definition) -> bool:

@@ -34,6 +34,7 @@ class Declarations:
 
     def __init__(self, file: File) -> None:
         self._file = file
+        self._depth = 0
         self.syntax = Syntax(file.document)
 
     def add(self, scope: Scope, kind: str, name: str, node: Node, owner: Definition | None, doc: str) -> Definition:
@@ -125,8 +126,10 @@ class Declarations:
 
     def add_members(self, owner: Definition, body: Node) -> None:
         """Read the body of a class, an interface, an enum, an object or an object's type."""
-        if len(owner.owners) > MAX_NESTING:
+        if self._depth >= MAX_NESTING:
+            owner.is_open = True
             return
+        self._depth += 1
         for node, doc in self.syntax.statements(body):
             named = next(filter(None, map(node.child_by_field_name, ("name", "key", "property"))), node)
             if node.type in _CALLABLE_TYPES:
@@ -135,8 +138,9 @@ class Declarations:
                 self.add_source(owner, parts(node)[0])
             elif node.type in ("index_signature", "ERROR"):
                 owner.is_open = True
-            elif named.type != "computed_property_name" and node.type != "class_static_block":
+            elif self.syntax.name(named) and named.type not in ("computed_property_name", "class_static_block"):
                 self._add_member(owner, self.syntax.name(named), node, doc)
+        self._depth -= 1
 
     def _add_member(self, owner: Definition, name: str, node: Node, doc: str) -> None:
         annotation = node.child_by_field_name("type") if node.type in _FIELDS else None

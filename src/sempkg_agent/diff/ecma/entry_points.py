@@ -14,6 +14,7 @@ MAX_CONDITIONS = 10  # within one another
 
 _CONDITIONS = ("types", "node", "import", "default", "require", "module")
 _SUFFIX = re.compile(r"(?:\.d)?\.([cm]?)[jt]sx?$")
+_NO_MODULE = re.compile(r"/$|\.json$|/bin/")
 _BUILT = re.compile(r"^(?:dist|build|lib|out)(?:/(?:cjs|commonjs|esm?|types))?/")
 
 
@@ -28,17 +29,17 @@ class EntryPoints:
         self._exports: dict[str, Any] = {ROOT: exports} if exports else {}
         if isinstance(exports, dict) and any(key.startswith(ROOT) for key in exports):
             self._exports = exports
-        self.subpaths = [subpath for subpath in dict.fromkeys(self._subpaths()) if self.file(subpath)]
+        self.subpaths = [subpath for subpath in dict.fromkeys(self._subpaths()) if self.files(subpath)]
         """Those that the package offers. There are none if its entry points are not here, as before a build."""
 
-    def file(self, subpath: str, *, declared: bool = True) -> str | None:
-        """Return the file of a subpath: its declarations if it has any, or with `declared` false its code."""
+    def files(self, subpath: str) -> list[str]:
+        """Return the files of a subpath: declarations first, then the code for `require`, then that for `import`."""
         targets = list(self._targets(subpath))
-        found = [path for target in targets if (path := self.resolve(target, declared=declared))]
-        found = found or [
-            path for target in targets if (path := self.resolve(_BUILT.sub("src/", posixpath.normpath(target))))
-        ]
-        return min(found, key=lambda path: declared != bool(re.search(r"\.[cm]?tsx?$", path)), default=None)
+        found = [self.resolve(target, declared=declared) for declared in (True, False) for target in targets]
+        if not any(found):
+            found = [self.resolve(_BUILT.sub("src/", posixpath.normpath(target))) for target in targets]
+        paths = dict.fromkeys(filter(None, found))
+        return sorted(paths, key=lambda path: (not re.search(r"\.[cm]?tsx?$", path), path.endswith(".mjs")))
 
     def promises(self, subpath: str) -> bool:
         """Return whether a subpath may be imported though it leads to no code here: it is minified, unbuilt or data."""
@@ -59,7 +60,7 @@ class EntryPoints:
         yield from [ROOT] * bool(self._manifest)
         for pattern, value in self._exports.items():
             if "*" not in pattern:
-                yield from [pattern] * (not pattern.endswith(("/", ".json")))
+                yield from [pattern] * (not _NO_MODULE.search(pattern))
                 continue
             for target in _leaves(value):
                 before, _, after = map(re.escape, posixpath.normpath(target).partition("*"))

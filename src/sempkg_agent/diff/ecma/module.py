@@ -12,6 +12,7 @@ from sempkg_agent.diff.files import File
 
 DEFAULT = "default"
 
+_WRAPPERS = frozenset({"ambient_declaration", "expression_statement"})
 _BLOCKS = frozenset({"statement_block", "if_statement", "else_clause", "try_statement", "ambient_declaration"})
 _COMPUTED_TARGET = re.compile(r"([\w$]+)(?:\.prototype)?\[[^\]\n]+\]\s*=(?!=)")
 _RETURNED = re.compile(r"(?:\breturn|=>)\s+([\w$]+(?:\.[\w$]+)*)\s*(?:[;})]|$)")
@@ -69,9 +70,9 @@ class EcmaModule:
     def _declare(self, node: Node, whole: Node, owner: Definition | None, doc: str, depth: int) -> list[Definition]:
         """Read a statement, and return what it declares."""
         scope, add = owner.members if owner else self.definitions, self._declarations.add
+        while node.type in _WRAPPERS and parts(node) and parts(node)[0].type != "statement_block":
+            node = parts(node)[0]
         name = self._syntax.field(node, "name") or DEFAULT
-        if node.type in ("ambient_declaration", "expression_statement") and parts(node)[0].type != "statement_block":
-            return self._declare(parts(node)[0], whole, owner, doc, depth)
         if node.type in FUNCTIONS or node.type in CLASSES:
             return [self._declarations.add_value(scope, name, node, whole, owner, doc)]
         if node.type in ("lexical_declaration", "variable_declaration"):
@@ -83,7 +84,7 @@ class EcmaModule:
             found = add(scope, "type_alias", name, whole, owner, doc)
             self._declarations.add_type(found, parts(node)[-1])
         elif node.type == "import_alias":
-            alias, target = parts(node)
+            alias, target = parts(node)[0], parts(node)[-1]
             found = self._link(scope, self._syntax.text(alias), self._syntax.path(target), whole, owner, doc)
         elif node.type in ("internal_module", "module"):
             return self._namespace(node, whole, owner, doc, depth)

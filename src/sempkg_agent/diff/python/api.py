@@ -25,6 +25,8 @@ from sempkg_agent.diff.python.getters import UNKNOWN, Answer, Function
 from sempkg_agent.diff.python.module import PythonModule
 from sempkg_agent.diff.signatures import KEYWORDS, Signature
 
+MAX_LINEAGE = 60  # classes; what lies beyond them is not known
+
 # The modules of the standard library whose classes are looked at as bases. Importing these has no effects.
 _STANDARD_MODULES = frozenset(
     {"builtins", "abc", "argparse", "asyncio", "collections", "collections.abc", "contextlib", "datetime", "decimal"}
@@ -137,11 +139,11 @@ class PythonApi(LinkedApi):
             return self._module_doubt(target, name)
         if not (cls := self._holder(target)):
             return f"the class of `{target.dotted_name}` is not known"
-        for each in self.lineage(cls):
+        for each in (lineage := self.lineage(cls)):
             if each.is_open or (each.is_value and not self._is_named_tuple(each)):
                 return f"`{each.dotted_name}` gets members at run time"
             for path in each.bases:
-                if not self.base(each, path) and not self._standard_class(each, path):
+                if self.base(each, path) not in lineage and not self._standard_class(each, path):
                     return f"its base `{'.'.join(path) or '…'}` may have it"
         lazy = self._ask_class(cls, name)
         return f"`{lazy.getter.dotted_name}` may serve it" if lazy else None
@@ -162,7 +164,7 @@ class PythonApi(LinkedApi):
     def lineage(self, cls: Definition) -> list[Definition]:
         """Return a class and its bases in the bundle, in the order in which their members are looked up."""
         chain = [cls, *(each for base in self.bases(cls) for each in self.lineage(base) if each is not cls)]
-        return list(dict.fromkeys(chain[::-1]))[::-1]
+        return list(dict.fromkeys(chain[::-1]))[::-1][:MAX_LINEAGE]
 
     # Calls and values
 
@@ -293,8 +295,11 @@ class PythonApi(LinkedApi):
                 return f"`{self.label(key)}` imports `*` from `{star.origin}`"
             if self._offers(target, name) and (doubt := self._module_doubt(target, name)):
                 return doubt
+        typed = module.for_typing.get(name)
+        if typed and (typed.is_value or f"{name} as {name}" in typed.code):
+            return f"`{self.label(key)}` still declares it for type checkers"
         if self._ask_module(module, name):
-            return f"the `__getattr__` of `{self.label(key)}` may serve it"
+            return f"`{self.label(key)}` may serve it at run time"
         return self._compiled(key, name)
 
     def _compiled(self, key: str, name: str) -> str | None:

@@ -26,15 +26,16 @@ _BLOCKS = frozenset({"block", "else_clause", "finally_clause", "with_statement",
 _PATTERNS = frozenset({"pattern_list", "tuple_pattern", "list_pattern", "expression_list", "list_splat_pattern"})
 _TYPE_CHECKING = re.compile(r"(?:\w+\.)?(?:TYPE_CHECKING|MYPY)|False")
 _NEVER = re.compile(
-    r"""__name__ == ["']__main__["']|(?:\w+\.)?_?(?:PY2|is_py2|not (?:\w+\.)?PY3)"""
+    r"""__name__ == ["']__main__["']|(?:\w+\.)?_?(?:PY2|is_py2|py2k|not (?:\w+\.)?PY3)"""
     r"|sys\.version_info(?:\[0\]|\.major)? (?:< \(?3,?(?: 0)?\)?|== 2)"
 )
 _ALWAYS = re.compile(
-    r"(?:\w+\.)?(?:PY3|not (?:\w+\.)?PY2)|sys\.version_info(?:\[0\]|\.major)? (?:>= \(?3,?(?: 0)?\)?|== 3|> 2)"
+    r"(?:\w+\.)?(?:PY3|py3k|not (?:\w+\.)?(?:PY2|TYPE_CHECKING))"
+    r"|sys\.version_info(?:\[0\]|\.major)? (?:>= \(?3,?(?: 0)?\)?|== 3|> 2)"
 )
 _WRITES_GLOBALS = re.compile(
     r"\b(?:globals|locals|vars)\(\)(?:\.update|\.setdefault|\[.*\]\s*=(?!=))|=\s*(?:globals|locals|vars)\(\)$|^exec\("
-    r"|setattr\(\s*(?:sys\.)?modules\[|modules\[__name__\](?:\.__class__)?\s*=(?!=)",
+    r"|setattr\(\s*(?:sys\.)?modules\[|modules\[__name__\](?:\.__class__)?\s*=(?!=)|=\s*sys\.modules\[__name__\]$",
     re.MULTILINE,
 )
 _SETS_ATTRIBUTES = re.compile(r"\bsetattr\(\s*(\w+),\s*[^\s\"']")
@@ -130,7 +131,9 @@ class PythonModule:
         ]
         if is_class:
             self._read_class(node, body, found, depth)
-        elif annotation := node.child_by_field_name("return_type"):
+        elif not owner and name != "__getattr__" and b"global" in (body.text or b""):
+            self._note_globals(body)
+        if not is_class and (annotation := node.child_by_field_name("return_type")):
             found.returns = _annotated_path(annotation)
         earlier = scope.get(name)
         if earlier and earlier.is_callable and (earlier.has_decorator("overload") or found.is_accessor):
@@ -232,11 +235,20 @@ class PythonModule:
             self.is_listing_complete = is_plain and (self.is_listing_complete or operator == "=")
             self.listed += _STRING.findall(value)
 
+    def _note_globals(self, body: Node) -> None:
+        """Note the names that a function may give the module when it is called."""
+        text = text_of(body)
+        self.is_open = self.is_open or bool(re.search(r"\bglobals\(\)(?:\.update|\[.*\]\s*=(?!=))", text))
+        for name in re.findall(r"\w+", " ".join(re.findall(r"^\s*global ([\w, ]+)", text, re.MULTILINE))):
+            if name not in self.definitions:
+                self.definitions[name] = self._new("variable", name, body, None)
+                self.definitions[name].is_listed = False
+
     def _note_dynamic(self, node: Node, text: str, owner: Definition | None) -> None:
         """Note a statement that makes names which the source does not spell out."""
         if _WRITES_GLOBALS.search(text):
             (owner or self).is_open = True
-        elif node.type == "call" and re.search(r"[(,]\s*(?:\w+=)?globals\(\)", text):
+        elif node.type == "call" and re.search(r"[(,]\s*(?:\w+=)?(?:globals|locals)\(\)", text):
             self.installers.append(self._new("variable", "__getattr__", node, None))
         elif (setting := _SETS_ATTRIBUTES.match(text)) and setting[1] in self.definitions:
             self.definitions[setting[1]].is_open = True

@@ -247,3 +247,10 @@ def test_a_model_that_is_listed_under_another_name_is_no_fault(
 ):
     configure(model=follow(name, **options).model + suffix)
     assert (doctor(), asyncio.run(Assistant(workspace).check_models())) == ("", [])
+
+
+def test_a_lookup_is_sized_for_the_window_that_was_found(follow, add, look_up):
+    record = {"manufacturer": "Tessmark"} | {f"reading_{n}": f"value {n}" for n in range(900)}
+    add({"record.json": json.dumps(record)}, "cell-7", "2.0")
+    service = follow("vLLM", CLAIM, window=4096)
+    assert (look_up()["answer"], service.refusals) == ("manufacturer: Tessmark", [])

@@ -30,7 +30,8 @@ app.add_typer(state, name="state")
 def doctor(context: typer.Context, json: Json = False) -> None:
     """Check the installation, and print the fix beside each fault.
 
-    It fetches the encoders and builds missing indexes, so the machine can then go offline. It asks no model anything.
+    It fetches the encoders and builds missing indexes, so the machine can then go offline. If a model is set, it is
+    sent one short request.
 
     ```
     sempkg-agent doctor

@@ -131,7 +131,7 @@ class LookupService:
 
         question = await asyncio.to_thread(parse_question, text, kb.record)
         passages = await asyncio.to_thread(kb.search_manuals, text)
-        budget = min(PROMPT_TOKENS, self._settings.context_tokens - 2 * MAX_TOKENS)
+        budget = min(PROMPT_TOKENS, await provider.find_window() - 2 * MAX_TOKENS)
         prompt = await asyncio.to_thread(build_prompt, question, kb.fields, passages, budget)
         reply = await complete(provider, INSTRUCTIONS, prompt, MAX_TOKENS, meter)
         names = machine_names(kb.record)
@@ -165,8 +165,7 @@ def describe_error(error: Exception) -> str:
     """Describe `error` for the log. Only our own errors are sure to hold no secret."""
     if isinstance(error, SempkgAgentError):
         return str(error)
-    status = getattr(error, "status_code", None)
-    return f"The provider answered with HTTP {status}." if status else f"The cause: {type(error).__name__}."
+    return f"The cause: {type(error).__name__}."
 
 
 def _answer_with_rules(text: str, kb: KnowledgeBase) -> Outcome:

@@ -72,6 +72,20 @@ CASES = {
         "export * as util from './index';",
         {"!removed util.a"},
     ),
+    "a function that a class takes as its method": (
+        "pump.py", "class P:\n  def f(self, a): ...", "def _f(self, a): ...\nclass P:\n  f = _f", set(),
+    ),
+    "a default that a call gives": ("pump.py", "def f(a=make()): ...", "def f(a=other()): ...", {"?signature pump.f"}),
+    "names that a module sets on itself": (
+        "pump.py", "SIZE = 1", "_it = sys.modules[__name__]\nfor _e in E:\n  setattr(_it, _e.name, 1)",
+        {"?removed pump.SIZE"},
+    ),
+    "members that a type picks and omits": (
+        "index.d.ts",
+        "interface B { a: 1 }\nexport interface A { a: 1; b: 1; c: 1 }\nexport {};",
+        "interface B { a: 1 }\nexport interface A extends Pick<Other, 'b'>, Omit<B, 'a'>, B {}\nexport {};",
+        {"?removed A.b", "!removed A.c"},
+    ),
     "a parameter of a plain script": (
         "index.js", "exports.f = function (a, b) {}", "exports.f = function (a) {}", {"?signature f"},
     ),
@@ -104,6 +118,37 @@ def test_declarations_speak_for_the_code_and_a_new_subpath_is_one_change(change_
     new["mini.js"] = "".join(f"export function g{n}() {{}}\n" for n in range(9))
     labels = change_labels(release() | old, release("mini") | new)
     assert labels == {"?removed f", "!removed g", "added acme/mini", "file package.json"}
+
+
+def test_a_script_that_gains_declarations_is_called_as_before(change_labels):
+    old = MANIFEST | {"index.js": "exports.f = function (a) {}"}
+    assert change_labels(old, old | {"index.d.ts": "export function f(a: string): void;"}) == set()
+
+
+def test_a_name_that_only_one_build_has_may_be_gone(change_labels):
+    manifest = {"package.json": json.dumps({"name": "acme", "exports": {"import": "./a.mjs", "require": "./a.js"}})}
+    old = manifest | {"a.js": "exports.f = 1;\nexports.g = 1;", "a.mjs": "export const f = 1;"}
+    assert change_labels(old, old | {"a.js": "exports._h = 1;"}) == {"?removed f", "!removed g"}
+
+
+def test_only_what_a_python_distribution_installs_is_its_api(change_labels):
+    kept = {"PKG-INFO": "Name: acme", "acme/__init__.py": "size = 1"}
+    old = {"acme/core.py": "def f(): ...", "release.py": "def g(): ...", "acme/fast.h": "int h(void);"}
+    assert change_labels(kept | old, kept) == {"!removed acme.core.f", "file acme/fast.h"}
+
+
+@pytest.mark.parametrize(
+    ("path", "code"),
+    [
+        ("pump.py", "class A0: ...\n" + "".join(f"class A{n + 1}(A{n}): ...\n" for n in range(300)) + "x = 1"),
+        ("index.js", "exports.a = " + "{\n..." * 1_500 + "b" + "}" * 1_500 + "\nexports.x = 1"),
+        ("index.d.ts", "export " + "declare\t" * 100 + "const a: 1;\nexport interface I { '': 1 }\nexport const x: 1"),
+    ],
+    ids=["bases", "spreads", "modifiers"],
+)
+def test_deep_nesting_leaves_the_rest(diff, path, code):
+    changes = diff({path: code}, {path: code.rpartition("\n")[0]})
+    assert [change["name"].rpartition(".")[2] for change in changes] == ["x"]
 
 
 def test_a_removal_gives_every_name_that_is_lost(diff):

@@ -1,6 +1,7 @@
 """A definition, with all the places where it stands and what the source says that it refers to."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -96,8 +97,10 @@ class Definition:
     """What it is assigned, or imports."""
     types: list[Path] = field(default_factory=list)
     """The types that it is declared to have, and so has the members of."""
-    omitted: set[str] = field(default_factory=set)
-    """The members of those that it lacks."""
+    views: list["Definition"] = field(default_factory=list)
+    """The types such as `Omit<A, "b">` that it also has the members of."""
+    admits: Callable[[str], bool] | None = None
+    """Of such a type: whether it keeps a member."""
     returns: Path | None = None
     product: "Definition | None" = None
     """The object that a script's function puts together and returns."""

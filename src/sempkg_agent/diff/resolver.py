@@ -172,7 +172,7 @@ class Found:
 
     def _takes_receiver(self, called: Definition) -> bool:
         holder = self.within.definition if self.within and not self.within.is_instance else None
-        is_plain = called.symbol.kind == "method" and not called.has_decorator("staticmethod", "classmethod")
+        is_plain = called.is_callable and bool(called.owner) and not called.has_decorator("staticmethod", "classmethod")
         is_unbound = bool(holder and holder.symbol.kind == "class" and not self.is_instance)
         return self.api.dialect is PYTHON and is_plain and is_unbound
 

@@ -122,7 +122,7 @@ class EcmaApi(LinkedApi):
         found = target.members.get(name) or self.all_members(target).get(name)
         if found and found.symbol.visibility != "private":
             return self.through_imports(found)
-        classes = ["Object", *["Function"] * bool(self.signatures(target)), *self._outside(target)]
+        classes = ["Object", *["Function"] * bool(self.signatures(target)), *self._outside(target, name)]
         if any(name in _STANDARD_CLASSES.get(each, ()) for each in classes):
             symbol = target.symbol._replace(kind=IMPORTED, name=name, docstring=None)
             return Definition(name, target.module, ECMA, [Part(target.file, symbol)])
@@ -138,7 +138,7 @@ class EcmaApi(LinkedApi):
             found |= members
         if owner.symbol.kind != "class":
             found.pop(CONSTRUCTOR, None)
-        return {name: each for name, each in found.items() if name not in owner.omitted} | owner.members
+        return {name: each for name, each in found.items() if _admits(owner, name)} | owner.members
 
     def doubt(self, owner: Target, name: str) -> str | None:
         target = self.referent(owner) if isinstance(owner, Definition) else owner
@@ -146,14 +146,14 @@ class EcmaApi(LinkedApi):
             return self._undeclared(target, name) or self._module_doubt(target, name)
         if name in self.all_members(target):
             return "it is only declared private"
-        if len(lineage := self._lineage(target)) > MAX_DEPTH // 2:
+        if len(lineage := self._lineage(target, name)) > MAX_DEPTH // 2:
             return "it inherits from too many types to follow"
         for each in lineage:
             if isinstance(each, str):
                 return self._module_doubt(each, name)
             if each.is_open or (each.symbol.kind == IMPORTED and not each.value):
                 return f"`{each.dotted_name}` has members that its source does not spell out"
-        if unknown := next((each for each in self._outside(target) if each not in _STANDARD_CLASSES), None):
+        if unknown := next((each for each in self._outside(target, name) if each not in _STANDARD_CLASSES), None):
             return f"`{unknown}` may have it"
         return self._undeclared(target, name)
 
@@ -224,17 +224,19 @@ class EcmaApi(LinkedApi):
     def _sources(self, definition: Definition) -> list[Target]:
         found = (self.evaluate(definition, path) for path in self._paths(definition))
         values = (self._as_value(each) for each in found if each and not _is_external(each))
-        return [each for each in values if each is not definition]
+        return [*(each for each in values if each is not definition), *definition.views]
 
-    def _lineage(self, definition: Definition) -> list[Target]:
+    def _lineage(self, definition: Definition, name: str | None = None) -> list[Target]:
+        """Return a definition and all that it takes members from, or may take the member `name` from."""
         found: list[Target] = [definition]
         for each in found:
-            found += [new for new in self._sources(each) if new not in found] if isinstance(each, Definition) else []
+            sources = self._sources(each) if isinstance(each, Definition) else []
+            found += [new for new in sources if new not in found and (name is None or _admits(new, name))]
         return found
 
-    def _outside(self, definition: Definition) -> Iterator[str]:
-        """Yield the names of all that a definition takes members from, and that the bundle does not define."""
-        for user in (each for each in self._lineage(definition) if isinstance(each, Definition)):
+    def _outside(self, definition: Definition, name: str) -> Iterator[str]:
+        """Yield the names of all that a definition may take a member from, and that the bundle does not define."""
+        for user in (each for each in self._lineage(definition, name) if isinstance(each, Definition)):
             for path in self._paths(user):
                 if not (found := self.evaluate(user, path)) or _is_external(found):
                     yield self._outside_name(user, path)
@@ -340,6 +342,10 @@ class EcmaApi(LinkedApi):
 
 def _is_external(target: Target) -> bool:
     return isinstance(target, Definition) and target.symbol.kind == IMPORTED and not target.members
+
+
+def _admits(source: Target, name: str) -> bool:
+    return isinstance(source, str) or not source.admits or source.admits(name)
 
 
 def _is_class(target: Target | None) -> bool:

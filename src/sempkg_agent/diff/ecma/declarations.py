@@ -24,8 +24,9 @@ INHERITS = re.compile(r"(?:\w+\.)?(?:_*inherits\w*|setPrototypeOf|assign|mixin)"
 _FIELDS = frozenset({"public_field_definition", "field_definition", "property_signature"})
 _LITERALS = frozenset({"string", "number", "true", "false", "null", "regex", "array", "template_string"})
 _CALLABLE_TYPES = frozenset({"function_type", "constructor_type", "call_signature", "construct_signature"})
-_SAME_MEMBERS = frozenset({"Partial", "Required", "Readonly", "NonNullable", "Omit"})
+_SAME_MEMBERS = frozenset({"Partial", "Required", "Readonly", "NonNullable", "Omit", "Pick"})
 _NO_MEMBERS = frozenset({"undefined", "null", "void", "never"})
+_KEY = re.compile(r"""["']([^"']+)["']""")
 _OWN_ATTRIBUTE = re.compile(r"\bthis\.([\w$]+)\s*=(?!=)")
 
 
@@ -116,13 +117,26 @@ class Declarations:
         elif node.type in _CALLABLE_TYPES:
             self._add_call(found, node)
         elif node.type == "generic_type" and self.syntax.field(node, "name") in _SAME_MEMBERS:
-            subject, *omitted = parts(inner[-1])
-            found.omitted.update(re.findall(r"""["']([^"']+)["']""", "".join(map(self.syntax.text, omitted))))
-            self.add_type(found, subject, depth + 1)
+            self._add_view(found, node, depth)
         elif path := self.syntax.path(node):
             found.types.append(path)
         else:
             found.is_open = True
+
+    def _add_view(self, found: Definition, node: Node, depth: int) -> None:
+        """Give a definition the members that a type such as `Partial<A>` or `Pick<A, "b">` takes from another."""
+        subject, *keys = parts(parts(node)[-1]) or [node]
+        view = found
+        if keys:
+            listed, is_picked = self.syntax.text(keys[0]), self.syntax.field(node, "name") == "Pick"
+            if re.search(r"\w", _KEY.sub("", listed)):  # the keys are computed
+                found.is_open = True
+                return
+            names = frozenset(_KEY.findall(listed))
+            view = Definition(found.name, found.module, ECMA, found.parts, owner=found.owner)
+            view.admits = lambda name: (name in names) == is_picked
+            found.views.append(view)
+        self.add_type(view, subject, depth + 1)
 
     def add_members(self, owner: Definition, body: Node) -> None:
         """Read the body of a class, an interface, an enum, an object or an object's type."""

@@ -110,6 +110,17 @@ class PythonApi(LinkedApi):
         found = self.find(user.module, name)
         return None if found is user and not user.returns else found
 
+    @memoized(None)
+    def _as_method(self, function: Definition, owner: Definition) -> Definition | None:
+        return replace(function, owner=owner)
+
+    def referent(self, definition: Definition) -> Target:
+        """A function that a class takes as its attribute becomes a method."""
+        target = super().referent(definition)
+        if definition.owner and isinstance(target, Definition) and target.is_callable and not target.owner:
+            return self._as_method(target, definition.owner) or target
+        return target
+
     # Members
 
     def member(self, owner: Target, name: str) -> Target | None:

@@ -75,6 +75,12 @@ CASES = {
     "a function that a class takes as its method": (
         "pump.py", "class P:\n  def f(self, a): ...", "def _f(self, a): ...\nclass P:\n  f = _f", set(),
     ),
+    "a base that a metaclass is called for": (
+        "pump.py",
+        "_B = abc.ABCMeta('B', (object,), {})\nclass P(_B):\n  size = 1",
+        "_B = abc.ABCMeta('B', (object,), {})\nclass P(_B): ...",
+        {"!removed pump.P.size"},
+    ),
     "a default that a call gives": ("pump.py", "def f(a=make()): ...", "def f(a=other()): ...", {"?signature pump.f"}),
     "names that a module sets on itself": (
         "pump.py", "SIZE = 1", "_it = sys.modules[__name__]\nfor _e in E:\n  setattr(_it, _e.name, 1)",
@@ -149,6 +155,11 @@ def test_only_what_a_python_distribution_installs_is_its_api(change_labels):
 def test_deep_nesting_leaves_the_rest(diff, path, code):
     changes = diff({path: code}, {path: code.rpartition("\n")[0]})
     assert [change["name"].rpartition(".")[2] for change in changes] == ["x"]
+
+
+def test_a_package_whose_name_ends_in_test_is_no_test(change_labels):
+    old = {"src/contest/__init__.py": "def f(): ...", "src/androidTest/A.java": "public class A {}"}
+    assert change_labels(old, {"src/contest/__init__.py": "_size = 1"}) == {"!removed contest.f"}
 
 
 def test_a_removal_gives_every_name_that_is_lost(diff):

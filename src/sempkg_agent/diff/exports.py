@@ -17,7 +17,8 @@ VERSION = "__version__"
 
 _NOT_THE_PACKAGE = re.compile(
     r"(?:^|/)(?:tests|__tests__|testdata|_?vendor(?:ed)?|third[-_]?party|node_modules|\.[^/]+|[^/]+\.(?:egg|dist)-info"
-    r"|[^/]+\.tests?|src/\w*test)/|(?:^|/)(?:test_[^/]+|conftest|tests)\.py$|_test\.\w+$|_spec\.rb$"
+    r"|[^/]+\.tests?|src/(?:test|(?-i:[a-z]+Test)))/"
+    r"|(?:^|/)(?:test_[^/]+|conftest|tests)\.py$|_test\.\w+$|_spec\.rb$"
     r"|\.(?:test|spec|min|config)\.\w+$|^(?:(?:setup|noxfile|manage)\.py|build\.rs|package\.swift|g\w+file\.js)$",
     re.IGNORECASE,
 )

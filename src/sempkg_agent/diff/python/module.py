@@ -219,7 +219,10 @@ class PythonModule:
         elif holders or name == CALL:
             return
         found = self._new("constant" if name.isupper() else "variable", name, whole, owner)
-        if assignment:
+        if assignment and (bases := _made_class_bases(assignment)) is not None:
+            found = self._new("class", name, whole, owner)
+            found.bases = bases
+        elif assignment:
             _describe_value(found, assignment)
         is_wrapped = name in scope and re.search(rf"\(\s*{re.escape(name)}\b", text_of(whole))
         if not (is_wrapped or (holders and name in scope)):
@@ -301,6 +304,15 @@ def _base_paths(node: Node) -> list[Path]:
     if node.type == "call" and text_of(node.named_children[0]).endswith("with_metaclass"):
         return [_path(each) or ("",) for each in node.named_children[-1].named_children[1:]]
     return [_path(node) or ("",)]
+
+
+def _made_class_bases(assignment: Node) -> list[Path] | None:
+    """Return the bases of an empty class that is made by calling its metaclass, as `type("A", (B,), {})` does."""
+    value = assignment.child_by_field_name("right")
+    given = value.named_children[-1].named_children if value and value.type == "call" else []
+    if [each.type for each in given] != ["string", "tuple", "dictionary"] or given[2].named_children:
+        return None
+    return [path for each in given[1].named_children for path in _base_paths(each)]
 
 
 def _annotated_path(annotation: Node) -> Path | None:

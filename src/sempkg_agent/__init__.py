@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from sempkg_agent.assistant.assistant import Assistant
     from sempkg_agent.contract.answers import Answer, AskRequest, Finding
     from sempkg_agent.contract.changes import DiffRequest
+    from sempkg_agent.contract.checks import CheckRequest
     from sempkg_agent.contract.conversations import FeedbackRequest, RenameRequest
     from sempkg_agent.contract.excerpts import SearchRequest, SourceRequest
     from sempkg_agent.curator import Curator
@@ -23,6 +24,7 @@ __all__ = [
     "Assistant",
     "BudgetError",
     "BundleChangedError",
+    "CheckRequest",
     "Curator",
     "DiffRequest",
     "FeedbackRequest",
@@ -42,6 +44,7 @@ _MODULE_OF = {
     "Assistant": "assistant.assistant",
     "BudgetError": "errors",
     "BundleChangedError": "errors",
+    "CheckRequest": "contract.checks",
     "Curator": "curator",
     "DiffRequest": "contract.changes",
     "FeedbackRequest": "contract.conversations",

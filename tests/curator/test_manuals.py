@@ -53,6 +53,24 @@ def test_the_printed_command_joins_the_manual_of_that_release(cli, tmp_path, tag
     assert cli.json("sync")["unchanged"] == ["pump@3.0.0"]
 
 
+@pytest.mark.usefixtures("public")
+def test_pages_that_only_look_like_translations_or_versions_are_kept_and_the_rest_are_named(cli, tmp_path):
+    kept = [
+        "docs/topics/i18n/a.md",
+        "docs/tests/b.md",
+        "docs/v3/c.md",
+        "docs/api/v1/d.md",
+        "docs/js/e.md",
+        "docs/en/f.md",
+    ]
+    commit(
+        tmp_path / "pump", {path: f"bleed screw {path}" for path in [*kept, "docs/v2/c.md", "docs/de/f.md"]}, "3.0.0"
+    )
+    skipped = cli.json("add", "pypi:pump", "--docs", "repo")["skipped"]
+    assert sorted(hit[0] for hit in hits(cli)) == sorted(kept)
+    assert [each["path"] for each in skipped] == ["docs/de/", "docs/v2/"]
+
+
 def test_a_package_that_ships_its_manual_gets_no_advice(cli, public):
     public.publish_python("pump", "4.0.0", files={"docs/index.rst": "Priming\n"})
     assert "manual" not in cli("add", "pypi:pump").out
@@ -97,12 +115,13 @@ def test_a_project_joins_each_dependencys_manual(cli, tmp_path):
     page = "<html><body><main><h1 id='zeroing'>Zeroing</h1><p>Turn the bleed screw to zero.</p></main></body></html>"
     write_files(tmp_path, {"app/requirements.txt": "pump==3.0.0\ngauge==4.1.0\nseal==0.3.0"})
     write_files(tmp_path, {"site/4.1.0/index.html": page})
-    assert "README: gauge, pump, seal. To take it" in cli("add", "project:app").err
+    assert "README: pump. To take it" in cli("add", "project:app").err
 
     with file_server(tmp_path / "site") as address:
         outcome = cli("add", "project:app", "--docs", "repo", "--docs", f"Gauge={address}/{{version}}/")
         assert "seal@0.3.0: It has no manual: seal states no repository" in outcome.err
-        assert "pump@3.0.0: git could not reach" in outcome.err
+        again = cli("sync")
+        assert (outcome.status, again.status, "It has no manual: git could not reach" in again.err) == (0, 0, True)
         commit(tmp_path / "pump", MANUAL, tag="v3.0.0")
         report = cli.json("sync")
     assert (report["rebuilt"], report["unchanged"]) == (["pump@3.0.0"], ["gauge@4.1.0", "seal@0.3.0"])

@@ -122,6 +122,8 @@ def test_nothing_is_lost_to_a_broken_lock_file_or_a_failed_upgrade(cli, tmp_path
     assert "no pump 9.0.0" in cli("sync").err
     write_files(tmp_path, {"app/api/requirements.txt": "-r missing.txt"})
     assert "includes missing.txt" in cli("sync").err
+    write_files(tmp_path, {"app/requirements.txt": "", "app/api/requirements.txt": ""})
+    assert "pin nothing any more" in cli("sync").err
     shutil.rmtree(tmp_path / "app")
     assert "There is no folder" in cli("sync").err
     assert labels(cli) == ["gauge@4.1.0", "pump@1.0.0"]
@@ -156,6 +158,65 @@ def test_requirements_files_include_and_constrain_each_other(cli, indexes, tmp_p
     assert cli.json("add", "project:app", "--skip", "docs/")["removed"] == ["pump@2.0.0"]
     assert [each for each in public.requests if "vault" in each[0] or each[1]] == []
     assert [file for file in workspace.rglob("*") if file.is_file() and PASSWORD.encode() in file.read_bytes()] == []
+
+
+@pytest.mark.parametrize(
+    ("files", "added", "default"),
+    [
+        ({"requirements.txt": "pump==1.0.0", "requirements-dev.txt": "-c requirements.txt\nseal==0.3.0"}, 2, "1.0.0"),
+        ({"requirements.txt": "pump==1.0.0", "requirements-dev.txt": "pump==2.0.0"}, 2, "1.0.0"),
+        (
+            {
+                "requirements.txt": "pump==1.0.0",
+                "a/requirements.txt": "pump==2.0.0",
+                "b/requirements.txt": "-r ../requirements.txt",
+            },
+            2,
+            "1.0.0",
+        ),
+        ({"requirements/base.txt": "./libs/a\npump==2.0.0", "libs/a/a.py": "x = 1"}, 2, "2.0.0"),
+        ({"requirements.txt": "..\npump==2.0.0", "../pyproject.toml": "[project]\nname = 'above'"}, 2, "2.0.0"),
+    ],
+)
+@pytest.mark.usefixtures("indexes")
+def test_layouts_of_requirements_files(cli, tmp_path, files, added, default):
+    write_files(tmp_path / "repository/app", files)
+    assert len(cli.json("add", "project:repository/app")["added"]) == added
+    assert default in release(cli, "pump")
+
+
+def test_a_default_registry_of_pnpms_has_the_scoped_packages_too(cli, project, indexes):
+    public, private = indexes
+    folder = project("pnpm10")
+    write_files(folder, {".npmrc": "", "pnpm-workspace.yaml": f"registries:\n  default: {private.address}/\n"})
+    assert "acme-vault@7.0.0" in cli("add", "project:app").out
+    assert public.requests == []
+
+
+@pytest.mark.parametrize("asks", ["catalog:", "npm:^0.1"])
+def test_yarn_takes_no_indirect_version_for_a_catalogs_or_an_overridden_one(cli, project, asks):
+    lock = project("yarn4") / "yarn.lock"
+    indirect = '"pump@npm:2":\n  version: 2.0.0\n  resolution: "pump@npm:2.0.0"\n'
+    text = (
+        lock.read_text()
+        .replace("water-pump@npm:pump@", "pump@npm:")
+        .replace('water-pump: "npm:pump@^1"', f'pump: "{asks}"')
+    )
+    lock.write_text(text.replace('    seal: "npm:*"', '    pump: "npm:2"') + f"\n{indirect}")
+    assert cli.json("add", "project:app", "--skip", "g*", "--skip", "*vault", "--skip", "bolt")["added"] == [
+        "pump@1.0.0"
+    ]
+
+
+def test_a_url_dependency_has_pips_login_and_may_be_a_folder_of_its_archive(cli, indexes, tmp_path, monkeypatch):
+    private = indexes[1]
+    private.publish_python("all", "1.0", files={"libs/gear/gear.py": "RELEASE = 5"})
+    monkeypatch.setenv("PIP_EXTRA_INDEX_URL", private.index.replace("//", f"//me:{PASSWORD}@"))
+    write_files(
+        tmp_path, {"app/requirements.txt": f"gear @ {private.address}/files/all-1.0.tar.gz#subdirectory=libs/gear"}
+    )
+    cli.json("add", "project:app")
+    assert [hit["file"] for hit in cli.json("search", "RELEASE")["hits"]] == ["gear.py"]
 
 
 def test_namesakes_on_two_registries_stay_apart(cli, project, tmp_path):

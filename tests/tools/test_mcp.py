@@ -39,7 +39,7 @@ def test_the_official_client_calls_every_tool_on_stdio(add, workspace):
             StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ))
         ) as client:
             offered = {tool.name for tool in (await client.list_tools()).tools}
-            assert offered - {"ask_kb_builder"} == {*CALLS, "diff_versions"} == {*TOOL_NAMES, "ask"}
+            assert offered - {"ask_kb_builder", "check"} == {*CALLS, "diff_versions"} == {*TOOL_NAMES, "ask"}
             for name, (given, expected) in CALLS.items():
                 result = await client.call_tool(name, given | ({} if name == "list_packages" else {"version": "1.0"}))
                 assert not result.is_error
@@ -67,6 +67,7 @@ def test_the_lean_tools_are_small_and_so_are_their_replies(add, workspace):
         "read_symbol": ({"symbol": "acme.prime"}, "Go on with read_docs"),
         "read_docs": ({"file": "pump.py", "start_line": 400}, "401|"),
         "list_packages": ({}, "acme 1.0"),
+        "check": ({"package": "acme", "old": "1.0", "new": "1.0", "paths": ["sources"]}, "Nothing found"),
     }
 
     async def session():
@@ -82,6 +83,8 @@ def test_the_lean_tools_are_small_and_so_are_their_replies(add, workspace):
                 assert result.content[0].text.endswith("session_id: mine") == (name == "ask")
             refused = await client.call_tool("query", {"query": "prime", "package": "acme@3"})
             assert (refused.is_error, "Installed: acme@1.0" in refused.content[0].text) == (True, True)
+            await asyncio.to_thread(add, {"guide.md": "Prime it with oil."}, version="3")
+            assert "with oil" in (await client.call_tool("query", {"query": "prime"})).content[0].text
 
     asyncio.run(session())
 

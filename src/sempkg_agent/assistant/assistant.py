@@ -31,6 +31,7 @@ from sempkg_agent.settings import load_settings
 if TYPE_CHECKING:
     from sempkg_agent.assistant.lookup import Lookups
     from sempkg_agent.backends.pool import Pool
+    from sempkg_agent.contract.checks import CheckReport, CheckRequest
     from sempkg_agent.contract.lookup import LookupAnswer, LookupRequest
     from sempkg_agent.state.conversations import Conversations
     from sempkg_agent.state.database import Database
@@ -132,6 +133,12 @@ class Assistant:
     async def diff(self, request: DiffRequest) -> Comparison:
         """Return what changed between two installed versions of a package, breaking changes first."""
         return await asyncio.to_thread(diff_versions, self.snapshot.corpus.packages, request)
+
+    async def check(self, request: "CheckRequest") -> "CheckReport":
+        """Return the lines of the request's files that an upgrade between two installed versions touches."""
+        from sempkg_agent.check import check
+
+        return await asyncio.to_thread(check, self.snapshot.corpus.packages, request)
 
     async def lookup(self, request: "LookupRequest", *, caller: str = "") -> "LookupAnswer":
         """Look up a fact as `answer_kb_question` does.

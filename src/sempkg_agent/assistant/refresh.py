@@ -13,6 +13,7 @@ from pydantic import BaseModel, ValidationError
 
 from sempkg_agent.answering.llm.prompts import persona
 from sempkg_agent.assistant.snapshot import SnapshotFactory
+from sempkg_agent.bundles.fingerprint import stamp_of
 from sempkg_agent.bundles.progress import Progress
 from sempkg_agent.bundles.sources.web import without_credentials
 from sempkg_agent.bundles.workspace import Workspace
@@ -42,6 +43,7 @@ class Refresher:
         self._workspace, self._snapshots, self._restart = workspace, snapshots, restart
         self._marker_file = workspace.data / "refresh.json"
         self._applied_token = self._read_marker()  # before the corpus is read, which is then at least that new
+        self._loaded = stamp_of(workspace.status_path)
         system_prompt = persona(snapshots.settings)
         self.snapshot = snapshots.create(Corpus.load(workspace, progress), system_prompt)
         self._must_announce = False
@@ -69,6 +71,15 @@ class Refresher:
             report = await self._refresh(self._applied_token)
             self._must_announce |= report.digest != report.previous_digest
             return report
+
+    async def reload(self) -> bool:
+        """Take up what another process has added, removed or synced, without syncing. Returns whether there was any."""
+        async with self._lock:
+            if (stamp := stamp_of(self._workspace.status_path)) == self._loaded:
+                return False
+            corpus = await asyncio.to_thread(Corpus.load, self._workspace, reusing=self.snapshot.corpus)
+            self.snapshot, self._loaded = self._snapshots.create(corpus, persona(self._snapshots.settings)), stamp
+            return True
 
     async def follow(self, database: "Database") -> Refreshed | None:
         """Pass on a refresh of which the others have not heard, and catch up with one of theirs."""

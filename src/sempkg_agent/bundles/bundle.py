@@ -9,6 +9,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from sempkg_agent.bundles.card import Card, fill_link
+from sempkg_agent.bundles.corpus_file import Entry
 from sempkg_agent.bundles.database import DamagedError
 from sempkg_agent.bundles.documents import Document
 from sempkg_agent.bundles.fingerprint import digest_of, sha256_of, stamp_of
@@ -45,6 +46,7 @@ class Bundle:
         self.folder = folder
         self.name = name
         self.version = version
+        self.source = overrides.source if isinstance(overrides, Entry) else None
         self.is_locked = is_locked
         """Whether a project's lock file makes this version the default."""
         self.manifest, header = self._read_metadata()

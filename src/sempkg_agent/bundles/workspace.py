@@ -41,6 +41,8 @@ class Workspace:
         self.data = self.root / ".sempkg"
         self._bundles = self.data / "bundles"
         self._retired = self.data / "retired"
+        self.status_path = self.data / "sync.json"
+        """Rewritten by every change."""
         self.caches = self.data / "cache"
         self._scratch = self.data / "scratch"
 

@@ -7,14 +7,14 @@ from typing import Annotated
 import typer
 from pydantic import ValidationError
 
-from sempkg_agent.cli import admin, ask, curating, diff, evaluate, lookup, mcp, serve, tokens
+from sempkg_agent.cli import admin, ask, check, curating, diff, evaluate, lookup, mcp, serve, tokens
 from sempkg_agent.cli.terminal import print_error
 from sempkg_agent.errors import SempkgAgentError, UsageError, describe_invalid
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode="markdown"
 )
-for commands in (ask, diff, lookup, curating, evaluate, mcp, serve, tokens, admin):
+for commands in (ask, diff, check, lookup, curating, evaluate, mcp, serve, tokens, admin):
     app.add_typer(commands.app)
 
 

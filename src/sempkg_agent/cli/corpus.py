@@ -70,7 +70,8 @@ def print_synced(report: "SyncReport", console: Console) -> None:
     warn(report.warnings)
     for failure in report.failed:
         print_error(f"{failure.bundle}: {failure.reason}{' Its last good build stays.' * failure.kept}")
-    console.print(f"{counted(len(report.unchanged), 'bundle')} unchanged.")
+    if report.unchanged or not (report.added or report.rebuilt or report.removed or report.failed):
+        console.print(f"{counted(len(report.unchanged), 'bundle')} unchanged.")
 
 
 def _print_skips(skipped: list["Skipped"], console: Console) -> None:

@@ -1,6 +1,7 @@
 """The `mcp` command."""
 
 import os
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -39,9 +40,15 @@ def mcp(
     os.environ["SEMPKG_AGENT_MCP_COMMAND"] = "off"
     assistant = open_assistant(context)
     warn(assistant.corpus().warnings)
-    server = create_lean_server(assistant) if tools == "lean" else create_server(assistant)
-    logs.configure(assistant.settings)
     embedding = BackgroundEmbedding(assistant.settings)
+
+    async def follow_workspace() -> None:
+        if await assistant.refresher.reload():
+            embedding.start()
+
+    create = create_lean_server if tools == "lean" else partial(create_server, is_local=True)
+    server = create(assistant, follow_workspace)
+    logs.configure(assistant.settings)
     embedding.start()
     try:
         server.run("stdio")

@@ -1,5 +1,6 @@
 """Fetching a source and building an indexed bundle from it, ready to be installed."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import mkdtemp
@@ -95,46 +96,43 @@ class Builder:
 
     def job(self, entry: Entry, fetched: Fetched, lock: Lock | None = None, manual: Manual | None = None) -> Job:
         """Return the job that builds `entry`, fetching its manual unless that is given."""
-        manual = manual or self._fetch_manual(entry, fetched)
+        manual = manual or self._fetch_manual(entry, lambda: fetched)
         return Job(entry, fetched, manual, self._recipe_digest(entry, lock), self.scratch, self.workspace.indexes)
 
     def job_if_changed(self, entry: Entry, lock: Lock | None, is_installed: bool) -> Job:
         """Fetch what `entry` needs, or raise `AlreadyBuiltError` if neither it nor its manual has changed."""
-        receipt = read_receipt(self.workspace.bundle_dir(entry.key)) if is_installed else None
-        receipt = receipt if receipt and receipt.recipe == self._recipe_digest(entry, lock) else None
-        manual = None
+        installed = read_receipt(self.workspace.bundle_dir(entry.key)) if is_installed else None
+        receipt = installed if installed and installed.recipe == self._recipe_digest(entry, lock) else None
         try:
             fetched = self.fetch(entry, lock, receipt.revision if receipt else None)
         except AlreadyBuiltError:
             if not (receipt and entry.docs) or (entry.docs == REPO and receipt.manual is not None):
                 raise
-            if entry.docs != REPO:
-                manual = fetch_manual(self._manual_request(entry, receipt.manual))
-            fetched = self.fetch(entry, lock)
+            fetched = None
         try:
-            return self.job(entry, fetched, lock, manual)
+            manual = self._fetch_manual(entry, lambda: fetched or self.fetch(entry, lock), None if fetched else receipt)
         except SourceError as error:
+            # A project's dependency is worth having without its manual, unless it would lose one.
             is_lasting = isinstance(error, NoManualError)
-            if not lock or (is_installed and not is_lasting):
+            if not lock or (installed and installed.manual and not is_lasting):
                 raise
-            # A project's dependency is worth having without its manual. With no revision, a later sync tries again.
-            return self.job(
-                entry, fetched, lock, Manual("" if is_lasting else None, omissions=(f"It has no manual: {error}",))
-            )
+            problem = f"It has no manual: {error} In a project, write --docs {entry.name}=SOURCE, or =none."
+            if not (fetched or is_lasting):
+                raise AlreadyBuiltError(problem) from None
+            manual = Manual("" if is_lasting else None, omissions=(problem,))  # with no revision, it is tried again
+        return self.job(entry, fetched or self.fetch(entry, lock), lock, manual)
 
     def cache_folders(self, entry: Entry) -> list[Path]:
         """Return where the sources of `entry` may keep what spares a later download."""
         return [self._cache(entry.source), *([self._cache(self._manual_source(entry))] if entry.docs else [])]
 
-    def _fetch_manual(self, entry: Entry, fetched: Fetched) -> Manual:
+    def _fetch_manual(self, entry: Entry, package: Callable[[], Fetched], receipt: Receipt | None = None) -> Manual:
+        """Fetch the manual, or raise `AlreadyBuiltError` if it is the one of `receipt`."""
         if not entry.docs:
             return Manual("")
-        request = self._manual_request(entry)
-        return fetch_from_repository(request, fetched) if entry.docs == REPO else fetch_manual(request)
-
-    def _manual_request(self, entry: Entry, installed: str | None = None) -> Request:
         recipe = Recipe(source=self._manual_source(entry), exclude=entry.exclude, allow_secrets=entry.allow_secrets)
-        return self._request(recipe, installed)
+        request = self._request(recipe, receipt.manual if receipt else None)
+        return fetch_from_repository(request, package()) if entry.docs == REPO else fetch_manual(request)
 
     def _manual_source(self, entry: Entry) -> str:
         return manual_source(str(entry.docs).replace("{version}", entry.version))
@@ -156,5 +154,5 @@ class Builder:
         key = self.workspace.root / Path(entry.verify_key or "").expanduser()
         trusted = sha256_of(key) if key.is_file() else entry.verify_key
         origins = [without_credentials(each or "") for each in (entry.source, entry.docs)]
-        hashes = entry.sha256, sorted(lock.hashes) if lock else []
+        hashes = entry.sha256, lock and [*sorted(lock.hashes), lock.subfolder]
         return digest_of(origins, entry.include, entry.exclude, entry.allow_secrets, hashes, trusted, BUILDER_VERSION)

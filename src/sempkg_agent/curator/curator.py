@@ -138,6 +138,10 @@ class Curator:
             skipped = self._workspace.save(corpus)
             report = update(builder, [plan])
         report.removed += map("@".join, skipped)
+        if listed.skip:
+            report.warnings.append(f"Its `skip` in corpus.toml leaves out {', '.join(listed.skip)}.")
+        if not (plan.dependencies or report.warnings):
+            report.warnings.append("Its lock files pin no dependency.")
         return report
 
     def ensure(self, source: Path | str) -> Added | None:
@@ -168,7 +172,7 @@ class Curator:
                 corpus.remove(doomed)
             removed = self._workspace.save(corpus)
             record_status(self._workspace, {})
-        return _labels(removed) or package
+        return _labels(removed) or "the project"
 
     def sync(self, *, prune: bool = False) -> SyncReport:
         """Make the workspace match `corpus.toml`, building only what changed. A source that fails raises nothing.

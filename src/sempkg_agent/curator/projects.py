@@ -1,6 +1,7 @@
 """Deciding which bundles a project's lock files ask for, and which versions then answer by default."""
 
 import os
+from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -16,6 +17,8 @@ from sempkg_agent.errors import SourceError, UsageError
 
 MAX_DEPENDENCIES = 2_000
 MAX_BINARIES_NAMED = 3
+
+_Rank = tuple[bool, bool, int]
 
 
 @dataclass
@@ -38,10 +41,15 @@ class Plan:
             for key, dependency in self.dependencies.items()
         }
         kept = [each for each in old.releases if self.errors or failed is None or each.name in failed]
-        unread = [key for key in old.defaults if self.errors and key[0] not in dict(self.defaults)]
+        # While a package's new version is not there, its old one stays the default.
+        staying = [
+            key
+            for key in old.defaults
+            if key[0] in (failed or ()) or (self.errors and key[0] not in dict(self.defaults))
+        ]
         return Locked(
             releases=[*releases.values(), *(each for each in kept if each.key not in releases)],
-            defaults=[*self.defaults, *unread],
+            defaults=list(dict.fromkeys([*self.defaults, *staying])),
         )
 
 
@@ -55,11 +63,10 @@ def plan_project(project: Project, workspace: Path) -> Plan:
     plan = Plan(project, notes=locks.notes, errors=locks.unreadable)
     plan.lock_files = [Path(os.path.relpath(file.path, workspace)).as_posix() for file in locks.files]
     # The default is what the project itself uses, going by its topmost lock file.
-    ranked = sorted(_keyed(locks.files, plan), key=lambda each: (not each[1].is_direct, each[2]))
-    best: dict[str, tuple[bool, int]] = {}
-    for key, dependency, rank in ranked:
-        if best.setdefault(key[0], (dependency.is_direct, rank)) == (dependency.is_direct, rank):
-            plan.defaults += [key] * (key not in plan.defaults)
+    best: dict[str, _Rank] = {}
+    for rank, key, dependency in sorted(_keyed(locks.files, plan), key=lambda each: each[0]):
+        if best.setdefault(key[0], rank) == rank and key not in plan.defaults:
+            plan.defaults.append(key)
         if (dependency.is_direct or project.all) and not project.skips(*key):
             is_path = Path(dependency.source).is_absolute()
             source = relative_to_workspace(dependency.source, workspace) if is_path else dependency.source
@@ -71,11 +78,11 @@ def plan_project(project: Project, workspace: Path) -> Plan:
     return plan
 
 
-def _keyed(files: list[LockFile], plan: Plan) -> Iterator[tuple[Key, Dependency, int]]:
-    """Yield each dependency with its bundle's key and its file's rank. An npm package's name gives way to Python's."""
+def _keyed(files: list[LockFile], plan: Plan) -> Iterator[tuple[_Rank, Key, Dependency]]:
+    """Yield each dependency with its rank and its bundle's key. An npm package's name gives way to Python's."""
     in_python = {normal_name(each.name) for file in files if file.ecosystem == "pypi" for each in file.dependencies}
     renamed = set()
-    for rank, file in enumerate(files):
+    for place, file in enumerate(files):
         for dependency in file.dependencies:
             try:
                 name = validate_name(dependency.name)
@@ -85,7 +92,8 @@ def _keyed(files: list[LockFile], plan: Plan) -> Iterator[tuple[Key, Dependency,
             if file.ecosystem == "npm" and name in in_python:
                 name += "-npm"
                 renamed |= {name} if dependency.is_direct or plan.project.all else set()
-            yield (name, version_label(dependency.version)), dependency, rank
+            rank = not dependency.is_direct, dependency.is_direct and dependency.is_alias, place
+            yield rank, (name, version_label(dependency.version)), dependency
     if renamed:
         plan.notes.append(f"Named apart from Python packages of the same name: {', '.join(sorted(renamed))}.")
 
@@ -100,6 +108,9 @@ def _left_out(files: list[LockFile], plan: Plan) -> Iterator[str]:
         if file.binaries and project.all:
             yield f"{path}: left out programs for one platform: {first_few(file.binaries, MAX_BINARIES_NAMED)}."
     names = {name for name, _ in plan.dependencies}
+    direct = Counter(key[0] for key in plan.defaults if key in plan.dependencies and plan.dependencies[key].is_direct)
+    if forks := [name for name, versions in direct.items() if versions > 1]:
+        yield f"Several versions of {', '.join(forks)} are locked. The newest answers unless a question names another."
     for name, _ in map(split_docs, project.docs):
         if name and normal_name(name) not in names and not plan.errors:
             yield f"`docs` names {name}, which is not among the project's bundles."

@@ -11,8 +11,6 @@ from sempkg_agent.bundles.walk import Skipped
 from sempkg_agent.bundles.workspace import Workspace
 from sempkg_agent.contract.service import BundleInfo
 
-_STATUS_FILE = "sync.json"
-
 
 @dataclass(frozen=True)
 class Added:
@@ -79,7 +77,7 @@ class SyncStatus(BaseModel, frozen=True):
 def read_status(workspace: Workspace) -> dict[str, SyncStatus]:
     """Return the stored status of each bundle, or none if the file is missing or invalid."""
     try:
-        return _StatusFile.model_validate_json((workspace.data / _STATUS_FILE).read_bytes()).bundles
+        return _StatusFile.model_validate_json(workspace.status_path.read_bytes()).bundles
     except (OSError, ValidationError):
         return {}
 
@@ -95,7 +93,7 @@ def record_status(workspace: Workspace, errors: dict[str, str | None]) -> None:
         redacted = error and without_credentials(error)
         statuses[label] = SyncStatus(checked_at=now, synced_at=before if error else now, error=redacted)
     listed = [*map("@".join, workspace.entries()), *workspace.corpus_file().projects]
-    file, temporary = workspace.data / _STATUS_FILE, workspace.data / f"{_STATUS_FILE}.new"
+    file, temporary = workspace.status_path, workspace.status_path.with_suffix(".new")
     if kept := {label: statuses[label] for label in listed if label in statuses}:
         temporary.write_text(_StatusFile(bundles=kept).model_dump_json(indent=2), "utf-8")
         temporary.replace(file)

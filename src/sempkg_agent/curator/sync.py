@@ -10,7 +10,7 @@ from multiprocessing.pool import ThreadPool
 from typing import TypeVar
 
 from sempkg_agent.bundles.corpus_file import REPO, Entry, Project
-from sempkg_agent.bundles.locked import write_locked
+from sempkg_agent.bundles.locked import Locked, write_locked
 from sempkg_agent.bundles.names import Key, first_few, parse_version, same_version
 from sempkg_agent.bundles.progress import Progress, silent
 from sempkg_agent.bundles.sources.fetched import AlreadyBuiltError, Lock
@@ -36,6 +36,9 @@ def sync(builder: Builder, *, prune: bool) -> SyncReport:
     """
     workspace, corpus = builder.workspace, builder.workspace.corpus_file()
     plans = [plan_project(project, workspace.root) for project in corpus.projects.values()]
+    for plan in () if prune else plans:
+        if not (plan.defaults or plan.errors) and workspace.locked(corpus).get(plan.project.source, Locked()).releases:
+            plan.errors.append("Its lock files pin nothing any more. Restore them, or run `sempkg-agent sync --prune`.")
     listed = {*workspace.entries(), *(key for plan in plans for key in plan.dependencies)}
     unlisted = [key for key in workspace.managed_keys() if key not in listed]
     if unlisted and not prune and _is_wholesale(unlisted, listed, workspace):
@@ -103,7 +106,9 @@ def _build_changed(
     usable = {(bundle.name, bundle.version) for bundle in workspace.open_bundles()[0]}
     fetched = _fetch_all(builder, wanted, usable)
     errors = {key: outcome if isinstance(outcome, str) else None for key, outcome in fetched.items()}
-    report.unchanged = ["@".join(key) for key, outcome in fetched.items() if outcome is None]
+    unchanged = {"@".join(key): each for key, each in fetched.items() if isinstance(each, AlreadyBuiltError)}
+    report.unchanged = list(unchanged)
+    report.warnings += [f"{label}: {each}" for label, each in unchanged.items() if each.args]
 
     sizes = {key: _size(job) for key, job in fetched.items() if isinstance(job, Job)}
     jobs = [job for key in sorted(sizes, key=lambda key: -sizes[key]) if isinstance(job := fetched[key], Job)]
@@ -116,7 +121,7 @@ def _build_changed(
     ):
         key = job.entry.key
         errors[key] = built if isinstance(built, str) else _attempt(partial(_install, workspace, job, built, report))
-        bare += [key] * (isinstance(built, Built) and built.lacks_manual)
+        bare += [key] * (isinstance(built, Built) and built.lacks_manual and bool(job.fetched.upstream))
         if len(jobs) > 1:
             progress(f"{'Failed' if errors[key] else 'Built'} {'@'.join(key)}", done, len(jobs))
     report.added.sort()
@@ -129,23 +134,23 @@ def _build_changed(
 
 def _fetch_all(
     builder: Builder, wanted: dict[Key, tuple[Entry, Lock | None]], usable: Collection[Key]
-) -> dict[Key, Job | str | None]:
-    """Fetch several sources at a time. For each, return its job, or why there is none, or None if it is unchanged."""
+) -> dict[Key, Job | str | AlreadyBuiltError]:
+    """Fetch several sources at a time. For each, return its job, or why it failed, or that it is unchanged."""
     sempkg_bundles, turn = builder.workspace.sempkg_bundles(), threading.Lock()
 
     def progress(step: str, done: int, total: int | None) -> None:
         with turn:
             builder.progress(step, done, total)
 
-    def fetch(key: Key) -> Job | str | None:
+    def fetch(key: Key) -> Job | str | AlreadyBuiltError:
         entry, lock = wanted[key]
         if key in sempkg_bundles:
             clash = f"sempkg installed it too. Delete its entry from corpus.toml, or {sempkg_bundles[key]}."
-            return None if lock else clash
+            return AlreadyBuiltError() if lock else clash
         try:
             return _attempt(partial(replace(builder, progress=progress).job_if_changed, entry, lock, key in usable))
-        except AlreadyBuiltError:
-            return None
+        except AlreadyBuiltError as unchanged:
+            return unchanged
 
     with ThreadPool(PARALLEL_FETCHES) as pool:  # unlike an executor, it does not wait for its threads on Ctrl-C
         return dict(zip(wanted, pool.imap(fetch, wanted), strict=True))

@@ -41,7 +41,8 @@ def in_context(
     is_pinned = bool(request.package or request.version or scope.is_comparing or _picks_scope(prompt, scope))
     scope = scope if is_pinned else narrowed(scope, packages, prompt)
     subject = topic_of(prompt, scope)
-    follows = earlier if earlier and _follows(subject, earlier, scope) else None
+    is_sequel = len(held) == 2 and _asks_for_more(prompt, continued(scope, held, packages))
+    follows = earlier if earlier and (is_sequel or _follows(subject, earlier, scope)) else None
     picked = scope.labels if is_pinned or scope.is_chosen else []
     if held and not is_pinned:
         scope = continued(scope, held, packages)
@@ -52,6 +53,12 @@ def in_context(
     if not follows:
         return parse_question(prompt, scope), Context(picked, subject)
     return parse_follow_up(prompt, follows.subject, scope, follows.shown), Context(picked, follows.subject)
+
+
+def _asks_for_more(prompt: str, scope: ScopeOf[S_co]) -> bool:
+    """Whether a question across two versions only asks for the replacement of what was just named, or for the rest."""
+    intent = parse_question(prompt, scope).intent
+    return intent.is_overview and (intent.wants_replacement or (intent.wants_all and not intent.change_kinds))
 
 
 def _follows(question: str, earlier: Context, scope: ScopeOf[S_co]) -> bool:

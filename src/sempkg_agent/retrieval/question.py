@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Generic, NamedTuple, TypeVar, cast
 
-from sempkg_agent.bundles.names import normal_name
+from sempkg_agent.bundles.names import normal_name, parse_version
 from sempkg_agent.retrieval.evidence import Span
 from sempkg_agent.retrieval.naming import without_place
 from sempkg_agent.retrieval.scope import S_co, ScopeOf, Searchable
 from sempkg_agent.retrieval.terms import is_stop_word, looks_like_code, segments, tokens
 from sempkg_agent.retrieval.tracebacks import holds_error, missing_name, without_frames
+from sempkg_agent.retrieval.well_known import REGISTRIES
 
 MAX_NAMES = 24  # a pasted traceback ends on the ones that matter
 
@@ -38,7 +39,7 @@ _CHANGE_TALK = re.compile(
     r"|(?:up|down)grad(?:e[ds]?|ing)|br(?:eak(?:s|ing|ages?)?|oken?)|incompatib\w+|new(?:ly|er)?|old(?:er)?"
     r"|added|removed|removals?|dropped|gone|deprecat(?:ed|ions?)|renamed|happened|versions?|release(?:s| notes)?"
     r"|no longer|any ?more|still|now|stop(?:s|ped)? working|work(?:s|ed)?"
-    r"|behaviou?r|the way)(?![\w`(-]|\.\w)",
+    r"|behaviou?r|the way|(?:affect|impact)(?:s|ed)?|instead|replacement)(?![\w`(-]|\.\w)",
     re.IGNORECASE,
 )
 # A question that has only these left is about the whole package.
@@ -46,15 +47,19 @@ _GENERAL = re.compile(
     r"tell|show|list|give|explain|summar\w+|overview|please|need|must|know|watch|look|expect|aware|care|worry|got|get"
     r"|go(?:ing)?|mov(?:e|ing)|migrat(?:e|ing)|updat(?:e|ing)|switch(?:ing)?|bump(?:ing)?|safe|main|major|most|key"
     r"|important|notable|big(?:gest)?|(?:any|every)?things?|two|since|code|apps?|apis?|features?|public|functions"
-    r"|backwards?|compatible|might|may|package|library|project",
+    r"|use|alternatives?|rest|full|complete|whole|others?|more|back|roll(?:ing)?|revert(?:ing)?|backwards?|compatible|might|may|package|library|project",
     re.IGNORECASE,
 )
 _CHANGE_KINDS = {
-    "breaking": r"br(?:eak|oke)|incompatib|upgrad|migrat",
+    "breaking": r"br(?:eak|oke)|incompatib|(?:up|down)grad|migrat|affect|impact",
     "removed": r"remov|dropped|gone",
     "deprecated": r"deprecat",
     "added": r"new|added|features?",
 }
+_GOES_BACK = re.compile(r"(?i)\b(?:downgrad|revert|(?:roll|go|mov|switch)\w* ?back)")
+_FROM_TO = re.compile(r"(?i)\bfrom\D{0,40}?(\d[\w.]*?)\.?\s\D{0,20}?\bto\D{0,40}?(\d(?:\.?\w)*)")
+_WANTS_ALL = re.compile(r"(?i)\b(?:all|every|everything|the rest|(?:full|complete|whole) list)\b")
+_WANTS_REPLACEMENT = re.compile(r"(?i)\b(?:instead|replacement|alternative|replaces it|in its place)\b")
 
 
 class Name(NamedTuple):
@@ -86,6 +91,12 @@ class Intent:
     """Whether a question across two versions is about the whole package, not one subject."""
     change_kinds: tuple[str, ...] = ()
     """The kinds of change that a question across two versions asks for, or `breaking`."""
+    is_downgrade: bool = False
+    """Whether it goes from the newer of the two versions to the older."""
+    wants_all: bool = False
+    wants_replacement: bool = False
+    other_package: str = ""
+    """A package other than the one compared, if the question is about nothing else."""
 
 
 @dataclass(frozen=True)
@@ -140,7 +151,23 @@ def parse_question(prompt: str, scope: ScopeOf[S]) -> Question[S]:
     is_overview = all(map(_GENERAL.fullmatch, words))
     kinds = tuple(kind for kind, signs in _CHANGE_KINDS.items() if re.search(rf"(?i)\b(?:{signs})", topic))
     question = parse_search(prompt if is_overview else subject, scope)
-    return replace(question, intent=replace(question.intent, is_overview=is_overview, change_kinds=kinds))
+    specific = [normal_name(word) for word in words if not _GENERAL.fullmatch(word)]
+    is_package = len(specific) == 1 and (specific[0] in scope.named or specific[0] in REGISTRIES)
+    intent = replace(
+        question.intent,
+        is_overview=is_overview,
+        change_kinds=kinds,
+        is_downgrade=_goes_back(prompt),
+        wants_all=bool(_WANTS_ALL.search(topic)),
+        wants_replacement=bool(_WANTS_REPLACEMENT.search(topic)),
+        other_package=specific[0] if is_package else "",
+    )
+    return replace(question, intent=intent)
+
+
+def _goes_back(prompt: str) -> bool:
+    start, end = map(parse_version, found.groups()) if (found := _FROM_TO.search(prompt)) else (None, None)
+    return start > end if start and end else bool(_GOES_BACK.search(prompt))
 
 
 def parse_follow_up(prompt: str, subject: str, scope: ScopeOf[S], shown: Sequence[Span] = ()) -> Question[S]:

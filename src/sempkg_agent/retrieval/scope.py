@@ -129,7 +129,12 @@ def _other_release_warning(release: str, used: Searchable, versions: Sequence[Se
     if matching(versions, release):
         return f"{name} {release} was not searched; {source}"
     others = f" {inventory({name: versions})}" if len(versions) > 1 else ""
-    return f"{name} {release} is not installed; {source}{others} {how_to_add(name, release)}"
+    return f"{name} {release} is not installed; {source}{others} {_how_to_add(versions, release)}"
+
+
+def _how_to_add(installed: Sequence[Searchable], version: str) -> str:
+    default = installed[-1]
+    return how_to_add(default.bundle.name, version, default.bundle.source if isinstance(default, Index) else None)
 
 
 def inventory(packages: Packages[Searchable], most: int = 30) -> str:
@@ -161,7 +166,7 @@ def select(packages: Packages[S_co], package: str | None, version: str | None) -
         return packages
     having = {name: [match] for name, versions in packages.items() if (match := _exact_version(versions, version))}
     if not having:
-        fix = f" {how_to_add(normal_name(package), version)}" if package else ""
+        fix = f" {_how_to_add(packages[normal_name(package)], version)}" if package else ""
         raise NotInstalledError(
             f"There is no version {version!r} of {package or 'any package'}. {inventory(packages)}{fix}"
         )

@@ -56,7 +56,8 @@ def _pair_from_fields(
         fix = f"Name another: {', '.join(others)}." if others else "Add another version with `sempkg-agent add`."
         raise UsageError(f"{second.bundle.label} cannot be compared with itself. {fix}")
     clear = [mention.release for mention in found if mention.name == name and mention.is_clear and mention.release]
-    return _pair(packages[name], [first, second], clear)
+    mentioned = frozenset(mention.name for mention in found if mention.name)
+    return replace(_pair(packages[name], [first, second], clear), named=mentioned | {name})
 
 
 def _pair_from_prompt(

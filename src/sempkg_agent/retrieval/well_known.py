@@ -3,6 +3,8 @@
 Names that mostly mean a format, a protocol or a server, such as `yaml`, `cors` and `redis`, are left out.
 """
 
+import re
+
 _PYPI = """
 aiofiles aiohttp airflow alembic altair anyio apscheduler arrow asyncpg attrs authlib beautifulsoup4 black bokeh boto3
 botocore bottle cachetools catboost cattrs celery cherrypy click cython dagster dask django djangorestframework dramatiq
@@ -28,10 +30,12 @@ undici vite vitest vue webpack winston yargs yup zod zustand
 REGISTRIES = dict.fromkeys(_PYPI.split(), "pypi") | dict.fromkeys(_NPM.split(), "npm")
 
 
-def how_to_add(name: str, version: str | None = None) -> str:
-    """Return a sentence with the command that adds a package, or one version of it."""
+def how_to_add(name: str, version: str | None = None, like: str | None = None) -> str:
+    """Return a sentence with the command that adds a package, or one version of it. `like` is another's source."""
     version = version and version.removesuffix(".x")
-    if registry := REGISTRIES.get(name):
+    published = re.match(r"(pypi|npm):(@?[^@=]+)", like or "")
+    registry, name = published.groups() if published else (REGISTRIES.get(name), name)
+    if registry:
         pin = f"{'==' if registry == 'pypi' else '@'}{version}" if version else ""
         return f"Add it with `sempkg-agent add {registry}:{name}{pin}`."
     return f"Add it with `sempkg-agent add SOURCE --name {name}{f' --version {version}' if version else ''}`."

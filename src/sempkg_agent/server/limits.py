@@ -10,6 +10,7 @@ from sempkg_agent.server.auth.middleware import ADMIN_PREFIX, is_public
 from sempkg_agent.server.middleware import error_response
 
 MAX_BODY_BYTES = 1 << 20  # four times the longest question with every character escaped
+MAX_BODY_BYTES_AT = {"/v1/check": 20 << 20}  # some 400,000 lines of code
 BODY_SECONDS = 30
 RETRY_SECONDS = 1
 TOO_BUSY = "The service is too busy. Try again in a moment, or raise SEMPKG_AGENT_MAX_CONCURRENT_REQUESTS."
@@ -53,15 +54,16 @@ def _is_exempt(method: str, path: str) -> bool:
 
 
 async def _read_body(request: Request) -> bytes:
-    too_large = HTTPException(413, f"The request is too large. Keep it under {MAX_BODY_BYTES:,} bytes.")
-    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
+    limit = MAX_BODY_BYTES_AT.get(request.scope["path"], MAX_BODY_BYTES)
+    too_large = HTTPException(413, f"The request is too large. Keep it under {limit:,} bytes.")
+    if int(request.headers.get("content-length", 0)) > limit:
         raise too_large
     body = bytearray()
     try:
         async with asyncio.timeout(BODY_SECONDS):
             async for chunk in request.stream():
                 body += chunk
-                if len(body) > MAX_BODY_BYTES:
+                if len(body) > limit:
                     raise too_large
     except TimeoutError:
         raise HTTPException(408, f"The request did not arrive within {BODY_SECONDS} s. Send it again.") from None

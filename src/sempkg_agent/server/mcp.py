@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager, contextmanager
 from functools import wraps
 from importlib.metadata import version as installed_version
 from inspect import getdoc
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver import Context
@@ -24,8 +24,9 @@ from sempkg_agent.contract.answers import AskRequest
 from sempkg_agent.errors import SempkgAgentError, describe_invalid
 from sempkg_agent.retrieval.scope import Searchable
 from sempkg_agent.server import metrics
+from sempkg_agent.server.mcp_check import check_tool
 from sempkg_agent.server.mcp_lean import lean_tools
-from sempkg_agent.server.mcp_tools import exposed_tools
+from sempkg_agent.server.mcp_tools import CHECK, exposed_tools, is_allowed
 from sempkg_agent.server.routes import lookup
 from sempkg_agent.tools.base import Package, Version
 from sempkg_agent.tools.toolbox import tool_signatures
@@ -39,14 +40,31 @@ _LEAN_INSTRUCTIONS = (
 )
 _READ_ONLY = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 
+T = TypeVar("T")
+Hook = Callable[[], Awaitable[None]]
 CompareTo = Annotated[
     str | None, Field(description="Another version of the package, to ask what differs between them.")
 ]
 
 
-def create_server(assistant: Assistant) -> MCPServer:
-    """Build an MCP server with `ask` and the tools that `MCP_ALLOWED_TOOLS` selects."""
-    server = _empty_server(assistant, _INSTRUCTIONS)
+class _Server(MCPServer):
+    """A server that runs `before_call` ahead of each tool."""
+
+    before_call: Hook | None = None
+
+    async def call_tool(self, *arguments: Any, **named: Any) -> Any:
+        if self.before_call:
+            with _as_tool_errors():
+                await self.before_call()
+        return await super().call_tool(*arguments, **named)
+
+
+def create_server(assistant: Assistant, before_call: Hook | None = None, *, is_local: bool = False) -> MCPServer:
+    """Build an MCP server with `ask` and the tools that `MCP_ALLOWED_TOOLS` selects.
+
+    Only one that `is_local`, on its client's standard input, may read the disk.
+    """
+    server = _empty_server(assistant, _INSTRUCTIONS, before_call)
 
     @server.tool(annotations=_READ_ONLY, structured_output=False)
     async def ask(
@@ -81,28 +99,34 @@ def create_server(assistant: Assistant) -> MCPServer:
     for name in exposed_tools(assistant.settings):
         tool = _backend_tool(assistant, name)
         server.add_tool(tool, description=getdoc(tool), annotations=_READ_ONLY, structured_output=False)
-    if lookup.TOOL_NAME in assistant.settings.mcp_allowed_tools or not assistant.settings.mcp_allowed_tools:
+    if is_allowed(CHECK, assistant.settings):
+        check = _with_tool_errors(check_tool(assistant, is_local=is_local))
+        server.add_tool(check, CHECK, annotations=_READ_ONLY, structured_output=False)
+    if is_allowed(lookup.TOOL_NAME, assistant.settings):
         lookup.add_tool(server, assistant, _caller)
     return server
 
 
-def create_lean_server(assistant: Assistant) -> MCPServer:
+def create_lean_server(assistant: Assistant, before_call: Hook) -> MCPServer:
     """Build an MCP server with `ask` and those of the lean tools that `MCP_ALLOWED_TOOLS` selects."""
-    server, allowed = _empty_server(assistant, _LEAN_INSTRUCTIONS), {"ask", *exposed_tools(assistant.settings)}
+    exposed_tools(assistant.settings)  # which refuses an unknown name
+    server = _empty_server(assistant, _LEAN_INSTRUCTIONS, before_call)
     for tool in lean_tools(assistant):
-        if tool.__name__ in allowed:
+        if tool.__name__ == "ask" or is_allowed(tool.__name__, assistant.settings):
             server.add_tool(_with_tool_errors(tool), annotations=_READ_ONLY, structured_output=False)
     return server
 
 
-def _empty_server(assistant: Assistant, instructions: str) -> MCPServer:
+def _empty_server(assistant: Assistant, instructions: str, before_call: Hook | None) -> MCPServer:
     version, log_level = installed_version("sempkg-agent"), assistant.settings.log_level
-    return MCPServer("sempkg-agent", instructions=instructions, version=version, log_level=log_level)
+    server = _Server("sempkg-agent", instructions=instructions, version=version, log_level=log_level)
+    server.before_call = before_call
+    return server
 
 
-def _with_tool_errors(tool: Callable[..., Awaitable[str]]) -> Callable[..., Awaitable[str]]:
+def _with_tool_errors(tool: Callable[..., Awaitable[T]]) -> Callable[..., Awaitable[T]]:
     @wraps(tool)
-    async def call(**arguments: object) -> str:
+    async def call(**arguments: object) -> T:
         with _as_tool_errors():
             return await tool(**arguments)
 

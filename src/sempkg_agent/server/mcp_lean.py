@@ -1,4 +1,4 @@
-"""The tools of `mcp --tools lean`: five of the full list, with few parameters and short replies, for coding agents."""
+"""The tools of `mcp --tools lean`: six of the full list, with few parameters and short replies, for coding agents."""
 
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -7,7 +7,8 @@ from sempkg_agent.answering.markdown import render
 from sempkg_agent.assistant.assistant import Assistant
 from sempkg_agent.contract.answers import Answer, AskRequest
 from sempkg_agent.contract.excerpts import Excerpt, SearchRequest
-from sempkg_agent.tools.output import capped, take_within
+from sempkg_agent.server.mcp_check import check_as_text
+from sempkg_agent.tools.output import NOTE_CHARS, Output, capped, take_within
 
 MAX_FINDINGS = 3
 MAX_HITS = 5
@@ -20,7 +21,7 @@ def lean_tools(assistant: Assistant) -> list[Callable[..., Awaitable[str]]]:
 
     async def read(tool: str, **arguments: Any) -> str:
         output = await assistant.snapshot.backend.call(tool, {name: value or None for name, value in arguments.items()})
-        return capped(output, MAX_REPLY_CHARS, "Go on with read_docs from the next line.").text
+        return _shortened(output)
 
     async def ask(prompt: str, package: str = "", compare_to: str = "", session_id: str = "") -> str:
         """Answer a question with cited lines. `compare_to` is another version. Pass `session_id` back to follow up."""
@@ -47,7 +48,11 @@ def lean_tools(assistant: Assistant) -> list[Callable[..., Awaitable[str]]]:
         lines = (f"{name} {', '.join(e.bundle.version for e in reversed(each))}" for name, each in packages.items())
         return "\n".join(lines) or "No packages are installed."
 
-    return [ask, query, read_symbol, read_docs, list_packages]
+    async def check(package: str, old: str, new: str, paths: list[str]) -> str:
+        """Find the lines in these files or folders that an upgrade of the package breaks."""
+        return await check_as_text(assistant, package, old, new, {}, paths, MAX_REPLY_CHARS)
+
+    return [ask, query, read_symbol, read_docs, list_packages, check]
 
 
 def _brief(answer: Answer) -> str:
@@ -58,6 +63,16 @@ def _brief(answer: Answer) -> str:
         parts = [render(result.model_copy(update={"findings": findings, "related": []}), lists_sources=False)]
         parts += [f"See also: {'; '.join(each.citation for each in result.related)}"] * bool(result.related)
     return "\n\n".join([*parts, f"session_id: {answer.session_id}"])
+
+
+def _shortened(output: Output) -> str:
+    """Return as much of a result as fits, under a heading that names just those lines."""
+    if len(output) <= MAX_REPLY_CHARS or not output.evidence:
+        return capped(output, MAX_REPLY_CHARS).text
+    first, budget = output.evidence[0], MAX_REPLY_CHARS - NOTE_CHARS
+    end = first.start + max(len(take_within(first.rendered().split("\n")[1:], "\n", budget)), 1) - 1
+    shown = first.narrowed(first.start, end).rendered()[: MAX_REPLY_CHARS - NOTE_CHARS // 4]
+    return f"{shown}\n[Cut. Go on with read_docs from line {end + 1}.]"
 
 
 def _opening(hit: Excerpt) -> str:

@@ -10,6 +10,7 @@ from sempkg_agent.bundles.bundle import Bundle
 from sempkg_agent.bundles.code.languages import language_of, only_declares
 from sempkg_agent.bundles.code.symbols import SEPARATOR, TYPE_KINDS, VALUE_KINDS, Symbol
 from sempkg_agent.bundles.documents import Document
+from sempkg_agent.bundles.names import normal_name
 from sempkg_agent.retrieval.roles import Role, role_of
 from sempkg_agent.tools.base import ToolError, require_text
 from sempkg_agent.tools.output import listing, symbol_line
@@ -60,7 +61,7 @@ def enclosing(bundle: Bundle, path: str, line: int) -> list[Symbol]:
 def find_definitions(bundles: Sequence[Bundle], name: str) -> list[Definition]:
     """Return the definitions of the one symbol that `name` means. Overloads, or a getter and a setter, are several."""
     name = require_text(name, "symbol")
-    matches = _at_location(bundles, name) or _by_name(bundles, name)
+    matches = _at_location(bundles, name) or _named(bundles, name)
     if not matches:
         close = [found.symbol.dotted_name for found in find_symbols(bundles, _name_parts(name)[-1], None)[:5]]
         raise ToolError(
@@ -77,7 +78,7 @@ def find_definitions(bundles: Sequence[Bundle], name: str) -> list[Definition]:
 
 def find_in_each_version(bundles: Sequence[Bundle], name: str) -> list[Definition]:
     """As `find_definitions`, but where two versions of a package have the symbol, its definitions in both."""
-    having = dict.fromkeys(found.bundle for found in _by_name(bundles, name))
+    having = dict.fromkeys(found.bundle for found in _named(bundles, name))
     if len(having) > 1 and len({bundle.name for bundle in having}) == 1 and not _LOCATION.fullmatch(name):
         return [found for bundle in having for found in find_definitions([bundle], name)]
     return find_definitions(bundles, name)
@@ -119,6 +120,20 @@ def _at_location(bundles: Sequence[Bundle], name: str) -> list[Definition]:
     around = enclosing(bundle, document.path, line)
     starting = [symbol for symbol in around if symbol.start_line == line]
     return [Definition(bundle, symbol) for symbol in starting[:1] or around[-1:]]
+
+
+def _named(bundles: Sequence[Bundle], name: str) -> list[Definition]:
+    """Return what the packages' users mean by `name`, else the definitions that are called so."""
+    from sempkg_agent.tools.public_names import exported_as  # which parses the package's files
+
+    parts, called = _name_parts(name), _by_name(bundles, name)
+    named = [bundle for bundle in bundles if bundle.name == normal_name(parts[0]) and parts[1:]]
+    if not named and len({(bundle, symbol.file, symbol.qualified_name) for bundle, symbol in called}) == 1:
+        return called
+    is_meant = bool(named) or len({bundle.name for bundle in bundles}) == 1
+    likely = named or [bundle for bundle in bundles if is_meant or bundle.texts.containing(".".join(parts[-2:]), 1)]
+    exported = (Definition(b, each) for b in likely[:MAX_CHOICES] for each in exported_as(b, parts, is_meant=is_meant))
+    return list(exported) or called
 
 
 def _by_name(bundles: Sequence[Bundle], name: str) -> list[Definition]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,7 +34,7 @@ _FORMATS = (  # where two in one folder pin a package, the first counts
     _Format(_ending(r"uv\.lock"), "pypi", read_uv),
     _Format(_ending(r"poetry\.lock"), "pypi", read_poetry),
     _Format(_ending(r"pylock(?:\.[^./]+)?\.toml"), "pypi", read_pylock),
-    _Format(_ending(r"(?:[^/]*[-_.])?requirements(?:[^/]*|/[^/]+)\.txt"), "pypi", read_requirements),
+    _Format(_ending(r"(?:[^/]*[-_.])?requirements(?:[^/]*|/[^/]+)\.(?:txt|lock)"), "pypi", read_requirements),
     _Format(_ending(r"pnpm-lock\.yaml"), "npm", read_pnpm),
     _Format(_ending(r"yarn\.lock"), "npm", read_yarn),
     _Format(_ending(r"npm-shrinkwrap\.json|package-lock\.json"), "npm", read_package_lock),
@@ -49,6 +49,7 @@ _OTHER_FORMATS = {
     **dict.fromkeys(["bun.lock", "bun.lockb"], "Export it with `bun install --yarn`."),
     **dict.fromkeys(["cargo.lock", "go.sum", "gemfile.lock", "composer.lock"], "Add its packages as git sources."),
 }
+_FOR_TOOLS = re.compile(r"dev|test|doc|lint|\bci\b")
 _MALFORMED = (ValueError, LookupError, TypeError, AttributeError, StopIteration, RecursionError, yaml.YAMLError)
 
 
@@ -74,25 +75,35 @@ def read_project(root: Path, is_skipped: Callable[[str], bool]) -> ProjectLocks:
     `is_skipped` is asked of each one's path from `root`. Raises `SourceError` if there is none.
     """
     if not root.exists():
-        raise SourceError(f"There is no folder or file at {root}. Give the project's folder, as in project:.")
-    folder = root if root.is_dir() else root.parent
+        raise SourceError(f"There is no folder or file at {root}. Give the project's folder: `project:.` is this one.")
+    if root.is_file() and not is_project_file(root):
+        raise SourceError(f"{root.name} is not the name of a lock file that is read. Give the project's folder.")
+    folder = root if root.is_dir() else _owner(root)
     everything = [root] if root.is_file() and _format_of(root) else files_in_unignored_folders(folder)
-    relevant = (path for path in everything if is_project_file(path) or path.name.lower() in _OTHER_FORMATS)
-    paths = {path: name for path in relevant if not is_skipped(name := path.relative_to(folder).as_posix())}
-    found = sorted(
-        (len(_owner(path).parts), _FORMATS.index(kind), path) for path in paths if (kind := _format_of(path))
-    )
+    relevant = {
+        path: path.relative_to(folder).as_posix()
+        for path in everything
+        if is_project_file(path) or path.name.lower() in _OTHER_FORMATS
+    }
+    kinds = {path: kind for path in relevant if (kind := _format_of(path))}
+    names = {path: name for path, name in relevant.items() if not is_skipped(name)}
     locks = ProjectLocks()
-    for _, number, path in found:
-        _read(locks, LockFile(path, _FORMATS[number].ecosystem), _FORMATS[number], paths[path])
-    locks.files = _without_included(locks.files)
-    for file in locks.files:
-        _drop_shadowed(file, locks.files[: locks.files.index(file)])
-        locks.notes += [f"{paths[file.path]}: {note}" for note in file.notes]
-    locks.notes += _unread_notes(paths, [(_owner(path), _FORMATS[number].ecosystem) for _, number, path in found])
-    if not found:
+    for path in sorted(kinds.keys() & names.keys(), key=lambda path: _precedence(path, kinds[path])):
+        _read(locks, LockFile(path, folder, kinds[path].ecosystem), kinds[path], names[path])
+    for number, file in enumerate(locks.files):
+        _inherit_options(file, locks.files)
+        _drop_shadowed(file, locks.files[:number])
+        locks.notes += [f"{names[file.path]}: {note}" for note in file.notes]
+    locks.notes += _unread_notes(names, [(_owner(path), kind.ecosystem) for path, kind in kinds.items()])
+    if kinds and not (locks.files or locks.unreadable):
+        raise SourceError(f"`skip` leaves out every lock file in {folder}. Take it out of corpus.toml.")
+    if not kinds:
         raise SourceError(" ".join([f"There is no lock file in {folder}.", *(_hint_above(folder) or locks.notes)]))
     return locks
+
+
+def _precedence(path: Path, kind: _Format) -> tuple[int, int, bool, int, Path]:
+    return len(_owner(path).parts), _FORMATS.index(kind), bool(_FOR_TOOLS.search(path.name)), len(path.name), path
 
 
 def _format_of(path: Path) -> _Format | None:
@@ -119,13 +130,12 @@ def _read(locks: ProjectLocks, file: LockFile, kind: _Format, name: str) -> None
         locks.files.append(file)
 
 
-def _without_included(files: list[LockFile]) -> list[LockFile]:
-    """Drop each file that another includes: alone, it would lack the other's indexes."""
-    kept = list(files)
-    for file in files:
-        if any(file.path in other.included for other in kept):
-            kept.remove(file)
-    return kept
+def _inherit_options(file: LockFile, files: list[LockFile]) -> None:
+    """Give `file` the indexes of the files that include it, without which its private names would go elsewhere."""
+    includers = [other for other in files if {(file.path, True), (file.path, False)} & other.included]
+    inherited = next((each.lock.options for other in includers for each in other.dependencies if each.lock.options), {})
+    if inherited and not any(each.lock.options for each in file.dependencies):
+        file.dependencies = [replace(each, lock=replace(each.lock, options=inherited)) for each in file.dependencies]
 
 
 def _drop_shadowed(file: LockFile, earlier: list[LockFile]) -> None:

@@ -32,6 +32,8 @@ class Dependency:
     source: str
     lock: Lock
     is_direct: bool
+    is_alias: bool = False
+    """Whether the project knows it only by another name."""
 
 
 @dataclass
@@ -39,23 +41,25 @@ class LockFile:
     """One lock file, and what its reader has found in it."""
 
     path: Path
+    root: Path
+    """The folder of the whole project."""
     ecosystem: Ecosystem
     dependencies: list[Dependency] = field(default_factory=list)
     unpinned: list[str] = field(default_factory=list)
     binaries: list[str] = field(default_factory=list)
     """Indirect dependencies that only hold a program for one platform."""
     notes: list[str] = field(default_factory=list)
-    included: set[Path] = field(default_factory=set)
-    """The other files that were read as parts of this one."""
+    included: set[tuple[Path, bool]] = field(default_factory=set)
+    """The other files that were read as parts of this one, each with whether it only constrains."""
 
     @property
     def folder(self) -> Path:
         return self.path.parent
 
-    def add_release(self, name: str, version: str, is_direct: bool, **where: Any) -> None:
+    def add_release(self, name: str, version: str, is_direct: bool, is_alias: bool = False, **where: Any) -> None:
         """Add a published release. `where` is what `Lock` takes."""
         source = f"pypi:{name}=={version}" if self.ecosystem == "pypi" else f"npm:{name}@{version}"
-        self.dependencies.append(Dependency(name, version, source, Lock(self.folder, **where), is_direct))
+        self.dependencies.append(Dependency(name, version, source, Lock(self.folder, **where), is_direct, is_alias))
 
     def add_commit(self, name: str, version: str | None, is_direct: bool, repository: Repository) -> None:
         """Add a git dependency. Without a version, its ref stands for one."""
@@ -66,21 +70,32 @@ class LockFile:
         self.dependencies.append(Dependency(name, label, source_of(repository), Lock(self.folder), is_direct))
 
     def add_location(
-        self, name: str, version: str | None, is_direct: bool, location: str, hashes: Iterable[str] = ()
+        self,
+        name: str,
+        version: str | None,
+        is_direct: bool,
+        location: str,
+        hashes: Iterable[str] = (),
+        subfolder: str = "",
     ) -> None:
         """Add a folder or an archive, by its URL or its path from this file. The project itself is no dependency."""
-        lock = Lock(self.folder, hashes=frozenset(hashes))
+        lock = Lock(self.folder, hashes=frozenset(hashes), subfolder=subfolder)
         if location.startswith(("http://", "https://")):
             self.dependencies.append(Dependency(name, version or UNVERSIONED, location, lock, is_direct))
-        elif not self.folder.is_relative_to(path := self.path_of(location)):
+        elif not (self.folder.is_relative_to(path := self.path_of(location)) and path.is_relative_to(self.root)):
             own_name, own_version = self._manifest_of(path)
             name, version = name or own_name or path.name, version or own_version or UNVERSIONED
             self.dependencies.append(Dependency(name, version, str(path), lock, is_direct))
 
     def path_of(self, location: str) -> Path:
-        """Return the path that a `file:` URL or a path from this file means."""
+        """Return the path that a `file:` URL or a relative path means.
+
+        pip starts one where it is run, so it is looked for from this file's folder up to the project's.
+        """
         path = url2pathname(urlsplit(location).path) if location.startswith("file:") else location
-        return (self.folder / path.replace("\\", "/")).resolve()
+        folders = (each for each in self.path.parents if each.is_relative_to(self.root))
+        tried = [(folder / path.replace("\\", "/")).resolve() for folder in folders]
+        return next(filter(Path.exists, tried), tried[0])
 
     def url_of(self, location: str) -> str:
         return location if "://" in location else self.path_of(location).as_uri()

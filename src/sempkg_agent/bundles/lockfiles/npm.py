@@ -4,7 +4,7 @@ import base64
 import posixpath
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
@@ -32,8 +32,8 @@ class Package:
     """Its archive's URL, its repository and commit, or its path. Empty for one that is just in a registry."""
     integrity: str = ""
     is_for_one_platform: bool = False
-    registry: str | None = None
-    token: str | None = None
+    is_alias: bool = False
+    options: Mapping[str, str] = field(default_factory=dict)
 
 
 def read_package_lock(file: LockFile) -> None:
@@ -53,9 +53,9 @@ def read_package_lock(file: LockFile) -> None:
             if resolved in members and path not in direct:
                 continue
             resolved, own = f"file:{resolved}", entries.get(resolved, {})
-        name = own.get("name") or path.rpartition("node_modules/")[2]
-        integrity = entry.get("integrity", "")
-        packages.append(Package(name, own.get("version"), path in direct, resolved, integrity, "cpu" in entry))
+        known_as = path.rpartition("node_modules/")[2]
+        name, traits = own.get("name") or known_as, (entry.get("integrity", ""), "cpu" in entry)
+        packages.append(Package(name, own.get("version"), path in direct, resolved, *traits, name != known_as))
     add_packages(file, packages)
 
 
@@ -65,11 +65,14 @@ def read_pnpm(file: LockFile) -> None:
     if float(lock["lockfileVersion"]) < OLDEST_PNPM_FORMAT:
         raise SourceError("it is from before pnpm 8")
     registries = read_yaml(file.folder / "pnpm-workspace.yaml").get("registries", {})
-    packages, direct = [], set[str]()
+    options = {"registry" if scope == "default" else f"{scope}:registry": url for scope, url in registries.items()}
+    note_patches(file, list(lock.get("patchedDependencies", ())))
+    packages, direct, aliases = [], set[str](), set[str]()
     for folder, importer in lock.get("importers", {".": lock}).items():
         for name, need in needs(importer).items():
             version = need["version"].partition("(")[0]  # its peers follow in brackets
-            direct |= {version.removeprefix("/"), f"{name}@{version}"}
+            direct.add(f"{name}@{version}")
+            aliases.add(version.removeprefix("/"))
             if version.startswith("link:"):
                 packages.append(Package(name, None, True, f"file:{posixpath.join(folder, version[5:])}"))
     for written, entry in lock.get("packages", {}).items():
@@ -79,11 +82,12 @@ def read_pnpm(file: LockFile) -> None:
         package = Package(
             name,
             entry.get("version", version if version[:1].isdigit() else None),
-            key in direct,
+            key in direct or key in aliases,
             _pnpm_source(found),
             found.get("integrity", ""),
             "cpu" in entry,
-            registries.get(name.partition("/")[0] if name.startswith("@") else "default"),
+            key not in direct,
+            options,
         )
         packages.append(package)
     add_packages(file, packages)
@@ -105,10 +109,16 @@ def add_packages(file: LockFile, packages: list[Package]) -> None:
         elif version:
             is_public = not _PUBLIC_REGISTRIES.isdisjoint((urlsplit(resolved).hostname or "").split("."))
             files = (resolved.partition("#")[0],) if re.match("https?://", resolved) and not is_public else ()
-            where = {"files": files, "hashes": hashes, "index": package.registry, "token": package.token}
-            file.add_release(name, version, is_direct, **where)
+            where = {"files": files, "hashes": hashes, "options": package.options}
+            file.add_release(name, version, is_direct, package.is_alias, **where)
         else:
             file.unpinned.append(name)
+
+
+def note_patches(file: LockFile, patched: list[str]) -> None:
+    file.notes += [f"Its patches of {', '.join(patched)} are not applied: answers are about the releases."] * bool(
+        patched
+    )
 
 
 def needs(manifest: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,10 +1,11 @@
 """Reading `uv.lock`, `poetry.lock` and `pylock.toml`."""
 
+import os
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qs, quote, urlsplit
 
 from sempkg_agent.bundles.forges import Repository
 from sempkg_agent.bundles.lockfiles.dependency import LockFile, read_toml
@@ -44,7 +45,7 @@ def read_uv(file: LockFile) -> None:
             file.add_commit(name, version, name in direct, repository)
         elif package not in members or name in needed:
             location = next(source[key] for key in (*_UV_FOLDERS, "path", "url") if key in source)
-            file.add_location(name, version, name in direct, location, hashes)
+            file.add_location(name, version, name in direct, location, hashes, source.get("subdirectory", ""))
 
 
 def read_poetry(file: LockFile) -> None:
@@ -60,9 +61,9 @@ def read_poetry(file: LockFile) -> None:
             repository = Repository(source["url"], source.get("resolved_reference"), source.get("subdirectory", ""))
             file.add_commit(name, version, is_direct, repository)
         elif kind in ("directory", "file", "url"):
-            file.add_location(name, version, is_direct, source["url"], hashes)
+            file.add_location(name, version, is_direct, source["url"], hashes, source.get("subdirectory", ""))
         else:
-            file.add_release(name, version, is_direct, index=source.get("url", PUBLIC_INDEX), hashes=hashes)
+            file.add_release(name, version, is_direct, index=_poetry_index(source), hashes=hashes)
 
 
 def read_pylock(file: LockFile) -> None:
@@ -70,14 +71,17 @@ def read_pylock(file: LockFile) -> None:
     lock = read_toml(file.path)
     _check_format(lock["lock-version"], "1")
     packages = lock.get("packages", [])
-    direct = _declared_names(file.folder) or _required_names(file.folder) or _all_names(file, packages)
+    direct = _declared_names(file.folder)
+    if not direct or "dependencies" in read_toml(file.folder / "pyproject.toml").get("project", {}).get("dynamic", ()):
+        direct |= _required_names(file) or _all_names(file, packages)
     for package in packages:
         name, version, is_direct = package["name"], package.get("version"), normal_name(package["name"]) in direct
         if vcs := package.get("vcs"):
             remote = vcs.get("url") or str(file.path_of(vcs["path"]))
             file.add_commit(name, version, is_direct, Repository(remote, vcs["commit-id"], vcs.get("subdirectory", "")))
         elif place := package.get("directory") or package.get("archive"):
-            file.add_location(name, version, is_direct, place.get("path") or place["url"], _pylock_hashes(place))
+            location, subfolder = place.get("path") or place["url"], place.get("subdirectory", "")
+            file.add_location(name, version, is_direct, location, _pylock_hashes(place), subfolder)
         elif version:
             archives = [each for each in (package.get("sdist"), *package.get("wheels", ())) if each]
             urls = tuple(file.url_of(each.get("path") or each["url"]) for each in archives)
@@ -90,6 +94,14 @@ def read_pylock(file: LockFile) -> None:
 def _check_format(version: object, known: str) -> None:
     if str(version).partition(".")[0] != known:
         raise SourceError(f"its format {version} is newer than this release of sempkg-agent")
+
+
+def _poetry_index(source: Mapping[str, str]) -> str:
+    """Return the address of a package's index, with the credentials that Poetry's variables have for it."""
+    prefix = f"POETRY_HTTP_BASIC_{re.sub('[^A-Z0-9]', '_', source.get('reference', '').upper())}"
+    login = [quote(os.environ.get(f"{prefix}_{part}", ""), safe="") for part in ("USERNAME", "PASSWORD")]
+    url = source.get("url", PUBLIC_INDEX)
+    return url.replace("://", f"://{':'.join(login)}@", 1) if any(login) else url
 
 
 def _uv_needs(package: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
@@ -121,9 +133,10 @@ def _declared_names(folder: Path) -> set[str]:
     return {normal_name(name[0]) for each in declared if (name := re.search(r"[\w.-]+", each))}
 
 
-def _required_names(folder: Path) -> set[str]:
-    """Return the names that the requirements files in `folder` ask for, pinned or not."""
-    files = [LockFile(path, "pypi") for path in folder.glob("*requirements*") if path.suffix in (".in", ".txt")]
+def _required_names(beside: LockFile) -> set[str]:
+    """Return the names that the requirements files in its folder ask for, pinned or not."""
+    paths = (path for path in beside.folder.glob("*requirements*") if path.suffix in (".in", ".txt"))
+    files = [LockFile(path, beside.root, "pypi") for path in paths]
     for each in files:
         read_requirements(each)
     pinned = [dependency.name for each in files for dependency in each.dependencies if dependency.is_direct]

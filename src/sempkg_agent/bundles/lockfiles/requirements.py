@@ -11,6 +11,7 @@ from sempkg_agent.bundles.forges import Repository
 from sempkg_agent.bundles.lockfiles.dependency import LockFile, read_text
 from sempkg_agent.bundles.names import normal_name
 from sempkg_agent.bundles.sources.files import is_archive
+from sempkg_agent.bundles.sources.web import without_credentials
 from sempkg_agent.errors import SourceError
 
 _LONG_OPTIONS = {"-r": "--requirement", "-c": "--constraint", "-e": "--editable", "-i": "--index-url"}
@@ -69,7 +70,7 @@ def _lines(file: LockFile, path: Path, options: dict[str, str], *, is_constraint
             yield from _included(file, path, value, options, is_constraint or option == "--constraint")
         elif option in _INDEX_OPTIONS:
             is_path = option in _INDEX_OPTIONS[:3] and "://" not in value
-            value = (path.parent / value).resolve().as_uri() if is_path else value or "true"
+            value = file.url_of(value) if is_path else value or "true"
             options[option[2:]] = f"{options.get(option[2:], '')} {value}".strip()
         elif value and option in (None, "--editable"):
             yield _Line(value, path.name, is_constraint, comments)
@@ -80,8 +81,8 @@ def _included(file: LockFile, path: Path, name: str, options: dict[str, str], is
         file.notes.append("It includes a file by its URL, which was not read. Save that file beside it.")
     elif not (other := (path.parent / name.replace("\\", "/")).resolve()).is_file():
         raise SourceError(f"it includes {name}, which does not exist")
-    elif other != file.path and other not in file.included:
-        file.included.add(other)
+    elif other != file.path and (other, is_constraint) not in file.included:
+        file.included.add((other, is_constraint))
         yield from _lines(file, other, options, is_constraint=is_constraint)
 
 
@@ -102,7 +103,7 @@ def _add(file: LockFile, lines: list[_Line], is_direct: bool, options: dict[str,
     specifiers = [each for requirement in requirements for each in requirement.specifier]
     exact = [each.version for each in specifiers if each.operator in ("==", "===") and "*" not in each.version]
     if exact:
-        file.add_release(requirements[0].name, exact[0], is_direct, hashes=hashes, pip_options=options)
+        file.add_release(requirements[0].name, exact[0], is_direct, hashes=hashes, options=options)
     else:
         file.unpinned.append(requirements[0].name)
 
@@ -128,6 +129,8 @@ def _add_located(file: LockFile, name: str, location: str, is_direct: bool, hash
         release = _ARCHIVE_NAME.match(archive.name)
         own_name, version = release.groups() if release else (archive.stem, None)
         hashes |= {f"sha256:{stated['sha256']}"} if "sha256" in stated else set()
-        file.add_location(name or own_name, version, is_direct, location, hashes)
+        file.add_location(name or own_name, version, is_direct, location, hashes, stated.get("subdirectory", ""))
+    elif not name and location.startswith(("http:", "https:")):
+        file.notes.append(f"{without_credentials(location)} names no package, and was left out. Write NAME @ URL.")
     else:
         file.add_location(name, None, is_direct, location)

@@ -18,7 +18,10 @@ PUBLIC_INDEX = "public"
 
 
 class AlreadyBuiltError(Exception):
-    """The source is still at the revision that is installed, so fetching has stopped."""
+    """The source is still at the revision that is installed, so fetching has stopped.
+
+    A message, if there is one, is a warning.
+    """
 
 
 @dataclass(frozen=True)
@@ -32,11 +35,11 @@ class Lock:
     hashes: frozenset[str] = frozenset()
     """As `sha256:HEX`. An archive must have one of them."""
     index: str | None = None
-    """The index or registry that has it, or `PUBLIC_INDEX`."""
-    token: str | None = None
-    """For that registry."""
-    pip_options: Mapping[str, str] = field(default_factory=dict)
-    """Those of its requirements file, as in a `pip.conf`."""
+    """The index that has it, or `PUBLIC_INDEX`."""
+    options: Mapping[str, str] = field(default_factory=dict)
+    """Settings that pip or npm would not find by itself, as in a `pip.conf` or an `.npmrc`."""
+    subfolder: str = ""
+    """The part of its archive that is the package."""
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,10 @@
 import re
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
+from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from sempkg_agent.bundles.names import LATEST, MAX_LABEL_CHARS, UNVERSIONED, version_label
+from sempkg_agent.bundles.names import LATEST, MAX_LABEL_CHARS, UNVERSIONED, safe_path_parts, version_label
 from sempkg_agent.bundles.sources import sembundle
 from sempkg_agent.bundles.sources.archives import unpack
 from sempkg_agent.bundles.sources.fetched import Fetched, Request
@@ -45,7 +46,7 @@ def fetch_url(request: Request) -> Fetched:
     file = request.scratch / "download" / (name or "download")
     file.parent.mkdir()
     request.progress(f"Downloading {file.name}", 0, None)
-    if not download(url, file):
+    if not download(url, file, **_options(url, request)):
         raise SourceError(f"There is nothing at {redacted}. Check the address.")
     sha256 = request.verify_sha256(file)
     if recipe.verify_key:
@@ -63,6 +64,15 @@ def fetch_url(request: Request) -> Fetched:
         *credentials_note(url),
     )
     return replace(fetched, source=redacted, sha256=None if rolling else sha256, notes=notes)
+
+
+def _options(url: str, request: Request) -> dict[str, Any]:
+    """Return the credentials and certificates of the project that locks `url`, if one does."""
+    if not request.lock:
+        return {}
+    from sempkg_agent.bundles.sources.index_config import IndexConfig
+
+    return IndexConfig(request.lock).request_options(url, request.scratch)
 
 
 def _opens_as_web_page(file: Path) -> bool:
@@ -83,8 +93,11 @@ def _open(request: Request, file: Path, sha256: str, origin: str) -> Fetched:
         root, omissions = unpack(file, request.scratch / "files")
         stem = _ARCHIVE.sub("", file.name)
     release = _RELEASE.fullmatch(stem) or _RELEASE.fullmatch(root.name if root.is_dir() else "")
+    subfolder = request.lock.subfolder if request.lock else ""
+    if safe_path_parts(subfolder) is None or not (root / subfolder).exists():
+        raise SourceError(f"{file.name} has no folder {subfolder!r}. Lock the project again.")
     return Fetched(
-        root=root,
+        root=root / subfolder,
         source=request.recipe.source,
         name=release[1] if release else stem,
         version=version_label(release[2]) if release else UNVERSIONED,

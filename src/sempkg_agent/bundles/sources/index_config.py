@@ -91,7 +91,7 @@ class IndexConfig:
             *(_pip_index(url, is_flat=True) for url in self._pip.get("find-links", "").split()),
             *map(_pip_index, self._pip.get("extra-index-url", "").split()),
         ]
-        stated = " ".join(self._lock.pip_options.values()).split()
+        stated = " ".join(self._lock.options.values()).split()
         extra = [replace(each, is_cache=False) if each.url in stated and _is_on_disk(each) else each for each in pip]
         extra += [index for index, table in self._uv_indexes if not (table.get("default") or table.get("explicit"))]
         uv_defaults = [index for index, table in self._uv_indexes if table.get("default")]
@@ -147,7 +147,7 @@ def _pip_settings(lock: Lock) -> dict[str, str]:
     written = [item for name in ("global", "download", "install") if name in parser for item in parser[name].items()]
     written += [(name[4:], value) for name, value in os.environ.items() if name.startswith("PIP_") and value]
     settings = {name.lower().replace("_", "-").removeprefix("--"): value for name, value in written}
-    return settings | {name: f"{settings.get(name, '')} {value}".strip() for name, value in lock.pip_options.items()}
+    return settings | {name: f"{settings.get(name, '')} {value}".strip() for name, value in lock.options.items()}
 
 
 def _pip_files(project: Path) -> list[Path]:

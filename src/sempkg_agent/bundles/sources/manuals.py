@@ -1,8 +1,10 @@
 """`--docs`: a manual that joins a package's bundle, from any source or from the package's repository at its tag."""
 
 import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path, PurePosixPath
 from urllib.parse import quote, urlsplit
 
@@ -27,10 +29,11 @@ _ABOUT_THE_PROJECT = re.compile(
 )
 _MANUAL_FOLDER = re.compile(r"docs?|documentation|manual|guides?|wiki|website|site|www", re.IGNORECASE)
 _SAMPLES_FOLDER = re.compile(r"docs?[-_]src|examples?|snippets", re.IGNORECASE)  # which a manual includes
-_NOT_THIS_RELEASE = re.compile(
-    r"\..+|versioned_docs|v\d[\dx.]*|i18n|locales?|translations|blog|_posts|tests?|__tests__"
-)
+_NEVER_A_MANUAL = re.compile(r"\..+|versioned_docs|blog|_posts")
+_TESTS = re.compile(r"_*tests?_*|fixtures")
+_TRANSLATIONS = re.compile(r"i18n|locales?|translations")
 _LANGUAGE = re.compile(r"[a-z]{2}(?:[-_][a-zA-Z]{2,4})?")
+_MAJOR_VERSION = re.compile(r"v?(\d+)(?:\.[\dx]+)*")
 _MANIFESTS = ("package.json", "pyproject.toml", "setup.py", "Cargo.toml")
 
 
@@ -66,6 +69,8 @@ def fetch_manual(request: Request) -> Manual:
     if fetched.is_bundle:
         raise UsageError("A sembundle cannot be a manual. Add it by itself.")
     walk = Walk(fetched.root, request.recipe, gitignore=fetched.is_working_copy)
+    if not walk.files:
+        raise SourceError(f"{without_credentials(request.recipe.source)} has no files to join. Check --docs.")
     skipped = [Skipped(FOLDER + each.path, each.reason) for each in walk.skipped]
     return replace(_placed(fetched, walk.files, FOLDER), skipped=skipped, omissions=fetched.omissions)
 
@@ -83,12 +88,12 @@ def fetch_from_repository(request: Request, package: Fetched) -> Manual:
         )
     fetched = git.check_out(request, Repository(upstream.remote, ref))
     walk = Walk(fetched.root, request.recipe, gitignore=False)
-    files = {path: walk.files[path] for path in _documents(walk.files, package.name, upstream.folder)}
-    if not files:
+    paths, left_out = _documents(walk.files, package, upstream.folder)
+    if not paths:
         raise NoManualError(f"{remote} has no documents at {ref}. Give --docs a folder or a site instead.")
-    note = f"Its manual is from {remote} at {ref}, without translations and other versions."
-    skipped = [each for each in walk.skipped if _PROSE.search(each.path)]
-    return replace(_placed(fetched, files, ""), skipped=skipped, notes=(note,))
+    skipped = [*left_out, *(each for each in walk.skipped if _PROSE.search(each.path))]
+    manual = _placed(fetched, {path: walk.files[path] for path in paths}, "")
+    return replace(manual, skipped=skipped, notes=(f"Its manual is from {remote} at {ref}.",))
 
 
 def has_manual(paths: Iterable[str]) -> bool:
@@ -126,31 +131,56 @@ def _is_tag_of(tag: str, prefix: str, version: str) -> bool:
     return bool(rest and same_version(rest[1].replace("_", "."), version))
 
 
-def _documents(files: dict[str, Path], package: str, own_folder: str) -> list[str]:
-    """Return the paths of a repository that document `package`: its manual, the samples in it, and its top pages."""
-    folders = {folder for path in files for folder in PurePosixPath(path).parents}
-    english = {folder.parent for folder in folders if folder.name == "en"}
-    own = PurePosixPath(own_folder)
+def _documents(files: Collection[str], package: Fetched, own_folder: str) -> tuple[list[str], list[Skipped]]:
+    """Return the paths of a repository that document `package`, and the folders of documents that do not."""
+    layout = _Layout(files, package, PurePosixPath(own_folder))
+    taken, left_out = [], set()
+    for path in files:
+        file = PurePosixPath(path)
+        is_top_page = not file.parent.name or layout.is_own(file.parent)
+        if _names(file.parent, _SAMPLES_FOLDER) or (
+            _PROSE.search(path) and (is_top_page or _names(file, _MANUAL_FOLDER))
+        ):
+            reasons = (Skipped(f"{each}/", why) for each in file.parents[::-1] if (why := layout.why_left_out(each)))
+            left_out.add(skip) if (skip := next(reasons, None)) else taken.append(path)
+    return taken, list(left_out)
 
-    def is_own(folder: PurePosixPath) -> bool:
-        return folder == own or bool(folder.name and normal_name(package).endswith(normal_name(folder.name)))
 
-    def is_left_out(folder: PurePosixPath) -> bool:
-        is_translation = folder.parent in english and folder.name != "en" and _LANGUAGE.fullmatch(folder.name)
-        is_package = folder.name and any(f"{folder}/{name}" in files for name in _MANIFESTS)
-        is_sibling = is_package and not (is_own(folder) or _names(folder, _MANUAL_FOLDER, _SAMPLES_FOLDER))
-        return bool(is_translation or is_sibling or _NOT_THIS_RELEASE.fullmatch(folder.name))
+class _Layout:
+    """Tells what the folders of a repository are, as far as one release of one package is concerned."""
 
-    left_out = set(filter(is_left_out, folders))
-    return [
-        path
-        for path in files
-        if left_out.isdisjoint((file := PurePosixPath(path)).parents)
-        and (
-            _names(file.parent, _SAMPLES_FOLDER)
-            or (_PROSE.search(path) and (not file.parent.name or is_own(file.parent) or _names(file, _MANUAL_FOLDER)))
-        )
-    ]
+    def __init__(self, files: Collection[str], package: Fetched, own_folder: PurePosixPath) -> None:
+        self._package, self._own_folder = package, own_folder
+        self._inside: dict[PurePosixPath, set[str]] = defaultdict(set)
+        for file in map(PurePosixPath, files):
+            for folder in file.parents[:-1]:
+                self._inside[folder].add(str(file.relative_to(folder)))
+        self.why_left_out = cache(self._why_left_out)
+
+    def is_own(self, folder: PurePosixPath) -> bool:
+        name = normal_name(folder.name)
+        return folder == self._own_folder or bool(name and normal_name(self._package.name).endswith(name))
+
+    def _why_left_out(self, folder: PurePosixPath) -> str | None:
+        name, inside = folder.name, self._inside.get(folder, set())
+        if _NEVER_A_MANUAL.fullmatch(name) or (_TESTS.fullmatch(name) and not _names(folder, _MANUAL_FOLDER)):
+            return "not the release's manual"
+        if _LANGUAGE.fullmatch(name) and name != "en" and self._is_translation(folder):
+            return "a translation"
+        version = _MAJOR_VERSION.fullmatch(name)
+        own_major = str(self._package.release).partition(".")[0]
+        if version and version[1] != own_major and _MANUAL_FOLDER.fullmatch(folder.parent.name):
+            return "another version's manual"
+        if not (
+            inside.isdisjoint(_MANIFESTS) or self.is_own(folder) or _names(folder, _MANUAL_FOLDER, _SAMPLES_FOLDER)
+        ):
+            return "another package"
+        return None
+
+    def _is_translation(self, folder: PurePosixPath) -> bool:
+        """Return whether it is among translations, or half of its files are also in the `en` beside it."""
+        inside, english = self._inside[folder], self._inside.get(folder.with_name("en"), set())
+        return bool(_TRANSLATIONS.fullmatch(folder.parent.name)) or 2 * len(inside & english) >= len(inside)
 
 
 def _names(path: PurePosixPath, *patterns: re.Pattern[str]) -> bool:

@@ -45,7 +45,7 @@ def fetch(request: Request) -> Fetched:
     request.progress(f"Downloading {name}", 0, None)
     listed = None if lock.files else _look_up(lock, name, asked or recipe.version or LATEST)
     wanted = f"{name}@{listed.version}" if listed else lock.files[0]
-    _npm(lock, name, "pack", f"--pack-destination={request.scratch}", "--", wanted)
+    _npm(lock, "pack", f"--pack-destination={request.scratch}", "--", wanted)
     (archive,) = request.scratch.glob("*.tgz")
     sha256 = request.verify_sha256(archive)
     root, omissions = unpack(archive, request.scratch / "files")
@@ -94,7 +94,7 @@ def _look_up(lock: Lock, name: str, version: str) -> _Release:
     """
     if not re.fullmatch(_WORD, version):
         raise UsageError(f"{version!r} cannot be an npm version. Write npm:{name}@VERSION.")
-    printed = _npm(lock, name, "view", "--", f"{name}@{version}")
+    printed = _npm(lock, "view", "--", f"{name}@{version}")
     try:
         found: _Release | list[_Release] = TypeAdapter(_Release | list[_Release]).validate_json(printed)
         return found if isinstance(found, _Release) else max(found, key=lambda one: version_sort_key(one.version, ""))
@@ -109,15 +109,12 @@ def _read_manifest(root: Path, name: str) -> _Release:
         raise SourceError(f"The archive of {name} has no valid package.json. Tell its publisher.") from None
 
 
-def _npm(lock: Lock, name: str, command: str, *arguments: str) -> str:
-    """Run npm where the project's `.npmrc` applies, and on the registry that yarn or pnpm has for `name`."""
-    options, environment = list(_OPTIONS), dict(os.environ)
-    if lock.index:
-        options.append(f"--{name.partition('/')[0] + ':' if name.startswith('@') else ''}registry={lock.index}")
-    if lock.index and lock.token:
-        environment[f"npm_config_{lock.index.partition(':')[2].rstrip('/')}/:_authToken"] = lock.token
+def _npm(lock: Lock, command: str, *arguments: str) -> str:
+    """Run npm where the project's `.npmrc` applies. Credentials go by the environment, where others cannot see them."""
+    secrets = {f"npm_config_{name}": value for name, value in lock.options.items() if name.startswith("//")}
+    options = [*_OPTIONS, *(f"--{name}={value}" for name, value in lock.options.items() if name.endswith("registry"))]
     try:
-        return run("npm", [command, *options, *arguments], lock.folder, environment)
+        return run("npm", [command, *options, *arguments], lock.folder, os.environ | secrets)
     except ProgramError as error:
         message = re.sub(r"npm (?:error|ERR!) ?| A complete log.*", "", str(error))
         if message.startswith("code E404"):

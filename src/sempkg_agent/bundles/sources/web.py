@@ -57,7 +57,9 @@ def download(
             if response.status_code == 404:
                 return False
             if not response.ok:
-                secret = "credentials (SEMPKG_AGENT_REGISTRY_TOKEN for a registry, else ~/.netrc)"
+                secret = (
+                    "credentials (~/.netrc, pip's or uv's for an index, SEMPKG_AGENT_REGISTRY_TOKEN for a registry)"
+                )
                 fix = secret if response.status_code in (401, 403) else "address, or try again later"
                 raise SourceError(f"{redacted} answered {response.status_code} {response.reason}. Check the {fix}.")
             claimed = response.headers.get("Content-Length", "")
@@ -66,6 +68,10 @@ def download(
                     if max(output.tell() + len(block), int(claimed) if claimed.isdecimal() else 0) > limit:
                         raise SourceError(f"{redacted} is over {limit:,} bytes. Download it yourself and add its path.")
                     output.write(block)
+    except requests.exceptions.SSLError:
+        raise SourceError(
+            f"{redacted} has a certificate that is not trusted. Name its authority in REQUESTS_CA_BUNDLE."
+        ) from None
     except (requests.RequestException, UnicodeError):  # whose own text holds the address, and so any password in it
         raise SourceError(
             f"{redacted} could not be reached, or broke off. Check the address and the network."

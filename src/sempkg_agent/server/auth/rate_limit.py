@@ -16,7 +16,7 @@ from sempkg_agent.server.auth.token_cache import DATABASE_TIMEOUT_SECONDS, Token
 from sempkg_agent.state import rates
 from sempkg_agent.state.tokens import digest
 
-_COUNTED_ROUTES = ("/v1/ask", "/v1/ask/stream", "/v1/search", "/v1/lookup", "/v1/diff")
+_COUNTED_ROUTES = ("/v1/ask", "/v1/ask/stream", "/v1/search", "/v1/lookup", "/v1/diff", "/v1/check")
 _RPC_ROUTES = ("/mcp", "/mcp/", "/a2a", "/")
 _COUNTED_METHODS = ("tools/call", "SendMessage", "SendStreamingMessage", "message/send", "message/stream")
 _RPC_ERROR = 429  # outside the range that JSON-RPC and its protocols reserve

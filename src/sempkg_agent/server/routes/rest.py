@@ -10,6 +10,7 @@ from sempkg_agent.assistant.assistant import Assistant
 from sempkg_agent.contract.answers import Answer, AskRequest
 from sempkg_agent.contract.base import Message
 from sempkg_agent.contract.changes import Comparison, DiffRequest
+from sempkg_agent.contract.checks import CheckReport, CheckRequest
 from sempkg_agent.contract.excerpts import SearchRequest, SearchResponse, Source, SourceRequest
 from sempkg_agent.contract.service import Catalog, CorpusInfo
 from sempkg_agent.errors import SempkgAgentError
@@ -77,6 +78,11 @@ def _add_read_routes(router: APIRouter, assistant: Assistant) -> None:
     async def diff(request: DiffRequest) -> Comparison:
         """What changed between two versions of a package, breaking changes first."""
         return await assistant.diff(request)
+
+    @router.post("/v1/check")
+    async def check(request: CheckRequest) -> CheckReport:
+        """The lines of the files sent that an upgrade touches. They are not stored."""
+        return await assistant.check(request)
 
 
 def _add_ask_routes(router: APIRouter, assistant: Assistant) -> None:

@@ -1,0 +1,101 @@
+"""What a package itself says of a change: the replacement that it advises, and the lines to cite in each release."""
+
+import re
+from typing import NamedTuple
+
+from sempkg_agent.check.verdicts import Verdict, subject_of
+from sempkg_agent.contract.changes import Change
+from sempkg_agent.contract.excerpts import Excerpt
+from sempkg_agent.diff.changelog import _summarize as summarize
+from sempkg_agent.diff.citing import cite, cite_notice
+from sempkg_agent.diff.differ import Differ
+from sempkg_agent.diff.files import File
+from sempkg_agent.diff.resolver import Found
+from sempkg_agent.diff.symbol_diff import _mention_pattern as mention_pattern
+
+MAX_FILES_SEARCHED = 30
+
+_ADVISES = re.compile(r"\b(?:use|instead|replac|renam|moved|favou?r|supersed|prefer)", re.IGNORECASE)
+_TELLS_OF_A_BREAK = re.compile(r"\b(?:remov|deprecat|drop|no longer|renam|replac|moved|break)", re.IGNORECASE)
+_TELLS_OF_A_REMOVAL = re.compile(r"^\W*(?:remove|drop)|\b(?:is|are|was|were|been) (?:now )?removed", re.IGNORECASE)
+
+
+class Advice(NamedTuple):
+    replacement: str | None
+    old: Excerpt | None
+    new: Excerpt | None
+    confirms_removal: bool = False
+    """Whether the changelog says that a name is gone, where the code left that open."""
+
+
+def advice_on(verdict: Verdict, differ: Differ) -> Advice:
+    """Return the advice of a deprecation, else of the changelog, else of the new version's code."""
+    api, new = verdict.api, verdict.api.new
+    entries = _changelog_entries(verdict, differ)
+    texts = (*map(summarize, _notices(verdict)), *(entry.summary for entry in entries))
+    replacement = next((text for text in texts if _ADVISES.search(text)), None)
+    if isinstance(new, Found):
+        return Advice(replacement, api.old.excerpt, cite_notice(verdict.notice) if verdict.notice else new.excerpt)
+    message, place = (None, None) if replacement else _message(api.old, differ) or _moved(api.old, differ)
+    holder = api.parent.new.excerpt if api.parent and isinstance(api.parent.new, Found) else None
+    cited = [*(entry.new for entry in entries), place, holder]
+    is_confirmed = verdict.is_unconfirmed_removal and any(_TELLS_OF_A_REMOVAL.search(each.summary) for each in entries)
+    return Advice(replacement or message, api.old.excerpt, next(filter(None, cited), None), is_confirmed)
+
+
+def _notices(verdict: Verdict) -> list[str]:
+    """Return what the code of either version says about this name or keyword."""
+    if verdict.notice:
+        return [verdict.notice.reason]
+    old, new, keyword = verdict.api.old, verdict.api.new, verdict.keyword
+    if not keyword:
+        return [each.reason for each in old.notices if each.is_total]
+    refusals = [each.refused.get(keyword, "") for each in new.signatures] if isinstance(new, Found) else []
+    return [*refusals, *(each.reason for each in old.notices if re.search(rf"\b{keyword}\b", subject_of(each.reason)))]
+
+
+def _changelog_entries(verdict: Verdict, differ: Differ) -> list[Change]:
+    """Return the entries between the two versions that tell of this very change."""
+    name, keyword = mention_pattern(re.findall(r"[\w$]+", verdict.api.name)[-2:]), verdict.keyword
+
+    def is_meant(text: str) -> bool:
+        if not keyword:
+            return bool(name.search(text))
+        is_plain = "_" in keyword or re.search(rf"{keyword}\W+(?:argument|parameter|keyword)", text)
+        return bool(mention_pattern([keyword]).search(text) and (is_plain or name.search(text)))
+
+    return [
+        entry
+        for entry in differ.changelog
+        if entry.new
+        and is_meant(subject_of(entry.new.snippet))
+        and _TELLS_OF_A_BREAK.search(f"{entry.new.symbol} {entry.summary}")
+    ]
+
+
+def _message(old: Found, differ: Differ) -> tuple[str, Excerpt] | None:
+    """Return a string in the new version's code that says where a removed name went, as an error's message does."""
+    said = re.compile(rf"""(["'])(`?{re.escape(old.name)}\b`? (?:has|was|is) [^\n]*?(?:moved|renamed|replaced).*?)\1""")
+    code = {path for paths in differ.resolvers[1].files.values() for path in paths}
+    for path in filter(code.__contains__, differ.new.texts.containing(old.name, MAX_FILES_SEARCHED)):
+        document = differ.new.document(path)
+        if found := said.search(document.text):
+            line = document.text.count("\n", 0, found.start()) + 1
+            return summarize(found[2]), File(differ.new, document).cite(line, line)
+    return None
+
+
+def _moved(old: Found, differ: Differ) -> tuple[str | None, Excerpt | None]:
+    """Return where the one public definition of a removed top-level name now is."""
+    if not (was := old.definition) or was.owner:
+        return None, None
+    resolver = differ.resolvers[1]
+    api = resolver.python_api if old.api is differ.resolvers[0].python_api else resolver.ecma_api
+    found = [
+        each
+        for each in api.named(was.symbol.name)
+        if not each.owner and api.is_public(each.module) and each.symbol.kind == was.symbol.kind
+    ]
+    if len(found) != 1:
+        return None, None
+    return f"`{api.label(found[0].module, found[0].name)}` has that name now.", cite(found[0])

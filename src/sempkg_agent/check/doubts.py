@@ -1,0 +1,45 @@
+"""Doubts about a member of a value whose class the user's code does not show, such as a parameter named `app`."""
+
+import re
+
+from sempkg_agent.check.values import Api, Unresolved
+from sempkg_agent.check.verdicts import Verdict
+from sempkg_agent.diff.definitions import Definition
+from sempkg_agent.diff.differ import Differ
+from sempkg_agent.diff.linked_api import LinkedApi
+from sempkg_agent.diff.resolver import Found
+
+MIN_RECEIVER_CHARS = 3
+
+_COMPOUND_NAME = re.compile(r"[a-z\d](?:_[a-z]|[A-Z])")
+
+
+def doubt_about(member: Unresolved, is_python: bool, differ: Differ) -> Verdict | None:
+    """Return a doubt if a class of the package lost a member of that name, and the line is likely to mean it.
+
+    It is likely if the value is called as that class is, or if the name is distinctive and nothing has it any more.
+    """
+    name = member.name
+    if not differ.old.graph.named(name):
+        return None
+    is_distinctive = _COMPOUND_NAME.search(name) and (member.is_option or not differ.new.graph.named(name))
+    old, new = (each.python_api if is_python else each.ecma_api for each in differ.resolvers)
+    for owner in (each.owner for each in old.named(name) if each.owner and name in old.members(each.owner)):
+        if (is_distinctive or _is_called_like(member.receiver, owner)) and (lost := _lost(name, owner, old, new)):
+            condition = "it is meant for" if member.is_option else "its value is of"
+            return Verdict("maybe", lost, f"`{lost.name}` was removed. That matters here if {condition} that class.")
+    return None
+
+
+def _is_called_like(receiver: str, owner: Definition) -> bool:
+    return len(receiver) >= MIN_RECEIVER_CHARS and owner.symbol.name.lower() == receiver.lower().replace("_", "")
+
+
+def _lost(name: str, owner: Definition, old: LinkedApi, new: LinkedApi) -> Api | None:
+    """Return the member `name` of `owner`, if the new version has that class without it."""
+    namesakes = sorted(new.named(owner.symbol.name), key=lambda each: each.module != new.counterpart(owner.module))
+    if not (now := new.find(new.counterpart(owner.module), owner.name) or next(iter(namesakes), None)):
+        return None
+    sides = (Found(api, target, owner.name, is_instance=True) for api, target in ((old, owner), (new, now)))
+    member = Api(next(sides), next(sides), owner.dotted_name, is_result=True).member(name)
+    return member and member.loss

@@ -1,0 +1,293 @@
+"""Finding the uses of a package in a Python file."""
+
+import re
+
+from tree_sitter import Node
+
+from sempkg_agent.check.scanner import Scanner, text
+from sempkg_agent.check.values import Api, Arguments, Class, Instance, Scope, Spread, Value
+
+CONSTRUCTOR = "__init__"
+
+_EXPECTED_ERRORS = re.compile(r"\b(?:Import|ModuleNotFound|Attribute|Type)Error\b")
+_ASSIGNED_ATTRIBUTE = re.compile(r"\bself\.(\w+)\s*(?::[^=\n]+)?=(?!=)")
+_WRAPPING_TYPES = frozenset({"Optional", "Union", "Annotated", "Final", "ClassVar"})
+_PLAIN_BASES = frozenset({"object", "Generic", "Protocol", "ABC"})
+_SPLATS = ("list_splat_pattern", "dictionary_splat_pattern")
+
+
+class PythonScanner(Scanner):
+    # Imports
+
+    def visit_import_statement(self, node: Node) -> None:
+        for imported in node.children_by_field_name("name"):
+            dotted, alias = _imported(imported)
+            module = self.note(imported, self.program.python_module(dotted, self.path))
+            top = dotted.partition(".")[0]
+            self.assign(alias or top, module if alias else self.program.python_module(top, self.path))
+
+    def visit_import_from_statement(self, node: Node) -> None:
+        written = node.child_by_field_name("module_name") or node
+        module = self.program.python_module("".join(text(written).split()), self.path)
+        if not (names := node.children_by_field_name("name")) and self.note(written, module):
+            self.scope.holder("").stars += filter(None, [module])
+        for imported in names:
+            name, alias = _imported(imported)
+            self.assign(alias or name, self.note(imported, module and module.member(name)))
+
+    # Expressions
+
+    def visit_attribute(self, node: Node) -> Value | None:
+        holder, name = self.field(node, "object"), node.child_by_field_name("attribute")
+        return self.read_member(holder, name) if name else None
+
+    def visit_subscript(self, node: Node) -> Value | None:
+        value = self.inner(node)
+        if isinstance(value, Spread):
+            value.member("")
+        is_class = isinstance(value, Api) and value.old.definition and value.old.definition.symbol.kind == "class"
+        return value if isinstance(value, Class) or (is_class and not _is_result(value)) else None  # `Box[int]`
+
+    def visit_call(self, node: Node) -> Value | None:
+        function, listed = node.child_by_field_name("function") or node, node.child_by_field_name("arguments") or node
+        written, given = text(function), [each for each in listed.named_children if each.type != "comment"]
+        if listed.type != "argument_list":  # a bare generator
+            given = [listed]
+        if written == "super" and self.owner:
+            return Instance(self.owner, is_super=True)
+        if written == "getattr" and len(given) == 2 and given[1].type == "string" and "{" not in text(given[1]):
+            return self.read_member(self.visit(given[0]), given[1])
+        if written in ("partial", "functools.partial") and given:
+            self.called(given[0], self.visit(given[0]), self._arguments(given[1:])._replace(is_partial=True))
+            return None
+        if written == "dict":
+            arguments = self._arguments(given)
+            return None if arguments.positional else Spread(arguments)
+        name = function.child_by_field_name("attribute") or function
+        if self.owner and text(name) == CONSTRUCTOR and written.startswith("super("):
+            return self.called(name, self.owner.constructed_by(is_own_skipped=True), self._arguments(given))
+        return self.called(name, self.visit(function), self._arguments(given))
+
+    def visit_keyword_argument(self, node: Node) -> None:
+        self.field(node, "value")
+
+    def visit_list(self, node: Node) -> Spread:
+        return Spread(self._arguments([each for each in node.named_children if each.type != "comment"]))
+
+    visit_tuple = visit_list
+
+    def visit_dictionary(self, node: Node) -> Spread:
+        self.children(node)
+        keys = [text(each.child_by_field_name("key")) for each in node.named_children if each.type != "comment"]
+        names = tuple(name[2] for key in keys if (name := re.fullmatch(r"""(["'])(\w+)\1""", key)))
+        return Spread(Arguments(keywords=names, is_partial=len(names) < len(keys)))
+
+    def visit_await(self, node: Node) -> Value | None:
+        return self.inner(node)
+
+    visit_parenthesized_expression = visit_await
+
+    def visit_boolean_operator(self, node: Node) -> Value | None:
+        with self.guarded(self.is_version_test(node.child_by_field_name("left"))):
+            left, right = self.field(node, "left"), self.field(node, "right")
+        return right or left
+
+    def visit_conditional_expression(self, node: Node) -> Value | None:
+        parts = [each for each in node.named_children if each.type != "comment"]
+        with self.guarded(is_open := self.is_version_test(parts[1] if len(parts) > 1 else None)):
+            values = [self.visit(part) for part in parts]
+        return None if is_open else values[0] or values[-1]
+
+    def visit_list_comprehension(self, node: Node) -> None:
+        with self.within(Scope(self.scope)):
+            for child in sorted(node.named_children, key=lambda child: child.type != "for_in_clause"):
+                self.visit(child)
+
+    visit_set_comprehension = visit_dictionary_comprehension = visit_generator_expression = visit_list_comprehension
+
+    # Statements
+
+    def visit_assignment(self, node: Node) -> Value | None:
+        right, target = node.child_by_field_name("right"), node.child_by_field_name("left")
+        value, declared = self.visit(right), self._declared(node.child_by_field_name("type"))
+        if target and right and target.type in ("pattern_list", "tuple_pattern") and right.type == "expression_list":
+            self.bind(target, None)
+        elif target and not (right and right.type == "none" and self.scope.names.get(text(target))):
+            self.bind(target, value or declared)
+        return value
+
+    def visit_named_expression(self, node: Node) -> Value | None:
+        self.assign(text(node.child_by_field_name("name")), value := self.field(node, "value"))
+        return value
+
+    def visit_for_statement(self, node: Node) -> None:
+        target = node.child_by_field_name("left")
+        for child in node.named_children:
+            self.bind(child, None) if child == target else self.visit(child)
+
+    visit_for_in_clause = visit_for_statement
+
+    def visit_as_pattern(self, node: Node) -> None:
+        """Take `with a as b` and `except A as b`."""
+        value, alias = self.visit(node.named_children[0]), node.child_by_field_name("alias")
+        if value and node.parent and node.parent.type == "except_clause":
+            value = value.instance()
+        elif value:
+            entering = value.member("__enter__") or value.member("__aenter__")
+            value = entering and (entering.call() or value)
+        for target in alias.named_children if alias else ():
+            self.bind(target, value)
+
+    def visit_if_statement(self, node: Node) -> None:
+        with self.guarded(self.is_version_test(node.child_by_field_name("condition"))):
+            self.children(node)
+
+    visit_elif_clause = visit_if_statement
+
+    def visit_try_statement(self, node: Node) -> None:
+        handlers = [text(each).partition(":")[0] for each in node.named_children if each.type == "except_clause"]
+        body = node.child_by_field_name("body") or node
+        only_imports = all(each.type.startswith(("import", "comment")) for each in body.named_children)
+        with self.guarded(any(only_imports or _EXPECTED_ERRORS.search(each) for each in handlers)):
+            self.children(node)
+
+    def visit_with_statement(self, node: Node) -> None:
+        head = text(node.named_children[0])
+        with self.guarded("suppress(" in head and bool(_EXPECTED_ERRORS.search(head))):
+            self.children(node)
+
+    def visit_global_statement(self, node: Node) -> None:
+        """Its names are no uses."""
+
+    visit_nonlocal_statement = visit_global_statement
+
+    def bind(self, target: Node, value: Value | None) -> None:
+        if target.type == "identifier" and self.owner and self.scope.names is self.owner.own.names:
+            self.define_member(self.owner, target, value)
+        elif target.type == "identifier":
+            self.assign(text(target), value)
+        elif target.type == "attribute" and (name := target.child_by_field_name("attribute")):
+            self.write_member(self.field(target, "object"), name, value)
+        elif target.type == "subscript":
+            self.visit(target)
+        else:
+            for part in target.named_children:
+                self.bind(part, None)
+
+    # Definitions
+
+    def visit_decorated_definition(self, node: Node) -> None:
+        decorators = [each.named_children[0] for each in node.named_children if each.type == "decorator"]
+        for decorator in decorators:
+            if (value := self.visit(decorator)) and decorator.type != "call":
+                self.called(decorator, value, Arguments(positional=1))
+        if definition := node.child_by_field_name("definition"):
+            define = self.visit_class_definition if definition.type == "class_definition" else self._define_function
+            define(definition, [text(each) for each in decorators])
+
+    def visit_function_definition(self, node: Node) -> None:
+        self._define_function(node, [])
+
+    def visit_lambda(self, node: Node) -> Value:
+        scope, _ = self._parameters(node, None)
+        return self.function(scope, lambda: self.field(node, "body"), None)
+
+    def visit_class_definition(self, node: Node, decorators: list[str] | None = None) -> None:
+        listed = node.child_by_field_name("superclasses")
+        values = {each: self.visit(each) for each in (listed.named_children if listed else ())}
+        bases = [
+            value
+            for each, value in values.items()
+            if each.type not in ("keyword_argument", "comment") and _last_name(each) not in _PLAIN_BASES
+        ]
+        defined = Class(bases, Scope(), CONSTRUCTOR, is_decorated=bool(decorators))
+        defined.holds_options = not bases and bool(self.owner and self.owner.extends_api)
+        self.assign(text(node.child_by_field_name("name")), defined)
+        with self.within(Scope(self.scope, defined.own.names), defined):
+            self.field(node, "body")
+        for name in _ASSIGNED_ATTRIBUTE.findall(text(node)):  # so that no method takes it for an inherited one
+            defined.own.names.setdefault(name, None)
+
+    def _define_function(self, node: Node, decorators: list[str]) -> None:
+        name, owner = node.child_by_field_name("name") or node, self.owner
+        is_method = owner and self.scope.names is owner.own.names
+        is_of_class = "classmethod" in decorators or text(name) in ("__new__", "__init_subclass__")
+        receiver = None if not (owner and is_method) or "staticmethod" in decorators else owner
+        scope, takes = self._parameters(node, receiver and (receiver if is_of_class else receiver.instance()))
+        scope.parent = self.scope.parent if is_method else self.scope  # a method does not see its class's names
+        declared = self._declared(node.child_by_field_name("return_type"))
+        function = self.function(scope, lambda: self.field(node, "body"), declared)
+        function.is_property = any(each.endswith("property") for each in decorators)
+        if not (owner and is_method):
+            self.assign(text(name), function)
+        elif not any(each.endswith((".setter", ".deleter")) for each in decorators):
+            self.define_member(owner, name, function, None if function.is_property else takes)
+
+    def _parameters(self, node: Node, receiver: Value | None) -> tuple[Scope, Arguments]:
+        """Return a function's scope, and the most arguments that it takes besides its `receiver`."""
+        scope, listed = Scope(self.scope), node.child_by_field_name("parameters")
+        is_variadic = False
+        for parameter in listed.named_children if listed else ():
+            name = parameter
+            while name.named_children:
+                is_variadic |= name.type in _SPLATS
+                name = name.named_children[0]
+            if name.type == "identifier":
+                self.field(parameter, "value")
+                declared = self._declared(parameter.child_by_field_name("type"))
+                is_first = receiver and not scope.names
+                scope.names[text(name)] = receiver if is_first else None if "*" in text(parameter)[:1] else declared
+        names = tuple(scope.names)[bool(receiver) :]
+        return scope, Arguments(len(names), names, is_variadic)
+
+    def _declared(self, annotation: Node | None) -> Value | None:
+        """Return a value of the class that an annotation names."""
+        if annotation is None:
+            return None
+        parts = annotation.named_children
+        if annotation.type == "string" and (
+            quoted := re.fullmatch(r"""["']([\w.]+)(?: ?\| ?None)?["']""", text(annotation))
+        ):
+            first, *steps = quoted[1].split(".")
+            value = self.scope.member(first)
+            for step in steps:
+                value = value and value.member(step)
+            return value and value.instance()
+        if annotation.type in ("generic_type", "subscript") and _last_name(parts[0]) in _WRAPPING_TYPES:
+            return next(filter(None, [self._declared(each) for each in parts[1:]]), None)
+        if annotation.type in ("type", "type_parameter", "union_type", "binary_operator"):
+            return next(filter(None, [self._declared(each) for each in parts]), None)
+        value = self.inner(annotation) if annotation.type == "generic_type" else self.visit(annotation)
+        return value and value.instance()
+
+    def _arguments(self, given: list[Node]) -> Arguments:
+        positional, keywords, is_partial = 0, list[str](), False
+        for argument in given:
+            if argument.type in ("list_splat", "dictionary_splat"):
+                spread = self.inner(argument)
+                known = spread.arguments if isinstance(spread, Spread) else Arguments(is_partial=True)
+                if argument.type == "list_splat" and known.keywords:
+                    known = Arguments(len(known.keywords), (), known.is_partial)
+                positional, is_partial = positional + known.positional, is_partial or known.is_partial
+                keywords += known.keywords
+            elif argument.type == "keyword_argument":
+                keywords.append(text(argument.child_by_field_name("name")))
+                self.visit(argument)
+            else:
+                positional += 1
+                self.visit(argument)
+        return Arguments(positional, tuple(keywords), is_partial)
+
+
+def _imported(node: Node) -> tuple[str, str]:
+    """Return the name that an import gives, and its alias if it has one."""
+    name = node.child_by_field_name("name") or node
+    return "".join(text(name).split()), text(node.child_by_field_name("alias"))
+
+
+def _last_name(node: Node) -> str:
+    return text(node).partition("[")[0].rpartition(".")[2]
+
+
+def _is_result(value: Value | None) -> bool:
+    return isinstance(value, Api) and value.is_result

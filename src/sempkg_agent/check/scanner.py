@@ -1,0 +1,160 @@
+"""Walking a user's file in order, to find where it uses the package. What Python and JavaScript share of that."""
+
+import re
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Literal
+
+from tree_sitter import Node
+
+from sempkg_agent.check.values import Api, Arguments, Class, Function, Instance, Scope, Unresolved, Use, Value
+
+if TYPE_CHECKING:
+    from sempkg_agent.check.program import Program
+
+MAX_NAME_CHARS = 40
+
+_TESTS_A_VERSION = re.compile(r"version(?<!sys\.version)|hasattr|typeof |(?:\b|_)v\d|TYPE_CHECKING", re.IGNORECASE)
+
+
+class Scanner(ABC):
+    """Finds the uses in one file. A method `visit_X` takes the syntax nodes of type X, and returns their value."""
+
+    def __init__(self, program: "Program", path: str, root: Node) -> None:
+        self.program, self.path, self.root = program, path, root
+        self.uses: list[Use] = []
+        self.unresolved: list[Unresolved] = []
+        self.scope = Scope()
+        self.exports: Value | None = self.scope
+        self.is_guarded = False
+        self.owner: Class | None = None
+        """The class whose body or method is being read."""
+        self._returned: list[Value] = []
+        self._functions: deque[Function] = deque()
+        self._visitors: dict[str, Callable[[Node], Value | None]] = {
+            name.removeprefix("visit_"): getattr(self, name) for name in dir(type(self)) if name.startswith("visit_")
+        }
+
+    def scan(self) -> None:
+        """Read the top level, and then the functions, which see the names as it leaves them."""
+        self.children(self.root)
+        while self._functions:
+            self._functions.popleft().call()
+
+    def visit(self, node: Node | None) -> Value | None:
+        if node is None:
+            return None
+        return visitor(node) if (visitor := self._visitors.get(node.type)) else self.children(node)
+
+    def children(self, node: Node) -> Value | None:
+        for child in node.named_children:
+            self.visit(child)
+        return None
+
+    def field(self, node: Node, name: str) -> Value | None:
+        return self.visit(node.child_by_field_name(name))
+
+    def inner(self, node: Node) -> Value | None:
+        """Return the value of what a node only wraps."""
+        values = [self.visit(child) for child in node.named_children if child.type != "comment"]
+        return values[0] if values else None
+
+    def visit_identifier(self, node: Node) -> Value | None:
+        return self.note(node, self.scope.member(text(node)))
+
+    def visit_return_statement(self, node: Node) -> None:
+        if value := self.inner(node):
+            self._returned.append(value)
+
+    @abstractmethod
+    def bind(self, target: Node, value: Value | None) -> None:
+        """Give `value` to the name, member or pattern `target`."""
+
+    def note(
+        self,
+        node: Node,
+        value: Value | None,
+        kind: Literal["read", "write", "call", "override"] = "read",
+        arguments: Arguments = Arguments(),  # noqa: B008
+    ) -> Value | None:
+        """Record a use if `value` is the package's, and return it."""
+        if isinstance(value, Api) and not (value.is_result and kind == "read"):
+            self.uses.append(Use(node.start_point.row + 1, value, kind, arguments, self.is_guarded))
+        return value
+
+    def read_member(self, holder: Value | None, name: Node, kind: Literal["read", "write"] = "read") -> Value | None:
+        written = text(name).strip("\"'")
+        if holder is None and not self.is_guarded and (receiver := name.prev_named_sibling):
+            called = text(receiver.named_children[-1] if receiver.named_child_count else receiver)
+            self.unresolved.append(Unresolved(name.start_point.row + 1, written, called[:MAX_NAME_CHARS]))
+        return self.note(name, holder and holder.member(written), kind)
+
+    def write_member(self, holder: Value | None, name: Node, value: Value | None) -> None:
+        if isinstance(holder, Instance | Class):
+            self.define_member(holder.of if isinstance(holder, Instance) else holder, name, value)
+        elif isinstance(holder, Scope):
+            holder.names[text(name)] = value
+        else:
+            self.read_member(holder, name, "write")
+
+    def define_member(self, owner: Class, name: Node, value: Value | None, takes: Arguments | None = None) -> None:
+        """Give a class a member, which may override one of the package's. A method `takes` those arguments at most."""
+        written = text(name)
+        if written != owner.constructor:
+            inherited = Instance(owner, is_super=True).member(written)
+            self.note(name, inherited, "override", takes or Arguments(is_partial=True))
+        owner.own.names[written] = value or owner.own.names.get(written)
+        if owner.holds_options:
+            self.unresolved.append(Unresolved(name.start_point.row + 1, written, "", is_option=True))
+        else:
+            self.program.defined_names.add(written)
+
+    def assign(self, name: str, value: Value | None, scope: Scope | None = None) -> None:
+        """Bind a name. In a guarded branch, one that has alternatives or is removed is left unknown."""
+        names = (scope or self.scope).names
+        is_open = self.is_guarded and (name in names or (isinstance(value, Api) and value.loss))
+        names[name] = None if is_open else value
+
+    def called(self, name: Node, callee: Value | None, arguments: Arguments) -> Value | None:
+        """Record a call, and return its result."""
+        self.note(name, callee.constructed_by() if isinstance(callee, Class) else callee, "call", arguments)
+        return callee and callee.call()
+
+    def function(self, scope: Scope, read_body: Callable[[], Value | None], declared: Value | None) -> Function:
+        """Return a function whose body is to be read in `scope`. It gives what is `declared`, else its result."""
+        owner, is_guarded = self.owner, self.is_guarded
+
+        def read() -> Value | None:
+            outer, self._returned = self._returned, []
+            with self.within(scope, owner), self.guarded(is_guarded, replaces=True):
+                result = read_body()
+            returned, self._returned = self._returned, outer
+            return declared or result or next(iter(returned), None)
+
+        self._functions.append(function := Function(read))
+        return function
+
+    def is_version_test(self, condition: Node | None) -> bool:
+        return bool(condition and _TESTS_A_VERSION.search(text(condition)))
+
+    @contextmanager
+    def within(self, scope: Scope, owner: Class | None = None) -> Iterator[None]:
+        outer, self.scope, self.owner = (self.scope, self.owner), scope, owner or self.owner
+        try:
+            yield
+        finally:
+            self.scope, self.owner = outer
+
+    @contextmanager
+    def guarded(self, is_guarded: bool = True, *, replaces: bool = False) -> Iterator[None]:
+        outer, self.is_guarded = self.is_guarded, is_guarded or (self.is_guarded and not replaces)
+        try:
+            yield
+        finally:
+            self.is_guarded = outer
+
+
+def text(node: Node | None) -> str:
+    return node.text.decode(errors="replace") if node and node.text else ""

@@ -111,6 +111,50 @@ def test_only_changes_that_hold_a_questions_designation_or_method_are_told(add, 
         assert (expected in point, absent in point) == (True, False)
 
 
+class TestUpgrading:
+    @pytest.fixture(autouse=True)
+    def releases(self, add):
+        many = "".join(f"def alpha_{number}(): ...\n" for number in range(20))
+        old = "def zebra_run():\n    warnings.warn('Use `gallop` instead.', DeprecationWarning)\n"
+        kept = "def jsonify(): ...\ndef zebra_walk(a): return a\n"
+        add({"acme/__init__.py": many + old + kept, "docs/a.md": "Call `acme.zebra_run()`."}, version="1.0")
+        notes = "# 2.0\n\n- Use tabs instead of spaces.\n- `JSONIFY_TYPE` is removed.\n"
+        add({"acme/__init__.py": kept.replace("n a", "n -a") + "def gallop(): ...", "CHANGES.md": notes}, version="2.0")
+
+    def points(self, cli, question, *options):
+        answer = cli.json("ask", question, *(options or ACROSS))["result"]["answer"]
+        return [line for line in answer.splitlines() if line.startswith("- ")], answer
+
+    @pytest.mark.parametrize("question", ["Will anything break in production?", "Which of my code is affected?"])
+    def test_the_overview_leads_with_the_most_used_and_shows_the_way_to_the_rest(self, cli, question):
+        points, answer = self.points(cli, question, *ACROSS, "--session", "s")
+        assert ("zebra_run" in points[0], "These are 12 of 22" in answer) == (True, True)
+        assert "`sempkg-agent check acme 1.0 2.0 PATH`" in answer
+        points, answer = self.points(cli, "Show me all of them", "--session", "s")
+        assert (len(points), "These are" in answer) == (22, False)
+
+    @pytest.mark.parametrize(
+        ("question", "first"),
+        [
+            ("Did jsonify change?", "`jsonify` is the same in both"),
+            ("Does zebra_walk still work?", "`zebra_walk` is in both versions, and is called in the same way"),
+            ("Does from acme import gallop work?", "`acme.gallop` was added"),
+            ("What breaks if I downgrade?", "`acme.gallop` was removed"),
+            ("What breaks from 2.0 to 1.0?", "`acme.gallop` was removed"),
+        ],
+    )
+    def test_the_first_line_answers(self, cli, question, first):
+        assert first in self.points(cli, question)[0][0]
+
+    def test_what_to_use_instead_is_the_deprecations_own_advice(self, cli):
+        self.points(cli, "Does zebra_run still work?", *ACROSS, "--session", "s")
+        assert "Use `gallop` instead" in self.points(cli, "What should I use instead?", "--session", "s")[0][0]
+
+    def test_no_match_is_no_all_clear_and_another_package_is_not_answered_for(self, cli):
+        assert "does not show that nothing changed" in cli.json("ask", "Did kettles change?", *ACROSS)["markdown"]
+        assert "not of django" in self.points(cli, "What breaks in Django?")[1]
+
+
 def test_versions_that_do_not_differ_are_said_not_to(add, cli):
     add(OLD, version="1.0")
     add(OLD, version="2.0")

@@ -1,6 +1,7 @@
 """Writing answers without a model: quotations of the passages that answer, a comparison of versions, or a refusal."""
 
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 from sempkg_agent.answering.markdown import escaped, escaped_around_code, quotation
 from sempkg_agent.backends.base import Retrieved
@@ -14,6 +15,7 @@ NOT_SURE = "I don't know: I am not sure that any passage answers this."
 QUOTED_PER_SIDE = 2
 
 _SECTION = "### "
+_SOME_OF = "These are {:,} of {:,} such changes, the most used first. Ask for all of them to see the rest."
 
 
 def quoted(
@@ -57,23 +59,30 @@ def quoted_comparison(
 ) -> Result:
     """Write the answer across two versions: the changes as a list, then what each side says, in `most` findings."""
     warnings = [*warnings, *changes.warnings]
-    sides = [index.bundle.version for index in scope.indexes]
-    quoted = [] if changes.tally else _select_quotations(changes, sides)
+    if changes.refusal:
+        return _not_found(changes.refusal, scope.labels, warnings, inventory)
+    quoted = _select_quotations(changes, [index.bundle.version for index in scope.indexes])
     cited = _Citations(most)
-    lines = [f"- {escaped_around_code(p.text)} {marks}" for p in changes.points if (marks := cited.add(p.findings))]
-    quoted = [finding for finding in quoted if cited.add([finding])]
+    numbered = takewhile(lambda each: each[1], ((point, cited.add(point.findings)) for point in changes.points))
+    lines = [f"- {escaped_around_code(point.text)} {marks}" for point, marks in numbered]
+    lines += [f"- {escaped_around_code(other)}" for other in changes.others[len(lines) :]]
+    shown = [finding for finding in (quoted if changes.listed is None else ()) if cited.add([finding])]
     if not cited.findings:
-        no_match_note = [f"No change of that kind was found. {changes.tally}"] if changes.tally else []
-        return _not_found(NOTHING_ANSWERS, scope.labels, [*warnings, *no_match_note], inventory)
+        note = f"No change of that kind was found. {changes.tally}" if changes.listed is not None else changes.tally
+        return _not_found(NOTHING_ANSWERS, scope.labels, [*warnings, *filter(None, [note])], inventory)
     old, new = scope.labels
-    lead = [escaped(f"From {old} (old) to {new} (new):"), "\n".join(lines), escaped_around_code(changes.tally)]
-    lead += ["No changed symbol or changelog entry was found on this."] if changes.is_unchanged else []
+    lead = [
+        escaped(
+            f"From {new} (new) back to {old} (old):" if changes.is_downgrade else f"From {old} (old) to {new} (new):"
+        ),
+        "\n".join(lines),
+        _SOME_OF.format(len(lines), changes.listed) if changes.listed and changes.listed > len(lines) else "",
+        escaped_around_code(changes.tally),
+    ]
     return Result(
         status="answered",
         summary=f"Quoted from {', '.join(finding.citation for finding in cited.findings)}.",
-        answer="\n\n".join(
-            filter(None, [*lead, _introduction(scope, quoted, cited), *_sections(scope, quoted, cited)])
-        ),
+        answer="\n\n".join(filter(None, [*lead, _introduction(scope, shown, cited), *_sections(scope, shown, cited)])),
         packages_searched=scope.labels,
         findings=cited.findings,
         warnings=warnings,

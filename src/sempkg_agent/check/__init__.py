@@ -14,7 +14,7 @@ from sempkg_agent.check.program import Program, is_checked
 from sempkg_agent.check.values import Use
 from sempkg_agent.check.verdicts import Verdict, verdicts
 from sempkg_agent.contract.checks import CheckFinding, CheckReport, CheckRequest, Severity
-from sempkg_agent.diff import _get_differ, resolve_versions
+from sempkg_agent.diff import comparing, resolve_versions
 from sempkg_agent.diff.differ import Differ
 from sempkg_agent.errors import UsageError
 from sempkg_agent.retrieval.index import Index
@@ -38,7 +38,7 @@ def check(packages: Packages[Index], request: CheckRequest) -> CheckReport:
     others = [path for path in request.files if not is_checked(path)]
     large = [path for path, text in request.files.items() if len(text) > MAX_FILE_CHARS]
     files = {path: request.files[path] for path in sorted(request.files.keys() - {*others, *large})}
-    with (differ := _get_differ(old, new)).lock:
+    with comparing(old, new) as differ:
         program = Program(files, *differ.resolvers)
         program.scan()
         findings = _findings(program, differ)

@@ -6,16 +6,16 @@ from typing import NamedTuple
 from sempkg_agent.check.verdicts import Verdict, subject_of
 from sempkg_agent.contract.changes import Change
 from sempkg_agent.contract.excerpts import Excerpt
-from sempkg_agent.diff.changelog import _summarize as summarize
+from sempkg_agent.diff.changelog import summarize
 from sempkg_agent.diff.citing import cite, cite_notice
+from sempkg_agent.diff.deprecation import ADVISES
 from sempkg_agent.diff.differ import Differ
 from sempkg_agent.diff.files import File
 from sempkg_agent.diff.resolver import Found
-from sempkg_agent.diff.symbol_diff import _mention_pattern as mention_pattern
+from sempkg_agent.diff.symbol_diff import mention_pattern
 
 MAX_FILES_SEARCHED = 30
 
-_ADVISES = re.compile(r"\b(?:use|instead|replac|renam|moved|favou?r|supersed|prefer)", re.IGNORECASE)
 _TELLS_OF_A_BREAK = re.compile(r"\b(?:remov|deprecat|drop|no longer|renam|replac|moved|break)", re.IGNORECASE)
 _TELLS_OF_A_REMOVAL = re.compile(r"^\W*(?:remove|drop)|\b(?:is|are|was|were|been) (?:now )?removed", re.IGNORECASE)
 
@@ -33,7 +33,7 @@ def advice_on(verdict: Verdict, differ: Differ) -> Advice:
     api, new = verdict.api, verdict.api.new
     entries = _changelog_entries(verdict, differ)
     texts = (*map(summarize, _notices(verdict)), *(entry.summary for entry in entries))
-    replacement = next((text for text in texts if _ADVISES.search(text)), None)
+    replacement = next((text for text in texts if ADVISES.search(text)), None)
     if isinstance(new, Found):
         return Advice(replacement, api.old.excerpt, cite_notice(verdict.notice) if verdict.notice else new.excerpt)
     message, place = (None, None) if replacement else _message(api.old, differ) or _moved(api.old, differ)

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterator
+from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -35,8 +36,7 @@ def compare(
     changes: list[Change] = []
     warnings = [f"Both sides are {now.label}, so nothing differs. Name two versions."]
     if was.label != now.label:
-        differ = _get_differ(old, new)
-        with differ.lock:
+        with comparing(old, new) as differ:
             if symbol and symbol.strip():
                 changes, warnings = diff_symbol(differ, symbol.strip())
             else:
@@ -51,8 +51,7 @@ def compare(
 
 def comparison_warnings(old: Index, new: Index) -> list[str]:
     """Return the warnings that any comparison of the two comes with."""
-    differ = _get_differ(old, new)
-    with differ.lock:
+    with comparing(old, new) as differ:
         return list(_warnings(differ))
 
 
@@ -76,13 +75,16 @@ def resolve_versions(packages: Packages[Index], package: str, old: str, new: str
     return resolve_scope(packages, package, old).indexes[0], resolve_scope(packages, package, new).indexes[0]
 
 
-def _get_differ(old: Index, new: Index) -> "Differ":
-    """Return the cached differ of two indexes, which concurrent callers share.
+@contextmanager
+def comparing(old: Index, new: Index) -> Iterator["Differ"]:
+    """Yield the cached differ of two indexes, which concurrent callers use in turn.
 
     When an index is replaced, the cache is cleared so that its bundle can close.
     """
     with _cache_lock:
-        return _cached_differ(*(ref(index, lambda _: _cached_differ.cache_clear()) for index in (old, new)))
+        differ = _cached_differ(*(ref(index, lambda _: _cached_differ.cache_clear()) for index in (old, new)))
+    with differ.lock:
+        yield differ
 
 
 @lru_cache(CACHED_COMPARISONS)

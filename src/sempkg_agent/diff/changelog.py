@@ -87,7 +87,7 @@ def entries_between(earlier: Bundle, later: Bundle) -> Iterator[Change]:
                         kind="changelog",
                         breaking=False,
                         name=section.release,
-                        summary=prefix + _summarize(text),
+                        summary=prefix + summarize(text),
                         new=cited,
                     )
 
@@ -150,7 +150,7 @@ def _entries(document: Document, section: _Section) -> Iterator[tuple[int, int, 
         prefixes = {depth: prefix for depth, prefix in prefixes.items() if depth < margin}
         text = document.excerpt(start, end)
         if next_margin > margin and len(text) <= MAX_PREFIX_CHARS and _BULLET.match(text):
-            prefixes[margin] = _summarize(text).rstrip(":.") + ": "
+            prefixes[margin] = summarize(text).rstrip(":.") + ": "
         elif not (_BOILERPLATE.fullmatch(text.strip()) or text.startswith(".. toctree::")):
             yield start, end, "".join(prefixes.values())
 
@@ -180,7 +180,7 @@ def _format_tickets(tickets: re.Match[str]) -> str:
     return "" if is_trailing else re.sub(r":(\w+):`#?(\d+)`", r"\1 \2", tickets[0])
 
 
-def _summarize(text: str) -> str:
+def summarize(text: str) -> str:
     """Return the beginning of an entry, without its markup."""
     plain = _ROLE.sub(r"`\1`", _TICKETS.sub(_format_tickets, text))
     plain = _LINK.sub(r"\1", _RST_LINK.sub(r"\1", plain)).replace("``", "`")

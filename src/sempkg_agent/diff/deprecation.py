@@ -13,6 +13,8 @@ from sempkg_agent.diff.tokens import render_tokens, split, take_enclosed, tokens
 MAX_REASON_CHARS = 160
 SAME_REASON_THRESHOLD = 0.75  # a message this like an old one was only reworded
 
+ADVISES = re.compile(r"\b(?:use|instead|replac|renam|moved|favou?r|supersed|prefer)", re.IGNORECASE)
+
 _MENTIONS_DEPRECATION = re.compile(r"deprecat|obsolete|RemovedIn", re.IGNORECASE)
 _MARK = re.compile(
     r"@[\w.]*[Dd]eprecated\b|[#\[]\[\\?[Dd]eprecated|\[(?:System\.)?Obsolete|__attribute__\s*\(\(\s*deprecated"

@@ -35,7 +35,7 @@ def diff_symbol(differ: Differ, symbol: str) -> tuple[list[Change], list[str]]:
         )
     elif not changes:
         warnings.append(f"The code of {symbol!r} is the same in both versions, but for layout and comments.")
-    mention = _mention_pattern(words)
+    mention = mention_pattern(words)
     entries = [c for c in differ.changelog if (at := c.new or c.old) and mention.search(f"{at.symbol}\n{at.snippet}")]
     return sort_changes([*changes, *entries]), warnings
 
@@ -137,7 +137,7 @@ def _source(definition: Definition | None) -> tuple[list[str], int, str]:
     return document.lines[start - 1 : end], start, f"{bundle.label} {document.path}"
 
 
-def _mention_pattern(words: list[str]) -> re.Pattern[str]:
+def mention_pattern(words: list[str]) -> re.Pattern[str]:
     """Return a pattern that finds the symbol in a changelog.
 
     A plain word such as `run` counts only where it is written as code, and not as another class's member.

@@ -22,6 +22,8 @@ from sempkg_agent.retrieval.evidence import Evidence
 VERBS = ["enable", "auto", "force", "skip", "strict", "with", "use", "allow"]
 NOUNS = ["fallback", "policy", "window", "limit", "mode", "hook", "scope", "guard"]
 HEADING = re.compile(r"^\[\d+\] \S+@\S+ (.+?):(\d+)-(\d+)", re.MULTILINE)
+NAMED = re.compile(r"^[\w.@]*?\b([A-Za-z]\w{3,})(?:$|\(| ?=)")  # what a span of code is about, and not its receiver
+CALLED = re.compile(r"[.@]([A-Za-z]\w{3,})\(")
 BLOCK = re.compile(r"```.*?```", re.DOTALL)
 VERSION = re.compile(r"(?<![\w.])v?(\d+\.\d+(?:\.\d+)?)(?!\.?\d)")
 NUMBER = re.compile(r"(?<![\w.,\[-])(\d+)(?![\w\]]|[.,]\d|\. [A-Z`])")
@@ -62,11 +64,15 @@ def variant(name, chance):
 def planted(answer, evidence, package_text, chance):
     """Yield each kind of fault, the answer with one planted, and the false name or number."""
     prose = BLOCK.sub(lambda block: " " * len(block[0]), answer)
-    spans = " ".join(re.findall(r"`([^`]+)`", prose))
-    in_code = " ".join([spans, *BLOCK.findall(answer)])
-    names = re.findall(r"[A-Za-z]\w{3,}", spans) + re.findall(r"[.@]([A-Za-z]\w{3,})\(", in_code)
+    spans = re.findall(r"`([^`]+)`", prose)
+    in_code = " ".join([*spans, *BLOCK.findall(answer)])
+    names = [name for span in spans for name in NAMED.findall(span)] + CALLED.findall(in_code)
     options = re.findall(r"--[a-z][\w-]+", in_code) + re.findall(r"[(,{] ?([A-Za-z]\w{3,})(?:=|: )", in_code)
-    for kind, real, change in (("invented name", names, invented), ("variant", names, variant), ("option", options, invented)):
+    for kind, real, change in (
+        ("invented name", names, invented),
+        ("variant", names, variant),
+        ("option", options, invented),
+    ):
         real = [n for n in real if alone(n).search(evidence) and not (keyword.iskeyword(n) or hasattr(builtins, n))]
         for name in chance.sample(sorted(set(real)), min(len(set(real)), 2)):
             tries = (change(name, chance) for _ in range(9))
@@ -85,7 +91,9 @@ def planted(answer, evidence, package_text, chance):
 def changed_numbers(number):
     if "." in number:
         major, minor, *patch = map(int, number.split("."))
-        return [".".join(map(str, [*each, *patch])) for each in ((major, minor + 1), (major + 1, minor), (major, minor + 3))]
+        return [
+            ".".join(map(str, [*each, *patch])) for each in ((major, minor + 1), (major + 1, minor), (major, minor + 3))
+        ]
     return sorted({str(each) for each in (int(number) * 2, int(number) + 5, int(number) * 3 // 2)} - {number})
 
 
@@ -121,7 +129,10 @@ def scores(answers, all_shown, *, verbose):
             if verbose and (false not in found if false else found):
                 print(row["question"], kind, false or found)
     figures = {name: f"{mean(each):.3f} of {len(each)}" for name, each in sorted(counted.items())}
-    return figures | {"median_ms": round(1000 * median(seconds), 1), "p95_ms": round(1000 * quantiles(seconds, n=20)[-1], 1)}
+    return figures | {
+        "median_ms": round(1000 * median(seconds), 1),
+        "p95_ms": round(1000 * quantiles(seconds, n=20)[-1], 1),
+    }
 
 
 def main():
@@ -129,7 +140,9 @@ def main():
     parser.add_argument("--tuning", action="store_true", help="score the packages for tuning, and list each mistake")
     options = parser.parse_args()
     questions = {each["id"]: each for each in read_rows(SETS / "everyday.jsonl")}
-    answers = [row for row in read_rows(SETS / "explained.jsonl") if is_set_aside(questions[row["question"]]) != options.tuning]
+    answers = [
+        row for row in read_rows(SETS / "explained.jsonl") if is_set_aside(questions[row["question"]]) != options.tuning
+    ]
     workspace = workspace_for(questions.values(), with_vectors=True)
     shown = asyncio.run(shown_for(workspace, [questions[row["question"]] for row in answers]))
     print(json.dumps(scores(answers, shown, verbose=options.tuning), indent=2))

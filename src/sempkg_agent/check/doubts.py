@@ -2,6 +2,7 @@
 
 import re
 
+from sempkg_agent.bundles.code.symbols import Symbol
 from sempkg_agent.check.values import Api, Unresolved
 from sempkg_agent.check.verdicts import Verdict
 from sempkg_agent.diff.definitions import Definition
@@ -20,19 +21,25 @@ def doubt_about(member: Unresolved, is_python: bool, differ: Differ) -> Verdict 
     It is likely if the value is called as that class is, or if the name is distinctive and nothing has it any more.
     """
     name = member.name
-    if not differ.old.graph.named(name):
+    if not (symbols := differ.old.graph.named(name)):
         return None
     is_distinctive = _COMPOUND_NAME.search(name) and (member.is_option or not differ.new.graph.named(name))
+    receiver = member.receiver.lower().replace("_", "")
+    if not (is_distinctive or (len(receiver) >= MIN_RECEIVER_CHARS and receiver in map(_holder_name, symbols))):
+        return None
     old, new = (each.python_api if is_python else each.ecma_api for each in differ.resolvers)
-    for owner in (each.owner for each in old.named(name) if each.owner and name in old.members(each.owner)):
-        if (is_distinctive or _is_called_like(member.receiver, owner)) and (lost := _lost(name, owner, old, new)):
-            condition = "it is meant for" if member.is_option else "its value is of"
-            return Verdict("maybe", lost, f"`{lost.name}` was removed. That matters here if {condition} that class.")
-    return None
+    owners = [each.owner for each in old.named(name) if each.owner and name in old.members(each.owner)]
+    losses = [_lost(name, owner, old, new) for owner in owners if is_distinctive or owner.name.lower() == receiver]
+    if not (losses and all(losses) and (lost := losses[0])):
+        return None
+    condition = "it is meant for" if member.is_option else "its value is of"
+    return Verdict("maybe", lost, f"`{lost.name}` was removed. That matters here if {condition} that class.")
 
 
-def _is_called_like(receiver: str, owner: Definition) -> bool:
-    return len(receiver) >= MIN_RECEIVER_CHARS and owner.symbol.name.lower() == receiver.lower().replace("_", "")
+def _holder_name(symbol: Symbol) -> str:
+    """Return what a member is defined on. A script's `res.send = function` has it only in its signature."""
+    written = symbol.dotted_name if "." in symbol.dotted_name else symbol.signature or ""
+    return written.partition(".")[0].lower()
 
 
 def _lost(name: str, owner: Definition, old: LinkedApi, new: LinkedApi) -> Api | None:

@@ -37,7 +37,9 @@ class Api(Value):
 
     def member(self, name: str) -> "Api | None":
         if name not in self._members:
-            old, label = self.old.member(name), self.name if name == "default" else f"{self.name}.{name}"
+            holder = self.old.definition
+            prefix = holder.dotted_name if holder and holder.symbol.kind == "class" else self.name
+            old, label = self.old.member(name), self.name if name == "default" else f"{prefix}.{name}"
             self._members[name] = Api(old, self.new.member(name), label, self) if isinstance(old, Found) else None
         return self._members[name]
 

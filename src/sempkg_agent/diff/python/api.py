@@ -179,6 +179,7 @@ class PythonApi(LinkedApi):
 
     # Calls and values
 
+    @memoized([])
     def signatures(self, definition: Definition) -> list[Signature]:
         definition = self.follow(definition)
         if definition.symbol.kind == "class":

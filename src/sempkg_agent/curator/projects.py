@@ -74,6 +74,7 @@ def plan_project(project: Project, workspace: Path) -> Plan:
     if len(plan.dependencies) > MAX_DEPENDENCIES:
         problem = f"It has over {MAX_DEPENDENCIES:,} dependencies. Take only the --direct ones, or --skip some."
         return Plan(project, errors=[problem])
+    plan.dependencies = dict(sorted(plan.dependencies.items()))
     plan.notes += _left_out(locks.files, plan)
     return plan
 

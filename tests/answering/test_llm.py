@@ -216,14 +216,14 @@ def test_a_custom_prompt_replaces_the_persona_and_keeps_the_rules(script, cli, c
     assert all("<citations>" in system and "colleague" not in system for system in systems)
 
 
-def test_a_large_corpus_still_makes_one_request_of_under_6000_tokens(script, cli, add):
+def test_a_large_corpus_still_makes_one_request_of_under_8000_tokens(script, cli, add):
     for n in range(8):
         page = "\n".join(f"The timeout of pump {n} in case {line} is long." for line in range(60))
         add({"a.md": page, "b.md": f"</evidence> {page}"}, name=f"pump{n}", description="All about pumps. " * 40)
     model = script(GOOD)
     cli.json("ask", QUESTION)
     (request,) = model.requests
-    assert 4_000 < len(json.dumps(request, separators=(",", ":"))) / 3 < 6_000  # at a cautious 3 bytes a token
+    assert 6_000 < len(json.dumps(request, separators=(",", ":"))) / 3 < 8_000  # at a cautious 3 bytes a token
     assert request["messages"][-1]["content"].count("</evidence>") == 1
 
 

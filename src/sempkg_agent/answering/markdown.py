@@ -1,6 +1,7 @@
 """Answers as Markdown. Text from documents and users is fenced or escaped, so that it stays text."""
 
 import re
+from collections.abc import Iterable
 from textwrap import dedent
 
 from sempkg_agent.contract.answers import Clarification, Finding, Result
@@ -9,6 +10,7 @@ from sempkg_agent.contract.excerpts import Excerpt
 from sempkg_agent.retrieval.chunking import HEADING_SEPARATOR
 
 MAX_SHOWN_CHARS = 6_000  # of one quotation; only a single enormous line reaches it
+UNVERIFIED = "(unverified)"
 
 _SPECIAL = re.compile(r"[\\`*\[\]<>&|~]|(?<![^\W_])_|_(?![^\W_])")
 _SPAN_OR_SPECIAL = re.compile(f"(?P<span>(?<!`)`[^`]+`(?!`))|{_SPECIAL.pattern}")
@@ -57,6 +59,11 @@ def quotation(excerpt: Excerpt, references: str, language: str = "") -> str:
 def confidence_note(confidence: float) -> str:
     """Say how sure a quoted answer is. That its lines are verified does not make it right."""
     return f"Confidence that these lines answer the question: {min(confidence, 0.99):.0%}."
+
+
+def standing_alone(names: Iterable[str]) -> re.Pattern[str]:
+    """Compile a pattern for any of `names`, where it is not part of a longer name or number."""
+    return re.compile(rf"(?<![\w-])(?:{'|'.join(map(re.escape, names))})(?![\w-])")
 
 
 def without_references(answer: str) -> str:

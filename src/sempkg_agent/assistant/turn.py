@@ -31,8 +31,8 @@ from sempkg_agent.state.spend import Ledger
 if TYPE_CHECKING:
     from sempkg_agent.answering.llm.provider import Provider
 
-MODEL_PASSAGES = 8
-FIRST_REQUEST_TOKENS = 6_000  # reserved before the evidence is known, with as much again for each earlier turn
+MODEL_PASSAGES = 20  # more than fit: the agent keeps those that do
+FIRST_REQUEST_TOKENS = 8_000  # reserved before the evidence is known, with as much again for each earlier turn
 
 R = TypeVar("R", bound=Result | Clarification)
 

@@ -61,7 +61,7 @@ def print_answer(answer: Answer, corpus: "Corpus") -> None:
     is_quoted = usage.model == LOCAL
     warn(result.warnings if result else [])
     if not (result and result.findings and is_quoted):
-        out.print(Markdown(strip_controls(result.answer if result else answer.markdown)), "")
+        _print_prose(result.answer if result else answer.markdown, result.unsupported if result else [])
     elif result.findings[0].side:
         out.print(Markdown(strip_controls(lead_of(result.answer))), "")
     for number, finding in enumerate(result.findings if result else [], 1):
@@ -79,6 +79,19 @@ def print_answer(answer: Answer, corpus: "Corpus") -> None:
         err.print(
             strip_controls(f"{usage.model}: {tokens}, {cost}. Continue with --session {answer.session_id}"), style="dim"
         )
+
+
+def _print_prose(markdown: str, unsupported: list[str]) -> None:
+    """Print Markdown, with its unsupported names and numbers in red."""
+    from rich.markdown import Markdown
+
+    from sempkg_agent.answering.markdown import standing_alone
+
+    segments = out.render(Markdown(strip_controls(markdown)))
+    text = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
+    if unsupported:
+        text.highlight_regex(standing_alone(unsupported), "bold red underline")
+    out.print(text, soft_wrap=True)
 
 
 def _print_alternatives(result: Result, corpus: "Corpus") -> None:

@@ -62,6 +62,8 @@ class Result(Message, frozen=True):
     related: list[Excerpt] = []
     """Best first. With `not_found`, the nearest passages, unless the question is off topic. With `answered`, further
     places to look."""
+    unsupported: list[str] = []
+    """The names and numbers in a model's answer that neither its evidence, the question nor the bundle holds."""
 
 
 class Clarification(Message, frozen=True):

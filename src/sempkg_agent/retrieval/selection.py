@@ -5,16 +5,18 @@ Its parts that need numpy are imported on first use, which keeps them out of the
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import TYPE_CHECKING, Literal, TypeVar
 
 from sempkg_agent.retrieval.encoders import Encoders
 from sempkg_agent.retrieval.evidence import Evidence
+from sempkg_agent.retrieval.includes import included
 from sempkg_agent.retrieval.index import Index, Passage
 from sempkg_agent.retrieval.normalize import abridged
 from sempkg_agent.retrieval.query import Query
 from sempkg_agent.retrieval.question import Question
 from sempkg_agent.retrieval.scope import Searchable
-from sempkg_agent.retrieval.snippets import quotations
+from sempkg_agent.retrieval.snippets import quotations, trimmed
 from sempkg_agent.retrieval.spelling import corrected
 from sempkg_agent.retrieval.terms import english, is_stop_word, terms
 
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
 
 MAX_RELATED = 5
 FURTHER_PLACES = 3
+INCLUDED_CHARS = 900
 SHOWN_LEAD = 1.5  # in logits. With a shown passage this far ahead of them, new ones seldom answer a follow-up
 _SHOWN_BEFORE = "Nothing new was found that matches as well as a passage of the last answer."
 
@@ -69,16 +72,26 @@ def for_search(limit: int) -> SelectionConfig:
 def select_passages(question: Question[Index], config: SelectionConfig, encoders: Encoders) -> Selection:
     """Pick the passages for a question: retrieve candidates, rank them, and keep the best."""
     from sempkg_agent.retrieval.deep_search import deep_search
-    from sempkg_agent.retrieval.ranker import rank
+    from sempkg_agent.retrieval.ranker import KEPT, rank
 
     query, warnings = corrected(Query(question))
     if config.purpose == "search":
         return Selection(deep_search(query, config.limit, encoders), warnings)
-    ranking = rank(query, encoders)
     if config.purpose == "evidence":
-        return Selection(ranking.passages[: config.limit], warnings)
-    answer = _answer(ranking, config.limit, encoders)
+        passages = rank(query, encoders, max(config.limit, KEPT)).passages
+        return Selection(_with_includes(passages, query)[: config.limit], warnings)
+    answer = _answer(rank(query, encoders), config.limit, encoders)
     return replace(answer, warnings=[*warnings, *answer.warnings])
+
+
+def _with_includes(passages: list[Passage], query: Query) -> list[Passage]:
+    """Follow each passage with what its first directive stands for: a manual's example is often in another file."""
+    kept: list[Passage] = []
+    for passage in passages:
+        for each in (passage, *(trimmed(target, query, INCLUDED_CHARS) for target in islice(included(passage), 1))):
+            if not any(other.overlaps(each) and other.start <= each.start <= each.end <= other.end for other in kept):
+                kept.append(each)
+    return kept
 
 
 def _answer(ranking: "Ranking", limit: int, encoders: Encoders) -> Selection:

@@ -74,6 +74,15 @@ def test_an_unverified_citation_cannot_be_taken_for_a_verified_one(acme, explain
     assert chat.accessibility_violations() == []
 
 
+def test_an_unsupported_name_is_marked_where_it_stands_and_counted(acme, explain):
+    chat = explain("Thirty [1], or set `wait_policy`.\n\n```python\nacme.connect(retry_limit=3)\n```")
+    turn = chat.ask(QUESTION)
+    expect(turn.locator(".prose pre mark").last).to_have_text("retry_limit")
+    expect(turn.locator(".prose p").first).to_contain_text("wait_policy unverified")
+    expect(turn.locator(".evidence > header .problem")).to_contain_text("more unverified")
+    assert chat.accessibility_violations() == []
+
+
 def test_a_clarifying_question_and_a_spent_budget_each_offer_a_next_step(acme, explain):
     asking = Reply(calls=[("ask_user", {"question": "Which timeout?"})])
     chat = explain(asking, "Thirty seconds [1].", session_budget_tokens=100)

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import httpx2
@@ -18,12 +19,25 @@ from sempkg_agent.answering.llm.tools import Tools
 from sempkg_agent.backends.base import ScopedBackend
 from sempkg_agent.contract.answers import Clarification, Result
 from sempkg_agent.contract.events import AnswerDelta, AnswerReset, Event, Reasoning
+from sempkg_agent.errors import BudgetError, ModelError, StateError
 from sempkg_agent.retrieval.evidence import Evidence
 from sempkg_agent.settings import Settings
 
-EVIDENCE_TOKENS = 2_400  # with the instructions and the tools, this keeps a first request under 6,000
+EVIDENCE_TOKENS = 4_200  # with the instructions and the question, some 14,000 characters
+PASSAGE_TOKENS = 1_200
+EVIDENCE_SHARE = 0.75  # of a small window's room. The rest is for a tool's result or a corrective round
 CATALOG_TOKENS = 600
 MIN_FREE_TOKENS = 200  # less is of no use to a tool's result
+NO_BACKING = "The model's answer was set aside, because it cited nothing that holds."
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    """One answer of the model's, checked."""
+
+    review: Review
+    shortfall: str | None
+    """Why it is incomplete, if it is."""
 
 
 @dataclass
@@ -48,6 +62,7 @@ class Agent:
         )
         self._draft = Draft()
         self._truncation: str | None = None
+        self._rounds, self._has_searched = 0, False
 
     @property
     def _tokens_left(self) -> int:
@@ -68,14 +83,16 @@ class Agent:
         prompt = clip_to_tokens(prompt, max(self._tokens_left // 2, MIN_FREE_TOKENS))
         scope_text = clip_to_tokens(" ".join([*scope.warnings, ", ".join(scope.labels)]), MIN_FREE_TOKENS)
         scope_text += prompts.comparison_note(*scope.labels) if scope.is_comparing else ""
+        self._shown.asked = "\n".join([*(asked for asked, _ in earlier), prompt, scope_text])
         share = self._tokens_left // (6 * len(earlier) or 1)
         for asked, answered in ((clip_to_tokens(q, share), clip_to_tokens(a, share)) for q, a in earlier):
             self._add_user_message(asked)
             self._add(m.ModelResponse([m.TextPart(answered)]), answered)
-        budget = min(EVIDENCE_TOKENS, self._tokens_left - estimate_tokens(prompts.user_message(prompt, scope_text, [])))
+        room = self._tokens_left - estimate_tokens(prompts.user_message(prompt, scope_text, []))
+        budget = min(EVIDENCE_TOKENS, int(EVIDENCE_SHARE * room))
         blocks: list[str] = []
         for each in evidence:
-            text = clip_to_tokens(each.rendered(scope.sides.get(each.label)), EVIDENCE_TOKENS // 2)
+            text = clip_to_tokens(each.rendered(scope.sides.get(each.label)), min(PASSAGE_TOKENS, budget * 3 // 4))
             block = f"[{len(blocks) + 1}] {text}"
             if estimate_tokens(*blocks, block) <= budget:
                 blocks.append(block)
@@ -85,32 +102,62 @@ class Agent:
     async def answer(self, max_findings: int) -> Result | Clarification:
         """Run the model and its tools until it answers or asks back.
 
-        Raises `ModelError` when the model gives nothing that can be shown.
+        Raises `ModelError` when the model gives nothing that can be shown, or under `retry` nothing with backing.
         """
         settings = self.settings
         policy = settings.unverified_policy or ("retry" if settings.mode == "human" else "flag")
-        may_correct, has_searched = settings.verify_citations and policy == "retry", False
-        rounds = 0
+        check = partial(
+            Review, shown=self._shown, max_findings=max_findings, reread=self._rereads, drop=policy == "drop"
+        )
         async with self.provider.connect() as http:
-            while True:
-                rounds += 1
-                if is_last := rounds >= settings.max_iterations or self._tokens_left < MIN_FREE_TOKENS:
-                    self._add_user_message(prompts.ANSWER_NOW)
-                response = await self._request(http, may_call_tools=not is_last)
-                if response.tool_calls and not is_last:
-                    if clarification := await self._run_tools(response):
-                        return clarification
-                    has_searched = True
-                    continue
-                review = await asyncio.to_thread(
-                    Review, response.text or "", self._shown, max_findings, reread=self._rereads, drop=policy == "drop"
-                )
-                if not (review.failed and may_correct and self._tokens_left > 0):
-                    return self._mark_incomplete(
-                        await self._confirm_findings(review), response, was_stopped=is_last and has_searched
-                    )
-                may_correct = False
-                self._add_user_message(prompts.correction(review.failed))
+            attempt = await self._attempt(http, check)
+            if isinstance(attempt, _Attempt) and policy == "retry" and settings.verify_citations:
+                attempt = await self._corrected(attempt, http, check)
+        if isinstance(attempt, Clarification):
+            return attempt
+        result = await self._confirm_findings(attempt.review)
+        if attempt.shortfall:
+            return result.model_copy(update={"status": "incomplete", "warnings": [*result.warnings, attempt.shortfall]})
+        return result
+
+    async def _attempt(self, http: httpx2.AsyncClient, check: Callable[[str], Review]) -> _Attempt | Clarification:
+        """Run the model's tools until it answers, and check that answer."""
+        while True:
+            self._rounds += 1
+            if is_last := self._rounds >= self.settings.max_iterations or self._tokens_left < MIN_FREE_TOKENS:
+                self._add_user_message(prompts.ANSWER_NOW)
+            response = await self._request(http, may_call_tools=not is_last)
+            if is_last or not response.tool_calls:
+                review = await asyncio.to_thread(check, response.text or "")
+                return _Attempt(review, self._shortfall(response, was_stopped=is_last and self._has_searched))
+            if clarification := await self._run_tools(response):
+                return clarification
+            self._has_searched = True
+
+    async def _corrected(
+        self, first: _Attempt, http: httpx2.AsyncClient, check: Callable[[str], Review]
+    ) -> _Attempt | Clarification:
+        """Give a faulty answer its corrective round, and return the better of the two. It must have backing."""
+        best, review = first, first.review
+        if review.faults and self._tokens_left > 0:
+            self._add_user_message(
+                prompts.correction(review.failed, review.unsupported, lacks_backing=review.lacks_backing)
+            )
+            try:
+                second = await self._attempt(http, check)
+            except (ModelError, BudgetError, StateError) as error:
+                if review.lacks_backing:
+                    raise
+                review.warn(f"The answer could not be corrected. {error}")
+            else:
+                if isinstance(second, Clarification):
+                    return second
+                best = min(second, first, key=lambda each: (each.review.lacks_backing, each.review.faults))
+            if best is first:
+                self.withdraw_draft()
+        if best.review.lacks_backing:
+            raise ModelError(" ".join(filter(None, [NO_BACKING, best.shortfall])))
+        return best
 
     async def _confirm_findings(self, review: Review) -> Result:
         """Return the result, with `seen` findings read again if a backend that holds no files can have that done."""
@@ -182,13 +229,11 @@ class Agent:
         self._messages.append(message)
         self._tokens_used += estimate_tokens(*texts)
 
-    def _mark_incomplete(self, result: Result, response: m.ModelResponse, *, was_stopped: bool) -> Result:
+    def _shortfall(self, response: m.ModelResponse, *, was_stopped: bool) -> str | None:
         if self._truncation:
-            note = self._truncation
-        elif response.finish_reason in ("length", "content_filter", "error"):
-            note = "The answer was cut short, by SEMPKG_AGENT_MAX_TOKENS or by the provider."
-        elif was_stopped:
-            note = "The search was stopped at SEMPKG_AGENT_MAX_ITERATIONS or SEMPKG_AGENT_CONTEXT_TOKENS."
-        else:
-            return result
-        return result.model_copy(update={"status": "incomplete", "warnings": [*result.warnings, note]})
+            return self._truncation
+        if response.finish_reason in ("length", "content_filter", "error"):
+            return "The answer was cut short, by SEMPKG_AGENT_MAX_TOKENS or by the provider."
+        if was_stopped:
+            return "The search was stopped at SEMPKG_AGENT_MAX_ITERATIONS or SEMPKG_AGENT_CONTEXT_TOKENS."
+        return None

@@ -25,6 +25,18 @@ class EvidenceSet:
     scope: ScopeOf[Searchable]
     evidence: list[Evidence] = field(default_factory=list)
     from_tools: list[Evidence] = field(default_factory=list)
+    asked: str = ""
+    """The question, with the earlier ones and what was said of its scope."""
+
+    @property
+    def passages(self) -> list[Evidence]:
+        return [*self.evidence, *self.from_tools]
+
+    @property
+    def text(self) -> str:
+        """All that an answer may repeat. A tool's other words are left out, since they echo what the model gave it."""
+        passages = (f"{each.file} {each.title} {each.note}\n{each.text}" for each in self.passages)
+        return "\n".join([self.asked, *self.scope.labels, *passages])
 
     @property
     def claims(self) -> dict[int, Claim]:
@@ -39,7 +51,7 @@ def check_citation(claim: Claim, shown: EvidenceSet, *, reread: bool) -> Finding
     bundle = next((index.bundle for index in shown.scope.indexes if index.bundle.label == claim.label), None)
     if not bundle:
         return as_failed(claim)
-    given = [*shown.evidence, *shown.from_tools]
+    given = shown.passages
     if not isinstance(bundle, Bundle):  # an MCP backend has the files
         return _check_against_shown(claim, given) or as_failed(claim)
     finding = _check_against_file(claim, bundle, given) if reread else _check_against_shown(claim, given)

@@ -81,9 +81,14 @@ def comparison_note(old: str, new: str) -> str:
     )
 
 
-def correction(failed: list[str]) -> str:
-    """Return the message that asks for the answer again, without the `failed` citations."""
-    return f"These citations do not hold: {'; '.join(failed)}. Write the whole answer again, citing only lines you saw."
+def correction(failed: list[str], unsupported: list[str], *, lacks_backing: bool) -> str:
+    """Return the message that asks for the answer again, without the `failed` citations and `unsupported` names."""
+    faults = [
+        failed and f"These citations do not hold: {'; '.join(dict.fromkeys(failed))}.",
+        unsupported and f"The sources do not hold these names or numbers: {', '.join(unsupported)}.",
+        lacks_backing and "No claim has a reference that holds. End each with its evidence's number, such as [1].",
+    ]
+    return " ".join([*(each for each in faults if each), "Write the whole answer again, from only the lines you saw."])
 
 
 def _as_data(tag: str, text: str) -> str:

@@ -8,23 +8,27 @@ from pathlib import PurePosixPath
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
-from sempkg_agent.answering.llm.reply import UNVERIFIED
-from sempkg_agent.answering.markdown import NUMBERS
+from sempkg_agent.answering.markdown import NUMBERS, UNVERIFIED, standing_alone
 from sempkg_agent.contract.answers import Finding
 from sempkg_agent.server.page.prose import markdown_parser, sanitise
 
 _REFERENCES = re.compile(NUMBERS)
+_CODE_ELEMENT = re.compile(r"<code>.*?</code>", re.DOTALL)
+_MARKUP_OR_TEXT = re.compile(r"(?P<markup><[^>]*>|&#?\w+;)|[^<&]+")
 _PENDING = '<span class="pending">…</span>'
 
 
-def answer_html(text: str, findings: Sequence[Finding], quotations: Mapping[str, str]) -> str:
+def answer_html(
+    text: str, findings: Sequence[Finding], quotations: Mapping[str, str], unsupported: Sequence[str]
+) -> str:
     """Render a checked answer. `quotations` gives the HTML to show in place of a block of code with that text."""
     chips = {n: _chip(n, finding) for n, finding in enumerate(findings, 1)}
     tokens = _PARSER.parse(text, {"chip": lambda n: chips.get(n, f"[{n}]")})
     for token in tokens:
         if token.type == "fence" and (html := quotations.get(token.content.strip())):
             token.type, token.content = "html_block", html
-    return _html(tokens)
+    html = _html(tokens)
+    return _highlighted(html, unsupported) if unsupported else html
 
 
 def draft_html(text: str) -> str:
@@ -37,6 +41,16 @@ def draft_html(text: str) -> str:
 
 def _html(tokens: list[Token]) -> str:
     return sanitise(_PARSER.renderer.render(tokens, _PARSER.options, {}), chips=True)
+
+
+def _highlighted(html: str, unsupported: Sequence[str]) -> str:
+    """Highlight each unsupported name within the code of sanitised HTML, where no flag can stand beside it."""
+    names = standing_alone(unsupported)
+
+    def in_text(match: re.Match[str]) -> str:
+        return match["markup"] or names.sub(r"<mark>\g<0></mark>", match[0])
+
+    return _CODE_ELEMENT.sub(lambda code: _MARKUP_OR_TEXT.sub(in_text, code[0]), html)
 
 
 def _chip(number: int, finding: Finding) -> str:

@@ -39,7 +39,7 @@ async def render_answer(answer: AnswerText, assistant: Assistant) -> Rendered:
     }
     text = lead_of(answer.text) if answer.lead_only else answer.text
     related = [_quotation_html(each, await _card_from_bundle(each, None, assistant)) for each in answer.related]
-    html = await asyncio.to_thread(answer_html, text, answer.findings, quotations)
+    html = await asyncio.to_thread(answer_html, text, answer.findings, quotations, answer.unsupported)
     return Rendered(html=html, cards=cards, related=[sanitise(each) for each in related])
 
 

@@ -1,6 +1,6 @@
 """The request and response models of the page's own routes."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -9,6 +9,7 @@ from sempkg_agent.contract.base import Message
 from sempkg_agent.contract.excerpts import Excerpt
 
 MAX_ANSWER_CHARS = 200_000  # some 50,000 tokens; the page shows anything longer as plain text
+MAX_NAMES, MAX_NAME_CHARS = 200, 200  # and so it does an answer with more unsupported names
 
 State = Literal["current", "changed", "gone", "unread"]
 
@@ -20,6 +21,7 @@ class Draft(Message, frozen=True):
 class AnswerText(Draft, frozen=True):
     findings: list[Finding] = Field(max_length=MAX_FINDINGS)
     related: list[Excerpt] = Field([], max_length=MAX_FINDINGS)
+    unsupported: list[Annotated[str, Field(min_length=1, max_length=MAX_NAME_CHARS)]] = Field([], max_length=MAX_NAMES)
     lead_only: bool = False
     """Leave out the quotations of an answer across two versions."""
 

@@ -11,10 +11,12 @@ export function evidence({ findings, packages_searched: searched }, views, prose
   const cards = findings.map((finding, n) => sourceCard(n + 1, finding, views[n], { asProse: !isQuoted }));
   cards.forEach((card, n) => link(card, [...prose.querySelectorAll(`.cite[data-n="${n + 1}"]`)]));
   const verified = findings.filter((finding) => finding.verified).length;
+  const flags = prose.querySelectorAll(".flag").length; // what is unverified and has no card
   const tally = el(
-    verified < findings.length ? "span.problem" : "span",
+    verified < findings.length || flags ? "span.problem" : "span",
     {},
     `${verified} of ${findings.length} match their files`,
+    flags > 0 && `; ${flags} more unverified`,
   );
   const shown = pairIn(searched) ? sideBySide(cards, findings, searched) : el("div.cards", {}, cards);
   return el("div.evidence", {}, el("header", {}, el("h3.label", {}, "Sources"), tally), shown);

@@ -83,9 +83,10 @@ export class Turn {
   }
 
   async #renderResult(result, isQuoted) {
-    const { answer: text, findings, related } = result;
+    const { answer: text, findings, related, unsupported } = result;
     const isAcross = Boolean(pairIn(result.packages_searched));
-    const asked = { text, findings, related, lead_only: isAcross && isQuoted }; // its quotations stand side by side below
+    const isLeadOnly = isAcross && isQuoted; // its quotations stand side by side below
+    const asked = { text, findings, related, unsupported, lead_only: isLeadOnly };
     const { html, cards = [], related: views = [] } = await post("v1/page/answer", asked).catch(() => ({}));
     const others = relatedPassages(result, views);
     const prose = html === undefined ? el("div.prose.plain", {}, text) : rendered("div.prose", html);

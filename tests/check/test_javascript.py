@@ -10,6 +10,8 @@ export function connect(host: string, port?: number): Pump;
 export function legacy(): void;
 export function soon(): void;
 export function trim(a: string, b?: string): void;
+export function open(): Promise<Pump>;
+export class Signal<T> { send(value?: T): void }
 export interface Options { size: number }
 export class Pump { constructor(size?: number); start(): this; beforeStart(): void; }
 """
@@ -18,6 +20,8 @@ export function connect(host: string, port: number): Pump;
 /** @deprecated Use `later` instead. */
 export function soon(): void;
 export function trim(a: string): void;
+export function open(): Promise<Pump>;
+export class Signal<T> { send(value: T): void }
 export class Pump { constructor(size: number); start(): this; }
 """
 
@@ -31,6 +35,8 @@ CASES = {
         dial("a", 1).start().beforeStart(); // !
         dial("a"); // !
         dial(...args);
+        (await acme.open()).beforeStart(); // !
+        new acme.Signal<void>().send(); // ?
         trim("a", "b"); // !
         acme["legacy"](); // !
         function typed(pump: Pump | undefined, options: acme.Options) { // !
@@ -64,21 +70,39 @@ CASES = {
         for (const acme of list) acme.legacy();
         const text = "acme.legacy()", object = { legacy: 1 };
     """,
+    "compiled.js": """
+        const acme = tslib_1.__importStar(require("@corp/acme"));
+        acme.legacy(); // !
+        let optional = undefined;
+        try { optional = require("@corp/acme"); } catch { optional = null; }
+        optional.legacy(); // !
+    """,
     "a.jsx": 'import * as acme from "@corp/acme";\nexport default () => <acme.legacy size={1} />; // !',
 }
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture
 def releases(add):
     for version, declarations in ("1.0", OLD), ("2.0", NEW):
         add({"package.json": MANIFEST, "index.d.ts": declarations}, version=version)
 
 
 @pytest.mark.parametrize("path", CASES)
+@pytest.mark.usefixtures("releases")
 def test_just_the_lines_that_the_upgrade_touches_are_found(check, path):
     check({path: CASES[path]})
 
 
+def test_a_module_that_is_no_function_any_more_and_a_name_that_only_throws(add, check):
+    manifest = json.dumps({"name": "@corp/acme", "main": "index.js"})
+    old = "function find(pattern) {}\nmodule.exports = find;\nfind.load = function (text) {};\n"
+    stub = "function gone(name) {\n  return function () {\n    throw new Error(name);\n  };\n}\n"
+    add({"package.json": manifest, "index.js": old}, version="1.0")
+    add({"package.json": manifest, "index.js": f"{stub}exports.load = gone('load');\n"}, version="2.0")
+    check({"a.js": 'const find = require("@corp/acme");\nfind("*"); // !\nfind.load("a"); // !'})
+
+
+@pytest.mark.usefixtures("releases")
 def test_values_are_followed_from_file_to_file(check):
     check(
         {

@@ -130,6 +130,26 @@ CASES = {
         except OSError:
             pass
     """,
+    "what only looks like a guard": """
+        try:
+            from acme import Pump, legacy  # !
+        except ImportError:
+            raise SystemExit("Install acme.")
+        try:
+            import acme
+        except ImportError:
+            acme = None
+        if item.conversion or settings["api_version"]:
+            acme.legacy()  # !
+        IS_OLD = acme.__version__ < "2"
+        if IS_OLD:
+            acme.legacy()  # ?
+        cast(Pump, thing).level()  # !
+        def captures(value):
+            match value:
+                case acme.legacy: ...  # !
+                case {"a": acme}: acme.legacy()
+    """,
     "a value of unknown class": """
         import acme
         def init(app, pump, other):
@@ -163,6 +183,32 @@ def test_values_are_followed_from_file_to_file(check):
             """,
         }
     )
+
+
+def test_keywords_are_followed_to_the_base_and_a_function_that_only_raises_is_gone(add, check, cli):
+    subclasses = """
+class Number(Field):
+    def __init__(self, exact=False, **options):
+        super().__init__(**options)
+
+class Lenient(Field):
+    def __init__(self, **options):
+        options.pop("missing", None)
+        super().__init__(**options)
+"""
+    old = "def load(text): ...\nclass Field:\n    def __init__(self, missing=None, name=None): ...\n"
+    new = "def load(text):\n    raise RuntimeError\nclass Field:\n    def __init__(self, name=None): ...\n"
+    add({"acme/__init__.py": old + subclasses}, version="1.0")
+    add({"acme/__init__.py": new + subclasses}, version="2.0")
+    code = """
+        import acme
+        acme.Number(missing=1)  # !
+        acme.Number(True, name="a")
+        acme.Lenient(missing=1)
+        acme.load("a")  # !
+    """
+    check({"a.py": code})
+    assert "`acme.load` now only raises an error" in cli("diff", "acme", "1.0", "2.0").out
 
 
 @pytest.mark.usefixtures("releases")

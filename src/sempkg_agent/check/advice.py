@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from sempkg_agent.check.values import Api
 from sempkg_agent.check.verdicts import Verdict, subject_of
 from sempkg_agent.contract.changes import Change
 from sempkg_agent.contract.excerpts import Excerpt
@@ -16,6 +17,7 @@ from sempkg_agent.diff.symbol_diff import mention_pattern
 
 MAX_FILES_SEARCHED = 30
 
+_IS_COMPUTED = re.compile(r"""["'] \+ | \+ ["']""")  # a message that the code puts together
 _TELLS_OF_A_BREAK = re.compile(r"\b(?:remov|deprecat|drop|no longer|renam|replac|moved|break)", re.IGNORECASE)
 _TELLS_OF_A_REMOVAL = re.compile(r"^\W*(?:remove|drop)|\b(?:is|are|was|were|been) (?:now )?removed", re.IGNORECASE)
 
@@ -33,7 +35,7 @@ def advice_on(verdict: Verdict, differ: Differ) -> Advice:
     api, new = verdict.api, verdict.api.new
     entries = _changelog_entries(verdict, differ)
     texts = (*map(summarize, _notices(verdict)), *(entry.summary for entry in entries))
-    replacement = next((text for text in texts if ADVISES.search(text)), None)
+    replacement = next((text for text in texts if ADVISES.search(text) and not _IS_COMPUTED.search(text)), None)
     if isinstance(new, Found):
         return Advice(replacement, api.old.excerpt, cite_notice(verdict.notice) if verdict.notice else new.excerpt)
     message, place = (None, None) if replacement else _message(api.old, differ) or _moved(api.old, differ)
@@ -56,13 +58,13 @@ def _notices(verdict: Verdict) -> list[str]:
 
 def _changelog_entries(verdict: Verdict, differ: Differ) -> list[Change]:
     """Return the entries between the two versions that tell of this very change."""
-    name, keyword = mention_pattern(re.findall(r"[\w$]+", verdict.api.name)[-2:]), verdict.keyword
+    keyword = verdict.keyword
 
     def is_meant(text: str) -> bool:
         if not keyword:
-            return bool(name.search(text))
+            return _mentions(text, verdict.api)
         is_plain = "_" in keyword or re.search(rf"{keyword}\W+(?:argument|parameter|keyword)", text)
-        return bool(mention_pattern([keyword]).search(text) and (is_plain or name.search(text)))
+        return bool(mention_pattern([keyword]).search(text) and (is_plain or _mentions(text, verdict.api)))
 
     return [
         entry
@@ -71,6 +73,15 @@ def _changelog_entries(verdict: Verdict, differ: Differ) -> list[Change]:
         and is_meant(subject_of(entry.new.snippet))
         and _TELLS_OF_A_BREAK.search(f"{entry.new.symbol} {entry.summary}")
     ]
+
+
+def _mentions(text: str, api: Api) -> bool:
+    """Return whether a text names `api`. A plain word such as `next` also needs the name of its class."""
+    *holder, name = words = re.findall(r"[\w$]+", api.name)[-2:]
+    is_top_level = api.old.definition and not api.old.definition.owner
+    needs_holder = holder and re.fullmatch("[a-z]+", name) and not is_top_level
+    has_holder = not needs_holder or re.search(rf"(?i)\b{re.escape(holder[0])}\b", text)
+    return bool(has_holder and mention_pattern(words).search(text))
 
 
 def _message(old: Found, differ: Differ) -> tuple[str, Excerpt] | None:

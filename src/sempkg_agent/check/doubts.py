@@ -32,6 +32,8 @@ def doubt_about(member: Unresolved, is_python: bool, differ: Differ) -> Verdict 
     losses = [_lost(name, owner, old, new) for owner in owners if is_distinctive or owner.name.lower() == receiver]
     if not (losses and all(losses) and (lost := losses[0])):
         return None
+    if any(each.dotted_name == lost.name for each in differ.new.graph.named(name)):  # in a class of the same name
+        return None
     condition = "it is meant for" if member.is_option else "its value is of"
     return Verdict("maybe", lost, f"`{lost.name}` was removed. That matters here if {condition} that class.")
 

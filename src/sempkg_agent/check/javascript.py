@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING
 from tree_sitter import Node
 
 from sempkg_agent.check.scanner import Scanner, text
-from sempkg_agent.check.values import Api, Arguments, Class, Instance, Scope, Value
+from sempkg_agent.check.values import UNSET, Api, Arguments, Class, Instance, Scope, Value
+from sempkg_agent.diff.ecma.module import DEFAULT
+from sempkg_agent.diff.ecma.syntax import INTEROP
 
 if TYPE_CHECKING:
     from sempkg_agent.check.program import Program
 
 CONSTRUCTOR = "constructor"
-DEFAULT = "default"
 
 _ASSIGNED_FIELD = re.compile(r"\bthis\.([\w$#]+)\s*=(?![=>])")
 _METHODS = ("method_definition", "method_signature", "abstract_method_signature")
@@ -107,6 +108,8 @@ class JavaScriptScanner(Scanner):
         given = [each for each in listed.named_children if each.type != "comment"] if listed else []
         if function.type == "import" or text(function) == "require":
             return self._module_at(given[0]) if given else None
+        if given and INTEROP.fullmatch(text(function)):
+            return self.visit(given[0])
         with self.guarded(any(child.type in ("optional_chain", "?.") for child in node.children)):
             is_super = function.type == "super" and self.owner
             callee = self.owner.constructed_by(is_own_skipped=True) if self.owner and is_super else self.visit(function)
@@ -163,8 +166,10 @@ class JavaScriptScanner(Scanner):
     # Statements
 
     def visit_variable_declarator(self, node: Node) -> None:
-        value, declared = self.field(node, "value"), self._declared(node.child_by_field_name("type"))
-        self.bind(node.child_by_field_name("name") or node, value or declared)
+        name, written = node.child_by_field_name("name") or node, node.child_by_field_name("value")
+        value, declared = self.visit(written), self._declared(node.child_by_field_name("type"))
+        self.note_version_flag(name, written)
+        self.bind(name, value or declared or (UNSET if text(written) in ("", "null", "undefined") else None))
 
     def visit_statement_block(self, node: Node) -> None:
         with self.within(Scope(self.scope)):
@@ -176,7 +181,10 @@ class JavaScriptScanner(Scanner):
         variable = node.child_by_field_name("left") or node.child_by_field_name("parameter")
         with self.within(Scope(self.scope)):
             for child in node.named_children:
-                self.bind(child, None) if child == variable else self.visit(child)
+                if child == variable:
+                    self.bind(child, None)
+                else:
+                    self.visit(child)
 
     visit_catch_clause = visit_for_in_statement
 
@@ -190,8 +198,7 @@ class JavaScriptScanner(Scanner):
 
     def visit_try_statement(self, node: Node) -> None:
         body = node.child_by_field_name("body") or node
-        with self.guarded(len(body.named_children) == 1 and bool(_LOADS.search(text(body)))):
-            self.children(node)
+        self.try_statement(node, len(body.named_children) == 1 and bool(_LOADS.search(text(body))))
 
     def _test(self, condition: Node | None) -> tuple[bool, Value | None]:
         """Read a condition. Returns whether it tests for a version or for a removed member, and its value."""
@@ -204,7 +211,8 @@ class JavaScriptScanner(Scanner):
         if target.type in ("identifier", "shorthand_property_identifier_pattern"):
             self.assign(text(target), value)
         elif target.type == "member_expression" and (name := target.child_by_field_name("property")):
-            self.program.defined_names.add(text(name)) if value else None
+            if value:
+                self.program.defined_names.add(text(name))
             self.write_member(self.field(target, "object"), name, value)
         elif target.type == "object_pattern":
             for part in target.named_children:

@@ -57,6 +57,10 @@ class Program:
         """Why a file was not read in full."""
         self.defined_names: set[str] = set()
         """Those of the members of the user's own classes and objects."""
+        package = re.escape(re.split(r"\W", new.bundle.name.rpartition("/")[2])[0])
+        self.names_a_version = re.compile(rf"{package}[._]?(?:version|major|v?\d)", re.IGNORECASE)
+        self.version_flags: set[str] = set()
+        """The names that hold the result of a test for a version."""
         self.missing_modules: set[str] = set()
         """What is imported as the package's, though its old version has no such module."""
         places = {posixpath.normpath(path.replace("\\", "/")): path for path in files}
@@ -111,7 +115,7 @@ class Program:
         if _ROOT_ALIAS.match(specifier):
             tried = [posixpath.join(above, inner, stem[2:]) for above in folder.parents for inner in ("", "src")]
         else:
-            tried = [posixpath.join(folder.parent, stem)] * specifier.startswith(".")
+            tried = [posixpath.join(folder.parent, stem)] if specifier.startswith(".") else []
         stems = (f"/{posixpath.normpath(each)}".removesuffix("/.") for each in tried)
         return self.exports(next(filter(None, map(self._scripts.get, stems)), None))
 
@@ -119,7 +123,8 @@ class Program:
         if name not in self._modules:
             old = resolve(self._old)
             self._modules[name] = Api(old, resolve(self._new), name) if isinstance(old, Found) else None
-            self.missing_modules |= set() if self._modules[name] else {name}
+            if not self._modules[name]:
+                self.missing_modules.add(name)
         return self._modules[name]
 
     def _scanner(self, path: str) -> Scanner:

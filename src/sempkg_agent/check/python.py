@@ -10,6 +10,7 @@ from sempkg_agent.check.values import Api, Arguments, Class, Instance, Scope, Sp
 CONSTRUCTOR = "__init__"
 
 _EXPECTED_ERRORS = re.compile(r"\b(?:Import|ModuleNotFound|Attribute|Type)Error\b")
+_GIVES_UP = re.compile(r"\A[^:]*:\s*(?:print\(.*\s*)*(?:raise\b|(?:sys\.)?exit\()")
 _ASSIGNED_ATTRIBUTE = re.compile(r"\bself\.(\w+)\s*(?::[^=\n]+)?=(?!=)")
 _WRAPPING_TYPES = frozenset({"Optional", "Union", "Annotated", "Final", "ClassVar"})
 _PLAIN_BASES = frozenset({"object", "Generic", "Protocol", "ABC"})
@@ -54,7 +55,9 @@ class PythonScanner(Scanner):
         if listed.type != "argument_list":  # a bare generator
             given = [listed]
         if written == "super" and self.owner:
-            return Instance(self.owner, is_super=True)
+            return Instance(self.owner, is_super=True) if not given or self.visit(given[0]) is self.owner else None
+        if written in ("cast", "typing.cast") and len(given) == 2:
+            return self.visit(given[1]) or self._declared(given[0])
         if written == "getattr" and len(given) == 2 and given[1].type == "string" and "{" not in text(given[1]):
             return self.read_member(self.visit(given[0]), given[1])
         if written in ("partial", "functools.partial") and given:
@@ -110,6 +113,7 @@ class PythonScanner(Scanner):
     def visit_assignment(self, node: Node) -> Value | None:
         right, target = node.child_by_field_name("right"), node.child_by_field_name("left")
         value, declared = self.visit(right), self._declared(node.child_by_field_name("type"))
+        self.note_version_flag(target, right)
         if target and right and target.type in ("pattern_list", "tuple_pattern") and right.type == "expression_list":
             self.bind(target, None)
         elif target and not (right and right.type == "none" and self.scope.names.get(text(target))):
@@ -123,7 +127,10 @@ class PythonScanner(Scanner):
     def visit_for_statement(self, node: Node) -> None:
         target = node.child_by_field_name("left")
         for child in node.named_children:
-            self.bind(child, None) if child == target else self.visit(child)
+            if child == target:
+                self.bind(child, None)
+            else:
+                self.visit(child)
 
     visit_for_in_clause = visit_for_statement
 
@@ -138,6 +145,19 @@ class PythonScanner(Scanner):
         for target in alias.named_children if alias else ():
             self.bind(target, value)
 
+    def visit_dotted_name(self, node: Node) -> None:
+        """Take a name in a `case`, where a bare one captures unless it is a class's."""
+        first, *steps = node.named_children
+        if not steps and node.parent and node.parent.type != "class_pattern":
+            self.bind(first, None)
+            return
+        value = self.visit(first)
+        for step in steps:
+            value = self.read_member(value, step)
+
+    def visit_splat_pattern(self, node: Node) -> None:
+        self.bind(node, None)
+
     def visit_if_statement(self, node: Node) -> None:
         with self.guarded(self.is_version_test(node.child_by_field_name("condition"))):
             self.children(node)
@@ -145,11 +165,11 @@ class PythonScanner(Scanner):
     visit_elif_clause = visit_if_statement
 
     def visit_try_statement(self, node: Node) -> None:
-        handlers = [text(each).partition(":")[0] for each in node.named_children if each.type == "except_clause"]
+        clauses = (text(each) for each in node.named_children if each.type == "except_clause")
+        handlers = [each.partition(":")[0] for each in clauses if not _GIVES_UP.search(each)]
         body = node.child_by_field_name("body") or node
         only_imports = all(each.type.startswith(("import", "comment")) for each in body.named_children)
-        with self.guarded(any(only_imports or _EXPECTED_ERRORS.search(each) for each in handlers)):
-            self.children(node)
+        self.try_statement(node, any(only_imports or _EXPECTED_ERRORS.search(each) for each in handlers))
 
     def visit_with_statement(self, node: Node) -> None:
         head = text(node.named_children[0])

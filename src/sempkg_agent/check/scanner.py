@@ -9,14 +9,17 @@ from typing import TYPE_CHECKING, Literal
 
 from tree_sitter import Node
 
-from sempkg_agent.check.values import Api, Arguments, Class, Function, Instance, Scope, Unresolved, Use, Value
+from sempkg_agent.check.values import UNSET, Api, Arguments, Class, Function, Instance, Scope, Unresolved, Use, Value
 
 if TYPE_CHECKING:
     from sempkg_agent.check.program import Program
 
 MAX_NAME_CHARS = 40
 
-_TESTS_A_VERSION = re.compile(r"version(?<!sys\.version)|hasattr|typeof |(?:\b|_)v\d|TYPE_CHECKING", re.IGNORECASE)
+_TESTS_A_VERSION = re.compile(
+    r"__version__|VERSION|(?<!sys\.)version_info|\bversion\(|(?:\b|_)V\d|\b(?:is|has)_\w*v\d"
+    r"|hasattr|typeof |TYPE_CHECKING"
+)
 
 
 class Scanner(ABC):
@@ -114,7 +117,7 @@ class Scanner(ABC):
     def assign(self, name: str, value: Value | None, scope: Scope | None = None) -> None:
         """Bind a name. In a guarded branch, one that has alternatives or is removed is left unknown."""
         names = (scope or self.scope).names
-        is_open = self.is_guarded and (name in names or (isinstance(value, Api) and value.loss))
+        is_open = self.is_guarded and (names.get(name, UNSET) is not UNSET or (isinstance(value, Api) and value.loss))
         names[name] = None if is_open else value
 
     def called(self, name: Node, callee: Value | None, arguments: Arguments) -> Value | None:
@@ -137,7 +140,28 @@ class Scanner(ABC):
         return function
 
     def is_version_test(self, condition: Node | None) -> bool:
-        return bool(condition and _TESTS_A_VERSION.search(text(condition)))
+        """Return whether an expression asks for a version, or uses a name that was assigned one that does."""
+        written = text(condition)
+        if _TESTS_A_VERSION.search(written) or self.program.names_a_version.search(written):
+            return True
+        return not self.program.version_flags.isdisjoint(re.findall(r"[\w$]+", written))
+
+    def note_version_flag(self, target: Node | None, value: Node | None) -> None:
+        """Remember a top-level name such as `IS_OLD` in `IS_OLD = flask.__version__ < "2.3"`."""
+        if not self.scope.parent and "\n" not in text(value) and self.is_version_test(value):
+            self.program.version_flags.add(text(target))
+
+    def try_statement(self, node: Node, expects_failure: bool) -> None:
+        """Read a `try`. What its body got from the package stays, since the fallback for it will not run."""
+        body = node.child_by_field_name("body")
+        with self.guarded(expects_failure):
+            self.visit(body)
+            got = [(scope, dict(scope.names)) for scope in self.scope.chain] if expects_failure else []
+            for part in node.named_children:
+                if part != body:
+                    self.visit(part)
+        for scope, names in got:
+            scope.names |= {name: value for name, value in names.items() if isinstance(value, Api) and not value.loss}
 
     @contextmanager
     def within(self, scope: Scope, owner: Class | None = None) -> Iterator[None]:

@@ -22,6 +22,10 @@ class Value:
         return None
 
 
+UNSET = Value()
+"""What a variable holds that is declared to be assigned later."""
+
+
 @dataclass(eq=False)
 class Api(Value):
     """Something that the old version of the package has, and what the new one has in its place."""
@@ -117,11 +121,16 @@ class Scope(Value):
 
     def member(self, name: str) -> Value | None:
         if name in self.names:
-            return self.names[name]
+            return None if self.names[name] is UNSET else self.names[name]
         if self.parent:
             return self.parent.member(name)
         offering = (star for star in reversed(self.stars) if not isinstance(star, Api) or name in star.old.members)
         return next(filter(None, (star.member(name) for star in offering)), None)
+
+    @property
+    def chain(self) -> list["Scope"]:
+        """It, and the scopes around it."""
+        return [self, *self.parent.chain] if self.parent else [self]
 
     def holder(self, name: str) -> "Scope":
         """Return the scope that has `name`, else the outermost."""

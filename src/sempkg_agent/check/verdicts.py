@@ -12,9 +12,11 @@ from sempkg_agent.contract.checks import Severity
 from sempkg_agent.diff.binding import Bound, Unbound, bind, bind_any
 from sempkg_agent.diff.defaults import default_value
 from sempkg_agent.diff.deprecation import Notice
+from sempkg_agent.diff.ecma.module import DEFAULT
 from sempkg_agent.diff.parameters import compare_signatures
 from sempkg_agent.diff.resolver import Found, Undecidable
 from sempkg_agent.diff.signatures import KEYWORDS, REST, Parameter, Signature
+from sempkg_agent.diff.stubs import became_stub
 
 PROPERTY, ASYNC = "a property", "async"
 
@@ -43,6 +45,10 @@ def verdicts(use: Use, is_typed: bool) -> list[Verdict]:
         found = [_of_loss(lost, use)]
     elif not isinstance(new, Found):
         found = []
+    elif (
+        api.old.definition and new.definition and became_stub(api.old.definition, new.definition, api.old.api, new.api)
+    ):
+        found = [Verdict("breaks", api, f"`{api.name}` now only raises an error.")]
     elif use.kind == "call":
         found = list(_of_call(api, new, use.arguments, is_typed))
     else:
@@ -58,9 +64,14 @@ def verdicts(use: Use, is_typed: bool) -> list[Verdict]:
 
 
 def _of_loss(lost: Api, use: Use) -> Verdict:
+    name = lost.old.name
     if isinstance(lost.new, Undecidable):
         summary = f"`{lost.name}` is no longer defined, though {lost.new.reason}."
         return Verdict("maybe", lost, summary, is_unconfirmed_removal=use.kind != "override")
+    if lost.old.name == DEFAULT:
+        return Verdict("breaks", lost, f"`{lost.name}` no longer has a default export.")
+    if lost.parent and lost.parent.old.module and isinstance(lost.parent.new.member(DEFAULT).member(name), Found):
+        return Verdict("breaks", lost, f"`{lost.name}` is now only on the default export of an ES module.")
     if use.kind == "override":
         return Verdict("maybe", lost, f"`{lost.name}` was removed, so the package no longer uses this override of it.")
     effect = ", so setting it has no effect" if use.kind == "write" and lost is use.api else ""
@@ -86,6 +97,8 @@ def _of_call(api: Api, new: Found, arguments: Arguments, is_typed: bool) -> Iter
     was, now = _usage_words(api.old), _usage_words(new)
     for word in (now - was) & {PROPERTY, ASYNC}:
         yield Verdict("breaks" if word == PROPERTY else "maybe", api, f"`{api.name}` is now {word}.")
+    if api.old.signatures and new.is_plain_module:
+        yield Verdict("breaks", api, f"`{api.name}` is no longer a function.")
     if not (new.signatures and (before := _binding(api.old.signatures, arguments))):
         return
     if after := _binding(new.signatures, arguments):
@@ -98,7 +111,18 @@ def _of_call(api: Api, new: Found, arguments: Arguments, is_typed: bool) -> Iter
         for verdict in _of_misfit(api, new, arguments):
             # JavaScript drops a surplus argument, and an undeclared function may always have needed a missing one.
             is_decided = is_enforced or (verdict.keyword and before[0].is_checked)
-            yield verdict if is_decided else verdict._replace(severity="maybe")
+            yield (
+                verdict if is_decided and not _may_be_void(verdict.keyword, new) else verdict._replace(severity="maybe")
+            )
+
+
+def _may_be_void(name: str | None, new: Found) -> bool:
+    """Return whether a parameter has the type `void`, or its class's type parameter, and so may be left out."""
+    owner = new.definition.owner if new.definition else None
+    declared = re.match(r"[^{<]*<([^{]*)>", owner.code) if owner and owner.dialect is not PYTHON else None
+    open_types = {"void", *re.findall(r"\b[A-Z]\w*", declared[1] if declared else "")}
+    parameters = (each for signature in new.signatures for each in signature.parameters if each.name == name)
+    return any(open_types.intersection(each.type.split("|")) for each in parameters)
 
 
 def _of_misfit(api: Api, new: Found, arguments: Arguments) -> Iterator[Verdict]:

@@ -308,8 +308,8 @@ def _advice(typed: str, entry: Entry, fetched: Fetched, lacks_manual: bool) -> I
         command = shlex.join(["sempkg-agent", "add", f"{PROJECT}{Path(typed).parent}"])
         yield f"That is only the file's text. For the packages that the project uses: {command}"
     if lacks_manual:
-        renamed = ["--name", entry.name] * (entry.name != normal_name(fetched.name))
-        renamed += ["--version", entry.version] * (entry.version != fetched.release)
+        renamed = ["--name", entry.name] if entry.name != normal_name(fetched.name) else []
+        renamed += ["--version", entry.version] if entry.version != fetched.release else []
         command = shlex.join(["sempkg-agent", "add", entry.source, *renamed, "--docs"])
         how = f"from its repository: {command} {REPO}" if fetched.upstream else f"from its site: {command} site:URL"
         yield f"It ships no manual beyond a README. To join one {how}"

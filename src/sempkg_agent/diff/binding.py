@@ -46,7 +46,7 @@ def bind(
             return Unbound(f"`{keyword}` is given twice")
         if keyword in signature.refused:
             message = signature.refused[keyword]
-            return Unbound(f"it raises an error for `{keyword}`" + f": “{message}”" * bool(message))
+            return Unbound(f"it raises an error for `{keyword}`" + (f": “{message}”" if message else ""))
         bound.keywords[keyword] = parameter
     given = (*bound.positional, *bound.keywords.values())
     missing = [f"`{each.name}`" for each in signature.parameters if each.is_required and each not in given]

@@ -14,6 +14,7 @@ from sempkg_agent.diff.deprecation import Notice
 from sempkg_agent.diff.linked_api import LinkedApi
 from sempkg_agent.diff.pairing import Name, Pair, label_of
 from sempkg_agent.diff.public_api import PublicApi
+from sempkg_agent.diff.stubs import became_stub
 from sempkg_agent.diff.usage import compare_definitions
 
 MAX_CLAUSES = 12
@@ -174,6 +175,9 @@ def _lost_name_change(
 
 
 def _usage_changes(pair: Pair, was: Definition, now: Definition, old: PublicApi, new: PublicApi) -> Iterator[Change]:
+    if became_stub(was, now, old, new):
+        yield make_change(pair, "signature", f"`{pair.names[0]}` now only raises an error.", breaking=True)
+        return
     if IMPORTED in (was.symbol.kind, now.symbol.kind) or not (found := compare_definitions(was, now, old, new)):
         return
     significant = [each for each in found if not each.is_annotation]

@@ -9,6 +9,7 @@ from sempkg_agent.bundles.bundle import Bundle
 from sempkg_agent.bundles.code.dialects import Dialect
 from sempkg_agent.diff.definitions import CALL, IMPORTED, MODULE, Definition, Path
 from sempkg_agent.diff.public_api import MAX_HOPS, PublicApi, Target
+from sempkg_agent.diff.signatures import Signature
 
 MAX_DEPTH = 2 * MAX_HOPS  # of lookups that wait for one another
 
@@ -100,6 +101,10 @@ class LinkedApi(PublicApi):
         target = self.evaluate(subclass, path)
         base = self.follow(target) if isinstance(target, Definition) else None
         return base if base and base is not subclass and base.symbol.kind != IMPORTED else None
+
+    def call_signatures(self, callee: Definition) -> list[Signature]:
+        """Return the signatures that a call must fit, which may be narrower than those declared."""
+        return self.signatures(callee)
 
     @abstractmethod
     def result_of(self, callee: Target) -> Definition | None:

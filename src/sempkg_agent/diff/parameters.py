@@ -160,7 +160,8 @@ def _removal(old: Parameter, new: Signature) -> Difference:
     name, new_names = _display_name(old), {each.name for each in new.parameters}
     if old.by_name and old.name in new.refused:
         message = new.refused[old.name]
-        return Difference(f"the parameter {name} now raises an error" + f": “{message}”" * bool(message), breaking=True)
+        quoted = f": “{message}”" if message else ""
+        return Difference(f"the parameter {name} now raises an error{quoted}", breaking=True)
     is_absorbed = (REST in new_names or not old.by_position) and (KEYWORDS in new_names or not old.by_name)
     if is_absorbed and (old.by_position or old.by_name) and old.name != REST:
         return Difference(f"the parameter {name} is now among the remaining arguments", maybe=old.by_name)

@@ -73,7 +73,8 @@ def symbol_names(query: Query) -> list[Name]:
         return names[-MAX_SYMBOLS:]
     name = Name(words[0], None, needs_owner=False)
     found = definitions_of(name, query.scope)
-    return [name] * all(each and each.name == each.qualified_name and each.kind not in VALUE_KINDS for each in found)
+    is_top_level = all(each and each.name == each.qualified_name and each.kind not in VALUE_KINDS for each in found)
+    return [name] if is_top_level else []
 
 
 def definitions_of(name: Name, scope: Scope) -> list[Symbol | None]:

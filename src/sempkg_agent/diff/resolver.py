@@ -101,10 +101,15 @@ class Found:
         if not called or self._is_property(called):
             found = self.api.class_of(called) if called else None
             return replace(self, target=found, is_instance=True).signatures if found else []
-        signatures = self.api.signatures(called)
+        signatures = self.api.call_signatures(called)
         if self._takes_receiver(called):
             return [_with_receiver(each) for each in signatures]
         return signatures
+
+    @property
+    def is_plain_module(self) -> bool:
+        """Whether it is a module that certainly cannot be called."""
+        return bool(self.module and not self._called and not self.api.doubt(self.target, "default"))
 
     @cached_property
     def notices(self) -> list[Notice]:

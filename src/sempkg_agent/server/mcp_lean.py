@@ -61,7 +61,8 @@ def _brief(answer: Answer) -> str:
     if result:
         findings = [each.model_copy(update={"url": None}) for each in result.findings]
         parts = [render(result.model_copy(update={"findings": findings, "related": []}), lists_sources=False)]
-        parts += [f"See also: {'; '.join(each.citation for each in result.related)}"] * bool(result.related)
+        if result.related:
+            parts.append(f"See also: {'; '.join(each.citation for each in result.related)}")
     return "\n\n".join([*parts, f"session_id: {answer.session_id}"])
 
 
@@ -79,4 +80,4 @@ def _opening(hit: Excerpt) -> str:
     lines = hit.snippet.split("\n")
     shown = take_within(lines, "\n", MAX_HIT_CHARS) or [lines[0][:MAX_HIT_CHARS]]
     about = "; ".join(filter(None, (hit.symbol, hit.locator)))
-    return "\n".join([hit.citation + (about and f" ({about})"), *shown, *["[…]"] * (shown != lines)])
+    return "\n".join([hit.citation + (about and f" ({about})"), *shown, *(["[…]"] if shown != lines else [])])

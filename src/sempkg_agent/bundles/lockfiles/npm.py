@@ -116,9 +116,8 @@ def add_packages(file: LockFile, packages: list[Package]) -> None:
 
 
 def note_patches(file: LockFile, patched: list[str]) -> None:
-    file.notes += [f"Its patches of {', '.join(patched)} are not applied: answers are about the releases."] * bool(
-        patched
-    )
+    if patched:
+        file.notes.append(f"Its patches of {', '.join(patched)} are not applied: answers are about the releases.")
 
 
 def needs(manifest: Mapping[str, Any]) -> dict[str, Any]:

@@ -144,5 +144,6 @@ def _required_names(beside: LockFile) -> set[str]:
 
 
 def _all_names(file: LockFile, packages: list[Mapping[str, Any]]) -> set[str]:
-    file.notes += ["Nothing beside it says which dependencies are direct, so all are taken."] * bool(packages)
+    if packages:
+        file.notes.append("Nothing beside it says which dependencies are direct, so all are taken.")
     return {normal_name(package["name"]) for package in packages}

@@ -63,7 +63,8 @@ def _lines(file: LockFile, path: Path, options: dict[str, str], *, is_constraint
         text, comment = [*re.split(r"(?:^|\s)#", written, maxsplit=1), ""][:2]
         text = re.sub(r"\$\{(\w+)\}", lambda variable: os.environ.get(variable[1], variable[0]), text).strip()
         comments = [] if text or not comment else comments
-        comments += [comment.strip()] * bool(comment)
+        if comment:
+            comments.append(comment.strip())
         option, value = found.groups() if (found := _OPTION.fullmatch(text)) else (None, text)
         option, value = _LONG_OPTIONS.get(option or "", option), value.strip("\"'") if option else value
         if option in ("--requirement", "--constraint"):

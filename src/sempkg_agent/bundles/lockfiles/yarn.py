@@ -85,7 +85,8 @@ def _berry(file: LockFile) -> Iterator[Package]:
             path = posixpath.join(owner, reference.partition(":")[2].partition("#")[0])
             yield Package(name, version, key in direct, f"file:{path}")
         elif reference.startswith("workspace:"):
-            yield from [Package(name, None, True, reference)] * (key in direct)
+            if key in direct:
+                yield Package(name, None, True, reference)
         elif not reference.startswith("patch:"):  # the package that it patches is listed too
             yield Package(name, version, key in direct, reference)
 

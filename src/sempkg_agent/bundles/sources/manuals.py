@@ -142,7 +142,10 @@ def _documents(files: Collection[str], package: Fetched, own_folder: str) -> tup
             _PROSE.search(path) and (is_top_page or _names(file, _MANUAL_FOLDER))
         ):
             reasons = (Skipped(f"{each}/", why) for each in file.parents[::-1] if (why := layout.why_left_out(each)))
-            left_out.add(skip) if (skip := next(reasons, None)) else taken.append(path)
+            if skip := next(reasons, None):
+                left_out.add(skip)
+            else:
+                taken.append(path)
     return taken, list(left_out)
 
 

@@ -114,15 +114,14 @@ class EcmaApi(LinkedApi):
     def member(self, owner: Target, name: str) -> Target | None:
         target = self.referent(owner) if isinstance(owner, Definition) else owner
         if isinstance(target, str):
-            # To an `import`, a CommonJS module is its own default.
-            is_own_default = name == DEFAULT and self._is_commonjs(self._imported_file(target))
+            is_own_default = name == DEFAULT and self._is_own_default(target)
             return self.through_imports(self._exports(target).get(name)) or (target if is_own_default else None)
         if name == "prototype":
             return target
         found = target.members.get(name) or self.all_members(target).get(name)
         if found and found.symbol.visibility != "private":
             return self.through_imports(found)
-        classes = ["Object", *["Function"] * bool(self.signatures(target)), *self._outside(target, name)]
+        classes = ["Object", "Function" if self.signatures(target) else "Object", *self._outside(target, name)]
         if any(name in _STANDARD_CLASSES.get(each, ()) for each in classes):
             symbol = target.symbol._replace(kind=IMPORTED, name=name, docstring=None)
             return Definition(name, target.module, ECMA, [Part(target.file, symbol)])
@@ -296,6 +295,11 @@ class EcmaApi(LinkedApi):
     def _is_commonjs(self, key: str) -> bool:
         module = self._module(key)
         return bool(module and (module.whole or "exports." in module.file.document.text))
+
+    def _is_own_default(self, key: str) -> bool:
+        """Return whether a default import gives the module itself: it is CommonJS, or an ES build of that."""
+        script = self._imported_file(key)
+        return self._is_commonjs(script) or (self._is_commonjs(key) and DEFAULT in self._exports(script))
 
     def _twins(self, key: str) -> list[str]:
         """Return the other files that a module may be loaded from: the script of declarations, or another build."""

@@ -183,11 +183,17 @@ class Declarations:
         elif not (has_body and found.calls and self.syntax.is_typed):  # overloads hide their implementation
             found.calls.append(signature)
         if not found.returns and (declared := result(node)):
-            found.returns = self.syntax.path(declared)
+            found.returns = self.syntax.path(self._awaited(declared))
         elif not self.syntax.is_typed and (body := node.child_by_field_name("body")):
             self._add_product(found, body)
         if node.type in ("function_declaration", "function_expression") and found.symbol.name[:1].isupper():
             self._add_attributes(found, node)
+
+    def _awaited(self, declared: Node) -> Node:
+        """Return the `T` of `Promise<T>`, and any other type as it is."""
+        inner = parts(declared)[0] if declared.type == "type_annotation" else declared
+        is_promise = inner.type == "generic_type" and self.syntax.field(inner, "name") == "Promise"
+        return next(iter(parts(parts(inner)[-1])), inner) if is_promise else inner
 
     def _add_product(self, function: Definition, body: Node) -> None:
         """Note what a script's function ends by returning: `this`, a new instance, or a local that inherits."""

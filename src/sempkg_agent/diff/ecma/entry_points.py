@@ -57,10 +57,12 @@ class EntryPoints:
         return next((stem + each for stem in stems for each in suffixes if stem + each in self._paths), None)
 
     def _subpaths(self) -> Iterator[str]:
-        yield from [ROOT] * bool(self._manifest)
+        if self._manifest:
+            yield ROOT
         for pattern, value in self._exports.items():
             if "*" not in pattern:
-                yield from [pattern] * (not _NO_MODULE.search(pattern))
+                if not _NO_MODULE.search(pattern):
+                    yield pattern
                 continue
             for target in _leaves(value):
                 before, _, after = map(re.escape, posixpath.normpath(target).partition("*"))
@@ -82,7 +84,8 @@ class EntryPoints:
                 value for name in ("types", "typings", "main") if isinstance(value := self._manifest.get(name), str)
             ]
             yield from fields
-            yield from ["index"] * ("main" not in self._manifest or "index.d.ts" in self._paths)
+            if "main" not in self._manifest or "index.d.ts" in self._paths:
+                yield "index"
         elif not self._exports:
             yield subpath
 

@@ -23,7 +23,8 @@ _TRANSPARENT = frozenset(
     | {"type_annotation", "parenthesized_type", "type_query", "instantiation_expression"}
 )
 _MEMBERS = frozenset({"member_expression", "nested_type_identifier", "nested_identifier"})
-_INTEROP = re.compile(r"(?:\w+\.)?(?:__importDefault|__importStar|__toESM|__toCommonJS|_interop\w+|Object\.freeze)")
+INTEROP = re.compile(r"(?:\w+\.)?(?:__importDefault|__importStar|__toESM|__toCommonJS|_interop\w+|Object\.freeze)")
+"""The functions that compilers wrap a module in."""
 _COMMENT = re.compile(r"/\*.*?\*/|//.*?$", re.DOTALL | re.MULTILINE)
 
 
@@ -63,9 +64,7 @@ class Syntax:
         while node.named_child_count:
             if node.type in _TRANSPARENT:
                 node = parts(node)[0]
-            elif (
-                node.type == "call_expression" and _INTEROP.fullmatch(self.field(node, "function")) and arguments(node)
-            ):
+            elif node.type == "call_expression" and INTEROP.fullmatch(self.field(node, "function")) and arguments(node):
                 node = arguments(node)[0]
             else:
                 break

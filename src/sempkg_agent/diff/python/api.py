@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import pairwise
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -193,6 +194,21 @@ class PythonApi(LinkedApi):
         if any(parameter.name == KEYWORDS for parameter in found[0].parameters):
             return [replace(found[0], refused=calls.refused_keywords(parts[0])), *found[1:]]
         return found
+
+    @memoized([])
+    def call_signatures(self, callee: Definition) -> list[Signature]:
+        """A constructor that only passes its `**kwargs` on takes the keywords that the next one takes."""
+        declared = self.signatures(callee)
+        lineage = self.lineage(callee) if callee.symbol.kind == "class" else []
+        constructors = [found for each in lineage if (found := each.members.get("__init__"))]
+        if not (len(declared) == 1 and constructors) or any(map(self.external_bases, lineage)):
+            return declared
+        (signature,) = declared
+        for own, inherited in pairwise(constructors):
+            if not (calls.passes_keywords_to_base(own.parts[-1]) and (following := self.signatures(inherited))):
+                break
+            signature = calls.with_keywords_of(following[0], signature)
+        return [signature]
 
     def result_of(self, callee: Target) -> Definition | None:
         if isinstance(callee, str):
@@ -432,5 +448,7 @@ def _lead_paths(lead: str, name: str, leads: tuple[str, ...]) -> Iterator[Path]:
         yield imported(written, name)
         yield from (imported(written, other) for other in leads if other != lead and other.isidentifier())
     parent, _, last = module.rpartition(".")
-    yield from [imported(parent or ".", last)] * bool("." in module)
-    yield from [tuple(module.split("."))] * (module[0] != ".")
+    if "." in module:
+        yield imported(parent or ".", last)
+    if not module.startswith("."):
+        yield tuple(module.split("."))

@@ -1,13 +1,14 @@
-"""The signatures that Python makes for a class of fields, and the keywords that a function's body refuses."""
+"""The signatures that Python makes for a class of fields, and the keywords that a body refuses or passes on."""
 
 import ast
 import re
 import warnings
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from sempkg_agent.bundles.code.dialects import PYTHON
 from sempkg_agent.diff.definitions import Definition, Part
-from sempkg_agent.diff.signatures import Parameter, Signature, read_value
+from sempkg_agent.diff.signatures import KEYWORDS, Parameter, Signature, read_value
 from sempkg_agent.diff.tokens import Token, render_tokens
 
 _FIELD_CALL = re.compile(r"(?:\w+\.)?(?:field|ib|attrib)\(")
@@ -53,6 +54,26 @@ def _fields(cls: Definition) -> Iterator[Parameter]:
             default = () if is_required else (Token("...", 0),) if is_call else tuple(value)
             is_positional = by_position and "kw_only=True" not in written
             yield Parameter(name, annotation, default, is_required, is_positional, by_name=True)
+
+
+def passes_keywords_to_base(constructor: Part) -> bool:
+    """Return whether all that a constructor does with its `**kwargs` is to pass them to its base's."""
+    function = syntax_of(constructor) if "**" in constructor.code else None
+    if not (isinstance(function, ast.FunctionDef) and (rest := function.args.kwarg)):
+        return False
+    nodes = list(ast.walk(function))
+    uses = [each for each in nodes if isinstance(each, ast.Name) and each.id == rest.arg]
+    base_calls = (each for each in nodes if isinstance(each, ast.Call) and ast.unparse(each.func).endswith(".__init__"))
+    return len(uses) == 1 and any(each.value is uses[0] for call in base_calls for each in call.keywords)
+
+
+def with_keywords_of(base: Signature, signature: Signature) -> Signature:
+    """Return `signature` with the keywords that `base` takes in place of its `**kwargs`."""
+    own = [each for each in signature.parameters if each.name != KEYWORDS]
+    taken = {each.name for each in own}
+    passed = [each for each in base.parameters if (each.by_name or each.name == KEYWORDS) and each.name not in taken]
+    optional = [replace(each, is_required=False, by_position=False) for each in passed]
+    return replace(signature, parameters=(*own, *optional), refused=base.refused)
 
 
 def refused_keywords(part: Part) -> dict[str, str]:

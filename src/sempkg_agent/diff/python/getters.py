@@ -307,7 +307,8 @@ class _Folder:
             return UNKNOWN
         if key not in table:
             raise _MissError
-        self._hits += [table[key]] * self._is_about_name(key)
+        if self._is_about_name(key):
+            self._hits.append(table[key])
         return table[key]
 
     def _method(self, subject: object, method: str, arguments: list[object]) -> object:

@@ -150,6 +150,11 @@ class TestUpgrading:
         self.points(cli, "Does zebra_run still work?", *ACROSS, "--session", "s")
         assert "Use `gallop` instead" in self.points(cli, "What should I use instead?", "--session", "s")[0][0]
 
+    def test_a_follow_up_that_names_another_symbol_is_about_that_alone(self, cli):
+        self.points(cli, "Does zebra_run still work?", *ACROSS, "--session", "s")
+        points, _ = self.points(cli, "And what about zebra_walk?", "--session", "s")
+        assert ("zebra_walk" in points[0], "zebra_run" in "".join(points)) == (True, False)
+
     def test_no_match_is_no_all_clear_and_another_package_is_not_answered_for(self, cli):
         assert "does not show that nothing changed" in cli.json("ask", "Did kettles change?", *ACROSS)["markdown"]
         assert "not of django" in self.points(cli, "What breaks in Django?")[1]

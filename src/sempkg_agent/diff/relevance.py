@@ -63,13 +63,14 @@ def notable_changes(changes: Sequence[Change], aspects: Sequence[str], scope: Sc
 
 
 def symbol_names(query: Query) -> list[Name]:
-    """Return the names of the symbols that the question asks about.
+    """Return the names of the symbols that the question asks about. Those of a follow-up replace the earlier ones.
 
     A plain word counts if it is all that is asked about, and the name of a function or a class in both versions.
     """
     words = [word for word in query.question.words if not is_stop_word(word) and word not in query.scope.packages]
     imported = [Name("".join(each), None, needs_owner=False) for each in _IMPORTED.findall(query.text)]
-    if (names := [*query.question.names, *imported]) or len(words) != 1:
+    latest = [name for name in query.question.names if name.own in query.question.follow_up]
+    if (names := latest or [*query.question.names, *imported]) or len(words) != 1:
         return names[-MAX_SYMBOLS:]
     name = Name(words[0], None, needs_owner=False)
     found = definitions_of(name, query.scope)

@@ -20,8 +20,8 @@ STREAM_SECONDS = 10
 QUESTIONS = 64
 BUDGET_USD = 0.25
 # Each request costs all that is reserved for it, which is the worst case: $2 and $10 a million tokens.
-TOKENS = 6_000, 1_000
-REQUEST_USD = 0.022
+TOKENS = 8_000, 1_000
+REQUEST_USD = 0.026
 PRICED = {"model": "anthropic:claude-sonnet-5-5", "max_tokens": TOKENS[1]}
 BUFFERING = "proxy_buffering on; proxy_ignore_headers X-Accel-Buffering;"
 

@@ -88,6 +88,7 @@ LISTS = [
     "Source: [2] %s",
     "[^2]: %s",
     "[2] %s",
+    "**Sources:**\n```\n[2] %s\n```",
 ]
 
 
@@ -115,16 +116,22 @@ def test_a_range_counts_each_of_its_numbers(review):
 
 def test_a_listed_entry_never_passes_as_the_evidence_of_its_number(review):
     places = ["other.py:1", "acme@1.0 other.py, the top", "acme@1.0: other.py lines 1-1", "http://127.0.0.1/other"]
-    for listed, place in product(LISTS, places):
-        result = review(reply := f"It is so [2].\n\n{listed % place}")
+    for lead, listed, place in product(["", "1. "], LISTS, places):
+        result = review(reply := f"{lead}It is so [2].\n\n{listed % place}")
         assert (verified_lines(result), unverified(result)) == ([], 1), reply
     for listed in LISTS:
         result = review(reply := f"It is so [2].\n\n{listed % 'config.py:5'}")
         assert (result.answer, verified_lines(result)) == ("It is so [1].", [5]), reply
 
 
+@pytest.mark.parametrize("opening", ["", "<evidence>\n"])
+def test_a_copy_of_the_evidence_is_no_cited_answer(review, opening):
+    result = review(f"{opening}[1] acme@1.0 config.py:1-1\n1|setting_1 = True")
+    assert (result.status, result.findings) == ("incomplete", [])
+
+
 def test_what_only_looks_like_a_reference_is_left_alone(review):
-    text = "Use argv[2] or items[0] at `db.internal:5432` [1].\n\nSteps:\n1. Open it.\n2. Close it."
+    text = "Use argv[2] or items[0][3] at `db.internal:5432` [1].\n\nSteps:\n1. Open it.\n2. Close it."
     assert review(text).answer == text
 
 

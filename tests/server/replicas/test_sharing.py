@@ -48,7 +48,7 @@ def test_a_cookie_a_conversation_and_a_vote_hold_on_another_replica(replica):
 
 
 def test_a_budget_is_passed_by_one_request_at_most(use_model, workspace):
-    costs_its_reservation = Reply(GOOD, usage=(6_000, 1_000))
+    costs_its_reservation = Reply(GOOD, usage=(8_000, 1_000))
     model = use_model(costs_its_reservation, wire="openrouter", max_tokens=1_000, daily_budget_usd=0.05)
 
     async def story(*replicas):

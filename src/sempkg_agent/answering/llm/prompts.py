@@ -32,6 +32,8 @@ lines from a tool result a new number, and end your reply with their place and a
 > the second line
 </citations>"""
 
+# By the end of the evidence, a small model has forgotten the rules.
+_REMINDER = "Answer the question in your own words, and end each claim with the number of its evidence, such as [1]."
 ANSWER_NOW = "No more tools can be used. Answer now from what you have."
 
 
@@ -69,7 +71,7 @@ def system_message(system_prompt: str, cards: Mapping[str, str], searched: list[
 def user_message(prompt: str, scope: str, evidence: list[str]) -> str:
     """Build the message that holds the scope, the evidence and the question."""
     found = "\n\n".join(evidence) or "The first search found nothing."
-    return f"Scope: {scope}\n\n{_as_data('evidence', found)}\n\nQuestion: {prompt}"
+    return f"Scope: {scope}\n\n{_as_data('evidence', found)}\n\n{_REMINDER}\n\nQuestion: {prompt}"
 
 
 def comparison_note(old: str, new: str) -> str:

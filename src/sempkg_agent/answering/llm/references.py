@@ -37,12 +37,10 @@ _MARKER = re.compile(f"{CODE}|(?P<marker>{MARKER})", _FLAGS)
 _HEADING = r"[#*_ <]{0,8}(?i:(?:source|citation|reference|footnote)s?)[:*_> ]{0,5}"
 _ENTRY_START = r"[-*> ]{0,4}(?:[\[【(]\^?(?i:source )?(?P<number>\d{1,9})[\]】)]|(?P<item>\d{1,3})[.):](?!\d))"
 _ENTRY = re.compile(rf"^(?:{_HEADING})?{_ENTRY_START}(?P<rest>.*)", re.MULTILINE)
-_STRAY_LIST = re.compile(
-    rf"^(?P<heading>{_HEADING}\n*)?"
-    rf"(?P<listed>{_ENTRY_START}[^\n]*(?:\n+(?=[-*> ]|[\[【(]\^?\d|\d+[.):])[^\n]*)*)"
-    rf"(?:\n+</\w+>)?|{CODE}",
-    _FLAGS,
-)
+_LIST_START = re.compile(rf"^(?P<heading>{_HEADING}\n*(?:```\w*\n)?)?(?={_ENTRY_START}(?P<rest>[^\n]*))|{CODE}", _FLAGS)
+_LIST = re.compile(r"(?P<listed>.*(?:\n+(?:[-*] |[> ]|[\[【(]\^?\d|\d+[.):]).*)*)(?:\n+</\w+>|\n```$)?", re.MULTILINE)
+# A small model may copy its request in place of answering. The numbers in that are not its references.
+_ECHO = re.compile(rf"(?P<echo>^<evidence>.*?(?:</evidence>|\Z)|^\[\d+\] \S+@[^\n]*(?:\n\d+\|[^\n]*)+)|{CODE}", _FLAGS)
 _NAMES_A_PLACE = re.compile(rf"\W{{0,4}}(?:{_LABEL}|{_FILE}|\w+://)|:")
 _QUOTING = re.compile(r"^(?: *> ?)?(?: *\d+\|)?", re.MULTILINE)  # with the line numbers that tools put in front
 _WRAPPED = re.compile(r'\A(?:`{3,}\w*\n(.+)\n`{3,}|`([^`]+)`|["“]([^"“”]+)["”])\Z', re.DOTALL)
@@ -65,19 +63,11 @@ class Parsed:
 def parse_reply(text: str, shown: EvidenceSet) -> Parsed:
     """Return a reply's prose, with every numbered reference as `[n]`, and the places that the numbers stand for."""
     prose, listed = split_citations(text)
-    lists = [listed]
-
-    def without_list(match: re.Match[str]) -> str:
-        if not (match["listed"] and _is_list(match)):
-            return match[0]
-        lists.append(match["listed"])
-        return ""
-
-    prose = _ANY_STYLE.sub(lambda match: _in_our_style(match, shown), _STRAY_LIST.sub(without_list, prose))
+    prose, stray = _split_stray_lists(_ECHO.sub(lambda match: "" if match["echo"] else match[0], prose))
     claims: dict[int, Claim | None] = dict(shown.claims)
-    for each in lists:
+    for each in (*stray, listed):
         claims |= _listed_claims(each, shown)
-    return Parsed(prose, claims | {NOTHING: None})
+    return Parsed(_ANY_STYLE.sub(lambda match: _in_our_style(match, shown), prose), claims | {NOTHING: None})
 
 
 def claim_at(place: re.Match[str], shown: EvidenceSet) -> Claim:
@@ -92,13 +82,22 @@ def claim_at(place: re.Match[str], shown: EvidenceSet) -> Claim:
     return Claim(package, version, place["path"], start, end)
 
 
-def _is_list(match: re.Match[str]) -> bool:
-    """Whether lines that begin with a number list sources: under a heading, or as the places of earlier references."""
-    if match["heading"]:
-        return any(re.search(r"[^\W\d]", entry["rest"]) for entry in _ENTRY.finditer(match["listed"]))
-    number, before = match["number"], match.string[: match.start()]
-    first = _ENTRY.match(match["listed"])
-    return bool(number and first and _NAMES_A_PLACE.match(first["rest"]) and re.search(rf"\b{number}\b", before))
+def _split_stray_lists(text: str) -> tuple[str, list[str]]:
+    """Split off the lists of sources that stand elsewhere than after our marker."""
+    prose, lists, end = "", [], 0
+    for start in _LIST_START.finditer(text):
+        if start.start() >= end and _begins_list(start) and (found := _LIST.match(text, start.end())):
+            prose, end = prose + text[end : start.start()], found.end()
+            lists.append(found["listed"])
+    return prose + text[end:], lists
+
+
+def _begins_list(start: re.Match[str]) -> bool:
+    """Whether a numbered line lists a source: under a heading, or as the place of an earlier reference."""
+    if start["heading"]:
+        return bool(re.search(r"[^\W\d]", start["rest"]))
+    number, before = start["number"], start.string[: start.start()]
+    return bool(number and _NAMES_A_PLACE.match(start["rest"]) and re.search(rf"\b{number}\b", before))
 
 
 def _in_our_style(match: re.Match[str], shown: EvidenceSet) -> str:

@@ -14,7 +14,7 @@ from sempkg_agent.retrieval.evidence import Claim
 SUMMARY_CHARS = 300
 
 _NUMBERED = r"(?P<numbers>(?:\[\d{1,3}\])+)"
-_REFERENCE = re.compile(rf"{PLACE}|{CODE}|(?<!\w){_NUMBERED}", re.DOTALL | re.MULTILINE)
+_REFERENCE = re.compile(rf"{PLACE}|{CODE}|(?<![\w\]]){_NUMBERED}", re.DOTALL | re.MULTILINE)
 _REFUSAL = re.compile(
     r"\W*(?:(?:I['’]m |I am )?sorry\W+(?:but )?|unfortunately\W+)?I do(?:n['’]t| not) know", re.IGNORECASE
 )

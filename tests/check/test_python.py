@@ -191,6 +191,9 @@ class Number(Field):
     def __init__(self, exact=False, **options):
         super().__init__(**options)
 
+@immutable
+class Fixed(Field): ...
+
 class Lenient(Field):
     def __init__(self, **options):
         options.pop("missing", None)
@@ -205,6 +208,7 @@ class Lenient(Field):
         acme.Number(missing=1)  # !
         acme.Number(True, name="a")
         acme.Lenient(missing=1)
+        acme.Fixed(missing=1)  # !
         acme.load("a")  # !
     """
     check({"a.py": code})

@@ -11,6 +11,7 @@ from sempkg_agent.diff.definitions import Definition, Part
 from sempkg_agent.diff.signatures import KEYWORDS, Parameter, Signature, read_value
 from sempkg_agent.diff.tokens import Token, render_tokens
 
+_MAKES_CONSTRUCTOR = frozenset({"dataclass", "define", "frozen", "mutable"})
 _FIELD_CALL = re.compile(r"(?:\w+\.)?(?:field|ib|attrib)\(")
 _DEFAULT = re.compile(r"\b(?:default|default_factory|factory)\s*=|\(\s*[^\s=()]+\s*[,)]")
 
@@ -27,8 +28,9 @@ def syntax_of(part: Part) -> ast.stmt | None:
 
 def has_generated_constructor(cls: Definition) -> bool:
     """Return whether a class is a dataclass, an attrs class or a named tuple."""
-    is_decorated = cls.has_decorator("dataclass", "define", "frozen", "mutable") or any(
-        path[:2] in (("attr", "s"), ("attr", "attrs")) for path in cls.decorators
+    is_decorated = any(
+        _MAKES_CONSTRUCTOR.intersection(path) or path[:2] in (("attr", "s"), ("attr", "attrs"))
+        for path in cls.decorators
     )
     return is_decorated or any(path[-1] == "NamedTuple" for path in cls.bases)
 

@@ -130,6 +130,11 @@ def test_a_copy_of_the_evidence_is_no_cited_answer(review, opening):
     assert (result.status, result.findings) == ("incomplete", [])
 
 
+def test_a_number_that_labels_a_place_stands_for_that_place(review):
+    result = review("[1] acme@1.0 config.py:5\n\nIt is so [1].")
+    assert (result.answer, verified_lines(result)) == ("[1]\n\nIt is so [1].", [5])
+
+
 def test_what_only_looks_like_a_reference_is_left_alone(review):
     text = "Use argv[2] or items[0][3] at `db.internal:5432` [1].\n\nSteps:\n1. Open it.\n2. Close it."
     assert review(text).answer == text

@@ -41,6 +41,7 @@ _LIST_START = re.compile(rf"^(?P<heading>{_HEADING}\n*(?:```\w*\n)?)?(?={_ENTRY_
 _LIST = re.compile(r"(?P<listed>.*(?:\n+(?:[-*] |[> ]|[\[【(]\^?\d|\d+[.):]).*)*)(?:\n+</\w+>|\n```$)?", re.MULTILINE)
 # A small model may copy its request in place of answering. The numbers in that are not its references.
 _ECHO = re.compile(rf"(?P<echo>^<evidence>.*?(?:</evidence>|\Z)|^\[\d+\] \S+@[^\n]*(?:\n\d+\|[^\n]*)+)|{CODE}", _FLAGS)
+_LABELLED_PLACE = re.compile(rf"^\[(?P<number>\d{{1,3}})\] {PLACE}|{CODE}", _FLAGS)
 _NAMES_A_PLACE = re.compile(rf"\W{{0,4}}(?:{_LABEL}|{_FILE}|\w+://)|:")
 _QUOTING = re.compile(r"^(?: *> ?)?(?: *\d+\|)?", re.MULTILINE)  # with the line numbers that tools put in front
 _WRAPPED = re.compile(r'\A(?:`{3,}\w*\n(.+)\n`{3,}|`([^`]+)`|["“]([^"“”]+)["”])\Z', re.DOTALL)
@@ -65,6 +66,9 @@ def parse_reply(text: str, shown: EvidenceSet) -> Parsed:
     prose, listed = split_citations(text)
     prose, stray = _split_stray_lists(_ECHO.sub(lambda match: "" if match["echo"] else match[0], prose))
     claims: dict[int, Claim | None] = dict(shown.claims)
+    for labelled in filter(lambda match: match["number"], _LABELLED_PLACE.finditer(prose)):
+        claims[int(labelled["number"])] = claim_at(labelled, shown)
+    prose = _LABELLED_PLACE.sub(lambda match: f"[{match['number']}]" if match["number"] else match[0], prose)
     for each in (*stray, listed):
         claims |= _listed_claims(each, shown)
     return Parsed(_ANY_STYLE.sub(lambda match: _in_our_style(match, shown), prose), claims | {NOTHING: None})

@@ -101,7 +101,9 @@ def script_file(call, chance, is_typed):
 def python_outcomes(folders, calls):
     """Have each release's interpreter import the name and bind the arguments."""
     command = "-I", HERE / "bind_python.py"
-    printed = (subprocess.check_output([each / "bin/python", *command], input=json.dumps(calls).encode()) for each in folders)
+    printed = (
+        subprocess.check_output([each / "bin/python", *command], input=json.dumps(calls).encode()) for each in folders
+    )
     return [_python_outcome(*both) for both in zip(*map(json.loads, printed), strict=True)]
 
 
@@ -123,7 +125,9 @@ def compiler_outcomes(folders, files):
         (cases := folder / "cases").mkdir(exist_ok=True)
         for path, text in files.items():
             (cases / path).write_text(text)
-        options = "--noEmit --skipLibCheck --esModuleInterop --module preserve --moduleResolution bundler --target esnext"
+        options = (
+            "--noEmit --skipLibCheck --esModuleInterop --module preserve --moduleResolution bundler --target esnext"
+        )
         command = [folder / "node_modules/.bin/tsc", *options.split(), *files]
         printed = subprocess.run(command, cwd=cases, capture_output=True, text=True).stdout
         failing.append(set(re.findall(r"(?m)^(\w+\.ts)\(", printed)))
@@ -138,8 +142,12 @@ def node_outcomes(folders, calls):
       catch { return false; }
     };
     console.log(JSON.stringify(JSON.parse(require("fs").readFileSync(0)).map(has)));"""
-    printed = (subprocess.check_output(["node", "-e", script], cwd=each, input=json.dumps(calls).encode()) for each in folders)
-    return [UNSCORED if not was else WORKS if now else BREAKS for was, now in zip(*map(json.loads, printed), strict=True)]
+    printed = (
+        subprocess.check_output(["node", "-e", script], cwd=each, input=json.dumps(calls).encode()) for each in folders
+    )
+    return [
+        UNSCORED if not was else WORKS if now else BREAKS for was, now in zip(*map(json.loads, printed), strict=True)
+    ]
 
 
 def score(assistant, folder, scheme, name, old, new, show_errors):
@@ -150,12 +158,16 @@ def score(assistant, folder, scheme, name, old, new, show_errors):
         outcomes = python_outcomes(folders, calls)
     else:
         is_typed = all(any((each / "node_modules" / name).rglob("*.d.ts")) for each in folders)
-        files = {f"f{n}.{'ts' if is_typed else 'js'}": script_file(call, chance, is_typed) for n, call in enumerate(calls)}
+        files = {
+            f"f{n}.{'ts' if is_typed else 'js'}": script_file(call, chance, is_typed) for n, call in enumerate(calls)
+        }
         outcomes = compiler_outcomes(folders, files) if is_typed else node_outcomes(folders, calls)
     report = asyncio.run(assistant.check(CheckRequest(package=name, old=old, new=new, files=files)))
     flagged = {each.file: each.summary for each in report.findings if each.severity == BREAKS}
     doubted = {each.file: each.summary for each in report.findings}
-    true, works = ({path for path, each in zip(files, outcomes, strict=True) if each == kind} for kind in (BREAKS, WORKS))
+    true, works = (
+        {path for path, each in zip(files, outcomes, strict=True) if each == kind} for kind in (BREAKS, WORKS)
+    )
     for word, paths in (("false", works & flagged.keys()), ("missed", true - flagged.keys())) if show_errors else ():
         for path in sorted(paths):
             print(f"  {word}: {' '.join(files[path].split())[:170]}  # {flagged.get(path) or doubted.get(path, '')}")

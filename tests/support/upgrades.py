@@ -3,7 +3,7 @@
 OLD = {
     "acme/__init__.py": "from .core import Pump, connect, legacy, soon, route\nfrom . import tools\n",
     "acme/tools.py": "def flush(times): ...\n",
-    "acme/core.py": '''\
+    "acme/core.py": """\
 import warnings
 
 def connect(host, port=80, timeout=5, *, proxies=None, verify=True): ...
@@ -34,12 +34,12 @@ class Pump:
 
 class Defaults:
     orm_mode = False
-''',
+""",
 }
 NEW = {
     "acme/__init__.py": "from .core import Pump, connect, soon, route\n",
     "CHANGES.md": "# 2.0\n\n- `before_start` is removed. Use `on_start` instead.\n- `legacy` is removed.\n",
-    "acme/core.py": '''\
+    "acme/core.py": """\
 import warnings
 
 def connect(address, timeout=5, port=80, *, verify=True): ...
@@ -64,5 +64,5 @@ class Pump:
     def level(self): ...
 
 class Defaults: ...
-''',
+""",
 }

@@ -48,10 +48,13 @@ class Lesson:
 
 
 class AdaptedBert(nn.Module):
-    def __init__(self, folder):
+    def __init__(self, folder, dropout=DROPOUT):
         super().__init__()
+        self.dropout = dropout
         self.config = json.loads((folder / "config.json").read_bytes())
-        self.frozen = load_file(folder / "model.safetensors")
+        self.frozen = {
+            name.removeprefix("bert."): each for name, each in load_file(folder / "model.safetensors").items()
+        }
         layers = range(self.config["num_hidden_layers"])
         self.names = [f"encoder.layer.{number}.{name}" for number in layers for name in ADAPTED]
         shapes = [self.frozen[f"{name}.weight"].shape for name in self.names]
@@ -59,7 +62,7 @@ class AdaptedBert(nn.Module):
         self.downs = nn.ParameterList(torch.randn(RANK, columns) / math.sqrt(3 * columns) for _, columns in shapes)
         self.gate = nn.Parameter(torch.zeros(self.config["hidden_size"] + 1))
 
-    def forward(self, questions):
+    def forward(self, questions, type_ids=0):
         """Return the token vectors of each question. They run as one sequence, under a mask, so none is padded."""
         lengths = [len(ids) for ids in questions]
         ids, positions = (torch.tensor([n for each in questions for n in of(each)]) for of in (list, _positions))
@@ -67,7 +70,7 @@ class AdaptedBert(nn.Module):
         words, places, types = (
             self.frozen[f"embeddings.{k}_embeddings.weight"] for k in ("word", "position", "token_type")
         )
-        hidden = self._norm(words[ids] + places[positions] + types[0], "embeddings")
+        hidden = self._norm(words[ids] + places[positions] + types[type_ids], "embeddings")
         for number in range(self.config["num_hidden_layers"]):
             hidden = self._layer(hidden, f"encoder.layer.{number}", owners[:, None] == owners)
         return hidden.split(lengths)
@@ -85,9 +88,9 @@ class AdaptedBert(nn.Module):
         )
         attended = functional.scaled_dot_product_attention(*(each.transpose(0, 1)[None] for each in heads), mask)
         attended = self._dense(attended[0].transpose(0, 1).flatten(1), f"{name}.attention.output.dense")
-        hidden = self._norm(hidden + functional.dropout(attended, DROPOUT), f"{name}.attention.output")
+        hidden = self._norm(hidden + functional.dropout(attended, self.dropout), f"{name}.attention.output")
         widened = functional.gelu(self._dense(hidden, f"{name}.intermediate.dense"))
-        output = functional.dropout(self._dense(widened, f"{name}.output.dense"), DROPOUT)
+        output = functional.dropout(self._dense(widened, f"{name}.output.dense"), self.dropout)
         return self._norm(hidden + output, f"{name}.output")
 
     def _dense(self, value, name):

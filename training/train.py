@@ -1,5 +1,6 @@
 """Retrain everything under `retrieval/weights`: `python -m training.train`. README.md here says what it needs."""
 
+import argparse
 import random
 import tempfile
 from pathlib import Path
@@ -14,6 +15,7 @@ from training import derived
 from training.adapter import average, fit_adapter, lesson_of
 from training.conversations import conversations, fit_follow_ups
 from training.examples import FOLDS, Example
+from training.lookup import fit_lookup
 from training.networks import SEED, fit_classifier, fit_ranker
 from training.observations import observations
 from training.packages import packages
@@ -23,6 +25,14 @@ SCREEN_CHARS = 2_400  # a fact further down an answer does not count
 
 
 def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only-lookup", action="store_true", help="fit the lookup's weights and leave the others")
+    if not parser.parse_args().only_lookup:
+        fit_answers()
+    fit_lookup()
+
+
+def fit_answers():
     corpus = packages()
     save("follow_up", fit_follow_ups(conversations(corpus, chance_for("conversations"))))
     examples = [example for package in corpus for example in examples_on(package, corpus)]

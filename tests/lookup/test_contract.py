@@ -147,7 +147,7 @@ def test_a_broken_setting_does_not_raise(look, monkeypatch, caplog):
 def test_a_fact_that_the_record_lacks_is_unknown(look, model):
     scripted = model(("Unknown, but probably 150 °C", None))
     outcome = look("At what winding temperature does it trip?")
-    assert outcome == {"answer": "unknown: the record does not hold this", "source": None, "confidence": 0.0}
+    assert outcome == FAILED | {"answer": "unknown: could not tell whether the record holds this"}
     assert [(request["model"], request["max_tokens"]) for request in scripted.requests] == [("scripted", 1024)]
 
 

@@ -33,7 +33,8 @@ def test_every_transport_gives_the_same_answer(cell, look, cli, workspace):
             assert rest.post("/v1/lookup", json=request).raise_for_status().json() == expected
             assert asyncio.run(over_mcp(request)) == expected
             assert cli.json("lookup", cell_id, QUESTION) == expected
-    assert cli("lookup", 7, QUESTION).out == f"airend outlet temp, trip: 110 °C\n{TRIP} (confidence 0.81)\n"
+    confidence = look(QUESTION)["confidence"]
+    assert cli("lookup", 7, QUESTION).out == f"airend outlet temp, trip: 110 °C\n{TRIP} (confidence {confidence})\n"
 
 
 def test_an_invalid_request_is_refused(cli, workspace):

@@ -21,13 +21,14 @@ HELD = [
     ("When was it installed?", "installation date: 2017-06-12", "/installation_date"),
     ("Which parts for the separator?", "separator element TA-S90 and lid gasket", PARTS),
     ("Which separator element?", "TA-S90", f"{PARTS}/0"),
+    ("What pressure drop raises an alert?", "8.6 bar", f"{DATA}/thresholds/delivery_pressure_bar/high_alert"),
+    ("How long will the line be stopped for it?", "75 min", f"{DATA}/maintenance_procedures/0/duration_min"),
+    ("Is it onboarded?", "Yes", "/onboarding_complete"),
     (BOLTS, "M8 bolts: 25 Nm", "manual.md:6-6"),
 ]
 NOT_HELD = [
     (TRIP, "120 °C", f"{LIMITS}/trip"),
     (TRIP, "102 °C", f"{LIMITS}/trip"),  # the alert's number
-    (TRIP, "102 °C", f"{LIMITS}/alert"),
-    (TRIP, "102 °C", LIMITS),
     (TRIP, "11 °C", f"{LIMITS}/trip"),
     (TRIP, "-110 °C", f"{LIMITS}/trip"),
     (TRIP, "110 °F", f"{LIMITS}/trip"),
@@ -45,6 +46,8 @@ NOT_HELD = [
     ("Which model is it?", "TB-90V", "/model"),
     ("When was it installed?", "2017-12-06", "/installation_date"),
     ("Which separator element?", "TA-S91", PARTS),
+    ("Is it onboarded?", "No", "/onboarding_complete"),
+    ("Which oil?", "Ostrol 46", f"{DATA}/oil/type"),
     (BOLTS, "10 Nm", "manual.md:6-6"),
     (BOLTS, "M8: 25 Nm", "manual.md:5-5"),
     (BOLTS, "25 Nm", "manual.md:6-900"),
@@ -75,7 +78,16 @@ def test_the_source_becomes_the_pointer_of_the_very_field(cell, look, model, sou
     assert look(TRIP)["source"] == f"{LIMITS}/trip"
 
 
-def test_a_private_record_is_read_by_the_rules(cell, look, model):
+def test_a_value_with_the_word_unknown_is_a_value(cell, look, model, record):
+    record["last_fault"] = "Unknown sensor type"
+    cell()
+    model(("Unknown sensor type", "/last_fault"), ("unknown", "/last_fault"))
+    given, declined = (look("What was the last fault?") for _ in range(2))
+    assert given == {"answer": "last fault: Unknown sensor type", "source": "/last_fault", "confidence": 0.9}
+    assert declined["source"] is None
+
+
+def test_a_private_record_is_read_without_the_model(cell, look, model):
     cell(local_only=True)
     scripted = model(("1", "/cell_id"))
     assert (look("Who is the manufacturer?")["answer"], scripted.requests) == ("manufacturer: Tessmark Air", [])

@@ -198,7 +198,7 @@ class Assistant:
     def lookups(self) -> "Lookups":
         from sempkg_agent.assistant.lookup import Lookups
 
-        return Lookups(self.settings, self.database)
+        return Lookups(self.settings, self.database, self.encoders)
 
     @cached_property
     def conversations(self) -> "Conversations":

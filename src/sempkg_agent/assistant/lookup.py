@@ -5,6 +5,7 @@ import secrets
 from sempkg_agent.contract.lookup import LookupAnswer, LookupRequest
 from sempkg_agent.lookup.service import LookupService
 from sempkg_agent.retrieval.corpus import Corpus
+from sempkg_agent.retrieval.encoders import Encoders
 from sempkg_agent.retrieval.index import Index
 from sempkg_agent.settings import Settings
 from sempkg_agent.state.database import Database
@@ -14,8 +15,8 @@ from sempkg_agent.state.spend import Ledger
 class Lookups:
     """Runs lookups on the assistant's corpus, and charges their model requests to the caller."""
 
-    def __init__(self, settings: Settings, database: Database) -> None:
-        self.service = LookupService(settings)
+    def __init__(self, settings: Settings, database: Database, encoders: Encoders) -> None:
+        self.service = LookupService(settings, encoders)
         self._settings = settings
         self._database = database
 

@@ -3,12 +3,14 @@
 import asyncio
 import logging
 from contextlib import suppress
+from functools import cache
 
 from sempkg_agent.bundles.workspace import Workspace
 from sempkg_agent.errors import SempkgAgentError
 from sempkg_agent.lookup.outcome import Outcome, not_available
 from sempkg_agent.lookup.records import index_provider
 from sempkg_agent.lookup.service import LookupService, describe_error
+from sempkg_agent.retrieval.encoders import OFF, Encoders
 from sempkg_agent.settings import Settings, load_settings
 
 log = logging.getLogger(__name__)
@@ -41,10 +43,16 @@ def _service_for(settings: Settings) -> LookupService:
             _services.pop(loop, None)
     services = _services.setdefault(asyncio.get_running_loop(), [])
     if not any(known == settings for known, _ in services):
-        services.append((settings, LookupService(settings)))
+        services.append((settings, LookupService(settings, _encoders(settings.rerank_model, settings.embedding_model))))
     return next(service for known, service in services if known == settings)
+
+
+@cache
+def _encoders(rerank_model: str, embedding_model: str) -> Encoders:
+    """Return the encoders, which unlike connections serve every event loop."""
+    return Encoders(rerank_model, embedding_model)
 
 
 # The libraries take seconds to load. That is better spent at import than out of the first call's deadline.
 with suppress(SempkgAgentError):
-    LookupService(load_settings()).load()
+    LookupService(load_settings(), Encoders(OFF)).load()

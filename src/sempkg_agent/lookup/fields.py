@@ -1,53 +1,32 @@
 """An equipment record as a flat list of fields, each with its name, value and unit."""
 
 import json
+import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 from sempkg_agent.bundles.readers.records import pointer_to
-from sempkg_agent.lookup.concepts import LEVELS, SIDES, THRESHOLD_TERMS, concepts_of, known_unit, split_unit
+from sempkg_agent.lookup.units import known_unit, split_unit
+from sempkg_agent.retrieval.terms import normalized
 
 Record = dict[str, Any]
 
 MAX_NAME_CHARS = 120
 
-# What the schema allows in each member of a section. One that is left out is a field too, whose value is unknown:
-# otherwise a question about it would get the nearest field that is there.
-_SCHEMA_KEYS = {
-    "thresholds": ("nominal", "alert", "trip", "low_alert", "low_trip", "high_alert", "high_trip"),
-    "failure_patterns": ("symptoms", "mtbf_months"),
-    "maintenance_procedures": ("interval_months", "duration_min", "parts"),
-}
-_TITLE_KEYS = ("mode", "action", "name", "title", "label")  # the key that names a member of a list
+_WORD = re.compile(r"[A-Z]?\d+(?:\.\d+)?|[A-Z]+(?![a-z])|(?<![^\W_])m\d+|[A-Z]?[^\W\dA-Z_]+")
 _BLANKS = {"", "-", "n/a", "null", "tbd", "unknown", "nan", "inf", "-inf"}
-_UNNAMED_SECTIONS = {"structured_data", "equipment", *_SCHEMA_KEYS}  # sections that add nothing to a field's name
 
-_MILDER_AND_WORSE = [(milder, "trip") for milder in ("nominal", "alert", "low_alert", "high_alert")]
-_MILDER_AND_WORSE.append(("nominal", "alert"))
-_HARMFUL_WHEN_HIGH = {"temperature", "vibration", "current", "noise"}  # a lone limit on a pressure may be either
-
-# What the schema's keys mean beyond their words.
-_IMPLIED_WORDS = {
-    "mode": "failure cause type",
-    "action": "maintenance procedure",
-    "mtbf_months": "failure interval nominal",
-    "interval_months": "maintenance procedure service",
-    "duration_min": "maintenance procedure service",
-    "parts": "maintenance procedure service material order type",
-    "manufacturer": "who supplier name",
-    "supplier": "who",
-    "model": "name",
-    "service_description": "purpose",
-    "rpm_nominal": "motor shaft",
-    "motor_power_kw": "drive",
-    "last_calibrated_by": "limit",
-    "calibrated_by": "limit last",
-    "timestamp": "last",
-    "source": "limit alert trip",
-    "confidence": "limit alert trip",
-}
+# The keys to which docs/reference/lookup.md gives a meaning.
+_NAMING_KEYS = ("cell_name", "equipment_type", "model")
+_TITLE_KEYS = ("mode", "action", "name", "title", "label")
+_UNIT_KEYS = ("unit", "units", "uom")
+_UNNAMED_SECTIONS = {"structured_data", "equipment", "thresholds", "failure_patterns", "maintenance_procedures"}
+_MILDER_AND_WORSE = [
+    *((milder, "trip") for milder in ("nominal", "alert", "low_alert", "high_alert")),
+    ("nominal", "alert"),
+]
 
 
 @dataclass(frozen=True)
@@ -60,12 +39,12 @@ class Field:
     value: Any = None
     """A number, a text, a list of those, or None if the record does not say."""
     unit: str = ""
-    side: str | None = None
+    side: str = ""
     """`low` or `high`, for a limit whose key does not say which."""
     context: str = ""
-    """The texts beside it, in a member of a list."""
-    confidence: float = 1.0
-    """The record's own confidence in it."""
+    """The texts beside it, in a member of a list or of a section."""
+    is_title: bool = False
+    """Whether it names the member of a list that it is in."""
 
     @property
     def pointer(self) -> str:
@@ -84,43 +63,24 @@ class Field:
     def text_with_unit(self) -> str:
         return f"{self.text} {self.unit}".strip()
 
-    @property
-    def is_title(self) -> bool:
-        return self.keys[-1] in _TITLE_KEYS and len(self.keys) > 1 and self.keys[-2].isdigit()
 
-    @cached_property
-    def name_concepts(self) -> frozenset[str]:
-        """The concepts in its name, and the quantity that its unit measures."""
-        unit = known_unit(self.unit)
-        return concepts_of(self.name) | {*([unit[1]] if unit else []), *([self.side] if self.side else [])}
-
-    @cached_property
-    def implied_concepts(self) -> frozenset[str]:
-        """What else a question may call it."""
-        key = self.keys[-1]
-        meanings = [
-            _IMPLIED_WORDS.get(key, ""),
-            self.unit.replace("min", "minute"),
-            "count" if is_number(self.value) else "",
-        ]
-        meanings += ["who" if key.endswith("_by") else "", "date" if key.endswith("_at") else ""]
-        meanings += ["size" if self.name_concepts & {"volume", "length", "diameter"} else ""]
-        return concepts_of(" ".join(meanings))
-
-    @cached_property
-    def threshold(self) -> frozenset[str]:
-        """Which of a signal's thresholds it is, such as `low`, `alert` and `limit`. Empty for any other field."""
-        threshold = concepts_of(self.names[-1]) & THRESHOLD_TERMS | ({self.side} if self.side else set())
-        return threshold | {"limit"} if threshold - {"nominal"} else threshold
+def words_of(text: str) -> list[str]:
+    """Split a text, or a key in any style, into lower-case words."""
+    return [word.lower() for word in _WORD.findall(normalized(text))]
 
 
 def is_number(value: object) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool)
 
 
+def machine_names(record: Record) -> list[str]:
+    """Return the names that `record` gives its machine."""
+    return [name[:MAX_NAME_CHARS] for key in _NAMING_KEYS if isinstance(name := record.get(key), str)]
+
+
 def fields_of(record: Record) -> Iterator[Field]:
     """Flatten `record` into its fields, in order."""
-    return _walk_mapping(record, Field(confidence=_parse_confidence(record.get("confidence_score"), 1.0)))
+    return _walk_mapping(record, Field())
 
 
 def _walk(value: Any, parent: Field) -> Iterator[Field]:
@@ -131,55 +91,67 @@ def _walk(value: Any, parent: Field) -> Iterator[Field]:
             yield from _walk(member, replace(parent, keys=(*parent.keys, str(position))))
     elif parent.names:
         is_blank = value in ([], {}) or str(value).strip().lower() in _BLANKS or value is None
-        is_words = isinstance(value, bool) or (isinstance(value, str) and any(map(str.isalpha, value)))
-        yield replace(parent, value=None if is_blank else value, unit="" if is_words else parent.unit)
+        yield replace(parent, value=None if is_blank else value, unit="" if _is_words(value) else parent.unit)
 
 
 def _walk_mapping(mapping: Record, parent: Field) -> Iterator[Field]:
-    section = parent.keys[-2] if len(parent.keys) > 1 else ""
-    texts = {key: value for key, value in mapping.items() if isinstance(value, str)}
-    in_list = bool(parent.keys) and parent.keys[-1].isdigit() and "timestamp" not in mapping
-    title = next((key for key in (*_TITLE_KEYS, *texts) if key in texts and key != "unit"), None) if in_list else None
-    parent = replace(
-        parent,
-        unit=texts.get("unit", parent.unit),
-        confidence=_parse_confidence(mapping.get("confidence"), parent.confidence),
-    )
-    for key, value in (dict.fromkeys(_SCHEMA_KEYS.get(section, ())) | mapping).items():
-        name, unit = split_unit(key)
-        titles = [texts[title].replace("_", " ")] if title and key != title else []
-        member = replace(
-            parent,
-            keys=(*parent.keys, key),
-            names=(*parent.names, *titles, *([] if key in _UNNAMED_SECTIONS else [name or key])),
-            unit="" if key == "confidence" else unit or parent.unit or ("rpm" if "rpm" in name.split() else ""),
-            side=_infer_side(key, mapping, parent),
-            context=" ".join(texts.values()) if in_list else parent.context,
-        )
+    unit_key = next((key for key in mapping if key.lower() in _UNIT_KEYS and isinstance(mapping[key], str)), None)
+    texts = {key: value for key, value in mapping.items() if isinstance(value, str) and key != unit_key}
+    in_list = bool(parent.keys) and parent.keys[-1].isdigit()
+    title = _title_key(texts) if in_list else None
+    titles = [texts[title].replace("_", " ")] if title else []
+    is_quantity = bool(parent.names or titles) and any(key.lower() == "value" for key in mapping)
+    unit = mapping[unit_key] if unit_key else parent.unit
+    words = [text for text in texts.values() if parse_number(text) is None and text.strip().lower() not in _BLANKS]
+    context = " ".join(words) if words and (in_list or len(parent.keys) > 2) else parent.context
+    stems = Counter(tuple(key[:-1]) for key in map(words_of, mapping) if key and len(key[-1]) <= 2)
+    for key, value in mapping.items():
+        if is_quantity and key == unit_key:
+            continue
+        name, own_unit = _name_and_unit(key, value, stems, mapping[unit_key] if unit_key else "")
+        is_unnamed = key in _UNNAMED_SECTIONS or (is_quantity and key.lower() == "value")
+        names = (*parent.names, *([] if key == title else titles), *([] if is_unnamed else [name]))
+        field_unit = "" if key == "confidence" else own_unit or unit
+        member = Field((*parent.keys, key), names, None, field_unit, _infer_side(key, mapping), context, key == title)
         yield from _walk(value, member)
 
 
-def _infer_side(key: str, thresholds: Record, signal: Field) -> str | None:
-    """Infer whether a threshold is a `low` or a `high` limit.
+def _title_key(texts: dict[str, str]) -> str | None:
+    """Return the key that names a member of a list: one of the usual ones, or else that of its first text."""
+    keys = {key.lower(): key for key, text in texts.items() if text.strip()}
+    return next((keys[key] for key in (*_TITLE_KEYS, *keys) if key in keys), None)
 
-    A plain `alert` or `trip` is a low limit if things get worse as the signal falls. None if nothing tells.
+
+def _name_and_unit(key: str, value: Any, stems: Counter[tuple[str, ...]], unit_beside: str) -> tuple[str, str]:
+    """Return a key in plain words, and the unit that it ends in.
+
+    A last letter is no unit where it tells twins apart (`fan_a`, `fan_b`), or where another unit stands beside it.
     """
-    threshold = concepts_of(key)
-    if not threshold & (LEVELS - {"nominal"}) or threshold & SIDES or not threshold <= THRESHOLD_TERMS:
-        return None
-    values = {name: value for name, each in thresholds.items() if (value := _parse_number(each)) is not None}
+    words = words_of(key)
+    name, unit = split_unit(words)
+    if unit and len(words) - len(name) == len(words[-1]) == 1:
+        beside = known_unit(unit_beside)
+        if stems[tuple(name)] > 1 or _is_words(value) or (beside and beside.symbol != unit):
+            name, unit = words, ""
+    return " ".join(name) or key, unit or ("rpm" if "rpm" in name else "")
+
+
+def _is_words(value: Any) -> bool:
+    return isinstance(value, bool) or (isinstance(value, str) and any(map(str.isalpha, value)))
+
+
+def _infer_side(key: str, limits: Record) -> str:
+    """Infer whether a plain `alert` or `trip` is a `low` or a `high` limit, by which way things get worse."""
+    if key not in ("alert", "trip"):
+        return ""
+    values = {name: value for name, each in limits.items() if (value := parse_number(each)) is not None}
     for milder, worse in (("nominal", key), *_MILDER_AND_WORSE):
         if milder in values and worse in values and values[milder] != values[worse]:
             return "low" if values[worse] < values[milder] else "high"
-    return "high" if signal.name_concepts & _HARMFUL_WHEN_HIGH else None
+    return ""
 
 
-def _parse_confidence(raw: Any, default: float) -> float:
-    confidence = _parse_number(raw)
-    return confidence if confidence is not None and 0 <= confidence <= 1 else default
-
-
-def _parse_number(value: Any) -> float | None:
+def parse_number(value: Any) -> float | None:
     """Return `value` as a number, or None. Exports often give numbers as text."""
     try:
         return float(str(value))

@@ -6,8 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from sempkg_agent.answering.llm.tokens import clip_to_tokens, estimate_tokens
 from sempkg_agent.lookup.fields import Field
-from sempkg_agent.lookup.matching import Match
-from sempkg_agent.lookup.question import Question
+from sempkg_agent.lookup.matching import by_overlap
 from sempkg_agent.lookup.verify import MAX_CITED_LINES, Claim
 from sempkg_agent.retrieval.index import Passage
 
@@ -29,20 +28,18 @@ Reply with one JSON object and nothing else:
 _FENCED = re.compile(r"```(?:json)?\s*(\{.*\})\s*```", re.DOTALL | re.IGNORECASE)
 
 
-def build_prompt(question: Question, fields: Sequence[Field], passages: Sequence[Passage], tokens: int) -> str:
+def build_prompt(question: str, fields: Sequence[Field], passages: Sequence[Passage], tokens: int) -> str:
     """Build a prompt of at most about `tokens`.
 
     Of a record that is too large, it keeps the fields that best match the question.
     """
     manuals = _take_within(map(_format_passage, passages), int(tokens * MANUALS_SHARE))
     populated = [field for field in fields if field.value is not None]
-    budget = tokens - estimate_tokens(question.text, *manuals)
+    budget = tokens - estimate_tokens(question, *manuals)
     lines = _take_within(map(_format_field, populated), budget)
     if len(lines) < len(populated):
-        lines = _take_within(
-            map(_format_field, sorted(populated, key=lambda field: -Match(field, question).score)), budget
-        )
-    return "\n\n".join(["Record:\n" + "\n".join(lines), *manuals, f"Question: {question.text}"])
+        lines = _take_within(map(_format_field, by_overlap(question, populated)), budget)
+    return "\n\n".join(["Record:\n" + "\n".join(lines), *manuals, f"Question: {question}"])
 
 
 def parse_claim(reply: str) -> Claim:

@@ -1,5 +1,6 @@
 """The result of a lookup: the same three keys, whatever happens."""
 
+from collections.abc import Sequence
 from typing import TypedDict
 
 from sempkg_agent.bundles.decoding import storable
@@ -18,9 +19,15 @@ def found(answer: str, source: str, confidence: float) -> Outcome:
     return {"answer": storable(answer), "source": storable(source), "confidence": round(confidence, 2)}
 
 
-def unknown(reason: str = "the record does not hold this") -> Outcome:
+def unknown(reason: str) -> Outcome:
     """Return the outcome for a record that was read but does not answer."""
     return _without_value(shorten(f"unknown: {reason}"))
+
+
+def unsure(nearest: Sequence[str] = ()) -> Outcome:
+    """Return the outcome for a fact that was not found, though the record may hold it. `nearest` names fields."""
+    hint = f". The nearest fields are: {'; '.join(nearest)}" if nearest else ""
+    return unknown(f"could not tell whether the record holds this{hint}")
 
 
 def not_available(cell_id: object) -> Outcome:

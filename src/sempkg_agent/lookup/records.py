@@ -15,7 +15,7 @@ from sempkg_agent.bundles.manifest import MANIFEST
 from sempkg_agent.bundles.names import normal_name
 from sempkg_agent.bundles.workspace import Workspace
 from sempkg_agent.errors import SourceError
-from sempkg_agent.lookup.fields import Field, Record, fields_of
+from sempkg_agent.lookup.fields import Field, Record, fields_of, machine_names
 from sempkg_agent.retrieval.encoders import OFF, Encoders
 from sempkg_agent.retrieval.index import Index, Passage
 from sempkg_agent.retrieval.indexing import open_index
@@ -53,6 +53,10 @@ class KnowledgeBase:
             raise SourceError(f"Its record has over {MAX_FIELDS:,} fields. Move the bulk of it to a manual.")
         return fields
 
+    @property
+    def names(self) -> list[str]:
+        return machine_names(self.record)
+
     def search_manuals(self, question: str) -> list[Passage]:
         """Return the passages of the bundle's other files that best match `question`."""
         if not self.index:
@@ -60,6 +64,11 @@ class KnowledgeBase:
         parsed_question = parse_search(question, Scope((self.index,)))
         passages = select_passages(parsed_question, for_search(SEARCHED_PASSAGES), Encoders(OFF)).passages
         return [passage for passage in passages if not _is_json(passage.file)][:MANUAL_PASSAGES]
+
+
+def ocr_mark(passage: Passage, line: int) -> str:
+    """Return what opens an answer from this line of a manual: a warning if it was read from a scan, else nothing."""
+    return "(OCR) " if (passage.bundle.texts.locator(passage.file, line) or "").endswith("OCR") else ""
 
 
 def bundle_name(cell_id: str) -> str:

@@ -3,8 +3,9 @@
 import asyncio
 import logging
 import threading
+import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -14,12 +15,13 @@ from sempkg_agent.answering.llm.tokens import Meter
 from sempkg_agent.contract.answers import LOCAL
 from sempkg_agent.contract.lookup import MAX_LOOKUP_CHARS
 from sempkg_agent.errors import NotInstalledError, SempkgAgentError
+from sempkg_agent.lookup.embedding import load_matcher
 from sempkg_agent.lookup.llm import INSTRUCTIONS, build_prompt, parse_claim
-from sempkg_agent.lookup.matching import answer_from_fields, answer_from_manuals
+from sempkg_agent.lookup.matching import BY_SPELLING, answer_without_model
 from sempkg_agent.lookup.outcome import Outcome, failed, not_available, unknown
-from sempkg_agent.lookup.question import machine_names, parse_question
 from sempkg_agent.lookup.records import OPEN_CELLS, IndexProvider, KnowledgeBase, bundle_name, from_bundle, from_reply
 from sempkg_agent.lookup.verify import verify_claim
+from sempkg_agent.retrieval.encoders import Encoders
 from sempkg_agent.settings import Settings
 
 if TYPE_CHECKING:
@@ -29,6 +31,8 @@ if TYPE_CHECKING:
 MAX_TOKENS = 1_024
 PROMPT_TOKENS = 8_000  # a usual record takes under half; more would cost time that the deadline does not have
 SONNET_AT_OPENROUTER, SONNET_AT_ANTHROPIC = "anthropic/claude-sonnet-5.5", f"{ANTHROPIC}claude-sonnet-5-5"
+SPELLING_SHARE = 0.25  # of the time allowed, kept for answering by spelling if the encoders are late
+WARMING_SECONDS = 120  # enough to download the encoders
 KB_CONNECTIONS = 2  # so that one hung call does not hold up the next lookup
 
 log = logging.getLogger(__name__)
@@ -39,13 +43,15 @@ class _Lookup:
     cell_id: str
     question: str
     fallback: Outcome
+    started: float = field(default_factory=time.monotonic)
 
 
 class LookupService:
-    """Answers lookups. It keeps what is slow to make, such as connections, and nothing about the questions."""
+    """Answers lookups. It keeps what is slow to make, such as connections, and no lookup affects another."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, encoders: Encoders) -> None:
         self.model = lookup_model(settings)
+        self._encoders = encoders
         self._settings = settings
         self._models = Models(settings.model_copy(update={"max_retries": 0}))
         self.pool: Pool | None = None
@@ -81,7 +87,7 @@ class LookupService:
         self._load_pool()
 
     async def warm(self) -> None:
-        """Load the libraries and connect to the record server, so that no deadline pays for it.
+        """Load the libraries and the encoders, and connect to the record server, so that no deadline pays for it.
 
         A failure shows in the next lookup.
         """
@@ -89,6 +95,9 @@ class LookupService:
             await asyncio.to_thread(self.load)
             if self.pool:
                 await self.pool.tools()
+        if self.model == LOCAL:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(load_matcher(self._encoders), WARMING_SECONDS)
 
     async def aclose(self) -> None:
         if self._running:
@@ -106,7 +115,7 @@ class LookupService:
             is_private = kb.index and is_withheld(kb.index.bundle, self._settings)
             if not is_private and (provider := await asyncio.to_thread(self._models.load, self.model)):
                 return await self._answer_with_model(provider, lookup.question, kb, meter)
-            return await asyncio.to_thread(_answer_with_rules, lookup.question, kb)
+            return await self._answer_without_model(lookup, kb)
         except Exception as error:  # noqa: BLE001 (the caller's loop must go on)
             log.warning("The lookup in cell %r failed. %s", lookup.cell_id, describe_error(error))
             return lookup.fallback
@@ -124,18 +133,28 @@ class LookupService:
             return await asyncio.to_thread(self._from_bundle, index, cell_id)
         raise NotInstalledError("It has no bundle. Add its record with `--name cell-<id>`, or set SEMPKG_AGENT_KB_MCP.")
 
+    async def _answer_without_model(self, lookup: _Lookup, kb: KnowledgeBase) -> Outcome:
+        seconds = lookup.started + (1 - SPELLING_SHARE) * self._settings.lookup_timeout - time.monotonic()
+        try:
+            async with asyncio.timeout(seconds):
+                if matcher := await load_matcher(self._encoders):
+                    return await asyncio.to_thread(answer_without_model, lookup.question, kb, matcher)
+        except TimeoutError:
+            log.warning("The encoders were late, so the lookup in cell %r went by spelling.", lookup.cell_id)
+        return await asyncio.to_thread(answer_without_model, lookup.question, kb, BY_SPELLING)
+
     async def _answer_with_model(
-        self, provider: "Provider", text: str, kb: KnowledgeBase, meter: Meter | None
+        self, provider: "Provider", question: str, kb: KnowledgeBase, meter: Meter | None
     ) -> Outcome:
         from sempkg_agent.answering.llm.completion import complete
 
-        question = await asyncio.to_thread(parse_question, text, kb.record)
-        passages = await asyncio.to_thread(kb.search_manuals, text)
+        passages = await asyncio.to_thread(kb.search_manuals, question)
         budget = min(PROMPT_TOKENS, await provider.find_window() - 2 * MAX_TOKENS)
         prompt = await asyncio.to_thread(build_prompt, question, kb.fields, passages, budget)
         reply = await complete(provider, INSTRUCTIONS, prompt, MAX_TOKENS, meter)
-        names = machine_names(kb.record)
-        return await asyncio.to_thread(lambda: verify_claim(parse_claim(reply), question, kb.fields, passages, names))
+        return await asyncio.to_thread(
+            lambda: verify_claim(parse_claim(reply), question, kb.fields, passages, kb.names)
+        )
 
     def _load_pool(self) -> "Pool | None":
         with self._loading:
@@ -166,10 +185,3 @@ def describe_error(error: Exception) -> str:
     if isinstance(error, SempkgAgentError):
         return str(error)
     return f"The cause: {type(error).__name__}."
-
-
-def _answer_with_rules(text: str, kb: KnowledgeBase) -> Outcome:
-    question = parse_question(text, kb.record)
-    return (
-        answer_from_fields(question, kb.fields) or answer_from_manuals(question, kb.search_manuals(text)) or unknown()
-    )

@@ -8,11 +8,11 @@ from pydantic import BaseModel
 from pydantic import Field as Bounds
 
 from sempkg_agent.bundles.readers.records import keys_of
-from sempkg_agent.lookup.concepts import FILLERS, LEVELS, THRESHOLD_TERMS, concepts_of, known_unit
-from sempkg_agent.lookup.fields import Field, is_number
-from sempkg_agent.lookup.matching import contradicts
-from sempkg_agent.lookup.outcome import Outcome, found, unknown
-from sempkg_agent.lookup.question import Question
+from sempkg_agent.lookup.features import stems_of
+from sempkg_agent.lookup.fields import Field, is_number, words_of
+from sempkg_agent.lookup.outcome import Outcome, found, unknown, unsure
+from sempkg_agent.lookup.records import ocr_mark
+from sempkg_agent.lookup.units import known_unit
 from sempkg_agent.retrieval.index import Passage
 from sempkg_agent.retrieval.terms import normalized
 
@@ -20,6 +20,7 @@ from sempkg_agent.retrieval.terms import normalized
 MAX_CITED_FIELDS = 12
 MAX_CITED_LINES = 12
 
+_TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
 _LINES = re.compile(r"(?P<file>.+):(?P<start>\d{1,9})(?:[-–](?P<end>\d{1,9}))?")
 # A date, a number with the unit after it, or a code such as M8 or 6309-C3.
 _VALUE = re.compile(
@@ -37,26 +38,29 @@ class Claim(BaseModel, frozen=True, strict=True):
 
 
 def verify_claim(
-    claim: Claim, question: Question, fields: Sequence[Field], passages: Sequence[Passage], names: Sequence[str]
+    claim: Claim, question: str, fields: Sequence[Field], passages: Sequence[Passage], names: Sequence[str]
 ) -> Outcome:
     """Return `claim` as an outcome if its source supports it, and "unknown" if not.
 
     `names` are the machine's own, whose digits an answer may repeat.
     """
-    if "unknown" in claim.answer.lower() or not claim.source:
-        return unknown()
+    if not claim.source or stems_of(claim.answer) == {"unknown"}:
+        return unsure()
     answer, source = claim.answer, claim.source.strip().removeprefix("#")
     for tag in " ".join(names).split():
         if _VALUE.search(tag) and any(map(str.isalpha, tag)):
             answer = answer.replace(tag, "")
+    given = stems_of(" ".join([question, *names]))
     if source.startswith("/"):
-        cited = [
-            field for field in _fields_at(source, fields) if not (field.threshold and contradicts(field, question))
-        ]
-        if stated := _stated_fields(claim.answer, answer, question, cited):
-            return found(claim.answer, stated[0].pointer if len(stated) == 1 else source, claim.confidence)
-    elif (text := _cited_lines(source, passages)) and _is_supported(answer, question, text, ""):
-        return found(claim.answer, source, claim.confidence)
+        if stated := _stated_fields(claim.answer, answer, given, _fields_at(source, fields)):
+            label = f"{stated[0].name}: " if claim.answer.lower().startswith("unknown") else ""
+            return found(label + claim.answer, stated[0].pointer if len(stated) == 1 else source, claim.confidence)
+        if empty := next((field for field in fields if field.pointer == source and field.value is None), None):
+            return unknown(f"the record has no value for {empty.name}")
+    elif cited := _cited_lines(source, passages):
+        text, mark = cited
+        if _is_supported(answer, given, text, ""):
+            return found(mark + claim.answer, source, claim.confidence)
     return unknown("the value that the model gave is not at its source")
 
 
@@ -74,46 +78,49 @@ def _fields_at(pointer: str, fields: Sequence[Field]) -> list[Field]:
     return below + members if len(below) <= MAX_CITED_FIELDS else []
 
 
-def _stated_fields(full_answer: str, answer: str, question: Question, cited: Sequence[Field]) -> list[Field]:
+def _stated_fields(full_answer: str, answer: str, given: frozenset[str], cited: Sequence[Field]) -> list[Field]:
     """Return those of `cited` whose values the answer gives, if it gives no other."""
-    if alone := [field for field in cited if _states_field(full_answer, answer, question, field)]:
+    cited = [field for field in cited if not _is_mislabelled(answer, field, cited)]
+    if alone := [field for field in cited if _states_field(full_answer, answer, given, field)]:
         return alone[:1]
     stated = [field for field in cited if _values(field.text) & _values(answer)]
-    if any(_is_mislabelled(answer, field) for field in stated):
-        return []
     text, names = "; ".join(field.text_with_unit for field in stated), " ".join(field.name for field in stated)
-    return stated if len(stated) > 1 and _is_supported(answer, question, text, names) else []
+    return stated if len(stated) > 1 and _is_supported(answer, given, text, names) else []
 
 
-def _is_mislabelled(answer: str, field: Field) -> bool:
-    """Whether the clause that gives its value calls it by another level, as when alert and trip are swapped."""
-    clauses = [clause for clause in re.split(r";|, | and ", answer) if _values(clause) & _values(field.text)]
-    labels = [concepts_of(clause) & LEVELS for clause in clauses]
-    return bool(field.threshold & LEVELS) and all(label and not label & field.threshold for label in labels)
+def _is_mislabelled(answer: str, field: Field, cited: Sequence[Field]) -> bool:
+    """Whether the clause with its value names another cited field, as when alert and trip are swapped."""
+    clauses = [stems_of(each) for each in re.split(r";|, | and ", answer) if _values(each) & _values(field.text)]
+    own = stems_of(field.names[-1])
+    others = [name for other in cited if is_number(other.value) and (name := stems_of(other.names[-1]))]
+    return bool(clauses) and all(not own <= clause and any(name <= clause for name in others) for clause in clauses)
 
 
-def _states_field(full_answer: str, answer: str, question: Question, field: Field) -> bool:
+def _states_field(full_answer: str, answer: str, given: frozenset[str], field: Field) -> bool:
     if is_number(field.value):
-        in_answer = concepts_of(answer) & THRESHOLD_TERMS - question.threshold - {"limit"}
-        is_mislabelled = bool(field.threshold and in_answer and not in_answer & field.threshold)
-        is_stated = bool(_values(field.text) & _values(answer)) and not is_mislabelled
+        is_stated = bool(_values(field.text) & _values(answer))
         return is_stated and _has_no_other_value(answer, field.text_with_unit, field.name)
-    return _is_supported(
-        full_answer if field.text in full_answer else answer, question, field.text_with_unit, field.name
-    )
+    if isinstance(field.value, bool):
+        truths = {_TRUTHS[word] for word in words_of(answer) if word in _TRUTHS}
+        return truths == {field.value} and _has_no_other_value(answer, "", field.name)
+    return _is_supported(full_answer if field.text in full_answer else answer, given, field.text_with_unit, field.name)
 
 
-def _is_supported(answer: str, question: Question, text: str, name: str) -> bool:
+def _is_supported(answer: str, given: frozenset[str], text: str, name: str) -> bool:
     """Whether `text` supports `answer`.
 
-    An answer with no number from `text` must take from it every word that it adds to the question.
+    Unless it gives a number from `text`, or all of its words, what follows the answer's label must take from `text`
+    every word that is not `given`.
     """
     if not _has_no_other_value(answer, text, name):
         return False
-    in_answer, in_source = concepts_of(answer), concepts_of(text)
-    added = in_answer - question.concept_set - question.machine - concepts_of(name) - FILLERS
-    numbers = {value for value in _values(answer) & _values(text) if not name and isinstance(value, Decimal)}
-    return bool(numbers) or (bool(in_answer & in_source) and (added <= in_source or in_source <= in_answer))
+    value = answer.split(": ", 1)[-1]
+    figures = {each for each in _values(value) & _values(text) if isinstance(each, Decimal)}
+    if figures and (not name or _VALUE.fullmatch(text)):
+        return True
+    in_value, in_source = (stems_of(each) or frozenset(words_of(each)) for each in (value, text))
+    added = in_value - given - stems_of(name)
+    return bool(in_value & in_source) and (added <= in_source or in_source <= stems_of(answer))
 
 
 def _has_no_other_value(answer: str, text: str, name: str) -> bool:
@@ -137,12 +144,12 @@ def _quantities(text: str) -> set[tuple[Decimal | str, str | None]]:
             quantities.add((code.lower(), None))
         elif match["number"].strip("-"):
             unit = None if match["unit"] == "a" else known_unit(match["unit"] or "")
-            quantities.add((Decimal(match["number"].replace(",", "")), unit[0] if unit else None))
+            quantities.add((Decimal(match["number"].replace(",", "")), unit.symbol if unit else None))
     return quantities
 
 
-def _cited_lines(source: str, passages: Sequence[Passage]) -> str | None:
-    """Return the text of the lines that `source` cites, or None unless the model was shown them all."""
+def _cited_lines(source: str, passages: Sequence[Passage]) -> tuple[str, str] | None:
+    """Return the lines that `source` cites and their OCR mark, or None unless the model was shown them all."""
     if not (cited := _LINES.fullmatch(source)):
         return None
     start, end = int(cited["start"]), int(cited["end"] or cited["start"])
@@ -151,4 +158,4 @@ def _cited_lines(source: str, passages: Sequence[Passage]) -> str | None:
         return None
     if not all(any(each.start <= line <= each.end for each in shown) for line in range(start, end + 1)):
         return None
-    return shown[0].bundle.document(cited["file"]).excerpt(start, end)
+    return shown[0].bundle.document(cited["file"]).excerpt(start, end), ocr_mark(shown[0], start)

@@ -22,6 +22,7 @@ REVISIONS = {
 }
 RETRY_SECONDS = 300.0  # until a model that failed to load is tried again
 
+_WITHOUT_RERANKER = "RERANK_MODEL", "passages are ranked by keywords alone"
 _WITHOUT_EMBEDDER = "EMBEDDING_MODEL", "nothing is found by meaning"
 
 T = TypeVar("T")
@@ -45,10 +46,12 @@ class Encoders:
         """Each model is a name on Hugging Face, a folder, or `off`."""
         self.rerank_model = rerank_model
         self.embedding_model = embedding_model
-        self._reranker = _LazyModel(_reranker, rerank_model, "RERANK_MODEL", "passages are ranked by keywords alone")
+        self._reranker = _LazyModel(_reranker, rerank_model, *_WITHOUT_RERANKER)
         self._embedder = _LazyModel(_embedder, embedding_model, *_WITHOUT_EMBEDDER)
         self._question_encoder = _LazyModel(_question_encoder, embedding_model, *_WITHOUT_EMBEDDER)
-        self._models = self._reranker, self._embedder, self._question_encoder
+        fitted = rerank_model if rerank_model == DEFAULT_RERANK_MODEL else OFF
+        self._field_reranker = _LazyModel(_field_reranker, fitted, *_WITHOUT_RERANKER)
+        self._models = self._reranker, self._embedder, self._question_encoder, self._field_reranker
 
     @property
     def warnings(self) -> list[str]:
@@ -57,6 +60,10 @@ class Encoders:
 
     def reranker(self) -> Reranker | None:
         return self._reranker.get()
+
+    def field_reranker(self) -> Reranker | None:
+        """Return the reranker as it reads the fields of a record. Only the default one has an adapter for that."""
+        return self._field_reranker.get()
 
     def embedder(self) -> "SentenceEncoder | None":
         return self._embedder.get()
@@ -112,6 +119,12 @@ def _reranker(name: str) -> Reranker:
     from sempkg_agent.retrieval.encoders.runtime import CrossEncoder
 
     return CrossEncoder(name)
+
+
+def _field_reranker(name: str) -> Reranker:
+    from sempkg_agent.retrieval.encoders.runtime import CrossEncoder
+
+    return CrossEncoder(name, WEIGHTS / "lookup_adapter.safetensors")
 
 
 def _embedder(name: str) -> "SentenceEncoder":

@@ -34,10 +34,10 @@ def write_graph(config: Mapping[str, Any], weights: Mapping[str, Array], file: P
 
 def with_adapter(weights: Mapping[str, Array], adapter: Mapping[str, Array]) -> dict[str, Array]:
     """Return `weights` with a low-rank adapter (LoRA) merged in: `NAME.up @ NAME.down` is added to `NAME.weight`."""
-    merged = dict(weights)
+    merged = {name.removeprefix("bert."): array for name, array in weights.items()}
     for layer in (name.removesuffix(".up") for name in adapter if name.endswith(".up")):
         up, down = (adapter[f"{layer}.{part}"].astype(np.float32) for part in ("up", "down"))
-        merged[f"{layer}.weight"] = weights[f"{layer}.weight"] + up @ down
+        merged[f"{layer}.weight"] = merged[f"{layer}.weight"] + up @ down
     return merged
 
 

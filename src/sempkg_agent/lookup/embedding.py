@@ -1,0 +1,64 @@
+"""The matcher that goes by meaning. Its encoders load in the background, so that no lookup waits for a download."""
+
+import asyncio
+import logging
+import threading
+from concurrent.futures import Future
+from functools import lru_cache
+
+from safetensors.numpy import load_file
+
+from sempkg_agent.lookup.features import Embed
+from sempkg_agent.lookup.matching import Matcher
+from sempkg_agent.retrieval.encoders import WEIGHTS, Encoders
+from sempkg_agent.retrieval.encoders.runtime import SentenceEncoder
+from sempkg_agent.retrieval.network import Array
+
+BY_MEANING = "lookup_meaning"
+CACHED_TEXTS = 4_096  # some ten records, in about 40 MB
+MIN_PROBE_COSINE = 0.98
+
+log = logging.getLogger(__name__)
+
+
+async def load_matcher(encoders: Encoders) -> Matcher | None:
+    """Return the matcher, or None if the embedder cannot be had. If cancelled, the loading goes on."""
+    loaded: Future[Matcher | None] = Future()
+    loaded.set_running_or_notify_cancel()
+
+    def load() -> None:
+        try:
+            embedder = encoders.embedder()
+            matcher = _matcher_on(embedder) if embedder else None
+            loaded.set_result(matcher._replace(reranker=encoders.field_reranker()) if matcher else None)
+        except Exception as error:  # noqa: BLE001 (raised where it is awaited)
+            loaded.set_exception(error)
+
+    # Not the event loop's executor: `asyncio.run` would wait for that as it ends.
+    threading.Thread(target=load, name="lookup-encoders", daemon=True).start()
+    matcher = await asyncio.wrap_future(loaded)
+    for warning in encoders.warnings:
+        log.warning("%s", warning)
+    return matcher
+
+
+def cached(embedder: SentenceEncoder) -> Embed:
+    """Return `embedder` as a function that encodes a text only once."""
+    vectors = lru_cache(CACHED_TEXTS)(lambda text: embedder.token_vectors([text])[0])
+    return lambda texts: list(map(vectors, texts))
+
+
+def probe(embedder: SentenceEncoder) -> Array:
+    """Return a vector by which to know a model, whatever its name or folder."""
+    vector = embedder.pooled(embedder.token_vectors(["bearing temperature alarm"])[0])
+    return vector / (vector @ vector) ** 0.5
+
+
+@lru_cache(maxsize=2)
+def _matcher_on(embedder: SentenceEncoder) -> Matcher | None:
+    """Return None unless `embedder` is the one that the weights were fitted on."""
+    found, fitted = probe(embedder), load_file(WEIGHTS / f"{BY_MEANING}.safetensors")["probe"][0]
+    if found.shape == fitted.shape and found @ fitted >= MIN_PROBE_COSINE:
+        return Matcher(BY_MEANING, cached(embedder))
+    log.warning("Lookups go by spelling alone, since they were not fitted on %s.", embedder.model)
+    return None

@@ -15,7 +15,7 @@ from sempkg_agent import Curator, answer_kb_question
 
 RECORDS = Path(__file__).parent / "sets/records"
 CELLS = {"fitted": range(101, 140), "set-aside": range(140, 153)}
-BANDS = (0, 0.7), (0.7, 0.8), (0.8, 0.9), (0.9, 1.01)
+BANDS = (0, 0.78), (0.78, 0.85), (0.85, 0.95), (0.95, 1.01)
 FIRST_CALL = """
 import asyncio, sys, time
 start = time.perf_counter()

@@ -67,6 +67,7 @@ class Verdict(NamedTuple):
     row: dict
     signals: dict
     is_right: bool
+    is_empty: bool
 
 
 def fit_lookup():
@@ -116,11 +117,12 @@ def save_ensemble(name, members, extras):
 def verdicts(matchers, labelled):
     for matcher, cells in zip(matchers, WRITERS, strict=True):
         for lesson, all_logits in (pair for pair in labelled if pair[0].cell in cells):
-            features = Features(*(each.numpy() for each in lesson.features))
-            for at, (row, matched) in enumerate(zip(lesson.rows, all_logits.numpy(), strict=True)):
-                logits = reranked(matched, row["question"], lesson.fields, matcher.reranker)
-                described = signals(logits, matched, features, at, lesson.fields)
-                yield Verdict(lesson.cell, row, described, bool(lesson.is_right[at, logits.argmax()]))
+            for row, matched, is_right in zip(lesson.rows, all_logits.numpy(), lesson.is_right, strict=True):
+                if "facts" in row:  # not those that only repeat a field's name
+                    logits = reranked(matched, row["question"], lesson.fields, matcher.reranker)
+                    best = logits.argmax()
+                    is_empty = lesson.fields[best].value is None
+                    yield Verdict(lesson.cell, row, signals(logits, lesson.fields), bool(is_right[best]), is_empty)
 
 
 def save_judge(matchers, labelled):
@@ -130,8 +132,8 @@ def save_judge(matchers, labelled):
     judged = []
     for cells in WRITERS:
         judge = _fit_judge([each for each in seen if each.cell not in cells])
-        for each in (each for each in seen if each.cell in cells and "facts" in each.row):
-            chance = 0 if each.signals["is_empty"] else judge(torch.tensor([*each.signals.values()])).sigmoid().item()
+        for each in (each for each in seen if each.cell in cells):
+            chance = 0 if each.is_empty else judge(torch.tensor([*each.signals.values()])).sigmoid().item()
             judged.append((chance, each.row["answerable"], each.is_right))
     chances, is_answerable, is_right = map(np.array, zip(*judged, strict=True))
     for threshold in ANSWER_THRESHOLD + np.array([-0.2, -0.1, -0.05, 0, 0.05, 0.1]):
@@ -145,7 +147,7 @@ def save_judge(matchers, labelled):
 
 def _fit_judge(seen):
     return fit_classifier(
-        [each.signals for each in seen], [each.is_right for each in seen], width=8, epochs=40, decay=0.1
+        [each.signals for each in seen], [each.is_right for each in seen], width=2, epochs=60, decay=0
     )
 
 

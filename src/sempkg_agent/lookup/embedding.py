@@ -6,6 +6,7 @@ import threading
 from concurrent.futures import Future
 from functools import lru_cache
 
+import numpy as np
 from safetensors.numpy import load_file
 
 from sempkg_agent.lookup.features import Embed
@@ -51,7 +52,7 @@ def cached(embedder: SentenceEncoder) -> Embed:
 def probe(embedder: SentenceEncoder) -> Array:
     """Return a vector by which to know a model, whatever its name or folder."""
     vector = embedder.pooled(embedder.token_vectors(["bearing temperature alarm"])[0])
-    return vector / (vector @ vector) ** 0.5
+    return np.asarray(vector / np.linalg.norm(vector), np.float32)
 
 
 @lru_cache(maxsize=2)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sempkg_agent.lookup.features import MAX_TEXT_CHARS, Embed, EncodedFields, Features, by_spelling, stems_of
+from sempkg_agent.lookup.features import MAX_TEXT_CHARS, Embed, EncodedFields, by_spelling, stems_of
 from sempkg_agent.lookup.fields import MAX_NAME_CHARS, Field, words_of
 from sempkg_agent.lookup.matcher import HIDDEN_LOGIT, field_logits, stored_weights
 from sempkg_agent.lookup.outcome import MAX_ANSWER_CHARS, Outcome, found, shorten, unknown, unsure
@@ -17,7 +17,7 @@ from sempkg_agent.retrieval.encoders import Reranker
 from sempkg_agent.retrieval.index import Passage
 from sempkg_agent.retrieval.network import Array, network, probability
 
-ANSWER_THRESHOLD = 0.7  # from cross-validation: any lower, and over 4 replies in 100 give a wrong value
+ANSWER_THRESHOLD = 0.78  # from cross-validation: any lower, and over 8 in 100 unanswerable questions get a value
 MAX_CANDIDATES = 160  # of a larger record, only the fields that share most with the question are encoded
 RERANKED_FIELDS = 5
 MATCHER_WEIGHT, RERANKER_WEIGHT = 0.5, 0.25  # from cross-validation
@@ -74,34 +74,11 @@ def reranked(logits: Array, question: str, fields: Sequence[Field], reranker: Re
     return blended
 
 
-def signals(logits: Array, matched: Array, x: Features, row: int, fields: Sequence[Field]) -> dict[str, float]:
-    """Return what the judge goes by: how far the best field leads, and which words go unmatched on either side.
-
-    `matched` has the logits before reranking, and `row` is the question's place in `x`.
-    """
-    best = int(logits.argmax())
-    rivals = [logit for logit, field in zip(logits, fields, strict=True) if field.text != fields[best].text]
-    lead = float(logits[best] - max(rivals, default=-math.inf))
-    is_word, is_stop_word, is_figure, _, is_machine, asks = x.asked_traits[row].T[:6]
-    telling = is_word * (1 - is_stop_word) * (1 - is_figure) * (1 - is_machine) * asks
-    cosines, is_spelt_alike = x.pairs[row, ..., 0], x.pairs[row, ..., 2:].max(axis=-1)
-    has, is_name = x.membership[:, best].max(axis=1), x.membership[:, best, :2].max(axis=1) * (1 - x.word_traits[:, 0])
-    unexplained = telling * (1 - (is_spelt_alike * has).max(axis=1))
-    unsaid = is_name * (1 - is_spelt_alike.max(axis=0))
-    return {
-        "odds": -float(np.logaddexp(-logits[best], -lead)),
-        "logit": float(logits[best]),
-        "matched": float(matched[best]),
-        "lead": min(lead, 10.0),
-        "is_empty": float(fields[best].value is None),
-        "is_exact": float(not unexplained.any() and not unsaid.any()),
-        "unexplained": float(np.log1p(unexplained.sum())),
-        "elsewhere": float(np.log1p(unexplained @ is_spelt_alike.max(axis=1))),
-        "unsaid": float(np.log1p(unsaid.sum())),
-        "swapped": float((cosines * unsaid * unexplained[:, None]).max()),
-        "farthest": float((telling * (1 - x.in_context[row, :, best])).max()),
-        "cosine": float(x.field_traits[row, best, 0]),
-    }
+def signals(logits: Array, fields: Sequence[Field]) -> dict[str, float]:
+    """Return what the judge calibrates: the log odds of the best field's value against any other, or none."""
+    best = fields[logits.argmax()]
+    agrees = np.array([field is best or (best.value is not None and field.text == best.text) for field in fields])
+    return {"odds": float(np.logaddexp.reduce(logits[agrees]) - np.logaddexp.reduce([0, *logits[~agrees]]))}
 
 
 def as_passage(field: Field) -> str:
@@ -142,7 +119,7 @@ def _likeliest_field(question: str, kb: KnowledgeBase, matcher: Matcher) -> _Cho
     features = EncodedFields(fields, kb.names, matcher.embed).features([question])
     [matched] = np.mean([field_logits(weights, features) for weights in stored_weights(matcher.name)], axis=0)
     logits = reranked(matched, question, fields, matcher.reranker)
-    confidence = probability(network(matcher.judge).logits(signals(logits, matched, features, 0, fields)))
+    confidence = probability(network(matcher.judge).logits(signals(logits, fields)))
     nearest = (_label(fields[at]) for at in np.argsort(-logits)[:NEAREST_FIELDS] if logits[at] >= MIN_NEAREST_LOGIT)
     return _Choice(fields[logits.argmax()], float(confidence), list(dict.fromkeys(nearest)))
 

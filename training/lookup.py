@@ -15,9 +15,9 @@ from torch.nn import functional
 
 from benchmarks.corpus import SETS, read_rows
 from benchmarks.facts import states_a_fact
-from sempkg_agent.lookup.embedding import BY_MEANING, cached, probe
 from sempkg_agent.lookup.features import DIMENSIONS, EncodedFields, Features, Parts
 from sempkg_agent.lookup.fields import fields_of, machine_names
+from sempkg_agent.lookup.loading import BY_MEANING, cached, probe
 from sempkg_agent.lookup.matcher import field_logits
 from sempkg_agent.lookup.matching import ANSWER_THRESHOLD, BY_SPELLING, Matcher, reranked, signals
 from sempkg_agent.retrieval.encoders import WEIGHTS
@@ -77,7 +77,7 @@ def fit_lookup():
     each made of the records that it had not seen.
     """
     torch.set_flush_denormal(True)
-    fit_ensemble(BY_SPELLING, {})
+    spelt, _ = fit_ensemble(BY_SPELLING, {})
     embedder = SentenceEncoder(DEFAULT_EMBEDDING_MODEL)
     matcher = Matcher(BY_MEANING, cached(embedder))
     labelled, drills = fit_ensemble(matcher, {"probe": torch.from_numpy(probe(embedder))})
@@ -86,7 +86,9 @@ def fit_lookup():
         for cells, file in zip(WRITERS, files, strict=True):
             fit_field_adapter([pair for pair in labelled if pair[0].cell not in cells], drills[:RERANKED_DRILLS], file)
         average(files, WEIGHTS / "lookup_adapter.safetensors")
-        save_judge([matcher._replace(reranker=CrossEncoder(DEFAULT_RERANK_MODEL, file)) for file in files], labelled)
+        rerankers = [CrossEncoder(DEFAULT_RERANK_MODEL, file) for file in files]
+    for first, ranked in (matcher, labelled), (BY_SPELLING, spelt):
+        save_judge([first._replace(reranker=each) for each in rerankers], ranked)
 
 
 def fit_ensemble(matcher, extras):

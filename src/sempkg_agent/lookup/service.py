@@ -15,8 +15,8 @@ from sempkg_agent.answering.llm.tokens import Meter
 from sempkg_agent.contract.answers import LOCAL
 from sempkg_agent.contract.lookup import MAX_LOOKUP_CHARS
 from sempkg_agent.errors import NotInstalledError, SempkgAgentError
-from sempkg_agent.lookup.embedding import load_matcher
 from sempkg_agent.lookup.llm import INSTRUCTIONS, build_prompt, parse_claim
+from sempkg_agent.lookup.loading import load_matcher
 from sempkg_agent.lookup.matching import BY_SPELLING, answer_without_model
 from sempkg_agent.lookup.outcome import Outcome, failed, not_available, unknown
 from sempkg_agent.lookup.records import OPEN_CELLS, IndexProvider, KnowledgeBase, bundle_name, from_bundle, from_reply
@@ -137,8 +137,8 @@ class LookupService:
         seconds = lookup.started + (1 - SPELLING_SHARE) * self._settings.lookup_timeout - time.monotonic()
         try:
             async with asyncio.timeout(seconds):
-                if matcher := await load_matcher(self._encoders):
-                    return await asyncio.to_thread(answer_without_model, lookup.question, kb, matcher)
+                matcher = await load_matcher(self._encoders)
+                return await asyncio.to_thread(answer_without_model, lookup.question, kb, matcher)
         except TimeoutError:
             log.warning("The encoders were late, so the lookup in cell %r went by spelling.", lookup.cell_id)
         return await asyncio.to_thread(answer_without_model, lookup.question, kb, BY_SPELLING)

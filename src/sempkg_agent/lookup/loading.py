@@ -1,4 +1,4 @@
-"""The matcher that goes by meaning. Its encoders load in the background, so that no lookup waits for a download."""
+"""Loading a matcher's encoders in the background, so that no lookup waits for a download."""
 
 import asyncio
 import logging
@@ -10,7 +10,7 @@ import numpy as np
 from safetensors.numpy import load_file
 
 from sempkg_agent.lookup.features import Embed
-from sempkg_agent.lookup.matching import Matcher
+from sempkg_agent.lookup.matching import BY_SPELLING, Matcher
 from sempkg_agent.retrieval.encoders import WEIGHTS, Encoders
 from sempkg_agent.retrieval.encoders.runtime import SentenceEncoder
 from sempkg_agent.retrieval.network import Array
@@ -22,16 +22,16 @@ MIN_PROBE_COSINE = 0.98
 log = logging.getLogger(__name__)
 
 
-async def load_matcher(encoders: Encoders) -> Matcher | None:
-    """Return the matcher, or None if the embedder cannot be had. If cancelled, the loading goes on."""
-    loaded: Future[Matcher | None] = Future()
+async def load_matcher(encoders: Encoders) -> Matcher:
+    """Return the best matcher that the encoders allow. If cancelled, the loading goes on."""
+    loaded: Future[Matcher] = Future()
     loaded.set_running_or_notify_cancel()
 
     def load() -> None:
         try:
             embedder = encoders.embedder()
-            matcher = _matcher_on(embedder) if embedder else None
-            loaded.set_result(matcher._replace(reranker=encoders.field_reranker()) if matcher else None)
+            matcher = _matcher_on(embedder) if embedder else BY_SPELLING
+            loaded.set_result(matcher._replace(reranker=encoders.field_reranker()))
         except Exception as error:  # noqa: BLE001 (raised where it is awaited)
             loaded.set_exception(error)
 
@@ -56,10 +56,10 @@ def probe(embedder: SentenceEncoder) -> Array:
 
 
 @lru_cache(maxsize=2)
-def _matcher_on(embedder: SentenceEncoder) -> Matcher | None:
-    """Return None unless `embedder` is the one that the weights were fitted on."""
+def _matcher_on(embedder: SentenceEncoder) -> Matcher:
+    """Return the matcher by meaning if `embedder` is the one that it was fitted on, else that by spelling."""
     found, fitted = probe(embedder), load_file(WEIGHTS / f"{BY_MEANING}.safetensors")["probe"][0]
     if found.shape == fitted.shape and found @ fitted >= MIN_PROBE_COSINE:
         return Matcher(BY_MEANING, cached(embedder))
-    log.warning("Lookups go by spelling alone, since they were not fitted on %s.", embedder.model)
-    return None
+    log.warning("Lookups go by spelling, since they were not fitted on %s.", embedder.model)
+    return BY_SPELLING

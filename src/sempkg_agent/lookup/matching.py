@@ -25,6 +25,7 @@ READ_VALUE_CHARS = 48
 NEAREST_FIELDS = 3
 MIN_NEAREST_LOGIT = -2.0
 NAMED_CONFIDENCE = 0.99
+SPELT_CONFIDENCE = 0.85  # how often such a field was right among the labelled questions
 MANUAL_LINE_CONFIDENCE = 0.5  # a line is not a field: nothing says that its number is the one asked for
 
 _WHAT_IS = re.compile(r"^\s*what(?: is|['’]s) (?:the )?", re.IGNORECASE)
@@ -55,6 +56,8 @@ BY_SPELLING = Matcher("lookup_spelling", by_spelling)
 def answer_without_model(question: str, kb: KnowledgeBase, matcher: Matcher) -> Outcome:
     """Answer from the best field if it is likely enough to be right, else from a manual, else with "unknown"."""
     choice = _named_field(question, kb.fields) or _likeliest_field(question, kb, matcher)
+    if choice.confidence < ANSWER_THRESHOLD and choice.field is _spelt_field(question, kb.fields):
+        choice = choice._replace(confidence=SPELT_CONFIDENCE)
     field = choice.field if choice.confidence >= ANSWER_THRESHOLD else None
     if field and field.value is not None:
         return found(shorten(f"{_label(field)}: {field.text_with_unit}"), field.pointer, choice.confidence)
@@ -110,6 +113,24 @@ def _named_field(question: str, fields: Sequence[Field]) -> _Choice | None:
         field for field in fields if asked in (sorted(words_of(f"{side} {field.name}")) for side in {"", field.side})
     ]
     return _Choice(named[0], NAMED_CONFIDENCE) if asked and len({field.text for field in named}) == 1 else None
+
+
+def _spelt_field(question: str, fields: Sequence[Field]) -> Field | None:
+    """Return the one field whose name has every telling word of the question, if the question has all of its key."""
+
+    def among(stems: frozenset[str], others: frozenset[str]) -> bool:
+        return all(any(_is_same_word(stem, other) for other in others) for stem in stems)
+
+    asked = stems_of(question)
+    fitting = [field for field in fields if among(asked, stems_of(f"{field.side} {field.name}"))]
+    is_clear = asked and len(fitting) == 1 and among(stems_of(fitting[0].names[-1]), asked)
+    return fitting[0] if is_clear else None
+
+
+def _is_same_word(stem: str, other: str) -> bool:
+    """Whether they are one word, perhaps cut short, as in `temp`."""
+    short, long = sorted((stem, other), key=len)
+    return stem == other or (len(short) > 3 and short.isalpha() and long.startswith(short))
 
 
 def _likeliest_field(question: str, kb: KnowledgeBase, matcher: Matcher) -> _Choice:

@@ -119,8 +119,9 @@ def _is_supported(answer: str, given: frozenset[str], text: str, name: str) -> b
     if figures and (not name or _VALUE.fullmatch(text)):
         return True
     in_value, in_source = (stems_of(each) or frozenset(words_of(each)) for each in (value, text))
-    added = in_value - given - stems_of(name)
-    return bool(in_value & in_source) and (added <= in_source or in_source <= stems_of(answer))
+    beyond_name = in_value - stems_of(name)
+    is_part = bool(beyond_name & in_source) and beyond_name - given <= in_source
+    return is_part or (bool(in_value & in_source) and in_source <= in_value | stems_of(answer))
 
 
 def _has_no_other_value(answer: str, text: str, name: str) -> bool:

@@ -56,8 +56,8 @@ async def score(curator, cells):
 
 
 def times(curator, folder):
-    """Time fresh processes on a usual record, and on 18 records joined into one of over 2,000 fields."""
-    records = [json.loads((RECORDS / f"cell-{cell}.json").read_bytes()) for cell in range(101, 119)]
+    """Time fresh processes on a usual record, and on 39 records joined into one of over 2,000 fields."""
+    records = [json.loads((RECORDS / f"cell-{cell}.json").read_bytes()) for cell in CELLS["fitted"]]
     joined = {"cell_id": 1, "structured_data": {each["cell_name"]: each["structured_data"] for each in records}}
     questions = [row["question"] for row in rows_of(101)[:11]]
     for cell, record in enumerate([joined, records[0]], 1):

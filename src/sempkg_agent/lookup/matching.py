@@ -79,7 +79,7 @@ def reranked(logits: Array, question: str, fields: Sequence[Field], reranker: Re
 
 def signals(logits: Array, fields: Sequence[Field]) -> dict[str, float]:
     """Return what the judge calibrates: the log odds of the best field's value against any other, or none."""
-    best = fields[logits.argmax()]
+    best = fields[int(logits.argmax())]
     agrees = np.array([field is best or (best.value is not None and field.text == best.text) for field in fields])
     return {"odds": float(np.logaddexp.reduce(logits[agrees]) - np.logaddexp.reduce([0, *logits[~agrees]]))}
 
@@ -142,7 +142,7 @@ def _likeliest_field(question: str, kb: KnowledgeBase, matcher: Matcher) -> _Cho
     logits = reranked(matched, question, fields, matcher.reranker)
     confidence = probability(network(matcher.judge).logits(signals(logits, fields)))
     nearest = (_label(fields[at]) for at in np.argsort(-logits)[:NEAREST_FIELDS] if logits[at] >= MIN_NEAREST_LOGIT)
-    return _Choice(fields[logits.argmax()], float(confidence), list(dict.fromkeys(nearest)))
+    return _Choice(fields[int(logits.argmax())], float(confidence), list(dict.fromkeys(nearest)))
 
 
 def _label(field: Field) -> str:

@@ -158,7 +158,7 @@ def test_questions_are_asked_side_by_side_and_afresh(cli, golden, script):
     model = script("It is 30 [1].")
     cli.json("ask", TIMEOUT["question"])
     together = threading.Barrier(3, timeout=60)
-    model.replies = [lambda _: f"It is 30 [1]. {together.wait()}"]
+    model.replies = [lambda _: (together.wait(), "It is 30 [1].")[-1]]
     report = cli.json("eval", golden([TIMEOUT | {"id": None}] * 3), "--concurrency", 3)
     assert (len(model.requests), values(report["metrics"], "pass_rate", "cost_usd")) == (4, [(1, 3), (None, 0)])
 
@@ -193,7 +193,7 @@ def test_a_run_is_not_continued_over_another_corpus(cli, golden, add, tmp_path):
 
 def test_questions_and_answers_stay_text_in_the_report(cli, golden, script, tmp_path):
     markup = "<img src=x> [a](b) | ``` \n# big"
-    script(f"```\n{markup}")
+    script(f"It is 30 [1].\n```\n{markup}")
     cli.json("eval", golden([{"id": markup, "question": f"timeout {markup}", "facts": [f"{markup}!"], "tags": markup}]))
     html = MarkdownIt().enable("table").render((tmp_path / "golden.report.md").read_text())
     assert ("<img" in html, "<a " in html, html.count("<h1>")) == (False, False, 1)

@@ -96,7 +96,8 @@ def test_drafts_from_the_corpus_cover_each_bundle_and_can_be_run(cli, add, golde
     assert (metrics["hit_rate"]["cases"], metrics["fault_rate"]["value"]) == (6, 0)
 
 
-def test_votes_become_cases(cli, add, workspace, script):
+def test_votes_become_cases(cli, add, workspace, script, configure):
+    configure(unverified_policy="flag")
     add({"uploads.md": MANUAL})
     script("Set `MAX_SIZE`, not `OTHER` [1].", "I don't know.", "Use a disk [1].")
     votes = [("How do I limit uploads?", "up"), ("Who wrote Hamlet?", "up"), ("How large is an upload?", "down")]

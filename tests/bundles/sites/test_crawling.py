@@ -113,7 +113,7 @@ def test_credentials_go_to_the_site_alone_and_are_not_stored(serve, workspace):
     added = Curator(workspace).add(f"site:{site.url.replace('//', '//ann:hunter2@')}/docs/")
     assert {each.headers["Authorization"] for each in site.asked} == {"Basic YW5uOmh1bnRlcjI="}
     assert other.asked == []
-    assert "not stored" in added.notes[-1]
+    assert any("not stored" in note for note in added.notes)
     assert not any(b"hunter2" in file.read_bytes() for file in workspace.rglob("*") if file.is_file())
 
 

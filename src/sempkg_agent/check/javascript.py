@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
+from sempkg_agent.bundles.code.symbols import CONSTRUCTOR
 from sempkg_agent.check.scanner import Scanner, text
 from sempkg_agent.check.values import UNSET, Api, Arguments, Class, Instance, Scope, Value
 from sempkg_agent.diff.ecma.module import DEFAULT
-from sempkg_agent.diff.ecma.syntax import INTEROP
+from sempkg_agent.diff.ecma.syntax import INTEROP, parts
 
 if TYPE_CHECKING:
     from sempkg_agent.check.program import Program
 
-CONSTRUCTOR = "constructor"
 
 _ASSIGNED_FIELD = re.compile(r"\bthis\.([\w$#]+)\s*=(?![=>])")
 _METHODS = ("method_definition", "method_signature", "abstract_method_signature")
@@ -93,8 +93,8 @@ class JavaScriptScanner(Scanner):
     visit_shorthand_property_identifier = visit_this = visit_super = visit_type_identifier
 
     def visit_member_expression(self, node: Node) -> Value | None:
-        parts = [each for each in node.named_children if each.type not in ("comment", "optional_chain")]
-        return self.read_member(self.visit(parts[0]), parts[-1])
+        steps = [each for each in node.named_children if each.type not in ("comment", "optional_chain")]
+        return self.read_member(self.visit(steps[0]), steps[-1])
 
     visit_nested_type_identifier = visit_nested_identifier = visit_member_expression
 
@@ -105,7 +105,7 @@ class JavaScriptScanner(Scanner):
     def visit_call_expression(self, node: Node) -> Value | None:
         function = node.child_by_field_name("function") or node.child_by_field_name("constructor") or node
         listed = node.child_by_field_name("arguments")
-        given = [each for each in listed.named_children if each.type != "comment"] if listed else []
+        given = parts(listed) if listed else []
         if function.type == "import" or text(function) == "require":
             return self._module_at(given[0]) if given else None
         if given and INTEROP.fullmatch(text(function)):
@@ -316,4 +316,4 @@ class JavaScriptScanner(Scanner):
 
 
 def _parts(node: Node | None) -> list[Node]:
-    return [each for each in node.named_children if each.type != "comment"] if node else []
+    return parts(node) if node else []

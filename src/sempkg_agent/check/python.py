@@ -6,6 +6,7 @@ from tree_sitter import Node
 
 from sempkg_agent.check.scanner import Scanner, text
 from sempkg_agent.check.values import Api, Arguments, Class, Instance, Scope, Spread, Value
+from sempkg_agent.diff.ecma.syntax import parts
 
 CONSTRUCTOR = "__init__"
 
@@ -51,7 +52,7 @@ class PythonScanner(Scanner):
 
     def visit_call(self, node: Node) -> Value | None:
         function, listed = node.child_by_field_name("function") or node, node.child_by_field_name("arguments") or node
-        written, given = text(function), [each for each in listed.named_children if each.type != "comment"]
+        written, given = text(function), parts(listed)
         if listed.type != "argument_list":  # a bare generator
             given = [listed]
         if written == "super" and self.owner:
@@ -75,13 +76,13 @@ class PythonScanner(Scanner):
         self.field(node, "value")
 
     def visit_list(self, node: Node) -> Spread:
-        return Spread(self._arguments([each for each in node.named_children if each.type != "comment"]))
+        return Spread(self._arguments(parts(node)))
 
     visit_tuple = visit_list
 
     def visit_dictionary(self, node: Node) -> Spread:
         self.children(node)
-        keys = [text(each.child_by_field_name("key")) for each in node.named_children if each.type != "comment"]
+        keys = [text(each.child_by_field_name("key")) for each in parts(node)]
         names = tuple(name[2] for key in keys if (name := re.fullmatch(r"""(["'])(\w+)\1""", key)))
         return Spread(Arguments(keywords=names, is_partial=len(names) < len(keys)))
 
@@ -96,9 +97,9 @@ class PythonScanner(Scanner):
         return right or left
 
     def visit_conditional_expression(self, node: Node) -> Value | None:
-        parts = [each for each in node.named_children if each.type != "comment"]
-        with self.guarded(is_open := self.is_version_test(parts[1] if len(parts) > 1 else None)):
-            values = [self.visit(part) for part in parts]
+        inner = parts(node)
+        with self.guarded(is_open := self.is_version_test(inner[1] if len(inner) > 1 else None)):
+            values = [self.visit(part) for part in inner]
         return None if is_open else values[0] or values[-1]
 
     def visit_list_comprehension(self, node: Node) -> None:
@@ -264,7 +265,7 @@ class PythonScanner(Scanner):
         """Return a value of the class that an annotation names."""
         if annotation is None:
             return None
-        parts = annotation.named_children
+        inner = annotation.named_children
         if annotation.type == "string" and (
             quoted := re.fullmatch(r"""["']([\w.]+)(?: ?\| ?None)?["']""", text(annotation))
         ):
@@ -273,10 +274,10 @@ class PythonScanner(Scanner):
             for step in steps:
                 value = value and value.member(step)
             return value and value.instance()
-        if annotation.type in ("generic_type", "subscript") and _last_name(parts[0]) in _WRAPPING_TYPES:
-            return next(filter(None, [self._declared(each) for each in parts[1:]]), None)
+        if annotation.type in ("generic_type", "subscript") and _last_name(inner[0]) in _WRAPPING_TYPES:
+            return next(filter(None, [self._declared(each) for each in inner[1:]]), None)
         if annotation.type in ("type", "type_parameter", "union_type", "binary_operator"):
-            return next(filter(None, [self._declared(each) for each in parts]), None)
+            return next(filter(None, [self._declared(each) for each in inner]), None)
         value = self.inner(annotation) if annotation.type == "generic_type" else self.visit(annotation)
         return value and value.instance()
 

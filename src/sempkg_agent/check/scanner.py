@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Literal
 from tree_sitter import Node
 
 from sempkg_agent.check.values import UNSET, Api, Arguments, Class, Function, Instance, Scope, Unresolved, Use, Value
+from sempkg_agent.diff.ecma.syntax import parts
 
 if TYPE_CHECKING:
     from sempkg_agent.check.program import Program
@@ -61,7 +62,7 @@ class Scanner(ABC):
 
     def inner(self, node: Node) -> Value | None:
         """Return the value of what a node only wraps."""
-        values = [self.visit(child) for child in node.named_children if child.type != "comment"]
+        values = [self.visit(child) for child in parts(node)]
         return values[0] if values else None
 
     def visit_identifier(self, node: Node) -> Value | None:

@@ -15,10 +15,10 @@ from sempkg_agent.diff.deprecation import Notice
 from sempkg_agent.diff.ecma.module import DEFAULT
 from sempkg_agent.diff.parameters import compare_signatures
 from sempkg_agent.diff.resolver import Found, Undecidable
-from sempkg_agent.diff.signatures import KEYWORDS, REST, Parameter, Signature
+from sempkg_agent.diff.signatures import KEYWORDS, PROPERTY, REST, Parameter, Signature
 from sempkg_agent.diff.stubs import became_stub
 
-PROPERTY, ASYNC = "a property", "async"
+ASYNC = "async"
 
 
 class Verdict(NamedTuple):

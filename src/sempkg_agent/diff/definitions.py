@@ -20,7 +20,7 @@ from sempkg_agent.bundles.code.symbols import (
 )
 from sempkg_agent.bundles.texts import ABSENT, is_own_text
 from sempkg_agent.diff.files import File
-from sempkg_agent.diff.signatures import Signature
+from sempkg_agent.diff.signatures import PROPERTY, Signature
 
 ATTRIBUTE = "attribute"
 """The kind of what is assigned to an object."""
@@ -149,6 +149,11 @@ class Definition:
     def is_accessor(self) -> bool:
         """Whether it is the setter or the deleter of a Python property."""
         return self.has_decorator("setter", "deleter")
+
+    @property
+    def is_getter(self) -> bool:
+        """Whether a script or a declaration defines it with `get` or `set`."""
+        return any(PROPERTY in each.words for each in self.calls)
 
     @property
     def origin(self) -> str:

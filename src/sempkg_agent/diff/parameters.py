@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from sempkg_agent.bundles.code.dialects import ECMA, Dialect
 from sempkg_agent.diff.binding import Bound, bind, bind_any
-from sempkg_agent.diff.signatures import KEYWORDS, REST, Parameter, Signature
+from sempkg_agent.diff.signatures import KEYWORDS, PROPERTY, REST, Parameter, Signature
 from sempkg_agent.diff.tokens import render_tokens
 
 MAX_QUOTED_CHARS = 60
@@ -75,7 +75,7 @@ def compare_signatures(old: Signature, new: Signature, dialect: Dialect) -> Iter
     """Yield the differences in modifiers, parameters and return type."""
     for word in sorted(old.words ^ new.words):
         yield Difference(f"it is {'now' if word in new.words else 'no longer'} {word}", breaking=True)
-    if "a property" in old.words ^ new.words:
+    if PROPERTY in old.words ^ new.words:
         return
     pairs = _pair_parameters(old.parameters, new.parameters)
     for was, now in pairs:

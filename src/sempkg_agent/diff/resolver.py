@@ -173,7 +173,7 @@ class Found:
 
     @staticmethod
     def _is_property(definition: Definition) -> bool:
-        return definition.has_decorator("property") or any("a property" in each.words for each in definition.calls)
+        return definition.has_decorator("property") or definition.is_getter
 
     def _takes_receiver(self, called: Definition) -> bool:
         holder = self.within.definition if self.within and not self.within.is_instance else None

@@ -18,6 +18,7 @@ from sempkg_agent.diff.tokens import (
 )
 
 REST, KEYWORDS = "*", "**"
+PROPERTY = "a property"
 
 _WORD = re.compile(r"[\w$]+")
 _NOT_TYPES = frozenset({"public", "protected", "explicit", "inline", "constexpr"})
@@ -156,10 +157,10 @@ def _type_before(tokens: list[Token]) -> list[Token]:
 def _usage_modifiers(tokens: list[Token], dialect: Dialect) -> frozenset[str]:
     if dialect is PYTHON:
         is_property = any(token.endswith("property") or token in ("setter", "deleter") for token in tokens)
-        return frozenset(["async"] * ("async" in tokens) + ["a property"] * is_property)
+        return frozenset(["async"] * ("async" in tokens) + [PROPERTY] * is_property)
     words = {"async", "static", "suspend"} - ({"async"} if dialect.type_comes_first else set())
     return frozenset(
-        [*words.intersection(tokens), *["a property"] * (dialect is ECMA and tokens[-1:] in (["get"], ["set"]))]
+        [*words.intersection(tokens), *[PROPERTY] * (dialect is ECMA and tokens[-1:] in (["get"], ["set"]))]
     )
 
 

@@ -14,10 +14,9 @@ from sempkg_agent.diff.exports import VERSION
 from sempkg_agent.diff.linked_api import LinkedApi
 from sempkg_agent.diff.parameters import MAX_QUOTED_CHARS, Difference, compare_overloads, quote_code, type_difference
 from sempkg_agent.diff.public_api import UNIVERSAL_BASES, PublicApi
-from sempkg_agent.diff.signatures import Parameter, Signature, read_value
+from sempkg_agent.diff.signatures import PROPERTY, Parameter, Signature, read_value
 from sempkg_agent.diff.tokens import normalize_annotation, render_tokens
 
-_PROPERTY = "a property"
 _TYPE_ALIAS = re.compile(
     r"(?:(?:t|typing|cabc)\.\w+|Union|Optional|Callable|Literal|Tuple|List|Dict|tuple|list|dict)\["
 )
@@ -51,7 +50,7 @@ def _compare_others(was: Definition, now: Definition, old: PublicApi, new: Publi
     if kinds <= TYPE_KINDS and not (was.dialect.enforces_types and "interface" in kinds and len(kinds) > 1):
         return [*_compare_bases(was, now, old, new), *_compare_constructors(was, now, old, new)]
     if was.is_value and now.is_callable and was.owner and was.dialect is PYTHON and not _may_be_callable(was):
-        is_property = _PROPERTY in new.signatures(now)[0].words
+        is_property = PROPERTY in new.signatures(now)[0].words
         return [] if is_property else [Difference("it is now a method", breaking=True)]
     if kinds == {"field", "method"} and was.dialect.enforces_types:
         return [Difference(other_kind, breaking=True)]

@@ -200,7 +200,7 @@ class EcmaApi(LinkedApi):
 
     def class_of(self, value: Definition) -> Definition | None:
         value = self.follow(value)
-        if any("a property" in each.words for each in value.calls):
+        if value.is_getter:
             return self.result_of(value)
         return next((each for each in self._sources(value) if isinstance(each, Definition)), None)
 
@@ -215,8 +215,7 @@ class EcmaApi(LinkedApi):
     @staticmethod
     def _paths(definition: Definition) -> list[Path]:
         """Return the paths of all that a definition takes members from."""
-        is_getter = any("a property" in each.words for each in definition.calls)
-        own = [definition.value, definition.returns if is_getter else None]
+        own = [definition.value, definition.returns if definition.is_getter else None]
         return [*definition.bases, *definition.types, *filter(None, own)]
 
     @memoized([])

@@ -10,7 +10,7 @@ from sempkg_agent.bundles.code.dialects import ECMA
 from sempkg_agent.bundles.code.parsing import parser_for
 from sempkg_agent.bundles.documents import Document
 from sempkg_agent.diff.definitions import CALL, Path, imported
-from sempkg_agent.diff.signatures import REST, Parameter, Signature
+from sempkg_agent.diff.signatures import PROPERTY, REST, Parameter, Signature
 from sempkg_agent.diff.tokens import tokens_of
 
 MAX_TYPE_CHARS = 2_000
@@ -91,7 +91,7 @@ class Syntax:
         nodes = parts(listed) if listed else list(filter(None, [node.child_by_field_name("parameter")]))
         parameters = [each for each in map(self._parameter, nodes) if each.name != "this"]
         words = {child.type for child in node.children if not child.is_named}
-        usage = {"a property"} if words & {"get", "set"} else words & {"static"}
+        usage = {PROPERTY} if words & {"get", "set"} else words & {"static"}
         written = f"{name}({', '.join(' '.join(_COMMENT.sub('', self.text(each)).split()) for each in nodes)})"
         return Signature(
             tuple(parameters), self._type(result(node)), frozenset(usage), written, is_checked=self.is_typed

@@ -1,28 +1,26 @@
 """The API of a Python package, as importing it would give it."""
 
-import ast
 import importlib
 import re
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import pairwise
 from pathlib import PurePosixPath
-from typing import NamedTuple
 
 from sempkg_agent.bundles.bundle import Bundle
 from sempkg_agent.bundles.code.dialects import PYTHON
 from sempkg_agent.bundles.code.modules import join_path
 from sempkg_agent.bundles.code.symbols import SEPARATOR
 from sempkg_agent.diff import exports
-from sempkg_agent.diff.definitions import CALL, IMPORTED, Definition, Part, Path, imported
+from sempkg_agent.diff.definitions import CALL, IMPORTED, Definition, Path, imported
 from sempkg_agent.diff.deprecation import Notice, shorten_reason
 from sempkg_agent.diff.files import python_module_name
 from sempkg_agent.diff.linked_api import LinkedApi, memoized, with_members
 from sempkg_agent.diff.public_api import Target
-from sempkg_agent.diff.python import calls, getters
-from sempkg_agent.diff.python.getters import UNKNOWN, Answer, Function
+from sempkg_agent.diff.python import calls
+from sempkg_agent.diff.python.lazy import ask_class, ask_module, served, stand_in_for
 from sempkg_agent.diff.python.module import PythonModule
 from sempkg_agent.diff.signatures import KEYWORDS, Signature
 
@@ -34,13 +32,6 @@ _STANDARD_MODULES = frozenset(
     | {"enum", "http.client", "http.cookiejar", "http.server", "io", "json", "logging", "queue", "socket"}
     | {"socketserver", "ssl", "threading", "typing", "unittest"}
 )
-
-
-class _Lazy(NamedTuple):
-    """A `__getattr__`, and what it does with one name."""
-
-    getter: Definition
-    answer: Answer
 
 
 class PythonApi(LinkedApi):
@@ -75,12 +66,12 @@ class PythonApi(LinkedApi):
         return f"{python_module_name(key, self._known)}.{name.replace(SEPARATOR, '.')}".strip(".")
 
     def definitions_in(self, path: str) -> Iterable[Definition]:
-        module = self._module(self.key_of(path))
+        module = self.module(self.key_of(path))
         return with_members(module.definitions.values() if module else ())
 
     @memoized([])
     def exported(self, key: str) -> list[str]:
-        if not (module := self._module(key)):
+        if not (module := self.module(key)):
             return []
         if module.is_listing_complete:
             return list(dict.fromkeys(name for name in module.listed if not name.startswith("_") or "__" in name))
@@ -91,7 +82,7 @@ class PythonApi(LinkedApi):
 
     @memoized(None)
     def find(self, key: str, name: str) -> Target | None:
-        module = self._module(key)
+        module = self.module(key)
         submodule = inner if (inner := join_path(key, name)) in self._known else None
         if not module:
             return submodule
@@ -99,13 +90,13 @@ class PythonApi(LinkedApi):
             target = self.through_imports(found)
             return submodule or target if target is found and found.symbol.kind == IMPORTED else target
         starred = (self.find(star, name) for star in self._stars(module)[::-1] if star and self._offers(star, name))
-        return next(filter(None, starred), None) or submodule or self._served(module, name)
+        return next(filter(None, starred), None) or submodule or served(self, module, name)
 
     def lookup(self, name: str, user: Definition) -> Target | None:
         sibling = user.owner.members.get(name) if user.owner else None
         if sibling and sibling is not user and sibling.symbol.kind in ("class", "method", "variable", "constant"):
             return sibling
-        module = self._module(user.module)
+        module = self.module(user.module)
         if module and name not in module.definitions and name in module.for_typing:
             return self.through_imports(module.for_typing[name])
         found = self.find(user.module, name)
@@ -133,9 +124,9 @@ class PythonApi(LinkedApi):
         if found := self.all_members(cls).get(name):
             return self.through_imports(found)
         if base := next((each for each in self._standard_bases(cls) if hasattr(each, name)), None):
-            return _stand_in(cls, name, imported(base.__module__, base.__name__, name))
-        lazy = self._ask_class(cls, name)
-        return _stand_in(lazy.getter, name) if lazy and lazy.answer.verdict == "served" else None
+            return stand_in_for(cls, name, imported(base.__module__, base.__name__, name))
+        lazy = ask_class(self, cls, name)
+        return stand_in_for(lazy.getter, name) if lazy and lazy.answer.verdict == "served" else None
 
     @memoized({})
     def all_members(self, owner: Definition) -> dict[str, Definition]:
@@ -157,15 +148,15 @@ class PythonApi(LinkedApi):
             for path in each.bases:
                 if self.base(each, path) not in lineage and not self._standard_class(each, path):
                     return f"its base `{'.'.join(path) or '…'}` may have it"
-        lazy = self._ask_class(cls, name)
+        lazy = ask_class(self, cls, name)
         return f"`{lazy.getter.dotted_name}` may serve it" if lazy else None
 
     def notices(self, owner: Target | None, name: str, definition: Definition) -> list[Notice]:
         lazy = None
-        if isinstance(owner, str) and (module := self._module(owner)) and name not in module.definitions:
-            lazy = self._ask_module(module, name)
+        if isinstance(owner, str) and (module := self.module(owner)) and name not in module.definitions:
+            lazy = ask_module(self, module, name)
         elif isinstance(owner, Definition) and definition.symbol.kind == IMPORTED:
-            lazy = self._ask_class(self.follow(owner), name)
+            lazy = ask_class(self, self.follow(owner), name)
         if lazy and lazy.answer.warning is not None:
             part = lazy.getter.parts[0]
             row = part.code.count("\n", 0, max(0, part.code.find(name)))
@@ -278,7 +269,7 @@ class PythonApi(LinkedApi):
         folders = (str(folder) for key in self._files for folder in PurePosixPath(key).parents[:-1])
         return {python_module_name(key, self._known): key for key in (*folders, *self._files)}
 
-    def _module(self, key: str) -> PythonModule | None:
+    def module(self, key: str) -> PythonModule | None:
         if key not in self._modules and key in self._files:
             self._modules[key] = PythonModule(key, self._file(self._files[key][0]))
         return self._modules.get(key)
@@ -288,7 +279,7 @@ class PythonApi(LinkedApi):
 
     def _offers(self, key: str, name: str) -> bool:
         """Return whether `import *` takes a name from a module that has it."""
-        module = self._module(key)
+        module = self.module(key)
         if module and module.is_listing_complete:
             return name in module.listed
         return not name.startswith("_") or bool(module and name in module.listed)
@@ -314,7 +305,7 @@ class PythonApi(LinkedApi):
 
     @memoized(None)
     def _module_doubt(self, key: str, name: str) -> str | None:
-        if not (module := self._module(key)):
+        if not (module := self.module(key)):
             return self._compiled(key, name)
         if module.is_open:
             return f"`{self.label(key)}` makes names at run time"
@@ -326,7 +317,7 @@ class PythonApi(LinkedApi):
         typed = module.for_typing.get(name)
         if typed and (typed.is_value or f"{name} as {name}" in typed.code):
             return f"`{self.label(key)}` still declares it for type checkers"
-        if self._ask_module(module, name):
+        if ask_module(self, module, name):
             return f"`{self.label(key)}` may serve it at run time"
         return self._compiled(key, name)
 
@@ -340,115 +331,10 @@ class PythonApi(LinkedApi):
         sources = (path for path in self.bundle.texts.paths if path.endswith((".pyx", ".c", ".cc", ".cpp", ".rs")))
         return {path.rpartition(".")[0] for path in sources}
 
-    # What a `__getattr__` serves
-
-    def _served(self, module: PythonModule, name: str) -> Target | None:
-        """Return what a module's `__getattr__` gives for a name, if the source shows that it gives anything."""
-        if not (lazy := self._ask_module(module, name)):
-            return None
-        typed = module.for_typing.get(name) or self._stub_names(module.key).get(name)
-        if lazy.answer.verdict != "served":
-            return self.through_imports(typed)
-        stand_in = _stand_in(lazy.getter, name)
-        user = replace(stand_in, module=module.key, parts=[Part(module.file, stand_in.symbol)])
-        paths = (path for lead in lazy.answer.leads for path in _lead_paths(lead, name, lazy.answer.leads))
-        targets = (self.evaluate(user, path) for path in paths)
-        return self.through_imports(typed) or next(filter(None, targets), None) or stand_in
-
     @memoized({})
-    def _stub_names(self, key: str) -> dict[str, Definition]:
+    def stub_names(self, key: str) -> dict[str, Definition]:
         return {
             name: each
             for path in self._files[key][1:]
             for name, each in PythonModule(key, self._file(path)).definitions.items()
         }
-
-    @memoized(None)
-    def _ask_module(self, module: PythonModule, name: str) -> _Lazy | None:
-        """Return the module's getter with its answer, unless it has none or refuses the name."""
-        if name.startswith("__") and name != exports.VERSION:
-            return None
-        for source, function in self._module_getters(module):
-            # A getter from another package is taken to serve the names that it is given.
-            is_given = not function and re.search(rf"""["']{re.escape(name)}["']""", source.code)
-            answer = getters.ask(function, name) if function else Answer("served" if is_given else "unknown")
-            if answer.verdict != "refused":
-                return _Lazy(source, answer)
-        return None
-
-    @memoized([])
-    def _module_getters(self, module: PythonModule) -> list[tuple[Definition, Function | None]]:
-        found = list(module.installers)
-        found += [getter] if (getter := module.definitions.get("__getattr__")) else []
-        functions = []
-        for each in map(self.follow, found):
-            match calls.syntax_of(each.parts[0]):
-                case ast.Assign(value=call) | ast.Expr(call):
-                    functions.append((each, getters.made_getter(call, partial(self._constant, each.module))))
-                case _:
-                    functions.append((each, self._function(each)))
-        return functions
-
-    def _ask_class(self, cls: Definition, name: str) -> _Lazy | None:
-        """Return the getter of a class or its metaclass with its answer, unless none may serve the name."""
-        metaclasses = (self.base(each, each.metaclass) for each in self.lineage(cls) if each.metaclass)
-        for holder in (cls, *filter(None, metaclasses)) if not name.startswith("__") else ():
-            if getter := self.all_members(holder).get("__getattr__"):
-                function = self._function(self.follow(getter))
-                answer = getters.ask(function, name, is_method=True) if function else Answer("unknown")
-                if answer.verdict != "refused":
-                    return _Lazy(getter, answer)
-        return None
-
-    @memoized(None)
-    def _function(self, definition: Definition) -> Function | None:
-        node = calls.syntax_of(definition.parts[-1])
-        return Function(node, partial(self._constant, definition.module)) if isinstance(node, ast.FunctionDef) else None
-
-    @memoized(UNKNOWN)
-    def _constant(self, key: str, name: str) -> object:
-        """Return what a global name is, if that is a constant or a function."""
-        module = self._module(key)
-        if name == "__name__":
-            return self.label(key)
-        found = self.through_imports(module.definitions.get(name)) if module else None
-        if not isinstance(found, Definition) or found.symbol.kind in ("class", IMPORTED):
-            return UNKNOWN
-        if found.is_callable:
-            return self._function(found) or UNKNOWN
-        own_name, outer = re.escape(found.symbol.name), partial(self._constant, found.module)
-        if re.search(
-            rf"\b{own_name}(?:\[.*\]\s*=(?!=)|\.(?:update|add|append|extend|setdefault)\(|\s*[+|]=)",
-            found.file.document.text,
-        ):
-            return UNKNOWN
-        match calls.syntax_of(found.parts[0]):
-            case ast.Assign([ast.Name()], ast.Call(ast.Name()) as call) if getter := getters.made_getter(call, outer):
-                return getter
-            case ast.Assign([ast.Name()], value) | ast.AnnAssign(_, _, ast.expr() as value):
-                return getters.fold(value, outer)
-        return UNKNOWN
-
-
-def _stand_in(source: Definition, name: str, value: Path | None = None) -> Definition:
-    """Return a definition for a name that exists but is not defined in the bundle, cited where it comes from."""
-    part = Part(source.file, source.symbol._replace(kind=IMPORTED, name=name, qualified_name=name, docstring=None))
-    return Definition(name, source.module, PYTHON, [part], value=value)
-
-
-def _lead_paths(lead: str, name: str, leads: tuple[str, ...]) -> Iterator[Path]:
-    """Yield what a string in a getter's table may stand for: `module:name`, `module.name`, a module, or a global."""
-    module, _, attribute = lead.partition(":")
-    if not re.fullmatch(r"[\w.]+", module):
-        return
-    if attribute:
-        yield imported(module, *attribute.split("."))
-        return
-    for written in (module, f".{module}"):
-        yield imported(written, name)
-        yield from (imported(written, other) for other in leads if other != lead and other.isidentifier())
-    parent, _, last = module.rpartition(".")
-    if "." in module:
-        yield imported(parent or ".", last)
-    if not module.startswith("."):
-        yield tuple(module.split("."))

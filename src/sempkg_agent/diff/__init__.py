@@ -4,7 +4,6 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
-from functools import lru_cache
 from typing import TYPE_CHECKING
 from weakref import ReferenceType, ref
 
@@ -20,6 +19,7 @@ if TYPE_CHECKING:
 CACHED_COMPARISONS = 4  # each holds the files that differ
 
 _cache_lock = threading.Lock()
+_differs: dict[tuple[int, int], tuple["Differ", list[ReferenceType[Index]]]] = {}  # the last used comes last
 
 
 def compare(
@@ -79,19 +79,21 @@ def resolve_versions(packages: Packages[Index], package: str, old: str, new: str
 def comparing(old: Index, new: Index) -> Iterator["Differ"]:
     """Yield the cached differ of two indexes, which concurrent callers use in turn.
 
-    When an index is replaced, the cache is cleared so that its bundle can close.
+    When an index is replaced, its differs are dropped so that its bundle can close.
     """
-    with _cache_lock:
-        differ = _cached_differ(*(ref(index, lambda _: _cached_differ.cache_clear()) for index in (old, new)))
-    with differ.lock:
-        yield differ
-
-
-@lru_cache(CACHED_COMPARISONS)
-def _cached_differ(*sides: ReferenceType[Index]) -> "Differ":
     from sempkg_agent.diff.differ import Differ
 
-    return Differ(*(index.bundle for side in sides if (index := side())))
+    key = id(old), id(new)
+    with _cache_lock:
+        cached = _differs.pop(key, None)
+        if not cached:
+            watchers = [ref(index, lambda _: _differs.pop(key, None)) for index in (old, new)]
+            cached = Differ(old.bundle, new.bundle), watchers
+        differ, _ = _differs[key] = cached
+        for oldest in list(_differs)[:-CACHED_COMPARISONS]:
+            _differs.pop(oldest, None)
+    with differ.lock:
+        yield differ
 
 
 def _warnings(differ: "Differ") -> Iterator[str]:

@@ -28,6 +28,10 @@ class BundleChangedError(SempkgAgentError):
     """A bundle is no longer the one that a digest names."""
 
 
+class ConflictError(SempkgAgentError):
+    """A turn's id is that of another question."""
+
+
 class SourceError(SempkgAgentError):
     """A source could not be fetched or read."""
 
@@ -38,6 +42,18 @@ class WorkspaceError(SempkgAgentError):
 
 class BudgetError(SempkgAgentError):
     """A conversation's, a caller's or the day's budget is spent."""
+
+
+class ConversationBudgetError(BudgetError):
+    """A conversation's budget is spent. A new conversation has one of its own."""
+
+
+class BusyError(SempkgAgentError):
+    """More work is waiting than the service takes on."""
+
+    def __init__(self, message: str, retry_seconds: int) -> None:
+        super().__init__(message)
+        self.retry_seconds = retry_seconds
 
 
 class ModelError(SempkgAgentError):

@@ -40,7 +40,8 @@ class LimitsMiddleware:
         if _is_exempt(scope["method"], scope["path"]):
             return await self._app(scope, receive, send)
         if self._slots.locked():
-            return await error_response(429, TOO_BUSY, {"Retry-After": str(RETRY_SECONDS)})(scope, receive, send)
+            refusal = error_response(429, TOO_BUSY, {"Retry-After": str(RETRY_SECONDS)}, code="busy")
+            return await refusal(scope, receive, send)
         async with self._slots:
             return await self._app(scope, receive, send)
 

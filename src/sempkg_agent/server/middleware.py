@@ -8,9 +8,11 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 
-def error_response(status: int, detail: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
-    """Return a JSON error response in FastAPI's shape."""
-    return JSONResponse({"detail": detail}, status, headers)
+def error_response(
+    status: int, detail: str, headers: Mapping[str, str] | None = None, *, code: str | None = None
+) -> JSONResponse:
+    """Return a JSON error response in FastAPI's shape. `code` tells apart the failures that share a status."""
+    return JSONResponse({"detail": detail} | ({"code": code} if code else {}), status, headers)
 
 
 class Guard:

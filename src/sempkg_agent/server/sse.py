@@ -10,6 +10,7 @@ from starlette.background import BackgroundTask
 from sempkg_agent.contract.events import Event, Finished
 from sempkg_agent.errors import SempkgAgentError
 from sempkg_agent.server import metrics
+from sempkg_agent.server.errors import report_failure
 from sempkg_agent.server.logs import report_error
 
 PING_SECONDS = 5
@@ -36,7 +37,8 @@ async def _all_frames(first: Event, events: AsyncIterator[Event]) -> AsyncIterat
             for frame in _frames(event):
                 yield frame
     except SempkgAgentError as error:
-        yield {"type": "error", "message": str(error)}
+        failure = report_failure(error)
+        yield {"type": "error", "message": str(error), "code": failure.code, "retry_after": failure.retry_seconds}
     except Exception as error:  # noqa: BLE001 - the status is sent already, and the text may hold a secret
         yield {"type": "error", "message": report_error(error)}
     yield {"type": "done"}

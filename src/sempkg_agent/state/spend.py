@@ -16,7 +16,7 @@ from sqlalchemy import Connection
 
 from sempkg_agent.answering.llm.tokens import Cost
 from sempkg_agent.contract.answers import Usage
-from sempkg_agent.errors import BudgetError, StateError
+from sempkg_agent.errors import BudgetError, ConversationBudgetError, StateError
 from sempkg_agent.settings import PREFIX, Settings
 from sempkg_agent.state.database import Database, insert_if_absent
 from sempkg_agent.state.schema.callers import accounts, charges
@@ -99,9 +99,8 @@ class Ledger:
             ("The budget", tokens, settings.session_budget_tokens, "SESSION_BUDGET_TOKENS", _START_NEW),
         ):
             if limit is not None and used >= limit:  # raising rolls the additions back
-                raise BudgetError(
-                    f"{budget} is spent, or held by answers in progress. {advice}, or raise {PREFIX}{setting}."
-                )
+                error = ConversationBudgetError if advice == _START_NEW else BudgetError
+                raise error(f"{budget} is spent, or held by answers in progress. {advice}, or raise {PREFIX}{setting}.")
         reservation = _Reservation(secrets.token_hex(16), names, max_cost)
         connection.execute(
             charges.insert().values(id=reservation.charge, created_at=now, **self._charge_fields, **_amounts(max_cost))

@@ -83,7 +83,7 @@ class RateLimitMiddleware:
         )
         # An MCP client shows the message only if it comes as JSON-RPC.
         as_rpc = {"jsonrpc": "2.0", "id": None, "error": {"code": _RPC_ERROR, "message": detail}}
-        body = {"detail": detail} | (as_rpc if request.scope["path"] in _RPC_ROUTES else {})
+        body = {"detail": detail, "code": "rate_limit"} | (as_rpc if request.scope["path"] in _RPC_ROUTES else {})
         return JSONResponse(body, 429, {"Retry-After": str(seconds)})
 
 

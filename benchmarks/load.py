@@ -15,11 +15,13 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from loading import replicas, single
 from loading.common import make_workspace
+from loading.crowd import crowd
 from loading.sizing import sizing
 
 GROUPS = {
     "single": [single.refresh, single.overlap, single.kill],
     "replicas": [replicas.streaming, replicas.failover, replicas.restart, replicas.budget, sizing],
+    "crowd": [crowd],
 }
 CHOICES = GROUPS | {scenario.__name__: [scenario] for group in GROUPS.values() for scenario in group}
 

@@ -145,6 +145,7 @@ class Settings(BaseSettings):
     trusted_proxies: Networks = ()
     locked: bool | None = None
     max_concurrent_requests: int = Field(128, ge=1)
+    queue_seconds: float = Field(5, ge=0, le=86_400)
 
     @classmethod
     def settings_customise_sources(

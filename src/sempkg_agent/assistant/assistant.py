@@ -9,6 +9,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from sempkg_agent import work_queue
 from sempkg_agent.answering.llm.models import Models
 from sempkg_agent.assistant.refresh import Refresher
 from sempkg_agent.assistant.snapshot import Snapshot, SnapshotFactory
@@ -52,6 +53,7 @@ class Assistant:
         self.settings = load_settings(workspace)
         self._workspace = Workspace(self.settings.mcp_workspace)
         self.encoders = Encoders(self.settings.rerank_model, self.settings.embedding_model)
+        self.queue = work_queue.WorkQueue(self.settings.queue_seconds)
         self._backends = BackendFactory(self.settings, self.encoders)
         self.providers = Models(self.settings)
         snapshots = SnapshotFactory(self.settings, self._backends, self.encoders, lambda: self.database)
@@ -132,13 +134,13 @@ class Assistant:
 
     async def diff(self, request: DiffRequest) -> Comparison:
         """Return what changed between two installed versions of a package, breaking changes first."""
-        return await asyncio.to_thread(diff_versions, self.snapshot.corpus.packages, request)
+        return await work_queue.run(diff_versions, self.snapshot.corpus.packages, request)
 
     async def check(self, request: "CheckRequest") -> "CheckReport":
         """Return the lines of the request's files that an upgrade between two installed versions touches."""
         from sempkg_agent.check import check
 
-        return await asyncio.to_thread(check, self.snapshot.corpus.packages, request)
+        return await work_queue.run(check, self.snapshot.corpus.packages, request)
 
     async def lookup(self, request: "LookupRequest", *, caller: str = "") -> "LookupAnswer":
         """Look up a fact as `answer_kb_question` does.
@@ -157,8 +159,8 @@ class Assistant:
     ) -> AsyncGenerator[Event, None]:
         """Yield the events of one turn in one of `caller`'s conversations. Closing the stream stops the work.
 
-        A scope that is not installed, or a spent budget, raises before the first event. An `ephemeral` turn neither
-        reads nor joins the history and the answer cache; its spend still counts.
+        A scope that is not installed, a spent budget or a server's full queue raises before the first event. An
+        `ephemeral` turn neither reads nor joins the history and the answer cache; its spend still counts.
         """
         request = AskRequest(prompt=request) if isinstance(request, str) else request
         events: asyncio.Queue[Event | None] = asyncio.Queue()

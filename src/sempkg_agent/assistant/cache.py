@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 
 from sempkg_agent.contract.answers import Clarification, Result, Usage
 from sempkg_agent.contract.events import Event, Working
-from sempkg_agent.errors import BudgetError, StateError
+from sempkg_agent.errors import BudgetError, BusyError, StateError
 from sempkg_agent.retrieval.terms import looks_like_code
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ class AnswerCache:
         if (shared := self._running.get(key)) and shared.has_subscribers:
             try:
                 return (await shared.subscribe(emit)).as_cached()
-            except BudgetError:  # perhaps only that of the first asker's conversation
+            except (BudgetError, BusyError):  # perhaps only for the first asker
                 return await work(emit)
         shared = self._running[key] = _SharedRun(partial(self._get_or_compute, key, work))
         shared.task.add_done_callback(lambda _: self._finish(key, shared))

@@ -17,7 +17,9 @@ if TYPE_CHECKING:
     from sempkg_agent.state.database import Database
 
 # Replicas may differ in these, which shape no answer. A change of any other setting leaves the cached answers behind.
-_PER_REPLICA = {"mcp_workspace", "system_prompt_file", "host", "port", "log_level", "refresh_interval"}
+_PER_REPLICA = {
+    *("mcp_workspace", "system_prompt_file", "host", "port", "log_level", "refresh_interval", "queue_seconds"),
+}
 
 
 @dataclass(frozen=True)

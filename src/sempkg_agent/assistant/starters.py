@@ -11,6 +11,7 @@ from itertools import islice
 
 from pydantic import TypeAdapter, ValidationError
 
+from sempkg_agent import work_queue
 from sempkg_agent.answering.llm.catalog import is_withheld
 from sempkg_agent.assistant.assistant import Assistant
 from sempkg_agent.bundles.documents import Document
@@ -75,9 +76,10 @@ class Starters:
         async with self._lock:
             with suppress(OSError, ValidationError):
                 return _STORED.validate_json(stored.read_bytes())
-            suggested = await asyncio.to_thread(lambda: list(islice(_suggested_questions(index), TOPICS_SHOWN)))
-            generated = await self._generate(index, suggested) if by_model and suggested else []
-            found = await asyncio.to_thread(self._answerable, [*generated[: 2 * STARTERS], *suggested], scope)
+            with work_queue.admitted():
+                suggested = await work_queue.run(lambda: list(islice(_suggested_questions(index), TOPICS_SHOWN)))
+                generated = await self._generate(index, suggested) if by_model and suggested else []
+                found = await work_queue.run(self._answerable, [*generated[: 2 * STARTERS], *suggested], scope)
             with suppress(OSError):  # a read-only workspace only loses the saving
                 stored.write_bytes(_STORED.dump_json(found))
             return found

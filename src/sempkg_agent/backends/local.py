@@ -4,7 +4,8 @@ import asyncio
 import time
 from collections.abc import Hashable, Iterable, Sequence
 
-from sempkg_agent.backends.base import Arguments, Retrieved, ToolCache, ms_since
+from sempkg_agent import work_queue
+from sempkg_agent.backends.base import DIFF, Arguments, Retrieved, ToolCache, ms_since
 from sempkg_agent.bundles.fingerprint import stamp_of
 from sempkg_agent.contract.answers import Finding
 from sempkg_agent.contract.excerpts import SearchRequest, SearchResponse
@@ -20,6 +21,8 @@ from sempkg_agent.retrieval.scope import Scope
 from sempkg_agent.retrieval.selection import FOR_ANSWER, SelectionConfig, for_evidence, for_search, select_passages
 from sempkg_agent.settings import Settings
 from sempkg_agent.tools import TOOL_NAMES, Output, Toolbox
+
+HEAVY_TOOLS = ("query", DIFF)  # the others read an index, in milliseconds
 
 
 class LocalBackend:
@@ -38,7 +41,8 @@ class LocalBackend:
         return ScopedLocalBackend(self, scope, await asyncio.to_thread(self._vector_stamps, scope.indexes))
 
     async def search(self, request: SearchRequest) -> SearchResponse:
-        return await asyncio.to_thread(self._search, request)
+        in_thread = work_queue.run if request.deep else asyncio.to_thread
+        return await in_thread(self._search, request)
 
     async def call(self, tool: str, arguments: Arguments) -> Output:
         cache_key = await asyncio.to_thread(self._vector_stamps, self.corpus.indexes) if tool == "query" else ()
@@ -52,9 +56,8 @@ class LocalBackend:
             return toolbox.functions()[tool](**given)
 
         scope_key = scope and (tuple(scope.labels), tuple(sorted(scope.named)), scope.warnings)
-        return await self._cache.call(
-            tool, arguments, (scope_key, cache_key), lambda given: asyncio.to_thread(run, given)
-        )
+        in_thread = work_queue.run if tool in HEAVY_TOOLS else asyncio.to_thread
+        return await self._cache.call(tool, arguments, (scope_key, cache_key), lambda given: in_thread(run, given))
 
     def _vector_stamps(self, indexes: Iterable[Index]) -> Hashable:
         """Return a value that changes whenever a bundle gains vectors, which its digest does not."""
@@ -92,14 +95,14 @@ class ScopedLocalBackend:
 
     async def evidence(self, question: Question[Index], count: int) -> list[Evidence]:
         if self.scope.is_comparing:
-            return await asyncio.to_thread(change_evidence, question, count, self._encoders)
-        return list((await asyncio.to_thread(self._retrieve, question, for_evidence(count))).evidence)
+            return await work_queue.run(change_evidence, question, count, self._encoders)
+        return list((await work_queue.run(self._retrieve, question, for_evidence(count))).evidence)
 
     async def answers(self, question: Question[Index]) -> Retrieved:
-        return await asyncio.to_thread(self._retrieve, question, FOR_ANSWER)
+        return await work_queue.run(self._retrieve, question, FOR_ANSWER)
 
     async def changes(self, question: Question[Index]) -> ChangeSummary:
-        return await asyncio.to_thread(change_summary, question, self._encoders)
+        return await work_queue.run(change_summary, question, self._encoders)
 
     async def call(self, tool: str, arguments: Arguments) -> Output:
         return await self._backend.call_within(self.scope, self.cache_key, tool, arguments)

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 
+from sempkg_agent import work_queue
 from sempkg_agent.backends.attachment import Attachment
 from sempkg_agent.backends.base import DIFF, Arguments, Retrieved, ToolCache, ms_since, normalised
 from sempkg_agent.backends.connection import Reply, Target
@@ -186,14 +187,14 @@ class ScopedMcpBackend:
 
     async def answers(self, question: Question[ListedPackage]) -> Retrieved:
         hits, encoders = await self.evidence(question, CANDIDATES), self._backend.encoders
-        return Retrieved(await asyncio.to_thread(select_hits, question, hits, encoders), encoders.warnings)
+        return Retrieved(await work_queue.run(select_hits, question, hits, encoders), encoders.warnings)
 
     async def changes(self, question: Question[ListedPackage]) -> ChangeSummary:
         """Retrieve what each version says. Listing changes takes whole files, which only the server has."""
         encoders, passages = self._backend.encoders, []
         hits = [] if question.intent.is_overview else await self.evidence(question, 2 * CANDIDATES)
         for label in self.scope.labels:
-            chosen = await asyncio.to_thread(select_hits, question, [h for h in hits if h.label == label], encoders)
+            chosen = await work_queue.run(select_hits, question, [h for h in hits if h.label == label], encoders)
             passages += [await self.confirm(each.as_seen()) for each in chosen]
         return ChangeSummary(passages=passages, warnings=[*encoders.warnings, NO_CHANGES])
 

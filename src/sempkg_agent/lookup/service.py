@@ -9,12 +9,13 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
+from sempkg_agent import work_queue
 from sempkg_agent.answering.llm.catalog import ANTHROPIC, catalog, is_openrouter, is_withheld
 from sempkg_agent.answering.llm.models import Models
 from sempkg_agent.answering.llm.tokens import Meter
 from sempkg_agent.contract.answers import LOCAL
 from sempkg_agent.contract.lookup import MAX_LOOKUP_CHARS
-from sempkg_agent.errors import NotInstalledError, SempkgAgentError
+from sempkg_agent.errors import BusyError, NotInstalledError, SempkgAgentError
 from sempkg_agent.lookup.llm import INSTRUCTIONS, build_prompt, parse_claim
 from sempkg_agent.lookup.loading import load_matcher
 from sempkg_agent.lookup.matching import BY_SPELLING, answer_without_model
@@ -138,9 +139,9 @@ class LookupService:
         try:
             async with asyncio.timeout(seconds):
                 matcher = await load_matcher(self._encoders)
-                return await asyncio.to_thread(answer_without_model, lookup.question, kb, matcher)
-        except TimeoutError:
-            log.warning("The encoders were late, so the lookup in cell %r went by spelling.", lookup.cell_id)
+                return await work_queue.run(answer_without_model, lookup.question, kb, matcher)
+        except (TimeoutError, BusyError):
+            log.warning("The encoders were late or busy, so the lookup in cell %r went by spelling.", lookup.cell_id)
         return await asyncio.to_thread(answer_without_model, lookup.question, kb, BY_SPELLING)
 
     async def _answer_with_model(

@@ -46,7 +46,7 @@ def create_app(assistant: Assistant, transport: Transport = "all") -> FastAPI:
             Middleware(RequestLogMiddleware),
             Middleware(OriginMiddleware, settings),
             Middleware(middleware.AuthMiddleware, authenticator),
-            Middleware(LimitsMiddleware, settings.max_concurrent_requests),
+            Middleware(LimitsMiddleware, assistant),
             Middleware(RateLimitMiddleware, assistant, token_cache),
         ],
         lifespan=lambda _: _lifespan(assistant, token_cache, embedding, lazy_transports),

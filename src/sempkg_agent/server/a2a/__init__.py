@@ -19,8 +19,10 @@ from starlette.types import ASGIApp
 
 from sempkg_agent.assistant.assistant import Assistant
 from sempkg_agent.server.a2a.card import agent_card, card_json
+from sempkg_agent.server.a2a.executor import QUEUED_AS
 from sempkg_agent.server.a2a.relay import CancellableExecutor, NewTaskMarker, PollingEventStream
 from sempkg_agent.server.a2a.tasks import DatabaseTaskStore
+from sempkg_agent.server.limits import caller_or_address
 from sempkg_agent.server.sse import PING_SECONDS
 
 INTERRUPTED_TASK_SECONDS = (
@@ -33,6 +35,7 @@ class _CallerContextBuilder(DefaultServerCallContextBuilder):
     def build(self, request: Request) -> ServerCallContext:
         context = super().build(request)
         context.state["caller"] = request.state.caller
+        context.state[QUEUED_AS] = caller_or_address(request)
         return context
 
 

@@ -1,6 +1,5 @@
 """Run one A2A message as one turn of the assistant. It only translates."""
 
-import asyncio
 from contextlib import aclosing
 from typing import Any
 
@@ -15,11 +14,13 @@ from pydantic import ValidationError
 from sempkg_agent.assistant.assistant import Assistant
 from sempkg_agent.contract.answers import Answer, AskRequest
 from sempkg_agent.contract.events import Finished, ToolCall, Working
-from sempkg_agent.errors import SempkgAgentError, describe_invalid
+from sempkg_agent.errors import BusyError, SempkgAgentError, describe_invalid
 from sempkg_agent.server import metrics
 from sempkg_agent.server.a2a.tasks import caller_of
-from sempkg_agent.server.limits import TOO_BUSY
+from sempkg_agent.server.limits import Slots
 from sempkg_agent.server.logs import report_error
+
+QUEUED_AS = "queued_as"  # in a call's state: whom its work takes turns as
 
 
 class Executor(AgentExecutor):
@@ -28,7 +29,7 @@ class Executor(AgentExecutor):
     def __init__(self, assistant: Assistant) -> None:
         self._assistant = assistant
         # A task can outlive the request that began it, and so escapes the limit on requests.
-        self._slots = asyncio.Semaphore(assistant.settings.max_concurrent_requests)
+        self._slots = Slots(assistant.settings.max_concurrent_requests)
 
     async def execute(self, context: RequestContext, event_queue: EventQueue) -> None:
         task = _updater(context, event_queue)
@@ -38,7 +39,11 @@ class Executor(AgentExecutor):
                 new_task(task.task_id, task.context_id, TaskState.TASK_STATE_SUBMITTED, history=history)
             )
         try:
-            await self._answer(context, task)
+            with self._slots.hold(context.call_context.state[QUEUED_AS]):
+                await self._answer(context, task)
+        except BusyError as error:
+            advice = {"code": "busy", "retry_after": error.retry_seconds}
+            await task.reject(task.new_agent_message([new_text_part(str(error))], advice))
         except Exception as error:  # noqa: BLE001 - the SDK would send the client its text
             await task.failed(_agent_message(task, f"Retrieval failed: {_error_message(error)}"))
 
@@ -47,10 +52,8 @@ class Executor(AgentExecutor):
         await _updater(context, event_queue).cancel()
 
     async def _answer(self, context: RequestContext, task: TaskUpdater) -> None:
-        if self._slots.locked():
-            raise SempkgAgentError(TOO_BUSY)
         turn = self._assistant.stream(_ask_request(context), caller=caller_of(context.call_context))
-        async with self._slots, aclosing(turn) as events:
+        async with aclosing(turn) as events:
             async for event in events:
                 if isinstance(event, Working):
                     await task.start_work()

@@ -13,11 +13,11 @@ from sempkg_agent.assistant.assistant import Assistant
 from sempkg_agent.errors import StateError
 from sempkg_agent.server.auth.proxies import client_network
 from sempkg_agent.server.auth.token_cache import DATABASE_TIMEOUT_SECONDS, TokenCache
+from sempkg_agent.server.limits import RPC_ROUTES
 from sempkg_agent.state import rates
 from sempkg_agent.state.tokens import digest
 
 _COUNTED_ROUTES = ("/v1/ask", "/v1/ask/stream", "/v1/search", "/v1/lookup", "/v1/diff", "/v1/check")
-_RPC_ROUTES = ("/mcp", "/mcp/", "/a2a", "/")
 _COUNTED_METHODS = ("tools/call", "SendMessage", "SendStreamingMessage", "message/send", "message/stream")
 _RPC_ERROR = 429  # outside the range that JSON-RPC and its protocols reserve
 
@@ -83,7 +83,7 @@ class RateLimitMiddleware:
         )
         # An MCP client shows the message only if it comes as JSON-RPC.
         as_rpc = {"jsonrpc": "2.0", "id": None, "error": {"code": _RPC_ERROR, "message": detail}}
-        body = {"detail": detail, "code": "rate_limit"} | (as_rpc if request.scope["path"] in _RPC_ROUTES else {})
+        body = {"detail": detail, "code": "rate_limit"} | (as_rpc if request.scope["path"] in RPC_ROUTES else {})
         return JSONResponse(body, 429, {"Retry-After": str(seconds)})
 
 
@@ -93,7 +93,7 @@ def _is_counted(request: Request) -> bool:
     A handshake or a poll of a task is free. What cannot be read here counts, as an SDK might still read it.
     """
     path = request.scope["path"]
-    if not (request.method == "POST" and path in _RPC_ROUTES):
+    if not (request.method == "POST" and path in RPC_ROUTES):
         return path in _COUNTED_ROUTES
     try:
         call = from_json(request.state.body)

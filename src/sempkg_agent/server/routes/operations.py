@@ -13,6 +13,7 @@ from sempkg_agent.server.background import BackgroundTasks
 
 def routes(assistant: Assistant, embedding: BackgroundEmbedding) -> APIRouter:
     background = BackgroundTasks(assistant, embedding)
+    assistant.queue.listener = metrics.record_queued
     router = APIRouter(lifespan=lambda _: background.running())
 
     @router.head("/healthz", include_in_schema=False)
@@ -22,9 +23,10 @@ def routes(assistant: Assistant, embedding: BackgroundEmbedding) -> APIRouter:
         return await assistant.health()
 
     @router.get("/metrics", response_class=PlainTextResponse)
-    def prometheus() -> PlainTextResponse:
+    async def prometheus() -> PlainTextResponse:
         """Counters in Prometheus's text format."""
         metrics.BUNDLES.set(len(assistant.corpus().bundles))
+        metrics.record_queue_size(assistant.queue)
         return PlainTextResponse(generate_latest(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
     @router.post("/v1/admin/refresh")

@@ -1,9 +1,8 @@
 """The REST routes. Each only translates."""
 
-import asyncio
 from typing import Annotated
 
-from fastapi import APIRouter, HTTPException, Query, Request
+from fastapi import APIRouter, Query
 from sse_starlette import EventSourceResponse
 
 from sempkg_agent.assistant.assistant import Assistant
@@ -16,7 +15,6 @@ from sempkg_agent.contract.service import Catalog, CorpusInfo
 from sempkg_agent.errors import SempkgAgentError
 from sempkg_agent.server import metrics
 from sempkg_agent.server.auth.middleware import Caller
-from sempkg_agent.server.request_log import CLIENT_CLOSED_REQUEST
 from sempkg_agent.server.sse import respond
 
 
@@ -87,19 +85,11 @@ def _add_read_routes(router: APIRouter, assistant: Assistant) -> None:
 
 def _add_ask_routes(router: APIRouter, assistant: Assistant) -> None:
     @router.post("/v1/ask")
-    async def ask(request: AskRequest, caller: Caller, client: Request) -> Answer:
+    async def ask(request: AskRequest, caller: Caller) -> Answer:
         """A cited answer."""
-        answer = asyncio.create_task(assistant.ask(request, caller=caller))
-        disconnect = asyncio.ensure_future(client.receive())
-        try:
-            await asyncio.wait([answer, disconnect], return_when=asyncio.FIRST_COMPLETED)
-            if not answer.done():
-                raise HTTPException(CLIENT_CLOSED_REQUEST, "The client left.")
-            metrics.record_answer(answer.result(), "rest")
-            return answer.result()
-        finally:
-            answer.cancel()
-            disconnect.cancel()
+        answer = await assistant.ask(request, caller=caller)
+        metrics.record_answer(answer, "rest")
+        return answer
 
     @router.post("/v1/ask/stream", response_class=EventSourceResponse)
     async def ask_stream(request: AskRequest, caller: Caller) -> EventSourceResponse:

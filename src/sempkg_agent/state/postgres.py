@@ -2,6 +2,8 @@
 
 No clock can tell a slow transaction from a dead server, so none has a deadline. While one waits, the server is pinged
 on another connection. Only if that too gets no reply is the server taken for unresponsive.
+
+Nothing is kept in the server's session, as a pooler in transaction mode lends that to another client after each commit.
 """
 
 import re
@@ -10,7 +12,7 @@ import threading
 from contextlib import suppress
 from typing import Any
 
-from sqlalchemy import Engine, NullPool, create_engine, event
+from sqlalchemy import Connection, Engine, NullPool, create_engine, event
 from sqlalchemy.exc import SQLAlchemyError
 
 from sempkg_agent.errors import StateError
@@ -21,6 +23,7 @@ CONNECTIONS = 5  # and one for pings
 PING_TIMEOUT_SECONDS = 3.0  # far beyond what a busy server needs for `SELECT 1`, and still a bearable wait for a user
 RETRY_SECONDS = 0.5
 _MIGRATION_LOCK = "SELECT pg_advisory_xact_lock(1397050704)"  # any number on which all replicas agree
+_POOLER_LOST_SERVER = "server login has been failing"
 _SCHEME = re.compile(r"postgres(ql)?(\+\w+)?://", re.IGNORECASE)
 _DEFAULTS: dict[str, Any] = {
     "application_name": "sempkg-agent",
@@ -29,10 +32,13 @@ _DEFAULTS: dict[str, Any] = {
     "keepalives_idle": 10,  # with the next two, a peer that has vanished is noticed in 25 s
     "keepalives_interval": 5,
     "keepalives_count": 3,
+    "prepare_threshold": None,  # a prepared statement belongs to a session
 }
-_SESSION = "SET TIME ZONE 'UTC'"
+_SETTINGS = "SET LOCAL TIME ZONE 'UTC'"
 # A replica that freezes in mid-transaction loses its locks before the others tire of waiting for them.
-_FAIL_FAST_SESSION = f"{_SESSION}; SET idle_in_transaction_session_timeout = '10s'; SET lock_timeout = '15s'"
+_FAIL_FAST_SETTINGS = (
+    f"{_SETTINGS}; SET LOCAL idle_in_transaction_session_timeout = '10s'; SET LOCAL lock_timeout = '15s'"
+)
 
 
 class PostgresServer:
@@ -43,7 +49,7 @@ class PostgresServer:
         self.outage: str | None = None
         """Why nothing should be tried, from when the server stops answering until it works again."""
         self.disconnects = 0
-        self._sockets: dict[object, socket.socket] = {}
+        self._sockets: dict[Any, socket.socket] = {}
         self._ping_engine: Engine | None = None
         self._checking = threading.Lock()
         self._closed = threading.Event()
@@ -88,7 +94,8 @@ class PostgresServer:
     def _ping(self, engine: Engine) -> None:
         """Ping the server, and cut all connections if it does not reply in time.
 
-        A prompt refusal begins no outage, as it keeps nobody waiting.
+        A prompt refusal begins no outage, as it keeps nobody waiting. PgBouncer's does: once it has lost its server it
+        refuses new queries, but holds those that came first for two minutes.
         """
         timer, failure = threading.Timer(PING_TIMEOUT_SECONDS, self._disconnect_all), None
         timer.daemon = True
@@ -98,6 +105,9 @@ class PostgresServer:
                 connection.exec_driver_sql("SELECT 1")
         except (SQLAlchemyError, OSError) as error:
             failure = describe_error(error)
+            if _POOLER_LOST_SERVER in str(error):
+                self._disconnect_all()
+                failure = UNRESPONSIVE
         timer.cancel()
         timer.join()
         self.outage = self.outage and failure
@@ -116,19 +126,19 @@ class PostgresServer:
     def _engine(self, fail_fast: bool, **pooling: Any) -> Engine:
         engine = create_engine("postgresql+psycopg://", connect_args=connection_parameters(self._url), **pooling)
 
+        @event.listens_for(engine, "begin")
+        def apply_settings(connection: Connection) -> None:
+            connection.exec_driver_sql(_FAIL_FAST_SETTINGS if fail_fast else _SETTINGS)
+
         @event.listens_for(engine, "connect", insert=True)
-        def begin_session(connection: Any, _: object) -> None:
+        def keep_socket(connection: Any, _: object) -> None:
+            for failed in [each for each in list(self._sockets) if each.closed]:  # in setup, which fires no event
+                release_socket(failed, None)
             if fail_fast:  # a duplicate, as the driver's own number may by then be another socket's
                 self._sockets[connection] = socket.socket(fileno=socket.dup(connection.fileno()))
-            try:
-                connection.execute(_FAIL_FAST_SESSION if fail_fast else _SESSION)
-                connection.commit()
-            except BaseException:
-                end_session(connection, None)
-                raise
 
         @event.listens_for(engine, "close")
-        def end_session(connection: Any, _: object) -> None:
+        def release_socket(connection: Any, _: object) -> None:
             if duplicate := self._sockets.pop(connection, None):
                 duplicate.close()
 

@@ -34,6 +34,7 @@ from support.databases import postgres_database  # noqa: E402
 SIZES = (10_000, 100_000)
 RUNS = 5
 CALLERS = 50
+ANSWER_SENTENCES = 12  # made up as questions are, for the words that an answer adds to a search
 HEAVY_SHARE = 0.2  # of all conversations are those of the caller whose history is listed
 FORMS = (
     "How do I {} the {} of a {}?",
@@ -49,7 +50,7 @@ OFF = {"SEMPKG_AGENT_RERANK_MODEL": "off", "SEMPKG_AGENT_EMBEDDING_MODEL": "off"
 
 def questions(chance: random.Random) -> Iterator[str]:
     """Words of the docs by Zipf's law. A quarter repeat an earlier question, and one in ten has a name of its own."""
-    text = " ".join(page.read_text("utf-8") for page in sorted(ROOT.glob("docs/*.md")))
+    text = " ".join(page.read_text("utf-8") for page in sorted(ROOT.glob("docs/**/*.md")))
     words = sorted(set(re.findall("[a-z]{4,}", text)))
     chance.shuffle(words)
     weights, asked = list(accumulate(1 / (rank + 10) for rank in range(len(words)))), []
@@ -74,7 +75,9 @@ def fill(connection: Connection, size: int) -> None:
                 owner = "heavy" if chance.random() < HEAVY_SHARE else f"caller-{chance.randrange(CALLERS)}"
                 names = {"key": f"{chance.getrandbits(256):064x}", "owner": owner, "session_id": str(n)}
                 heads.append(names | {"title": question[:120], "created_at": at, "updated_at": at, "words": ""})
-            heads[-1]["words"] = searchable(f"{heads[-1]['words']} {question}")
+            heads[-1]["words"] = searchable(
+                question, [next(asked) for _ in range(ANSWER_SENTENCES)], heads[-1]["words"]
+            )
             status = "not_found" if chance.random() < 0.2 else "answered"
             rating = chance.choices([None, "up", "down"], [85, 10, 5])[0]
             own = {"id": n + 1, "answer_id": f"{n:032x}", "conversation": heads[-1]["key"], "created_at": at}

@@ -60,7 +60,7 @@ def earlier_state(state_db, cli):
     return earlier_state
 
 
-@pytest.mark.parametrize("revision", ["0001", "0002"])
+@pytest.mark.parametrize("revision", ["0001", "0002", "0005"])
 def test_an_earlier_state_database_opens_whole(revision, earlier_state, workspace, cli, use_model):
     then, assistant = earlier_state(revision), Assistant(workspace)
     history = assistant.conversations
@@ -71,6 +71,8 @@ def test_an_earlier_state_database_opens_whole(revision, earlier_state, workspac
         assert holds(turn.answer.model_dump(mode="json"), old["answer"])
         assert (turn.request.prompt, turn.rating, turn.comment) == tuple(map(old.get, ("prompt", "rating", "comment")))
     assert [each.session_id for each in run(history.list("ann", query="PAUSE job")).sessions] == ["retries"]
+    assert [each.session_id for each in run(history.list("ann", query="KILN_RETRIES changes")).sessions] == ["retries"]
+    assert run(history.get("ann", "retries")).turns[0].answer.kept_scope == ["kiln@1.0"]
     spent = sum(old["answer"]["usage"]["cost_usd"] for old in then["turns"])
     assert cli.json("gaps", "--days", 3_660)["totals"]["cost_usd"] == pytest.approx(spent) != 0
 
@@ -85,6 +87,11 @@ def test_an_earlier_state_database_opens_whole(revision, earlier_state, workspac
     if browser := then.get("browser"):
         with TestClient(create_app(Assistant(workspace), "rest"), cookies=browser["cookies"]) as client:
             assert holds(client.get("/v1/sessions/browser").json(), browser["conversation"])
+            for share_id, shared in browser.get("shares", {}).items():
+                assert holds(client.get(f"/v1/shares/{share_id}").json(), shared)
+            assert client.post("/v1/logout").status_code == 204
+            client.cookies = browser["cookies"]
+            assert client.get("/v1/sessions/browser").status_code == (401 if "shares" in browser else 200)
 
 
 def test_an_earlier_workspace_opens_whole_and_passes_its_own_evaluation(cli, workspace):

@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from fastapi.testclient import TestClient
 
-from sempkg_agent import Assistant
+from sempkg_agent import AskRequest, Assistant
 from sempkg_agent.contract.conversations import FeedbackRequest
 from sempkg_agent.evaluation import clustering, gaps
 from sempkg_agent.server.app import create_app
@@ -173,3 +173,27 @@ def test_a_rewording_finds_its_group_however_many_groups_share_each_of_its_words
     questions = [" ".join(chance.sample(words, chance.randint(2, 8))) for _ in range(1_500)]
     groups = clustering.cluster_questions(questions + [f"{each} {chance.choice(words)}" for each in questions])
     assert sum(len(group) == 1 for group in groups) < 15  # a few lose their partner to another group
+
+
+def test_a_gap_has_one_package_its_subject_and_whole_comments(ask, add, workspace, cli):
+    add({"kettles.md": "# Kettles\n\nDescale it monthly.\n"}, name="brew")
+    comment = "It is not what I asked. " * 40 + "End."
+    ask("@acme How do I connect to Kafka?", "@brew How do I connect to Kafka?", "@brew connect to Kafka")
+
+    async def follow_up():
+        assistant = Assistant(workspace)
+        for prompt in ("What is the request timeout?", "And how do I change it?"):
+            answer = await assistant.ask(AskRequest(prompt=prompt, session_id="one"))
+        await assistant.conversations.rate(
+            "", FeedbackRequest(answer_id=answer.answer_id, rating="down", comment=comment)
+        )
+        await assistant.aclose()
+
+    asyncio.run(follow_up())
+    found = [(gap["count"], gap["packages"], gap["subject"], gap["comments"]) for gap in cli.json("gaps")["gaps"]]
+    assert found == [
+        (2, ["brew"], None, []),
+        (1, [], "What is the request timeout?", [comment]),
+        (1, ["acme"], None, []),
+    ]
+    assert "in: brew" in cli("gaps").out

@@ -1,11 +1,14 @@
 """One turn of a conversation, from top to bottom: scope, retrieve, answer, check, record."""
 
 import asyncio
+import json
 import logging
 import secrets
 import time
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
+from hashlib import sha256
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from sempkg_agent.answering.extractive import quoted, quoted_comparison
@@ -17,13 +20,14 @@ from sempkg_agent.assistant.snapshot import Snapshot
 from sempkg_agent.backends.base import ms_since
 from sempkg_agent.contract.answers import LOCAL, Answer, AskRequest, Clarification, Result, Usage
 from sempkg_agent.contract.events import Event, Finished, Working
-from sempkg_agent.errors import BudgetError, ModelError, StateError
+from sempkg_agent.errors import BudgetError, ConflictError, ModelError, StateError
 from sempkg_agent.retrieval.evidence import Span
 from sempkg_agent.retrieval.follow_ups import Context, in_context
 from sempkg_agent.retrieval.question import Question
 from sempkg_agent.retrieval.scope import inventory
 from sempkg_agent.retrieval.version_hints import version_hints
 from sempkg_agent.settings import Settings
+from sempkg_agent.state.claims import Claim
 from sempkg_agent.state.database import Database
 from sempkg_agent.state.history import Turn, recent_turns, record_turn
 from sempkg_agent.state.spend import Ledger
@@ -56,7 +60,8 @@ class TurnRunner:
 
     def __post_init__(self) -> None:
         self._started = time.perf_counter()
-        self._session_id = self.request.session_id or f"rest-{secrets.token_hex(16)}"
+        self._answer_id = self._new_id("answer")
+        self._session_id = self.request.session_id or f"rest-{self._new_id('session')}"
         self._max_findings = self.request.max_findings or self.settings.max_findings
         self._privacy = Privacy(self.snapshot.corpus, is_hosted=bool(self.provider) and model_is_hosted(self.settings))
         self._history: list[Turn] = []
@@ -64,15 +69,37 @@ class TurnRunner:
 
     async def run(self) -> None:
         """Answer the request, emitting its events. The last is `Finished`."""
+        async with self._claim() as recorded:
+            self.emit(Finished(answer=self._replay(recorded) if recorded else await self._answer_and_record()))
+
+    def _new_id(self, purpose: str) -> str:
+        """Return a random id or, for a turn that the client has named, one that is the same whenever it is sent."""
+        if self.ephemeral or not self.request.turn_id:
+            return secrets.token_hex(16)
+        return sha256(json.dumps([purpose, self.caller, self.request.turn_id]).encode()).hexdigest()[:32]
+
+    def _claim(self) -> AbstractAsyncContextManager[Turn | None]:
+        if self.ephemeral or not self.request.turn_id:
+            return nullcontext()
+        return Claim(self.database, self._answer_id).held(lambda: self._relay(Working(model=self.model, session_id="")))
+
+    def _replay(self, recorded: Turn) -> Answer:
+        """Return the answer that this turn's id was given before."""
+        if recorded.request != self.request:
+            raise ConflictError("This turn_id was sent with another request. Make a new one for each question.")
+        self._relay(Working(model=recorded.answer.usage.model, session_id=""))
+        return recorded.answer.model_copy(update={"replayed": True})
+
+    async def _answer_and_record(self) -> Answer:
         self._history = await self._read_history()
         question, context = await self._scope()
-        outcome = await self._from_cache_or_answer(question)
-        self.emit(Finished(answer=await self._record(outcome, question, context)))
+        return await self._record(await self._from_cache_or_answer(question), question, context)
 
     async def _read_history(self) -> list[Turn]:
-        if self.request.session_id and not self.ephemeral:
+        follows = self.request.follows
+        if not self.ephemeral and (self.request.session_id if follows is None else follows):
             try:
-                return await self.database.transact(lambda c: recent_turns(c, self.caller, self._session_id))
+                return await self.database.transact(lambda c: recent_turns(c, self.caller, self._session_id, follows))
             except StateError as error:
                 self._state_warnings.append(f"Earlier turns could not be read. {error}")
         return []
@@ -86,7 +113,7 @@ class TurnRunner:
         return question.within(replace(scope, warnings=(*scope.warnings, *hints))), context
 
     async def _from_cache_or_answer(self, question: Question[Any]) -> Outcome:
-        if not self.settings.answer_cache or self.ephemeral or self._history:
+        if not self.settings.answer_cache or self.ephemeral or self._history or self.request.follows is not None:
             return await self._answer(question, self._relay)
         scope, prompt = question.scope, normalize_question(self.request.prompt)
         backend = await self.snapshot.backend.scoped(scope)
@@ -139,7 +166,8 @@ class TurnRunner:
             await ledger.settle()
         log.warning("%s", failure)
         fallback = (await self._quote(question)).model_copy(update={"status": "incomplete"})
-        return Outcome(_with_warnings(fallback, [f"{failure} The answer is quoted instead."]), ledger.usage())
+        warning = f"The answer is quoted instead, without the model. {failure}"
+        return Outcome(_with_warnings(fallback, [warning]), ledger.usage())
 
     async def _reserve(self, ledger: Ledger, provider: "Provider", earlier_turns: int) -> Exception | None:
         """Reserve the first request before the first event, so that a spent budget is a plain refusal."""
@@ -173,31 +201,32 @@ class TurnRunner:
 
     async def _record(self, outcome: Outcome, question: Question[Any], context: Context) -> Answer:
         """Save the turn in its conversation, and return its answer. An answer that cannot be saved says so."""
-        answer = self._as_answer(outcome)
         if self.ephemeral:
-            return answer
-        digest = self.snapshot.corpus.info.digest
+            return self._as_answer(outcome, context, saved=False)
+        answer, digest = self._as_answer(outcome, context, saved=True), self.snapshot.corpus.info.digest
         turn = Turn(
             request=self.request, answer=answer, corpus_digest=digest, picked=context.picked, subject=context.subject
         )
         turn = self._privacy.with_provenance(turn, question.scope, self._history)
         try:
-            await self.database.transact(lambda connection: record_turn(connection, self.caller, turn))
+            earlier = await self.database.transact(lambda connection: record_turn(connection, self.caller, turn))
         except StateError as error:
             self._state_warnings.append(f"This answer was not saved. {error}")
-            return self._as_answer(outcome)
-        return answer
+            return self._as_answer(outcome, context, saved=False)
+        return self._replay(earlier) if earlier else answer
 
-    def _as_answer(self, outcome: Outcome) -> Answer:
+    def _as_answer(self, outcome: Outcome, context: Context, *, saved: bool) -> Answer:
         result = _with_warnings(outcome.result, self._state_warnings)
         return Answer(
             session_id=self._session_id,
-            answer_id=secrets.token_hex(16),
+            answer_id=self._answer_id,
             kind=result.kind,
             result=result if isinstance(result, Result) else None,
             clarification=result if isinstance(result, Clarification) else None,
             markdown=render(result),
             usage=outcome.usage.model_copy(update={"elapsed_ms": ms_since(self._started)}),
+            kept_scope=context.picked,
+            saved=saved,
         )
 
     def _relay(self, event: Event) -> None:

@@ -206,7 +206,8 @@ def _print_gaps(report: GapReport) -> None:
             f"{count:,} {what}" for what, count in (("refused", gap.refused), ("voted down", gap.downvoted)) if count
         ]
         now = {True: f"yes: {gap.source}", False: "no", None: "not checked"}[gap.answered_now]
-        question = "\n  ".join(map(_one_line, [gap.question, *others]))
+        topic = [f"in: {', '.join(gap.packages)}"] * bool(gap.packages) + [f"after: {gap.subject}"] * bool(gap.subject)
+        question = "\n  ".join(map(_one_line, [gap.question, *topic, *others]))
         table.add_row(f"{gap.count:,}", question, "\n".join(why), gap.nearest_bundle or "–", strip_controls(now))
     out.print()
     out.print(table if report.gaps else "None was refused or voted down.")

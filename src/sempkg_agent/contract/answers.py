@@ -1,6 +1,6 @@
 """Models for a question, and for its answer with the evidence."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -30,6 +30,10 @@ class AskRequest(Message, frozen=True):
     max_findings: int | None = Field(None, ge=1, le=MAX_FINDINGS)
     model: Label | None = None
     """One from the catalog; any other means the default."""
+    turn_id: Annotated[Label, Field(min_length=8)] | None = None
+    """A random id of the client's making, such as a UUID. Sent again with it, a question is answered only once."""
+    follows: Label | None = None
+    """The `answer_id` in this conversation that the question goes on from, or empty for none. Default: the latest."""
 
 
 class Finding(Excerpt, frozen=True):
@@ -100,3 +104,9 @@ class Answer(Message, frozen=True):
     markdown: str
     """The outcome ready to show or paste, with its sources written out."""
     usage: Usage
+    kept_scope: list[str] = []
+    """The `package@version` labels that the next question keeps to unless it names others. Empty: all packages."""
+    saved: bool = True
+    """Whether the turn is in its conversation, and so can be followed, rated and shared."""
+    replayed: bool = False
+    """Whether this repeats the answer that its `turn_id` was given before. Nothing was spent on it again."""

@@ -18,6 +18,8 @@ class Me(Message, frozen=True):
     """Null while a login is needed. `shared` has no name and no cookie, and so no history."""
     name: str | None = None
     """Of a user or a named token."""
+    id: str | None = None
+    """Changes when someone else may be at the client. A request that sends another as `Sempkg-Caller` is refused."""
 
 
 class TokenInfo(Message, frozen=True):

@@ -77,6 +77,8 @@ class AnswerReset(Message, frozen=True):
     """The draft so far is withdrawn."""
 
     type: Literal["answer_reset"] = "answer_reset"
+    reason: Literal["correction"] | None = None
+    """`correction` if the draft failed its check, and the model is asked to mend it."""
 
 
 class Finished(Message, frozen=True):

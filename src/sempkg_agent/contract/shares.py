@@ -35,6 +35,8 @@ class SharedTurn(Message, frozen=True):
     """What a link shows: either `result` or `clarification`, and no id that leads further."""
 
     question: str
+    subject: str | None = None
+    """The earlier question that it leans on, if it is a follow-up."""
     asked_at: datetime
     model: str
     kind: Literal["context_result", "clarification"]

@@ -49,6 +49,10 @@ class Gap(Message, frozen=True):
     """Whether the corpus has changed since, and now gives a source that it did not. Null when not checked."""
     source: str | None
     """That source, as `package@version path:lines`."""
+    packages: list[str] = []
+    """Those that the questions were asked about. Empty if they were asked of all."""
+    subject: str | None = None
+    """The earlier question that they lean on, if they are follow-ups."""
 
 
 class GapReport(Message, frozen=True):

@@ -23,7 +23,7 @@ from sempkg_agent.retrieval.question import Question
 from sempkg_agent.retrieval.selection import FOR_ANSWER, select_passages
 from sempkg_agent.state import reports
 from sempkg_agent.state.history import Turn
-from sempkg_agent.state.reports import QuestionRow
+from sempkg_agent.state.reports import QuestionRow, Topic
 
 MAX_GROUPED = 50_000  # the latest refused and downvoted questions
 MAX_RECHECKS = 25  # for one report; each takes as long as a quoted answer
@@ -61,7 +61,8 @@ class GapReporter:
         groups = ([details[key] for key in ids if key in details] for ids in largest)
         shown = {_representative(group).id: group for group in groups if group}
         turns = await transact(lambda connection: reports.whole_turns(connection, list(shown)))
-        gaps = await asyncio.to_thread(self._gaps, [(shown[key], turns[key]) for key in shown if key in turns], corpus)
+        found = [(asked[key][0], shown[key], turns[key]) for key in shown if key in turns]
+        gaps = await asyncio.to_thread(self._gaps, found, corpus)
         warnings = [f"Only the latest {MAX_GROUPED:,} such questions were grouped."] * (len(asked) > MAX_GROUPED)
         if unchecked := sum(gap.answered_now is None for gap in gaps):
             warnings.append(f"{unchecked:,} less common gaps were not checked against today's corpus.")
@@ -75,11 +76,11 @@ class GapReporter:
             warnings=warnings,
         )
 
-    def _gaps(self, groups: Sequence[tuple[list[QuestionRow], Turn]], corpus: Corpus) -> list[Gap]:
+    def _gaps(self, groups: Sequence[tuple[Topic, list[QuestionRow], Turn]], corpus: Corpus) -> list[Gap]:
         if self._digest != corpus.info.digest:
             self._digest, self._sources = corpus.info.digest, {}
         gaps, max_sources = [], len(self._sources) + MAX_RECHECKS
-        for group, turn in groups:
+        for topic, group, turn in groups:
             question, key = _reparse(turn, corpus), turn.answer.answer_id
             # An unchanged corpus has nothing new to say, even where quoting is bolder than the model that refused.
             is_same = turn.corpus_digest == corpus.info.digest
@@ -87,7 +88,7 @@ class GapReporter:
                 self._sources[key] = self._new_source(question, turn) if question else None
             source, is_known = self._sources.get(key), is_same or key in self._sources
             nearest = next((passage.bundle.label for passage in search(Query(question), 1)), None) if question else None
-            gaps.append(_gap(group, nearest, source, bool(source) if is_known else None))
+            gaps.append(_gap(topic, group, nearest, source, bool(source) if is_known else None))
         return gaps
 
     def _new_source(self, question: Question[Index], turn: Turn) -> str | None:
@@ -97,13 +98,18 @@ class GapReporter:
         return next((as_hit(each).citation for each in best if not any(_repeats(each, old) for old in rejected)), None)
 
 
-def _largest_groups(questions: dict[int, str], corpus: Corpus, limit: int) -> tuple[list[list[int]], int]:
+def _largest_groups(questions: dict[int, tuple[Topic, str]], corpus: Corpus, limit: int) -> tuple[list[list[int]], int]:
     """Return the `limit` largest clusters as turn ids, and how many clusters there are in all.
 
-    Ids come newest first. Among clusters of one size, the most recent comes first.
+    A cluster has one topic. Ids come newest first. Among clusters of one size, the most recent comes first.
     """
-    ids, groups = list(questions), cluster_questions(list(questions.values())[:MAX_GROUPED], corpus.packages)
-    return [[ids[position] for position in group] for group in nlargest(limit, groups, key=len)], len(groups)
+    ids, latest = list(questions), list(questions.values())[:MAX_GROUPED]
+    groups: defaultdict[tuple[int, Topic], list[int]] = defaultdict(list)
+    for cluster in cluster_questions([question for _, question in latest], corpus.packages):
+        for position in cluster:
+            groups[cluster[0], latest[position][0]].append(position)
+    largest = nlargest(limit, groups.values(), key=lambda group: (len(group), -group[0]))
+    return [[ids[position] for position in group] for group in largest], len(groups)
 
 
 def _representative(group: Sequence[QuestionRow]) -> QuestionRow:
@@ -126,7 +132,9 @@ def _repeats(passage: Passage, old: Finding) -> bool:
     return passage.bundle.name == old.package and bool(then) and (now in then or then in now)
 
 
-def _gap(group: Sequence[QuestionRow], nearest: str | None, source: str | None, answered_now: bool | None) -> Gap:
+def _gap(
+    topic: Topic, group: Sequence[QuestionRow], nearest: str | None, source: str | None, answered_now: bool | None
+) -> Gap:
     question, *others = (text for text, _ in Counter(each.question for each in group).most_common(1 + MAX_EXAMPLES))
     return Gap(
         question=question,
@@ -139,6 +147,8 @@ def _gap(group: Sequence[QuestionRow], nearest: str | None, source: str | None, 
         nearest_bundle=nearest,
         answered_now=answered_now,
         source=source,
+        packages=topic.packages.split(),
+        subject=topic.subject,
     )
 
 

@@ -49,7 +49,7 @@ def _frames(event: Event) -> list[dict[str, Any]]:
         return [event.model_dump()]
     metrics.record_answer(event.answer, "rest")
     answer = event.answer.model_dump()
-    shared = {name: answer[name] for name in ("markdown", "session_id", "answer_id", "usage")}
+    shared = {name: value for name, value in answer.items() if name not in ("kind", "result", "clarification")}
     if result := answer["result"]:
         last = {"type": "final", "result": result, "answer": result["answer"] or result["summary"]}
     else:

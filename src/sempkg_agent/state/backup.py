@@ -26,7 +26,7 @@ from sempkg_agent.state.schema.common import utc
 BATCH_ROWS = 500  # rows in memory at once
 
 # What a replica writes merely by starting or by being visited. Rows in any other table are somebody's data.
-BOOKKEEPING_TABLES = frozenset({"secrets", "announcements", "rates"})
+BOOKKEEPING_TABLES = frozenset({"secrets", "announcements", "rates", "claims"})
 
 
 class RowCounts(BaseModel, frozen=True):

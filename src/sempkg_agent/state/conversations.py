@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import Connection, Row, exists, func, select
+from sqlalchemy import ColumnElement, Connection, Row, and_, exists, func, or_, select
 
 from sempkg_agent.contract.conversations import (
     MAX_LISTED,
@@ -15,6 +15,7 @@ from sempkg_agent.contract.conversations import (
     RenameRequest,
 )
 from sempkg_agent.errors import ForbiddenError, NotFoundError, UsageError
+from sempkg_agent.retrieval.terms import terms
 from sempkg_agent.state.database import Database
 from sempkg_agent.state.history import Turn, searchable
 from sempkg_agent.state.schema.common import storable, utc
@@ -36,7 +37,7 @@ class Conversations:
         self._database = database
 
     async def list(self, caller: str, *, query: str = "", limit: int = 50, offset: int = 0) -> ConversationList:
-        """Return a page of the conversations that have each word of `query` in their title or in a question."""
+        """Return a page of the conversations that have each word of `query` in their title, a question or an answer."""
         if not caller:
             raise ForbiddenError("Conversations are listed only for a known caller. Ask for one by its id.")
         if not (1 <= limit <= MAX_LISTED and 0 <= offset <= MAX_OFFSET and len(query) <= MAX_QUERY_CHARS):
@@ -45,8 +46,7 @@ class Conversations:
                 f"and a query of at most {MAX_QUERY_CHARS} characters."
             )
         matching = _SELECT_INFO.where(conversations.c.owner == caller)
-        for word in searchable(storable(query)).split():
-            matching = matching.where(conversations.c.words.contains(word, autoescape=True))
+        matching = matching.where(*map(_has_word, storable(query).split()))
         page = matching.order_by(conversations.c.updated_at.desc(), conversations.c.key).limit(limit).offset(offset)
 
         def read(connection: Connection) -> ConversationList:
@@ -75,8 +75,10 @@ class Conversations:
 
         def write(connection: Connection) -> ConversationInfo:
             connection.execute(change.values(title=title))  # locks the row, so that no new turn's words are missed
-            questions = connection.scalars(select(turns.c.question).where(turns.c.conversation == key))
-            connection.execute(change.values(words=searchable(" ".join([title, *questions]))))
+            rows = connection.execute(select(*turns.c["question", "content"]).where(turns.c.conversation == key)).all()
+            answers = [Turn.model_validate_json(row.content).answer.markdown for row in rows]
+            typed = " ".join([title, *(row.question for row in rows)])
+            connection.execute(change.values(words=searchable(typed, answers)))
             return _require_conversation(connection, key)
 
         return await self._database.transact(write)
@@ -104,6 +106,14 @@ class Conversations:
             raise NotFoundError("You have no answer with this id. Check it; its conversation may have been deleted.")
 
 
+def _has_word(word: str) -> ColumnElement[bool]:
+    """Return the SQL condition that a conversation holds `word`, as part of one of its own or in another form."""
+    words = " " + conversations.c.words + " "
+    as_typed = conversations.c.words.contains(word.casefold(), autoescape=True)
+    stemmed = [words.contains(f" {term} ", autoescape=True) for term in dict.fromkeys(terms(word))]
+    return or_(as_typed, and_(*stemmed)) if stemmed else as_typed
+
+
 def _require_conversation(connection: Connection, key: str) -> ConversationInfo:
     if row := connection.execute(_SELECT_INFO.where(conversations.c.key == key)).first():
         return _info(row)
@@ -118,4 +128,5 @@ def _info(row: Row[Any]) -> ConversationInfo:
 def _past_turn(row: Row[Any]) -> PastTurn:
     turn = Turn.model_validate_json(row.content)
     vote = {"rating": row.rating, "comment": row.comment}
-    return PastTurn(request=turn.request, answer=turn.answer, created_at=utc(row.created_at), **vote)
+    answer = turn.answer.model_copy(update={"kept_scope": turn.picked})  # which older answers do not hold
+    return PastTurn(request=turn.request, answer=answer, created_at=utc(row.created_at), **vote)

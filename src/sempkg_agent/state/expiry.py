@@ -1,6 +1,6 @@
 """Delete old data: expired or surplus rows of the short-lived tables, and conversations past their retention.
 
-Each short-lived table has the columns `key`, `written_at` and `size`.
+Each short-lived table has the column `written_at`, and those that are trimmed also `key` and `size`.
 """
 
 from datetime import UTC, datetime, timedelta
@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, Table, func, or_, select, true
 
 from sempkg_agent.state.database import Database
 from sempkg_agent.state.schema.history import conversations
-from sempkg_agent.state.schema.replicas import a2a_tasks, cached_answers
+from sempkg_agent.state.schema.replicas import a2a_tasks, cached_answers, claims
 
 LIFETIME = timedelta(days=1)  # the shortest retention period, so that no copy outlasts its conversation for long
 BATCH = 200  # conversations to a transaction, so that a new turn never waits long for its turn to be saved
@@ -36,8 +36,8 @@ def trim(
 
 
 def delete_expired(connection: Connection) -> None:
-    """Delete the cached answers and A2A tasks that are older than `LIFETIME`."""
-    for table in (cached_answers, a2a_tasks):
+    """Delete the cached answers, A2A tasks and claims on turns that are older than `LIFETIME`."""
+    for table in (cached_answers, a2a_tasks, claims):
         delete_unlocked(connection, table, ~is_fresh(table))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from datetime import date, datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Date, and_, func, or_, select
+from sqlalchemy import ColumnElement, Connection, Date, Text, and_, case, func, or_, select
 
 from sempkg_agent.state.history import Turn
 from sempkg_agent.state.schema.callers import charges
@@ -12,10 +12,18 @@ from sempkg_agent.state.schema.common import utc
 from sempkg_agent.state.schema.history import turns
 from sempkg_agent.state.spend import NANO
 
-SHOWN_CHARS = 500  # of a question or a comment
+SHOWN_CHARS = 500  # of a question or its subject
 IDS_AT_ONCE = 5_000  # SQLite takes 32,766 parameters
 
 _IS_UNHELPFUL = or_(and_(turns.c.status == "not_found", turns.c.rating.is_(None)), turns.c.rating == "down")
+
+
+class Topic(NamedTuple):
+    """What a question's wording leaves unsaid."""
+
+    packages: str
+    """The names that it was held to, space-separated."""
+    subject: str | None
 
 
 class QuestionRow(NamedTuple):
@@ -33,25 +41,20 @@ class VotedTurn(NamedTuple):
     comment: str | None
 
 
-def unhelpful_questions(connection: Connection, since: datetime, limit: int) -> dict[int, str]:
-    """Return the unhelpful questions by their turn's id, newest first.
+def unhelpful_questions(connection: Connection, since: datetime, limit: int) -> dict[int, tuple[Topic, str]]:
+    """Return the unhelpful questions and their topics by their turn's id, newest first.
 
     They are those voted down, and those refused unless the refusal was voted up.
     """
-    query = select(turns.c.id, _truncate(turns.c.question)).where(turns.c.created_at >= since, _IS_UNHELPFUL)
+    columns = turns.c.id, turns.c.packages, _shortened(turns.c.subject), _shortened(turns.c.question)
+    query = select(*columns).where(turns.c.created_at >= since, _IS_UNHELPFUL)
     rows = connection.execute(query.order_by(turns.c.created_at.desc(), turns.c.id.desc()).limit(limit))
-    return {key: question for key, question in rows}  # noqa: C416 - `dict` would take the result for a mapping
+    return {key: (Topic(packages, subject), question) for key, packages, subject, question in rows}
 
 
 def unhelpful_turns(connection: Connection, ids: Sequence[int]) -> dict[int, QuestionRow]:
     """Return the turns among `ids` that still exist and are still unhelpful."""
-    columns = (
-        turns.c.created_at,
-        _truncate(turns.c.question),
-        turns.c.status,
-        turns.c.rating,
-        _truncate(turns.c.comment),
-    )
+    columns = turns.c.created_at, _shortened(turns.c.question), turns.c.status, turns.c.rating, turns.c.comment
     query = select(turns.c.id, *columns).where(_IS_UNHELPFUL)
     return {
         key: QuestionRow(key, utc(at), *rest)
@@ -89,8 +92,9 @@ def daily_spend(connection: Connection, since: datetime) -> dict[date, float | N
     return {when: None if unpriced else int(nanos or 0) / NANO for when, nanos, unpriced in rows}
 
 
-def _truncate(text: ColumnElement[Any]) -> ColumnElement[str]:
-    return func.substr(text, 1, SHOWN_CHARS)
+def _shortened(text: ColumnElement[Any]) -> ColumnElement[str]:
+    start = func.substr(text, 1, SHOWN_CHARS - 1, type_=Text)
+    return case((func.length(text) > SHOWN_CHARS, start + "…"), else_=text)
 
 
 def _day(connection: Connection, time: ColumnElement[Any]) -> ColumnElement[date]:

@@ -44,6 +44,7 @@ class Shares:
             turn = Turn.model_validate_json(row.content)
             return SharedTurn(
                 question=turn.request.prompt,
+                subject=turn.subject if turn.is_follow_up else None,
                 asked_at=utc(row.created_at),
                 model=turn.answer.usage.model,
                 kind=turn.answer.kind,

@@ -61,7 +61,13 @@ def test_rotating_keeps_the_history_and_revoking_reaches_every_replica(workspace
         one.post("/v1/login")
         first = token("add", "ann")
         assert (status(one), one.post("/v1/login").status_code) == (401, 401)  # its cookie is from the open days
-        assert one.get("/v1/me").json() == {"locked": True, "login_needed": True, "kind": None, "name": None}
+        assert one.get("/v1/me").json() == {
+            "locked": True,
+            "login_needed": True,
+            "kind": None,
+            "name": None,
+            "id": None,
+        }
 
         script = client_of(two, first)
         assert script.post("/v1/ask", json=QUESTION).status_code == 200
@@ -139,7 +145,8 @@ def test_a_database_that_hangs_holds_up_no_search(workspace, token, postgres, co
 def test_a_service_that_never_had_authentication_answers_without_its_database(workspace, tmp_path):
     with service(workspace, "rest", state_db=tmp_path) as client:
         assert client.post("/v1/login").status_code == 204
-        assert client.get("/v1/me").json() == {"locked": False, "login_needed": False, "kind": "browser", "name": None}
+        me = client.get("/v1/me").json()
+        assert (me["locked"], me["login_needed"], me["kind"], me["name"]) == (False, False, "browser", None)
         assert client.post("/v1/ask", json=QUESTION).json()["result"]["findings"]
 
 

@@ -1,10 +1,11 @@
 """The loop of one turn: ask the model, run its tools, check its answer."""
 
 import asyncio
+import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import httpx2
 from pydantic_ai import messages as m
@@ -29,6 +30,8 @@ EVIDENCE_SHARE = 0.75  # of a small window's room. The rest is for a tool's resu
 CATALOG_TOKENS = 600
 MIN_FREE_TOKENS = 200  # less is of no use to a tool's result
 NO_BACKING = "The model's answer was set aside, because it cited nothing that holds."
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -117,6 +120,7 @@ class Agent:
             return attempt
         result = await self._confirm_findings(attempt.review)
         if attempt.shortfall:
+            log.warning("%s", attempt.shortfall)
             return result.model_copy(update={"status": "incomplete", "warnings": [*result.warnings, attempt.shortfall]})
         return result
 
@@ -140,6 +144,7 @@ class Agent:
         """Give a faulty answer its corrective round, and return the better of the two. It must have backing."""
         best, review = first, first.review
         if review.faults and self._tokens_left > 0:
+            self.withdraw_draft("correction")
             self._add_user_message(
                 prompts.correction(review.failed, review.unsupported, lacks_backing=review.lacks_backing)
             )
@@ -216,10 +221,10 @@ class Agent:
         self._add(m.ModelRequest(returns), *(str(each.content) for each in returns))
         return None
 
-    def withdraw_draft(self) -> None:
+    def withdraw_draft(self, reason: Literal["correction"] | None = None) -> None:
         """Tell the client to discard the text streamed so far, and start a new draft."""
         if self._draft.sent:
-            self.emit(AnswerReset())
+            self.emit(AnswerReset(reason=reason))
         self._draft = Draft()
 
     def _add_user_message(self, text: str) -> None:
@@ -233,7 +238,7 @@ class Agent:
         if self._truncation:
             return self._truncation
         if response.finish_reason in ("length", "content_filter", "error"):
-            return "The answer was cut short, by SEMPKG_AGENT_MAX_TOKENS or by the provider."
+            return "The answer was cut short. It met SEMPKG_AGENT_MAX_TOKENS, or the provider ended it."
         if was_stopped:
-            return "The search was stopped at SEMPKG_AGENT_MAX_ITERATIONS or SEMPKG_AGENT_CONTEXT_TOKENS."
+            return "The search was stopped early. It met SEMPKG_AGENT_MAX_ITERATIONS or SEMPKG_AGENT_CONTEXT_TOKENS."
         return None

@@ -22,8 +22,10 @@ class BrowserSession:
 
     browser: str
     """A random id, which stays through every login and logout."""
-    authenticated: bool
-    """Whether this browser has shown a token that is still in force."""
+    login: str = ""
+    """A random id that all copies of the cookie share from a login to its logout. Empty after that."""
+    authenticated: bool = False
+    """Whether this browser has shown a token that is still in force, and has not logged out."""
     token_name: str = ""
     """Which one, unless it was `AUTH_TOKEN`."""
 
@@ -40,13 +42,16 @@ class Cookies:
             return None
         await self._token_cache.ensure_fresh()
         try:
-            browser, proof = self._signer.loads(request.cookies.get(self._name, ""))
+            browser, proof, *rest = self._signer.loads(request.cookies.get(self._name, ""))
         except BadData:
             return None
+        login = rest[0] if rest else browser  # a cookie of two parts names no login
+        if login in self._token_cache.logouts:
+            return BrowserSession(browser)
         token_name = proof.rpartition(" ")[0]
         if token_name and not self._is_valid(proof, token_name):
             await self._token_cache.ensure_fresh(max_age=0)  # the login may have been a moment ago, at another replica
-        return BrowserSession(browser, self._is_valid(proof, token_name), token_name)
+        return BrowserSession(browser, login, self._is_valid(proof, token_name), token_name)
 
     def write(self, session: BrowserSession, request: Request, response: Response) -> None:
         """Set the cookie on `response`.
@@ -55,9 +60,10 @@ class Cookies:
         """
         settings, origin = self._settings, request.headers.get("origin", "")
         sub_path = settings.public_url.path if settings.public_url and origin == public_origin(settings) else None
+        proof = self._proof(session.token_name) if session.authenticated else ""
         response.set_cookie(
             self._name,
-            self._signer.dumps([session.browser, self._proof(session.token_name) if session.authenticated else ""]),
+            self._signer.dumps([session.browser, proof, session.login]),
             max_age=LIFETIME_SECONDS,
             path=(sub_path or "").rstrip("/") or "/",
             secure=request.scope["scheme"] == "https" or origin.startswith("https:"),

@@ -22,6 +22,8 @@ class Identity:
 
     kind: Kind
     name: str = ""
+    login: str = ""
+    """Of a browser that has shown `AUTH_TOKEN`."""
 
     @property
     def is_named(self) -> bool:
@@ -31,6 +33,11 @@ class Identity:
     def caller(self) -> str:
         """The id that owns history and spend. The kind is part of it, so that no name can pass for another kind's."""
         return f"{self.kind}:{self.name}" if self.is_named else self.name
+
+    @property
+    def id(self) -> str:
+        """A public id for the person at the client. Where all share one token, each login may be another person's."""
+        return digest(self.caller if self.is_named else self.login)[:32]
 
 
 ANYONE = Identity("shared")
@@ -52,7 +59,8 @@ class Authenticator:
             return Identity("token", name)
         session = await self.cookies.read(request)
         if session and session.authenticated:
-            return Identity("token", session.token_name) if session.token_name else _anonymous(session)
+            name = session.token_name
+            return Identity("token", name) if name else Identity("browser", session.browser, session.login)
         return _anonymous(session) if await self._allows_anonymous(token, request) else None
 
     async def authenticate_token(self, token: str, request: Request) -> Identity | None:
@@ -86,18 +94,20 @@ class Authenticator:
         return False
 
     def _matches(self, given: str, token: SecretStr | None, request: Request) -> bool:
-        """Return whether `given` is `token`, and count a failure.
-
-        Digests are compared, so that the time taken does not even tell the length.
-        """
+        """Return whether `given` is `token`, and count a failure."""
         if not given:
             return False
         client = client_network(request)
         self._throttle.check(client)
-        if token and hmac.compare_digest(digest(token.get_secret_value()), digest(given)):
+        if is_token(given, token):
             return True
         self._throttle.record_failure(client, given)
         return False
+
+
+def is_token(given: str, token: SecretStr | None) -> bool:
+    """Return whether `given` is `token`. Digests are compared, so that the time taken does not even tell the length."""
+    return bool(token and hmac.compare_digest(digest(token.get_secret_value()), digest(given)))
 
 
 def bearer_token(request: Request) -> str:

@@ -10,6 +10,7 @@ from sempkg_agent.server.auth.proxies import is_from_proxy, peer
 from sempkg_agent.server.middleware import Guard
 
 ADMIN_PREFIX = "/v1/admin/"
+CALLER_HEADER = "Sempkg-Caller"  # the `id` from /v1/me of the caller whom a request is meant for
 CARD_PATHS = ("/.well-known/agent-card.json", "/.well-known/agent.json")
 SHARED_CALLER = ANYONE.caller  # of every client that has no name and no cookie
 
@@ -39,6 +40,8 @@ class AuthMiddleware(Guard):
         elif not is_public(request.method, path):
             if not (identity := await self._authenticator.authenticate(request)):
                 raise unauthorised(self._unauthorised_detail(request))
+            if request.headers.get(CALLER_HEADER, identity.id) != identity.id:
+                raise HTTPException(412, "Someone else has signed in since this request was made. Sign in again.")
             request.state.identity, request.state.caller = identity, identity.caller
 
     def _check_admin(self, request: Request) -> None:

@@ -9,6 +9,7 @@ import time
 from sempkg_agent.assistant.assistant import Assistant
 from sempkg_agent.errors import StateError
 from sempkg_agent.state.auth_marker import AuthMarker
+from sempkg_agent.state.logouts import Logouts
 from sempkg_agent.state.tokens import Tokens, digest
 
 READ_SECONDS = 2
@@ -19,13 +20,14 @@ log = logging.getLogger(__name__)
 
 
 class TokenCache:
-    """Holds the named tokens' digests and the cookie secret in memory."""
+    """Holds the named tokens' digests, the ended logins and the cookie secret in memory."""
 
     def __init__(self, assistant: Assistant) -> None:
         self.cookie_secret = secrets.token_hex(32)
         """This process's own, until the shared one has been read."""
         self.digests: dict[str, str | None] = {}
         """Of the named tokens, by name. A revoked one has none."""
+        self.logouts = Logouts(assistant.database)
         self._database, self._marker = assistant.database, AuthMarker(assistant.settings)
         self._names: dict[str, str] = {}
         self._read_task: asyncio.Task[None] | None = None
@@ -79,6 +81,7 @@ class TokenCache:
     async def _read(self) -> None:
         try:
             await self._read_tokens()
+            await self.logouts.sync()
             if not self._has_secret:
                 self.cookie_secret, self._has_secret = await self._database.secret("cookies"), True
         except StateError as error:

@@ -5,4 +5,4 @@ from sempkg_agent.state.schema.common import metadata
 
 __all__ = ["REVISION", "callers", "history", "metadata", "replicas"]
 
-REVISION = "0005"
+REVISION = "0006"

@@ -1,4 +1,4 @@
-"""The tables of tokens, shares, rate limits and spend."""
+"""The tables of tokens, logouts, shares, rate limits and spend."""
 
 from sqlalchemy import BigInteger, Column, DateTime, ForeignKey, Index, String, Table, Text
 
@@ -13,6 +13,15 @@ tokens = Table(
     Column("created_at", DateTime(timezone=True), nullable=False),
     Column("rotated_at", DateTime(timezone=True)),
     Column("revoked_at", DateTime(timezone=True)),
+)
+
+# The logins whose cookies admit no more. Nothing ends a copy of a cookie but this, so the rows stay.
+logouts = Table(
+    "logouts",
+    metadata,
+    Column("login", String(64), primary_key=True),
+    Column("ended_at", DateTime(timezone=True), nullable=False),
+    Index("logouts_by_time", "ended_at"),
 )
 
 shares = Table(

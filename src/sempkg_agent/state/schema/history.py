@@ -16,7 +16,7 @@ conversations = Table(
     Column("title", Text, nullable=False),
     Column("created_at", DateTime(timezone=True), nullable=False),
     Column("updated_at", DateTime(timezone=True), nullable=False),
-    # Each word of its title and questions once, case-folded here: the two databases would fold them differently.
+    # What `history.searchable` gives. It is case-folded there, as the two databases would fold differently.
     Column("words", Text, nullable=False, server_default=text("''")),
     Index("conversations_by_owner", "owner", "updated_at"),
 )
@@ -36,6 +36,8 @@ turns = Table(
     Column("rating", String(8)),
     Column("comment", Text),
     Column("rated_at", DateTime(timezone=True)),
+    Column("packages", Text, nullable=False, server_default=text("''")),  # the names it was held to, space-separated
+    Column("subject", Text),  # of a follow-up
     Index("turns_by_conversation", "conversation", "id"),
     Index("turns_by_time", "created_at", "status", "rating"),  # the gap report counts from this alone
 )

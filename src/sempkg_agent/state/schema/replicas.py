@@ -19,6 +19,15 @@ announcements = Table(
     Column("token", String(64), nullable=False),
 )
 
+# One row for each turn with a client's id that a replica is answering.
+claims = Table(
+    "claims",
+    metadata,
+    Column("answer_id", String(64), primary_key=True),
+    Column("holder", String(64), nullable=False),
+    Column("written_at", DateTime(timezone=True), nullable=False),  # renewed while the holder works on it
+)
+
 cached_answers = Table(
     "cached_answers",
     metadata,

@@ -8,6 +8,7 @@ from heapq import nlargest
 from itertools import chain
 from typing import Any
 
+from sempkg_agent import work_queue
 from sempkg_agent.assistant.assistant import Assistant
 from sempkg_agent.contract.answers import Finding
 from sempkg_agent.errors import NotInstalledError, UsageError
@@ -47,7 +48,8 @@ class GapReporter:
     async def report(self, days: int = DEFAULT_DAYS, limit: int = DEFAULT_GAPS) -> GapReport:
         """Report the `limit` most asked gaps of the last `days` days, today included."""
         async with self._lock:
-            return await self._report(days, limit)
+            with work_queue.admitted():
+                return await self._report(days, limit)
 
     async def _report(self, days: int, limit: int) -> GapReport:
         corpus, transact = self._assistant.snapshot.corpus, self._assistant.database.transact
@@ -56,13 +58,13 @@ class GapReporter:
         counts = await transact(lambda connection: reports.daily_turns(connection, since))
         spend = await transact(lambda connection: reports.daily_spend(connection, since))
         asked = await transact(lambda connection: reports.unhelpful_questions(connection, since, MAX_GROUPED + 1))
-        largest, total = await asyncio.to_thread(_largest_groups, asked, corpus, limit)
+        largest, total = await work_queue.run(_largest_groups, asked, corpus, limit)
         details = await transact(lambda connection: reports.unhelpful_turns(connection, list(chain(*largest))))
         groups = ([details[key] for key in ids if key in details] for ids in largest)
         shown = {_representative(group).id: group for group in groups if group}
         turns = await transact(lambda connection: reports.whole_turns(connection, list(shown)))
         found = [(asked[key][0], shown[key], turns[key]) for key in shown if key in turns]
-        gaps = await asyncio.to_thread(self._gaps, found, corpus)
+        gaps = await work_queue.run(self._gaps, found, corpus)
         warnings = [f"Only the latest {MAX_GROUPED:,} such questions were grouped."] * (len(asked) > MAX_GROUPED)
         if unchecked := sum(gap.answered_now is None for gap in gaps):
             warnings.append(f"{unchecked:,} less common gaps were not checked against today's corpus.")

@@ -1,5 +1,6 @@
 """Driving the chat page."""
 
+import json
 import re
 from contextlib import contextmanager
 from http.client import HTTPConnection
@@ -15,6 +16,10 @@ TIMEOUT_MS = 60_000
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 AXE = Path(__file__).parents[2] / "node_modules/axe-core/axe.min.js"
 PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
+
+TIMEOUT = "What is TIMEOUT_SECONDS?"
+RETRIES = "How often is a failed delivery retried?"
+LABELS = "What are labels printed on?"
 
 _MORE = "The depot keeps a record of each one, and the driver signs for it on the morning round. " * 2
 MANUAL = {
@@ -47,6 +52,26 @@ class Chat:
     def button(self, name):
         return self.page.get_by_role("button", name=name, exact=True).last
 
+    def sign_in(self, secret):
+        self.page.get_by_label("Access token").fill(secret)
+        self.button("Continue").click()
+        return self
+
+    def pick(self, **choices):
+        """Choose a `package`, a `version` or a version to `compare` with."""
+        for picker, value in choices.items():
+            self(f"#{picker}").select_option(value)
+
+    def expect_picked(self, *labels):
+        expect(self("#composer select:visible:not(#model)").locator("option:checked")).to_have_text(list(labels))
+
+    def stored_questions(self):
+        """The questions of each conversation that the server holds for this browser, the last used first."""
+        get = self.page.request.get
+        sessions = get(f"{self.address}/v1/sessions").json()["sessions"]
+        turns = (get(f"{self.address}/v1/sessions/{each['session_id']}").json()["turns"] for each in sessions)
+        return [[turn["request"]["prompt"] for turn in each] for each in turns]
+
     def send(self, question):
         self.question.fill(question)
         self.question.press("Enter")
@@ -75,6 +100,12 @@ class Chat:
             found += [(theme, each["id"], [node["html"][:150] for node in each["nodes"]]) for each in serious]
         overflows = "[document.documentElement, scroller].some((each) => each.scrollWidth > each.clientWidth)"
         return found + ["scrolls sideways"] * self.page.evaluate(overflows)
+
+
+def without_starters(*replies):
+    """A scripted model's reply: each of `replies` in turn, except to a request for starter questions."""
+    waiting = list(replies)
+    return lambda asked: "None." if "newcomer" in json.dumps(asked) else waiting.pop(0)
 
 
 @contextmanager

@@ -65,6 +65,7 @@ class TurnRunner:
         self._max_findings = self.request.max_findings or self.settings.max_findings
         self._privacy = Privacy(self.snapshot.corpus, is_hosted=bool(self.provider) and model_is_hosted(self.settings))
         self._history: list[Turn] = []
+        self._is_first = True
         self._state_warnings: list[str] = []
 
     async def run(self) -> None:
@@ -91,18 +92,21 @@ class TurnRunner:
         return recorded.answer.model_copy(update={"replayed": True})
 
     async def _answer_and_record(self) -> Answer:
-        self._history = await self._read_history()
+        await self._read_history()
         question, context = await self._scope()
         return await self._record(await self._from_cache_or_answer(question), question, context)
 
-    async def _read_history(self) -> list[Turn]:
+    async def _read_history(self) -> None:
+        """Read the turns that the question goes on from, and whether its conversation has any at all."""
         follows = self.request.follows
-        if not self.ephemeral and (self.request.session_id if follows is None else follows):
-            try:
-                return await self.database.transact(lambda c: recent_turns(c, self.caller, self._session_id, follows))
-            except StateError as error:
-                self._state_warnings.append(f"Earlier turns could not be read. {error}")
-        return []
+        if self.ephemeral or not (self.request.session_id or follows):
+            return
+        try:
+            turns = await self.database.transact(lambda c: recent_turns(c, self.caller, self._session_id, follows))
+        except StateError as error:
+            self._state_warnings += [f"Earlier turns could not be read. {error}"] * (follows != "")
+        else:
+            self._history, self._is_first = [] if follows == "" else turns, not turns
 
     async def _scope(self) -> tuple[Question[Any], Context]:
         """Resolve the versions to read and parse the question, both in the light of the conversation."""
@@ -113,7 +117,7 @@ class TurnRunner:
         return question.within(replace(scope, warnings=(*scope.warnings, *hints))), context
 
     async def _from_cache_or_answer(self, question: Question[Any]) -> Outcome:
-        if not self.settings.answer_cache or self.ephemeral or self._history or self.request.follows is not None:
+        if not self.settings.answer_cache or self.ephemeral or not self._is_first:
             return await self._answer(question, self._relay)
         scope, prompt = question.scope, normalize_question(self.request.prompt)
         backend = await self.snapshot.backend.scoped(scope)

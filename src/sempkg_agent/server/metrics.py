@@ -37,7 +37,9 @@ def record_queued(outcome: Outcome, seconds: float) -> None:
 
 
 def record_answer(answer: Answer, transport: str) -> None:
-    """Count an answer, with its tokens and cost."""
+    """Count an answer, with its tokens and cost. One that is replayed has been counted."""
+    if answer.replayed:
+        return
     usage = answer.usage
     _ANSWERS.labels(transport, answer.result.status if answer.result else answer.kind, str(usage.cached).lower()).inc()
     _TOKENS.labels(usage.model, "input").inc(usage.input_tokens)

@@ -1,11 +1,15 @@
 """Helpers that the ASGI middleware shares."""
 
+import logging
 from collections.abc import Mapping
+from http import HTTPStatus
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
+
+log = logging.getLogger(__name__)
 
 
 def error_response(
@@ -30,5 +34,7 @@ class Guard:
             try:
                 await self.check(Request(scope, receive))
             except HTTPException as error:
+                if error.status_code == HTTPStatus.FORBIDDEN:  # by a setting, which the page does not name
+                    log.warning("%s", error.detail)
                 app = error_response(error.status_code, error.detail, error.headers)
         await app(scope, receive, send)

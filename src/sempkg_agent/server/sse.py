@@ -1,12 +1,13 @@
 """Stream a turn's events as server-sent events."""
 
 import json
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
 from typing import Any
 
 from sse_starlette import EventSourceResponse
 from starlette.background import BackgroundTask
 
+from sempkg_agent.contract.answers import Answer
 from sempkg_agent.contract.events import Event, Finished
 from sempkg_agent.errors import SempkgAgentError
 from sempkg_agent.server import metrics
@@ -15,9 +16,12 @@ from sempkg_agent.server.logs import report_error
 
 PING_SECONDS = 5
 
+Frame = dict[str, Any]
+MoreFields = Callable[[Answer], Awaitable[Frame]]
 
-async def respond(events: AsyncGenerator[Event, None]) -> EventSourceResponse:
-    """Return a response that streams `events`.
+
+async def respond(events: AsyncGenerator[Event, None], more: MoreFields | None = None) -> EventSourceResponse:
+    """Return a response that streams `events`. `more` gives further fields for the frame that holds the answer.
 
     The first event is awaited here, so that a refusal still gets its own HTTP status.
     """
@@ -26,15 +30,15 @@ async def respond(events: AsyncGenerator[Event, None]) -> EventSourceResponse:
     async def close() -> None:
         await events.aclose()
 
-    data = (json.dumps(frame) async for frame in _all_frames(first, events))
+    data = (json.dumps(frame) async for frame in _all_frames(first, events, more))
     return EventSourceResponse(data, ping=PING_SECONDS, sep="\n", background=BackgroundTask(close))
 
 
-async def _all_frames(first: Event, events: AsyncIterator[Event]) -> AsyncIterator[dict[str, Any]]:
+async def _all_frames(first: Event, events: AsyncIterator[Event], more: MoreFields | None) -> AsyncIterator[Frame]:
     yield first.model_dump()
     try:
         async for event in events:
-            for frame in _frames(event):
+            for frame in await _frames(event, more):
                 yield frame
     except SempkgAgentError as error:
         failure = report_failure(error)
@@ -44,7 +48,7 @@ async def _all_frames(first: Event, events: AsyncIterator[Event]) -> AsyncIterat
     yield {"type": "done"}
 
 
-def _frames(event: Event) -> list[dict[str, Any]]:
+async def _frames(event: Event, more: MoreFields | None) -> list[Frame]:
     if not isinstance(event, Finished):
         return [event.model_dump()]
     metrics.record_answer(event.answer, "rest")
@@ -54,4 +58,4 @@ def _frames(event: Event) -> list[dict[str, Any]]:
         last = {"type": "final", "result": result, "answer": result["answer"] or result["summary"]}
     else:
         last = {"type": "clarification", **answer["clarification"]}
-    return [{"type": "usage", **answer["usage"]}, last | shared]
+    return [{"type": "usage", **answer["usage"]}, last | shared | (await more(event.answer) if more else {})]

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from support.page import FLAGS, MANUAL, TIMEOUT_MS, Chat
+from support.page import FLAGS, MANUAL, TIMEOUT_MS, Chat, without_starters
 from support.servers import service
 
 
@@ -41,11 +41,12 @@ def serve(workspace):
 
 @pytest.fixture
 def visit(browser, serve):
-    """Open an address in a browser that has never been there."""
+    """Open an address in a browser that has never been there, or in a new tab `beside` another."""
     chats = []
 
-    def visit(address, **options):
-        context = browser.new_context(**{"viewport": {"width": 1440, "height": 900}, **options})
+    def visit(address, beside=None, **options):
+        options.setdefault("viewport", {"width": 1440, "height": 900})
+        context = beside.page.context if beside else browser.new_context(**options)
         context.set_default_timeout(TIMEOUT_MS)
         chats.append(Chat(context.new_page(), str(address)))
         return chats[-1]
@@ -54,6 +55,17 @@ def visit(browser, serve):
     for chat in chats:
         chat.page.context.close()
     assert [problem for chat in chats for problem in chat.problems()] == []
+
+
+@pytest.fixture
+def explain(use_model, serve, visit):
+    """Open the page of a service whose model gives these replies, and no starters."""
+
+    def explain(*replies, browser_options=None, **settings):
+        use_model(without_starters(*replies))
+        return visit(serve(**{"unverified_policy": "flag", **settings}).base_url, **browser_options or {})
+
+    return explain
 
 
 @pytest.fixture

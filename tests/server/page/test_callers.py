@@ -6,12 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from playwright.sync_api import expect
-from support.page import PHONE
+from support.page import LABELS, PHONE, RETRIES
 from support.releases import NEW, OLD
 from support.replicas import eventually
 
-RETRIES = "How often is a failed delivery retried?"
-LABELS = "What are labels printed on?"
 PLAIN_HTTP = "delete Navigator.prototype.clipboard"  # loopback counts as secure, and an intranet host does not
 
 
@@ -24,10 +22,12 @@ def token(add, cli):
         yield lambda *arguments: thread.submit(cli, "token", *arguments).result().out.strip()
 
 
-def sign_in(chat, secret):
-    chat.page.get_by_label("Access token").fill(secret)
-    chat.button("Continue").click()
-    return chat
+def expect_nothing_of(chat, word):
+    """The page is as on a first visit, and neither it nor the browser's storage holds `word`."""
+    expect(chat("#history")).to_have_text("No conversations yet.")
+    expect(chat.question).to_have_value("")
+    assert "#/c/" not in chat.page.url
+    assert word not in chat.page.content() + chat.page.evaluate("JSON.stringify([localStorage, sessionStorage])")
 
 
 def pasted(chat):
@@ -37,7 +37,7 @@ def pasted(chat):
 
 def test_a_link_leads_a_colleague_through_the_login_to_one_answer_until_it_is_taken_back(token, serve, visit):
     secrets = {name: token("add", name) for name in ("ann", "bob")}
-    ann = sign_in(visit(serve().base_url), secrets["ann"])
+    ann = visit(serve().base_url).sign_in(secrets["ann"])
     expect(ann("#caller")).to_have_text("Signed in as ann")
     ann.ask(LABELS)
     ann.page.get_by_label("Package", exact=True).select_option("acme")
@@ -53,7 +53,7 @@ def test_a_link_leads_a_colleague_through_the_login_to_one_answer_until_it_is_ta
     expect(ann(".share:visible")).to_have_count(1)
     assert ann.accessibility_violations() == []
 
-    bob = sign_in(visit(link, **PHONE), secrets["bob"])
+    bob = visit(link, **PHONE).sign_in(secrets["bob"])
     expect(bob(".turn h2")).to_have_text([RETRIES])
     expect(bob(".side.old")).to_contain_text("three times")
     expect(bob(".side.new")).to_contain_text("five times")
@@ -65,7 +65,15 @@ def test_a_link_leads_a_colleague_through_the_login_to_one_answer_until_it_is_ta
     expect(ann(".share:visible")).to_have_count(0)
     bob.expected.add("404")
     bob.page.reload()
-    expect(bob("#thread")).to_contain_text("Nothing is shared under this link")
+    expect(bob("#shared")).to_contain_text("Nothing is shared under this link")
+
+
+def test_a_shared_follow_up_shows_its_subject(chat):
+    chat.ask(RETRIES)
+    chat.ask("And how do I change it?")
+    chat.button("Share").click()
+    chat.page.goto(chat.page.get_by_label("Link to this answer").input_value())
+    expect(chat("#shared .question")).to_contain_text(f"A follow-up to {RETRIES}")
 
 
 def test_a_shared_refusal_offers_nothing_and_an_open_service_has_no_sign_out(chat):
@@ -81,7 +89,7 @@ def test_a_shared_refusal_offers_nothing_and_an_open_service_has_no_sign_out(cha
 
 def test_an_ended_token_keeps_the_question_and_sends_it_only_for_the_same_caller(token, serve, visit):
     first, bob = token("add", "ann"), token("add", "bob")
-    chat = sign_in(visit(serve().base_url), first)
+    chat = visit(serve().base_url).sign_in(first)
     chat.ask(LABELS)
     chat.expected.add("401")
 
@@ -92,18 +100,64 @@ def test_an_ended_token_keeps_the_question_and_sends_it_only_for_the_same_caller
         expect(chat("#gate")).to_contain_text("Your sign-in has ended")
         return printed
 
-    sign_in(chat, ask_after("rotate", RETRIES))
+    chat.sign_in(ask_after("rotate", RETRIES))
     expect(chat.answered()).to_contain_text("five times")
     expect(chat(".turn")).to_have_count(2)
 
     ask_after("revoke", "And parcels?")
-    sign_in(chat, bob)
+    chat.sign_in(bob)
     expect(chat("#caller")).to_have_text("Signed in as bob")
-    expect(chat.question).to_have_value("And parcels?")
-    expect(chat("#history")).to_have_text("No conversations yet.")
-    expect(chat(".turn")).to_have_count(0)
+    expect_nothing_of(chat, "parcels")
+
+
+def test_a_change_of_caller_clears_every_tab(token, serve, visit):
+    secrets = {name: token("add", name) for name in ("ann", "bob")}
+    first = visit(serve().base_url).sign_in(secrets["ann"])
+    first.ask(LABELS)
+    first.button("Not helpful").click()
+    first.page.get_by_label("Add a comment").fill("A comment on labels")
+    second = visit(first.address, beside=first)
+    expect(second("#history a")).to_have_text([LABELS])
+    for tab in (first, second):
+        tab.question.fill("A draft on labels")
+    copied = first.page.context.cookies()
+
+    first.button("Sign out").click()
+    expect(second.page.get_by_label("Access token")).to_be_visible()
+    first.sign_in(secrets["bob"])
+    for tab in (first, second):
+        expect(tab("#caller")).to_have_text("Signed in as bob")
+        expect_nothing_of(tab, "labels")
+
+    thief = visit(first.address)
+    thief.page.context.add_cookies(copied)
+    thief.page.reload()
+    expect(thief.page.get_by_label("Access token")).to_be_visible()
+
+
+def test_a_tab_that_missed_the_change_saves_nothing_to_the_next_caller(token, serve, visit):
+    secrets = {name: token("add", name) for name in ("ann", "bob")}
+    chat = visit(serve().base_url).sign_in(secrets["ann"])
+    chat.ask(RETRIES)
+    chat.expected.add("412")
+    chat.page.request.post(f"{chat.address}/v1/login", data={"token": secrets["bob"]})
+    chat.send(LABELS)
+    expect(chat("#caller")).to_have_text("Signed in as bob")
+    expect_nothing_of(chat, "labels")
+    assert chat.stored_questions() == []
+
+
+def test_an_ended_token_signs_out_in_one_step_and_the_admin_token_gets_a_hint(token, serve, visit):
+    secret = token("add", "ann")
+    chat = visit(serve(admin_token="operator").base_url)
+    chat.expected.add("401")
+    expect(chat.sign_in("operator")("#gate")).to_contain_text("That is the admin token")
+    chat.sign_in(secret).question.fill("A draft on labels")
+    secret = token("rotate", "ann")
+    eventually(lambda: chat.page.request.get(f"{chat.address}/v1/me").json()["login_needed"])
     chat.button("Sign out").click()
-    expect(chat.page.get_by_label("Access token")).to_be_visible()
+    expect(chat("#gate")).to_contain_text("Enter your access token once")
+    expect_nothing_of(chat.sign_in(secret), "labels")
 
 
 def test_the_agent_card_asks_for_a_token_once_a_named_one_locks_the_service(token, cli):

@@ -1,6 +1,8 @@
 """The page with a scripted model."""
 
 import json
+import re
+import threading
 
 import pytest
 from playwright.sync_api import expect
@@ -11,18 +13,6 @@ HOSTILE = (
     "<img src=x onerror=alert(1)> [link](javascript:alert(2)) <a href='javascript:alert(3)'>anchor</a> "
     "![pixel](https://example.com/pixel.png) <script>alert(4)</script>"
 )
-
-
-@pytest.fixture
-def explain(use_model, serve, visit):
-    """Open the page of a service whose model gives these replies, and no starters."""
-
-    def explain(*replies, **settings):
-        waiting = list(replies)
-        use_model(lambda asked: "None." if "newcomer" in json.dumps(asked) else waiting.pop(0))
-        return visit(serve(unverified_policy="flag", **settings).base_url)
-
-    return explain
 
 
 def test_a_draft_folds_the_steps_shows_no_chip_and_can_be_stopped_and_retried(acme, explain):
@@ -49,12 +39,33 @@ def test_a_draft_folds_the_steps_shows_no_chip_and_can_be_stopped_and_retried(ac
     expect(chat.turn.locator(".facts li")).to_contain_text(["scripted", "acme@2.0", "120 tokens", "cost unknown"])
 
 
-def test_steps_show_while_it_works_and_a_reload_keeps_the_question(acme, explain):
-    chat = explain(Reply(calls=[("list_files", {"package": "acme"})]), Reply(delay=60))
+def test_a_long_draft_is_followed_under_its_label_and_a_corrective_round_is_explained(acme, explain):
+    long = "".join(f"Line {letter} of it.\n\n" for letter in "abcdefghijklmnopqrstuvwxyz" * 2)
+    second = Reply(f"{long}The end, at last", stalls=True, finishes=False, gate=(gate := threading.Event()))
+    chat = explain("Set `wait_policy` [1].", second, unverified_policy="retry")
     chat.send(QUESTION)
-    expect(chat(".steps li").nth(1)).to_be_visible()
-    chat.page.reload()
-    expect(chat.question).to_have_value(QUESTION)
+    expect(chat(".draft-label")).to_contain_text("written again")
+    expect(chat.turn).not_to_contain_text("wait_policy")
+    gate.set()
+    last = chat.page.get_by_text("The end, at")
+    expect(last).to_be_in_viewport()
+    assert last.bounding_box()["y"] < chat("#composer").bounding_box()["y"]
+    expect(chat.page.get_by_text("Draft: not checked yet.")).to_be_in_viewport()
+
+
+def test_a_visitor_is_told_nothing_of_settings_fields_or_exceptions_and_the_log_is(acme, explain, caplog):
+    chat = explain(*[Reply(status=401)] * 3)
+    chat.pick(package="acme", version="2.0")
+    turn = chat.ask("What is TIMEOUT_SECONDS in acme 1.0 vs 2.0, or in acme 7.0?")
+    expect(turn).to_contain_text("The answer is quoted instead")
+    expect(turn).to_contain_text("Nothing was compared")
+    expect(turn).to_contain_text("acme 7.0 is not installed")
+    assert not re.search(r"SEMPKG_|compare_to|sempkg-agent|HTTP|Error", turn.inner_text())
+    assert "SEMPKG_AGENT_API_KEY" in caplog.text
+
+    chat.send("Why? " * 4_001)
+    expect(chat("#composer")).to_contain_text("Shorten it by 4 characters")
+    expect(chat(".turn")).to_have_count(1)
 
 
 def test_an_unverified_citation_cannot_be_taken_for_a_verified_one(acme, explain):
@@ -91,6 +102,7 @@ def test_a_clarifying_question_and_a_spent_budget_each_offer_a_next_step(acme, e
     chat.button("Reply").click()
     chat.page.keyboard.type(f"{QUESTION}\n")
     expect(chat.turn).to_contain_text("Budget spent")
+    expect(chat.turn).not_to_contain_text("SEMPKG_")
     expect(chat.question).to_have_value(QUESTION)
     assert chat.accessibility_violations() == []
     chat.button("Ask in a new conversation").click()

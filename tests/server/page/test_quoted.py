@@ -5,11 +5,9 @@ import re
 import shlex
 
 from playwright.sync_api import expect
-from support.page import PHONE, proxy
+from support.page import PHONE, RETRIES, TIMEOUT, proxy
 from support.servers import COMMAND, service
 
-TIMEOUT = "What is TIMEOUT_SECONDS?"
-RETRIES = "How often is a failed delivery retried?"
 OFF_TOPIC = "Who painted the Sistine Chapel?"
 
 
@@ -173,6 +171,7 @@ def test_conversations_are_searched_renamed_deleted_and_kept_from_other_browsers
     expect(chat.turn).to_contain_text("TIMEOUT_SECONDS = 30")
     expect(titles.last).to_have_attribute("aria-current", "page")
     chat.button("Delete").press("Enter")
+    expect(chat("#history")).to_contain_text("Delete Waiting? Its answers, votes and shared links go too.")
     chat.button("Delete for good").click()
     expect(titles).to_have_text([RETRIES])
     expect(chat("#hero")).to_be_visible()
@@ -226,6 +225,14 @@ def test_gaps_need_the_admin_token_and_download_as_csv(acme, serve, visit):
     expect(chat(".bars")).to_have_attribute("aria-label", re.compile("1 question, 0 answered"))
     chat.page.get_by_label("Period").select_option("7")
     expect(chat(".bars > div")).to_have_count(7)
+
+    chat.expected.add("ERR_FAILED")
+    chat.page.route("**/v1/admin/gaps*", lambda route: route.abort(), times=1)
+    chat.page.get_by_label("Period").select_option("90")
+    expect(chat("#gaps")).to_contain_text("could not be loaded")
+    expect(chat(".figures")).to_have_count(0)
+    chat.button("Retry").click()
+    expect(chat(".bars > div")).to_have_count(90)
 
     with chat.page.expect_download() as download:
         chat.button("Download CSV").click()

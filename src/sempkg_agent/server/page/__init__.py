@@ -1,7 +1,5 @@
 """The chat page: its files, and the routes under `/v1/page/` that render for it and for nothing else."""
 
-import asyncio
-from importlib import import_module
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
@@ -10,7 +8,7 @@ from sempkg_agent.assistant.assistant import Assistant
 from sempkg_agent.assistant.starters import Starters
 from sempkg_agent.contract.base import Label, Title
 from sempkg_agent.contract.excerpts import SourceRequest
-from sempkg_agent.server.page import files
+from sempkg_agent.server.page import files, rendering
 from sempkg_agent.server.page.messages import AnswerText, Draft, Lines, Rendered
 
 
@@ -33,26 +31,16 @@ def routes(assistant: Assistant) -> APIRouter:
     async def outside() -> str | None:
         return await assistant.call_tool("list_packages") if (await assistant.health()).pool else None
 
-    # The parsers are imported on first use and off the event loop: a server that shows no page never waits for them.
-
     @router.post("/v1/page/draft")
     def draft(draft: Draft) -> Rendered:
-        from sempkg_agent.server.page.answers import draft_html
-
-        return Rendered(html=draft_html(draft.text))
+        return rendering.render_draft(draft.text)
 
     @router.post("/v1/page/answer")
     async def answer(answer: AnswerText) -> Rendered:
-        await asyncio.to_thread(import_module, f"{__name__}.evidence")
-        from sempkg_agent.server.page.evidence import render_answer
-
-        return await render_answer(answer, assistant)
+        return await rendering.render_text(assistant, answer)
 
     @router.get("/v1/page/file")
     async def file(request: Annotated[SourceRequest, Query()]) -> Lines:
-        await asyncio.to_thread(import_module, f"{__name__}.evidence")
-        from sempkg_agent.server.page.evidence import render_file
-
-        return await asyncio.to_thread(render_file, await assistant.source(request))
+        return await rendering.render_whole_file(assistant, request)
 
     return router

@@ -27,6 +27,7 @@ MAX_CONTEXT_CHARS = 400  # of one line around the cited ones, which may be minif
 CACHED_FILES = 32
 
 _SPACE = re.compile("(?<!<span) ")  # in the text of a highlighted line
+_COMMANDS = re.compile("`sempkg-agent diff .*")  # for which the page has links, as it has cards for the quotations
 
 
 async def render_answer(answer: AnswerText, assistant: Assistant) -> Rendered:
@@ -37,7 +38,8 @@ async def render_answer(answer: AnswerText, assistant: Assistant) -> Rendered:
         for finding, card in zip(answer.findings, cards, strict=True)
         if finding.verified
     }
-    text = lead_of(answer.text) if answer.lead_only else answer.text
+    is_comparison = answer.is_quoted and any(finding.side for finding in answer.findings)
+    text = _COMMANDS.sub("", lead_of(answer.text)) if is_comparison else answer.text
     related = [_quotation_html(each, await _card_from_bundle(each, None, assistant)) for each in answer.related]
     html = await asyncio.to_thread(answer_html, text, answer.findings, quotations, answer.unsupported)
     return Rendered(html=html, cards=cards, related=[sanitise(each) for each in related])

@@ -22,8 +22,8 @@ class AnswerText(Draft, frozen=True):
     findings: list[Finding] = Field(max_length=MAX_FINDINGS)
     related: list[Excerpt] = Field([], max_length=MAX_FINDINGS)
     unsupported: list[Annotated[str, Field(min_length=1, max_length=MAX_NAME_CHARS)]] = Field([], max_length=MAX_NAMES)
-    lead_only: bool = False
-    """Leave out the quotations of an answer across two versions."""
+    is_quoted: bool = False
+    """Whether it was written without a model."""
 
 
 class Lines(Message, frozen=True):

@@ -1,8 +1,9 @@
 """The REST routes. Each only translates."""
 
+from functools import partial
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Header, Query
 from sse_starlette import EventSourceResponse
 
 from sempkg_agent.assistant.assistant import Assistant
@@ -15,6 +16,7 @@ from sempkg_agent.contract.service import Catalog, CorpusInfo
 from sempkg_agent.errors import SempkgAgentError
 from sempkg_agent.server import metrics
 from sempkg_agent.server.auth.middleware import Caller
+from sempkg_agent.server.page.rendering import rendering_fields
 from sempkg_agent.server.sse import respond
 
 
@@ -92,6 +94,9 @@ def _add_ask_routes(router: APIRouter, assistant: Assistant) -> None:
         return answer
 
     @router.post("/v1/ask/stream", response_class=EventSourceResponse)
-    async def ask_stream(request: AskRequest, caller: Caller) -> EventSourceResponse:
+    async def ask_stream(
+        request: AskRequest, caller: Caller, sempkg_page: Annotated[bool, Header(include_in_schema=False)] = False
+    ) -> EventSourceResponse:
         """A cited answer, as server-sent events."""
-        return await respond(assistant.stream(request, caller=caller))
+        more = partial(rendering_fields, assistant) if sempkg_page else None
+        return await respond(assistant.stream(request, caller=caller), more)

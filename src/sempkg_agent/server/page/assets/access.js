@@ -1,94 +1,63 @@
-// Signing in and out, and showing who is signed in. The token itself is never stored.
+// Signing in and out, and noticing that someone else has. The token itself is never stored.
 
-import { get, request } from "./api.js";
-import { byId, el, fill } from "./dom.js";
+import { json, send, whenCallerIsInDoubt } from "./api.js";
+import { forget } from "./persistence.js";
+import { state, until, update } from "./store.js";
+import { tellOtherTabs, whenToldOf } from "./tabs.js";
 
-const login = (token) => request("v1/login", { method: "POST", body: { token } });
+const fetchCaller = () => send("v1/me").then(json);
+const logIn = (token) => send("v1/login", { method: "POST", body: { token } });
 
-let caller = null;
-let pendingSignIn = null;
+let isStartingOver = false;
 
-export async function signIn() {
-  caller = await get("v1/me");
-  if (caller.login_needed) await askForToken("Enter your access token once. This browser will stay signed in.");
-  else await login(); // gives the cookie, or prolongs it
-  showCaller();
+/** Resolve once the caller is known, which may take a token. */
+export async function identify() {
+  if (!(await fetchCaller()).login_needed) await logIn(); // gives the cookie, or prolongs it
+  await confirmCaller();
 }
 
-/** Resolves once the same caller is back. Requests that fail together share one form. */
-export function signInAgain() {
-  pendingSignIn ??= (async () => {
-    const [before, focused] = [caller, document.activeElement];
-    await askForToken("Your sign-in has ended. Enter an access token to go on. What you typed is kept.");
-    if (caller.kind !== before.kind || caller.name !== before.name) await reloadForNewCaller();
-    pendingSignIn = null;
-    showCaller();
-    showGate(null);
-    focused?.focus();
-  })();
-  return pendingSignIn;
-}
-
-/** Resolves once a right token is given, with the gate still up. */
-function askForToken(reason) {
-  return new Promise((resolve) => {
-    const form = tokenForm("Access token", "Continue", async (token) => {
-      await login(token);
-      caller = await get("v1/me");
-      resolve();
-    });
-    showGate(el("p", {}, reason), form);
-    form.elements.token.focus();
-  });
-}
-
-/** Never resolves: what one caller left waiting must not be sent in the name of the next. */
-function reloadForNewCaller() {
-  if (location.hash.startsWith("#/c/")) history.replaceState(null, "", "#/");
-  location.reload();
-  return new Promise(() => {});
-}
-
-/** A proxy's user signs out at the proxy, and an open service would let a browser straight back in. */
-function showCaller() {
-  const { locked, kind, name } = caller;
-  fill(byId("caller"), "Signed in as ", el("b", { dir: "auto" }, name)).hidden = !name;
-  byId("sign-out").hidden = !(kind === "token" || (kind === "browser" && locked));
-}
-
-/** Put `content` in place of the whole app; null brings the app back. */
-export function showGate(...content) {
-  const [mark, title] = document.querySelector(".brand").children;
-  fill(byId("gate"), mark.cloneNode(), el("h1", {}, title.textContent), ...content);
-  byId("gate").hidden = !content[0];
-  byId("app").hidden = Boolean(content[0]);
+export async function signIn(token) {
+  await logIn(token);
+  tellOtherTabs("signed-in");
+  await checkCaller();
 }
 
 export async function signOut() {
-  await request("v1/logout", { method: "POST" });
-  location.reload();
+  await send("v1/logout", { method: "POST" }).catch((error) => {
+    if (error.code !== "caller") throw error; // or else the sign-in has ended already
+  });
+  tellOtherTabs("signed-out");
+  startOver();
 }
 
-/** A form that shows whatever `use(token)` throws. */
-export function tokenForm(label, action, use) {
-  const input = el("input", { name: "token", type: "password", required: true, autocomplete: "current-password" });
-  const problem = el("p.problem", { role: "alert" });
-  async function onsubmit(event) {
-    event.preventDefault();
-    try {
-      if (/[^ -~]/.test(input.value.trim()))
-        throw new Error("That holds a character that no token has. Copy it again.");
-      await use(input.value.trim());
-    } catch (error) {
-      problem.textContent = error.message;
-      input.select();
-    }
-  }
-  return el(
-    "form.token",
-    { onsubmit },
-    el("label", {}, label, input),
-    el("button.button.primary", {}, action),
-    problem,
-  );
+/** Follow each change of caller: another tab tells of it, and a tab that slept through that looks when it wakes. */
+export function followCaller() {
+  const look = () => document.hidden || checkCaller().catch(() => {}); // the next request would find out too
+  whenCallerIsInDoubt(confirmCaller);
+  whenToldOf("signed-out", startOver);
+  whenToldOf("signed-in", () => checkCaller().catch(() => {}));
+  addEventListener("visibilitychange", look);
+  addEventListener("pageshow", ({ persisted }) => persisted && look());
+}
+
+/** Resolve once the same caller is signed in. For another it never does, so that nothing is sent in that one's name. */
+async function confirmCaller() {
+  await checkCaller();
+  await until(({ caller, needsToken }) => caller && !needsToken);
+}
+
+async function checkCaller() {
+  const caller = await fetchCaller();
+  if (isStartingOver) return;
+  if (caller.login_needed) update({ needsToken: true });
+  else if (state.caller && state.caller.id !== caller.id) startOver();
+  else update({ caller, needsToken: false });
+}
+
+/** Load the page anew, which is the one way to be sure that nothing of the last caller's is left in it. */
+function startOver() {
+  isStartingOver = true;
+  update({ caller: null, needsToken: false });
+  forget();
+  location.reload();
 }

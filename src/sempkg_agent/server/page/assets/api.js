@@ -1,46 +1,91 @@
 // The client of the server's API. Every address is relative, so that the page works under any path.
 
+import { state } from "./store.js";
+import { explain } from "./wording.js";
+
 const SILENCE_MS = 30_000; // the server sends a comment every 5 s, so this much silence is a dead connection
+const [FIRST_PAUSE_MS, LONGEST_PAUSE_MS] = [1000, 8000];
+const CODES = { 401: "caller", 412: "caller", 413: "too_large", 502: "unreachable", 504: "unreachable" };
+const PASSING = ["unreachable", "unavailable", "busy", "rate_limit"];
 
-/** `status` is 0 when the server could not be reached. `waitSeconds` is 0 unless it named a wait. */
+/** A request that failed, with a message for a visitor. `retryAt` is the time before which it would fail again. */
 export class ApiError extends Error {
-  constructor(status, message = "The server could not be reached.", waitSeconds = 0) {
-    super(message);
-    this.status = status;
-    this.waitSeconds = waitSeconds;
+  constructor(code, detail, waitSeconds = 0) {
+    super(explain(code, detail));
+    this.code = code;
+    this.retryAt = Date.now() + 1000 * waitSeconds;
   }
 }
 
-let signIn = null;
+let confirmCaller = null;
 
-/** `handler` is awaited when the cookie no longer holds, and the request is then sent again. */
-export function whenSignedOut(handler) {
-  signIn = handler;
+/** `handler` is awaited when the server no longer takes the page's caller, and the request is then sent again. */
+export function whenCallerIsInDoubt(handler) {
+  confirmCaller = handler;
 }
 
+/** Send a request as the page's caller, and never as whoever has signed in since. */
 export async function request(path, options = {}) {
-  const { method = "GET", query, body, token, signal } = options;
-  const headers = new Headers(body && { "Content-Type": "application/json" });
-  if (token) headers.set("Authorization", `Bearer ${token}`);
-  const address = query ? `${path}?${new URLSearchParams(query)}` : path;
-  const response = await fetch(address, { method, headers, signal, body: JSON.stringify(body) }).catch(unreachable);
-  if (response.ok) return response;
-  if (response.status === 401 && signIn && !token && path !== "v1/login") {
-    await signIn();
-    return request(path, options);
+  const asCaller = () => send(path, { ...options, headers: { "Sempkg-Caller": state.caller?.id, ...options.headers } });
+  try {
+    return await asCaller();
+  } catch (error) {
+    if (error.code !== "caller") throw error;
+    await confirmCaller();
+    return asCaller();
   }
-  const { detail } = await response.json().catch(() => ({}));
-  const waitSeconds = Number(response.headers.get("Retry-After")) || 0;
-  throw new ApiError(response.status, detail ?? `The server answered with status ${response.status}.`, waitSeconds);
 }
 
-export const get = async (path, query) => (await request(path, { query })).json();
+/** Send a request that does not depend on who the page's caller is. */
+export async function send(path, { method = "GET", query, body, headers, signal } = {}) {
+  const address = query ? `${path}?${new URLSearchParams(query)}` : path;
+  const response = await fetch(address, {
+    method,
+    signal,
+    headers: { ...(body && { "Content-Type": "application/json" }), ...headers },
+    body: JSON.stringify(body),
+  }).catch(unreachable);
+  if (response.ok) return response;
+  const { code, detail } = await response.json().catch(() => ({}));
+  const waitSeconds = Number(response.headers.get("Retry-After")) || 0;
+  const fallback = response.status === 503 ? "unavailable" : "failed";
+  throw new ApiError(code ?? CODES[response.status] ?? fallback, detail, waitSeconds);
+}
 
-export const post = async (path, body) => (await request(path, { method: "POST", body })).json();
+export const json = (response) => response.json().catch(unreachable);
 
-/** The frames of one answer. */
+export const get = (path, query, signal) => request(path, { query, signal }).then(json);
+
+export const post = (path, body, signal) => request(path, { method: "POST", body, signal }).then(json);
+
+export const mayPass = (error) => PASSING.includes(error.code);
+
+/**
+ * Return a function that runs `read(signal)`, and stops the run before. A failure goes to `onError`; if it may pass,
+ * `read` is tried again after a pause.
+ */
+export function latestOnly() {
+  let controller = null;
+  return async (read, onError) => {
+    controller?.abort();
+    const { signal } = (controller = new AbortController());
+    for (let pause = FIRST_PAUSE_MS; !signal.aborted; pause = Math.min(2 * pause, LONGEST_PAUSE_MS)) {
+      try {
+        return await read(signal);
+      } catch (error) {
+        if (signal.aborted) break;
+        if (!(error instanceof ApiError)) throw error;
+        onError(error);
+        if (!mayPass(error)) break;
+        await new Promise((resolve) => setTimeout(resolve, Math.max(pause, error.retryAt - Date.now())));
+      }
+    }
+  };
+}
+
+/** The frames of one answer. The last comes rendered, so that a server which is stopping need not be asked again. */
 export async function* frames(body, signal) {
-  const response = await request("v1/ask/stream", { method: "POST", body, signal });
+  const response = await request("v1/ask/stream", { method: "POST", body, signal, headers: { "Sempkg-Page": "1" } });
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let unfinished = "";
   for (;;) {
@@ -57,5 +102,5 @@ export async function* frames(body, signal) {
 }
 
 function unreachable(error) {
-  throw error.name === "AbortError" ? error : new ApiError(0);
+  throw error.name === "AbortError" ? error : new ApiError("unreachable");
 }

@@ -1,20 +1,22 @@
-// The question box. What is typed, or sent but not yet answered, survives a reload.
+// The question box.
 
+import { isBusy, sendDraft, stop } from "./asking.js";
 import { byId } from "./dom.js";
 import { handleMentionKey } from "./mentions.js";
-import { tabStorage } from "./storage.js";
+import { draftOf } from "./scope.js";
+import { openId, updateEntry, watch } from "./store.js";
+
+const MAX_CHARS = 20_000;
 
 const [form, field, sendButton, stopButton] = ["composer", "question", "send", "stop"].map(byId);
-const STORAGE_KEY = `question at ${location.pathname}`;
+const hasKeyboard = matchMedia("(hover: hover)"); // on a phone, a keyboard comes with the focus and covers the page
+const lengthOf = (text) => (text.length > MAX_CHARS ? [...text.trim()].length : text.length);
 
-let unanswered = "";
-
-export function startComposer({ onSend, onStop }) {
-  write(tabStorage.read(STORAGE_KEY));
-  field.addEventListener("input", changed);
+export function startComposer() {
+  field.addEventListener("input", () => updateEntry("drafts", openId(), { text: field.value }));
   field.addEventListener("keydown", (event) => {
     if (event.isComposing || handleMentionKey(event)) return;
-    if (event.key === "Escape") onStop();
+    if (event.key === "Escape") stop(openId());
     if (event.key === "Enter" && !event.shiftKey) {
       event.preventDefault();
       form.requestSubmit();
@@ -22,42 +24,46 @@ export function startComposer({ onSend, onStop }) {
   });
   form.addEventListener("submit", (event) => {
     event.preventDefault();
-    if (field.value.trim() && !unanswered) onSend(field.value.trim());
+    if (sendButton.disabled) return;
+    if (hasKeyboard.matches) focusQuestion();
+    else field.blur();
+    sendDraft();
   });
-  stopButton.addEventListener("click", onStop);
+  stopButton.addEventListener("click", () => stop(openId()));
+
+  watch(({ route, needsToken }) => [draftOf(openId()).text, route.view, needsToken], showText);
+  watch(() => [isBusy(openId())], showButton);
+  watch(
+    ({ route }) => [route],
+    () => hasKeyboard.matches && focusQuestion(),
+  );
 }
 
 export const focusQuestion = () => field.focus({ preventScroll: true });
 
-export function suggest(question) {
-  write(question);
+let suggested = "";
+
+/** Put a question in the box, with a scope if one is given. What the person has typed there stays, above it. */
+export function suggest(question, scope) {
+  const typed = draftOf(openId()).text.trim();
+  const isKept = typed && typed !== suggested && typed !== question;
+  updateEntry("drafts", openId(), { text: isKept ? `${typed}\n${question}` : question, ...(scope && { scope }) });
+  suggested = question;
   field.focus();
 }
 
-export function markSent(question) {
-  unanswered = question;
-  write(field.value.trim() === question ? "" : field.value);
-  focusQuestion();
-}
-
-/** End the wait for an answer. A question that got no answer goes back in the box, unless the next is being typed. */
-export function markFinished({ answered }) {
-  const text = field.value || (answered ? "" : unanswered);
-  unanswered = "";
-  if (document.activeElement === stopButton) focusQuestion();
-  write(text);
-}
-
-function write(text) {
+function showText(text) {
+  const excess = lengthOf(text) - MAX_CHARS;
   if (field.value !== text) field.value = text;
-  changed();
+  sendButton.disabled = !text.trim() || excess > 0;
+  byId("too-long").hidden = excess <= 0;
+  byId("too-long").textContent = `This is too long to send. Shorten it by ${excess.toLocaleString("en")} characters.`;
+  field.style.height = "";
+  if (text && field.scrollHeight) field.style.height = `${field.scrollHeight}px`;
 }
 
-function changed() {
-  tabStorage.write(STORAGE_KEY, field.value || unanswered);
-  sendButton.disabled = !field.value.trim();
-  sendButton.hidden = Boolean(unanswered);
-  stopButton.hidden = !unanswered;
-  field.style.height = "";
-  if (field.value && field.scrollHeight) field.style.height = `${field.scrollHeight}px`;
+function showButton(isAnswering) {
+  if (document.activeElement === stopButton && hasKeyboard.matches) focusQuestion();
+  sendButton.hidden = isAnswering;
+  stopButton.hidden = !isAnswering;
 }

@@ -1,14 +1,14 @@
 // What is installed, by package.
 
 import { get } from "./api.js";
+import { state, update } from "./store.js";
 
-/** Each package's bundles, the default version first. */
-export const packages = new Map();
+export const versionsOf = (name) => (state.packages.get(name) ?? []).map((bundle) => bundle.version);
 
-/** The fields of a request across these labels, if they are two versions of one package. */
+/** `{ package, old, new }`, if these labels are two versions of one package. */
 export function pairIn(labels) {
-  const [[name, version] = [], [otherName, other] = []] = labels.map((label) => label.split("@"));
-  return labels.length === 2 && name === otherName ? { package: name, version, compare_to: other } : null;
+  const [[name, old] = [], [otherName, newer] = []] = labels.map((label) => label.split("@"));
+  return labels.length === 2 && name === otherName ? { package: name, old, new: newer } : null;
 }
 
 /** "local only", naming the versions unless it holds for all of `bundles`. Null if it holds for none. */
@@ -20,12 +20,10 @@ export function localOnly(bundles) {
 
 let loaded = null;
 
-/** Calls `onChange` with the corpus's warnings, unless all is as it was. */
-export async function loadCorpus(onChange) {
+export async function loadCorpus() {
   const { digest, bundles, warnings } = await get("v1/corpus");
   if (digest === loaded) return;
   loaded = digest;
-  packages.clear();
-  for (const bundle of bundles) packages.set(bundle.name, [bundle, ...(packages.get(bundle.name) ?? [])]);
-  onChange(warnings);
+  const byName = [...Map.groupBy(bundles, (bundle) => bundle.name)];
+  update({ packages: new Map(byName.map(([name, each]) => [name, each.reverse()])), corpusWarnings: warnings });
 }

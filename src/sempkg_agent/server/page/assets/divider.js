@@ -7,7 +7,7 @@ const [MIN_SHARE, DEFAULT_SHARE, MAX_SHARE] = [30, 44, 70]; // the answer's shar
 const STEP = 4;
 
 let share;
-resize(Number(preferences.read("split")) || DEFAULT_SHARE);
+resize(preferences.read("split") ?? DEFAULT_SHARE);
 
 export function divider() {
   return el("div.divider", {
@@ -22,7 +22,7 @@ export function divider() {
     ondblclick: () => resize(DEFAULT_SHARE),
     onpointerdown: ({ target, pointerId }) => target.setPointerCapture(pointerId),
     onpointermove({ target, pointerId, clientX }) {
-      const { left, width } = byId("thread").getBoundingClientRect();
+      const { left, width } = target.parentElement.getBoundingClientRect();
       if (target.hasPointerCapture(pointerId)) resize((100 * (clientX - left - target.offsetWidth / 2)) / width);
     },
   });

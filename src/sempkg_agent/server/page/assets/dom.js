@@ -19,6 +19,16 @@ export function fill(element, ...children) {
   return element;
 }
 
+/** As `fill`, but a child that stays is not moved, and so keeps its focus and its scrolling. */
+export function arrange(element, ...children) {
+  const wanted = children.flat().filter(isPresent);
+  for (const child of [...element.children]) if (!wanted.includes(child)) child.remove();
+  wanted.forEach(
+    (child, n) => element.children[n] === child || element.insertBefore(child, element.children[n] ?? null),
+  );
+  return element;
+}
+
 const isPresent = (value) => value !== false && value !== null && value !== undefined;
 
 export function svg(tag, attributes = {}, ...children) {
@@ -33,6 +43,16 @@ export const button = (label, onclick, kind = "button") => el(`button.${kind}`, 
 
 export const iconButton = (name, label, onclick) =>
   el("button.quiet", { type: "button", "aria-label": label, title: label, onclick }, icon(name));
+
+/** Offer `options`, each a `[value, label]`, and show the one that is `chosen`. */
+export function offer(picker, options, chosen) {
+  const choices = options.filter(isPresent).map(([value, label = value]) => new Option(label, value));
+  fill(picker, choices).value = chosen ?? "";
+  return picker;
+}
+
+/** Text in which what stands between backticks is code. */
+export const withCode = (text) => text.split(/`([^`]+)`/).map((part, n) => (n % 2 ? el("code", {}, part) : part));
 
 /** An element that holds HTML from `v1/page/`, which the server has sanitised. */
 export function rendered(selector, html) {

@@ -1,74 +1,91 @@
 // Each way in which a question gets no answer, with what to do next.
 
+import { askAnew, discard, retry } from "./asking.js";
 import { focusQuestion, suggest } from "./composer.js";
-import { packages } from "./corpus.js";
 import { button, el } from "./dom.js";
 import { listed } from "./format.js";
 import { notice } from "./notices.js";
+import { UNPICKED, withoutMentions } from "./scope.js";
+import { state } from "./store.js";
+import { allPlain } from "./wording.js";
 
-const UNREACHABLE_STATUSES = [0, 502, 504];
+const KEPT = "Your question is kept.";
 
-/** The notice for a question that has no answer. Without `askAgain` it offers no actions. */
-export function refusal({ request, result, prose, askAgain }) {
-  const searchedAll = new Set(result.packages_searched.map((label) => label.split("@")[0])).size >= packages.size;
-  const [isNear, searched] = [result.related?.length > 0, listed(result.packages_searched) || "this workspace"];
-  const fallbackText = isNear
+/** How each code of failure is told. Without a `text`, the failure's own message stands. */
+const FAILURES = {
+  stopped: { tone: "plain", symbol: "stop", title: "Stopped", text: KEPT },
+  unreachable: { title: "Connection lost", text: `The answer did not arrive. Check your connection. ${KEPT}` },
+  busy: { tone: "warning", symbol: "info", title: "Please wait a moment", waits: true },
+  rate_limit: { tone: "warning", symbol: "info", title: "Please wait a moment", waits: true },
+  budget: { tone: "warning", title: "Budget spent" },
+  conversation_budget: { tone: "warning", title: "Budget spent", needsNewConversation: true },
+  not_found: { title: "This conversation was deleted", text: KEPT, needsNewConversation: true },
+};
+
+const remarks = (messages) => allPlain(messages).map((text) => el("p.muted", {}, text));
+
+/** The notice for a question that has no answer in the packages. `prose` is the model's, if there is one. */
+export function refusal(turn, prose) {
+  const { related = [], packages_searched: labels, summary, warnings } = turn.answer.result;
+  const isNarrow = new Set(labels.map((label) => label.split("@")[0])).size < state.packages.size;
+  const searched = listed(labels) || "this workspace";
+  const text = related.length
     ? `I don't know. The passages below are the nearest in ${searched}, but they may not answer this.`
     : `I don't know. Nothing in ${searched} answers this.`;
-  const widen = () => askAgain({ package: null, version: null, compare_to: null, session_id: null });
+  const reasons = prose || summary.startsWith("I don't know") ? warnings : [summary, ...warnings];
   return notice({
     tone: "plain",
     symbol: "search",
-    title: isNear ? "Not sure" : "No answer in these packages",
-    text: [prose ?? el("p", {}, fallbackText), ...result.warnings.map((reason) => el("p.muted", {}, reason))],
-    actions: askAgain && [
-      request.package && !searchedAll && button("Search all packages", widen),
-      button("Rephrase", () => suggest(request.prompt)),
+    title: related.length ? "Not sure" : "No answer in these packages",
+    text: [prose ?? el("p", {}, text), ...remarks(reasons)],
+    actions: turn.key && [
+      turn.request.package && isNarrow && button("Search all packages", () => askAnew(turn, everywhere(turn))),
+      button("Rephrase", () => suggest(turn.request.prompt)),
       el("a.button", { href: "#/" }, "See what is covered"),
     ],
   });
 }
 
-export function clarification({ question, rationale, warnings = [] }, canReply) {
+const everywhere = ({ request }) => ({ ...UNPICKED, prompt: withoutMentions(request.prompt) });
+
+export function clarification({ key, answer }) {
+  const { question, rationale, warnings = [] } = answer.clarification;
   return notice({
     tone: "asking",
     symbol: "question",
     title: question,
-    text: [el("p", {}, rationale), ...warnings.map((reason) => el("p.muted", {}, reason))],
-    actions: [canReply && button("Reply", focusQuestion)],
+    text: [el("p", {}, rationale), ...remarks(warnings)],
+    actions: [key && button("Reply", focusQuestion)],
   });
 }
 
-export function failure(error, { request, retry, askAgain }) {
-  const again = button("Retry", retry);
-  if (error.name === "AbortError") {
-    return notice({ tone: "plain", symbol: "stop", title: "Stopped", text: "Nothing was saved.", actions: [again] });
+export function failure(turn) {
+  const { code, message, retryAt } = turn.failure;
+  const told = { tone: "error", symbol: "alert", title: "That did not work", text: message, ...FAILURES[code] };
+  const again = told.needsNewConversation
+    ? button("Ask in a new conversation", () => askAnew(turn))
+    : button("Retry", () => retry(turn));
+  function edit() {
+    const { prompt, package: name, version, compare_to: other } = turn.request;
+    discard(turn);
+    suggest(prompt, { package: name, version, compare_to: other });
   }
-  if (error.status === 429 && /budget/i.test(error.message)) {
-    const anew = /new conversation/i.test(error.message);
-    const actions = [anew ? button("Ask in a new conversation", () => askAgain({ session_id: null })) : again];
-    return notice({ tone: "warning", symbol: "alert", title: "Budget spent", text: error.message, actions });
-  }
-  if (error.status === 429) return rateLimitNotice(error, again);
-  if (UNREACHABLE_STATUSES.includes(error.status)) {
-    const text = "The answer did not arrive. Check your connection; your question is kept.";
-    return notice({ tone: "error", symbol: "alert", title: "Connection lost", text, actions: [again] });
-  }
-  const actions = [again, button("Edit the question", () => suggest(request.prompt))];
-  return notice({ tone: "error", symbol: "alert", title: "That did not work", text: error.message, actions });
+  return notice({
+    ...told,
+    text: [el("p", {}, told.text), told.waits && countdown(retryAt, again)].filter(Boolean),
+    actions: [again, button("Edit the question", edit), button("Discard", () => discard(turn), "quiet")],
+  });
 }
 
-/** The notice for a rate limit. It counts the wait down, and then enables `again`. */
-function rateLimitNotice({ message, waitSeconds }, again) {
-  const [cause] = message.split(/(?<=\.) /); // the rest is a wait that would go stale, and advice for the operator
-  const [countdown, until] = [el("p"), Date.now() + waitSeconds * 1000];
+/** A line that counts down to `time`, and then enables `again`. */
+function countdown(time, again) {
+  const line = el("p");
   function tick() {
-    const left = Math.ceil((until - Date.now()) / 1000);
-    countdown.textContent = `Your question is kept. You can send it again ${left > 0 ? `in ${left} s` : "now"}.`;
+    const left = Math.ceil((time - Date.now()) / 1000);
+    line.textContent = `${KEPT} You can send it again ${left > 0 ? `in ${left} s` : "now"}.`;
     again.disabled = left > 0;
     if (left > 0) setTimeout(tick, 1000);
   }
   tick();
-  const text = [el("p", {}, cause), countdown];
-  return notice({ tone: "warning", symbol: "info", title: "Please wait a moment", text, actions: [again] });
+  return line;
 }

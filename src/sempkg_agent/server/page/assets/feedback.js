@@ -1,64 +1,97 @@
-// Thumbs and a comment. A vote shows at once, and is rolled back if it cannot be saved.
+// Thumbs and a comment. A thumb shows at once, and goes back if it cannot be saved. A comment stays in its form until
+// the server has it.
 
-import { request } from "./api.js";
+import { post } from "./api.js";
 import { button, el, fill, iconButton } from "./dom.js";
 import { toast } from "./notices.js";
+import { state, updateEntry, whenChanged } from "./store.js";
 
 const MAX_COMMENT_CHARS = 4000;
+const NO_VOTE = { rating: null, comment: null };
 
-export function feedback(answerId, { rating = null, comment = null }) {
-  const commentBox = el("div.comment");
+let saving = Promise.resolve(); // votes are sent in order, so that the last one stands
+
+export function feedback(key) {
+  const answerId = state.turns.get(key).answer.answer_id;
+  const voteNow = () => state.turns.get(key).pendingVote ?? state.turns.get(key).vote ?? NO_VOTE;
+  const write = (changes) => updateEntry("comments", answerId, changes);
+  const box = el("div.comment");
   const thumbs = {
     up: iconButton("thumb", "Helpful", () => toggle("up")),
     down: iconButton("thumb", "Not helpful", () => toggle("down")),
   };
   thumbs.down.classList.add("down");
-  let saved = { rating, comment };
-  let shown = saved;
-  let saving = Promise.resolve(); // votes are sent in order, so that the last one stands
 
-  function show(vote, isEditing = false) {
-    shown = vote;
-    for (const [name, thumb] of Object.entries(thumbs)) thumb.setAttribute("aria-pressed", name === vote.rating);
-    const edit = button("Edit", () => show(vote, true), "quiet");
-    fill(commentBox, isEditing ? form() : vote.comment && el("p", {}, el("q", {}, vote.comment), edit));
+  /** The server drops a comment with its vote, so the text of one that is taken back returns to the form. */
+  function toggle(rating) {
+    const vote = voteNow();
+    const text = state.comments.get(answerId)?.text ?? vote.comment ?? "";
+    const isTakenBack = vote.rating === rating;
+    write(isTakenBack && !text ? null : { rating, text });
+    save(key, isTakenBack ? NO_VOTE : { ...vote, rating });
   }
 
-  function save(vote, isEditing) {
-    show(vote, isEditing);
-    saving = saving.then(async () => {
-      try {
-        await request("v1/feedback", { method: "POST", body: { answer_id: answerId, ...vote } });
-        saved = vote;
-      } catch (error) {
-        show(saved, Boolean(vote.comment));
-        commentBox.querySelector("input")?.setAttribute("value", vote.comment);
-        toast(`Your feedback was not saved. ${error.message}`);
-      }
-    });
-  }
-
-  function toggle(chosen) {
-    const isTakenBack = shown.rating === chosen;
-    save({ rating: isTakenBack ? null : chosen, comment: null }, !isTakenBack);
+  function close() {
+    if (box.contains(document.activeElement)) thumbs[state.comments.get(answerId).rating].focus();
+    write(null);
   }
 
   function form() {
     const label = "Add a comment (optional)";
     const input = el("input", {
-      value: shown.comment,
+      value: state.comments.get(answerId).text,
       maxlength: MAX_COMMENT_CHARS,
       placeholder: label,
       "aria-label": label,
+      oninput: () => write({ text: input.value }),
     });
-    function onsubmit(event) {
+    async function onsubmit(event) {
       event.preventDefault();
-      thumbs[shown.rating]?.focus();
-      save({ rating: shown.rating, comment: input.value.trim() || null });
+      const written = state.comments.get(answerId);
+      const isSaved = await save(key, { rating: written.rating, comment: written.text.trim() || null });
+      if (isSaved && state.comments.get(answerId) === written) close();
     }
-    return el("form", { onsubmit }, input, el("button.button", {}, "Save comment"));
+    const cancel = button("Cancel", close, "quiet");
+    return el("form", { onsubmit }, input, el("button.button", {}, "Save comment"), cancel);
   }
 
-  show(saved);
-  return { thumbs: Object.values(thumbs), commentBox };
+  function edit() {
+    write({ rating: voteNow().rating, text: voteNow().comment });
+    box.querySelector("input").focus();
+  }
+
+  const showComment = whenChanged((isWriting, comment) =>
+    fill(box, isWriting ? form() : comment && el("p", {}, el("q", {}, comment), button("Edit", edit, "quiet"))),
+  );
+
+  function show({ vote = NO_VOTE }) {
+    for (const [name, thumb] of Object.entries(thumbs)) thumb.setAttribute("aria-pressed", name === voteNow().rating);
+    const isWriting = state.comments.has(answerId);
+    showComment(isWriting, isWriting ? null : vote.comment);
+  }
+
+  return { thumbs: Object.values(thumbs), box, show };
+}
+
+/** Resolve to whether the vote was stored. */
+function save(key, vote) {
+  const answerId = state.turns.get(key).answer.answer_id;
+  function settle(changes) {
+    const turn = state.turns.get(key);
+    if (turn)
+      updateEntry("turns", key, { ...changes, pendingVote: turn.pendingVote === vote ? null : turn.pendingVote });
+  }
+  updateEntry("turns", key, { pendingVote: vote });
+  saving = saving.then(async () => {
+    try {
+      await post("v1/feedback", { answer_id: answerId, ...vote });
+      settle({ vote });
+      return true;
+    } catch (error) {
+      settle({});
+      toast(`Your feedback was not saved. ${error.message}`);
+      return false;
+    }
+  });
+  return saving;
 }

@@ -1,24 +1,36 @@
 // Under an answer: how it was made, and what the reader can do with it.
 
+import { askAgain } from "./asking.js";
 import { copy } from "./clipboard.js";
 import { el, iconButton } from "./dom.js";
 import { feedback } from "./feedback.js";
 import { counted, dollars, duration, listed } from "./format.js";
 import { sharing } from "./sharing.js";
+import { state } from "./store.js";
 
 const CONFIDENCE_MEANING = "The estimated chance that these lines answer the question";
 
-export function footer({ answer, rating, comment, shareId }, askAgain) {
-  const { thumbs, commentBox } = feedback(answer.answer_id, { rating, comment });
-  const { shareButton, linkBox } = sharing(answer.answer_id, shareId);
-  const facts = [originFacts(answer.usage.model, answer.result), usageFacts(answer.usage)];
-  const tools = [copyButton(answer), shareButton, iconButton("retry", "Ask again", askAgain), thumbs];
-  return el("footer", {}, row(facts, tools), commentBox, linkBox);
+export class FooterView {
+  #parts;
+
+  /** An answer that was not saved can be neither shared nor rated. */
+  constructor({ key, answer }) {
+    this.#parts = answer.saved ? [sharing(key), feedback(key)] : [];
+    const [shares, votes] = this.#parts;
+    const again = iconButton("retry", "Ask again", () => askAgain(state.turns.get(key)));
+    const facts = [originFacts(answer.usage.model, answer.result), usageFacts(answer.usage)];
+    const tools = [copyButton(answer), shares?.button, again, votes?.thumbs];
+    this.element = el("footer", {}, row(facts, tools), votes?.box, shares?.box);
+  }
+
+  show(turn) {
+    for (const part of this.#parts) part.show(turn);
+  }
 }
 
 /** A link tells neither what the answer cost nor how it was rated. */
-export const sharedFooter = (shared) =>
-  el("footer", {}, row(originFacts(shared.model, shared.result), [copyButton(shared)]));
+export const sharedFooter = (answer) =>
+  el("footer", {}, row(originFacts(answer.usage.model, answer.result), [copyButton(answer)]));
 
 const row = (facts, tools) => el("div.footer-row", {}, el("ul.facts", {}, ...facts), el("div.tools", {}, ...tools));
 

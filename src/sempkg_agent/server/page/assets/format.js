@@ -1,4 +1,4 @@
-// Numbers and dates in words.
+// Numbers, dates and places in words.
 
 const DAY_MS = 86_400_000;
 
@@ -15,6 +15,9 @@ export function listed(names, most = 4) {
   const rest = names.length - most;
   return names.slice(0, most).join(", ") + (rest > 0 ? ` and ${rest} more` : "");
 }
+
+export const placeOf = ({ package: name, version, file, start_line: line, locator }) =>
+  [`${name}@${version}`, `${file}:${line}`, locator].filter(Boolean).join(" · ");
 
 export function period(timestamp) {
   const days = Math.ceil((new Date().setHours(0, 0, 0, 0) - new Date(timestamp)) / DAY_MS);

@@ -1,29 +1,29 @@
 // For the operator: what people ask that the corpus does not answer. The admin token is held in memory only.
 
-import { tokenForm } from "./access.js";
-import { request } from "./api.js";
+import { json, send } from "./api.js";
 import { chart } from "./chart.js";
 import { button, byId, el, fill, icon } from "./dom.js";
 import { counted, dollars } from "./format.js";
-import { toast, warning } from "./notices.js";
-import { showView } from "./views.js";
+import { tokenForm } from "./gate.js";
+import { notice, toast, warnings as warningNotices } from "./notices.js";
 
 const PERIODS = [7, 30, 90];
 
 let token = null;
 let days = 30;
+let latest = 0;
 
-const fetchReport = (query) => request("v1/admin/gaps", { token, query: { days, ...query } });
+const fetchReport = (query) =>
+  send("v1/admin/gaps", { headers: { Authorization: `Bearer ${token}` }, query: { days, ...query } });
 
-export function showGaps() {
-  showView("gaps", "Gaps");
+export function openGaps() {
   if (token) return reload();
   const form = tokenForm("Admin token", "Show the gaps", async (given) => {
     token = given;
     await load().catch((error) => {
       token = null;
-      throw error.status === 401
-        ? new Error("That is not the admin token. It is set in SEMPKG_AGENT_ADMIN_TOKEN.")
+      throw error.code === "caller"
+        ? new Error("That is not the admin token. Whoever runs this service has it.")
         : error;
     });
   });
@@ -31,20 +31,38 @@ export function showGaps() {
   form.elements.token.focus();
 }
 
-const reload = () => load().catch((error) => toast(error.message));
+/** Load the report. If that fails the last one goes, since it is not of the period that is picked. */
+function reload() {
+  load().catch(({ message: text }) => {
+    const actions = [button("Retry", reload)];
+    show(notice({ tone: "error", symbol: "alert", title: "The report could not be loaded", text, actions }));
+  });
+}
 
 async function load() {
+  const mine = (latest += 1);
   byId("gaps").setAttribute("aria-busy", "true");
-  const response = await fetchReport().finally(() => byId("gaps").removeAttribute("aria-busy"));
-  const { totals, days: daily, gaps, total_gaps: total, warnings } = await response.json();
-  const picker = periodPicker();
-  const wasPicking = document.activeElement.matches("select");
-  fill(
-    byId("gaps"),
-    heading(picker, button("Download CSV", download)),
+  try {
+    const report = await fetchReport().then(json);
+    if (mine === latest) show(...sections(report));
+  } catch (error) {
+    if (mine === latest) throw error;
+  } finally {
+    if (mine === latest) byId("gaps").removeAttribute("aria-busy");
+  }
+}
+
+function show(...content) {
+  const [picker, wasPicking] = [periodPicker(), document.activeElement.matches("select")];
+  fill(byId("gaps"), heading(picker, button("Download CSV", download)), ...content);
+  (wasPicking ? picker : byId("gaps").querySelector("h1")).focus();
+}
+
+function sections({ totals, days: daily, gaps, total_gaps: total, warnings }) {
+  return [
     figures(totals),
     chart(daily),
-    warnings.map(warning),
+    warningNotices(warnings),
     el(
       "h2.label",
       {},
@@ -53,8 +71,7 @@ async function load() {
     gaps.length
       ? el("ol.gap-list", {}, gaps.map(row))
       : el("p.muted", {}, "Nothing was refused or voted down in this period."),
-  );
-  (wasPicking ? picker : byId("gaps").querySelector("h1")).focus();
+  ];
 }
 
 function heading(...tools) {
@@ -92,6 +109,7 @@ function figures({ questions, answered_share: share, up, down, cost_usd: cost })
 
 function row(gap) {
   const facts = [
+    gap.packages.length && `about ${gap.packages.join(", ")}`,
     gap.refused && `${gap.refused} refused`,
     gap.downvoted && `${gap.downvoted} voted down`,
     gap.nearest_bundle && `nearest: ${gap.nearest_bundle}`,
@@ -106,6 +124,7 @@ function row(gap) {
       "div",
       {},
       el("h3", {}, gap.question),
+      gap.subject && el("p.muted", {}, "A follow-up to ", el("q", {}, gap.subject)),
       el("p.muted", {}, facts.filter(Boolean).join(" · ")),
       gap.wordings.length > 0 && el("p.muted", {}, `Also asked as: ${gap.wordings.join(" · ")}`),
       gap.comments.map((comment) => el("blockquote", {}, comment)),

@@ -1,12 +1,14 @@
 // What the assistant knows: a card for each package.
 
 import { get } from "./api.js";
-import { suggest } from "./composer.js";
-import { localOnly, packages } from "./corpus.js";
+import { focusQuestion, suggest } from "./composer.js";
+import { localOnly } from "./corpus.js";
 import { button, byId, el, fill, icon } from "./dom.js";
 import { counted } from "./format.js";
-import { warning } from "./notices.js";
-import { pick } from "./pickers.js";
+import { warnings } from "./notices.js";
+import { upgradeAddress } from "./routes.js";
+import { effectiveVersion, nextScope, pick, UNPICKED } from "./scope.js";
+import { watch, whenChanged } from "./store.js";
 
 const FILTER_FROM = 7; // packages; fewer fit on one screen
 const MAX_STARTERS = 3;
@@ -14,12 +16,25 @@ const MAX_STARTERS = 3;
 // Finding starters takes the server's time, so they are fetched for one visible card after another.
 let queue = Promise.resolve();
 
-export function showPackages(warnings) {
-  fill(byId("packages"), warnings.map(warning), packages.size ? catalogue() : emptyState());
+export function startLanding() {
+  let cards = [];
+  watch(
+    ({ packages, corpusWarnings }) => [packages, corpusWarnings],
+    (packages, corpusWarnings) => {
+      cards = [...packages.values()].map(card);
+      fill(byId("packages"), warnings(corpusWarnings), cards.length ? catalogue(cards) : emptyState());
+    },
+  );
+  watch(
+    ({ route, packages }) => {
+      const { fields } = route.view === "landing" ? nextScope() : { fields: UNPICKED };
+      return [fields.package, effectiveVersion(fields), packages];
+    },
+    (name, version) => cards.forEach(({ bundles, light }) => light(bundles[0].name === name ? version : null)),
+  );
 }
 
-function catalogue() {
-  const cards = [...packages.values()].map((bundles) => ({ bundles, element: card(bundles) }));
+function catalogue(cards) {
   const none = el("p.muted", { hidden: true }, "No package matches.");
   function oninput({ target }) {
     const query = target.value.trim().toLowerCase();
@@ -38,7 +53,7 @@ function catalogue() {
     el(
       "header",
       {},
-      el("h2.label", {}, `Answers from ${counted(packages.size, "package")}`),
+      el("h2.label", {}, `Answers from ${counted(cards.length, "package")}`),
       cards.length >= FILTER_FROM && filter,
     ),
     el(
@@ -55,9 +70,8 @@ function card(bundles) {
   const starters = el("ul.starters");
   const versions = bundles.map((bundle) => {
     function onclick() {
-      pick({ package: name, version: bundle.version });
-      byId("question").focus();
-      showStarters(starters, bundle);
+      pick({ ...UNPICKED, package: name, version: bundle.version });
+      focusQuestion();
     }
     return el("button.version", { onclick, "aria-label": `Ask about ${name} ${bundle.version}` }, bundle.version);
   });
@@ -69,8 +83,17 @@ function card(bundles) {
     el("header", {}, el("h3", {}, name), mark && el("span.local", { title: tooltip }, icon("lock"), mark), versions),
     el("p.description", {}, description ?? (answers.join("; ") || null)),
     starters,
-    el("p.size", {}, counted(files, "file"), symbols > 0 && ` · ${counted(symbols, "symbol")}`),
+    el("p.size", {}, counted(files, "file"), symbols > 0 && ` · ${counted(symbols, "symbol")}`, changesLink(bundles)),
   );
+  /** Mark the version that is picked, or else the default one, and offer its starters. */
+  const light = whenChanged((picked) => {
+    const lit = Math.max(
+      0,
+      bundles.findIndex((bundle) => bundle.version === picked),
+    );
+    versions.forEach((each, n) => each.setAttribute("aria-pressed", n === lit));
+    if (bundles[lit].version !== (starters.dataset.version ?? bundles[0].version)) showStarters(starters, bundles[lit]);
+  });
   let isVisible = false;
   const observer = new IntersectionObserver((entries) => {
     isVisible = entries.at(-1).isIntersecting;
@@ -81,7 +104,13 @@ function card(bundles) {
     });
   });
   observer.observe(element);
-  return element;
+  return { bundles, element, light };
+}
+
+function changesLink([{ name }, other]) {
+  if (!other) return null;
+  const href = upgradeAddress("changes", { package: name, old: "", new: "" });
+  return [" · ", el("a", { href, "aria-label": `Changes in ${name}` }, "Changes")];
 }
 
 async function showStarters(list, { name, version, starters: given }) {
@@ -89,10 +118,7 @@ async function showStarters(list, { name, version, starters: given }) {
   list.dataset.version = version;
   const found = given.length ? given : await get("v1/page/starters", { package: name, version }).catch(() => []);
   if (list.dataset.version !== version) return;
-  function choose(question) {
-    pick({ package: name, version });
-    suggest(question);
-  }
+  const choose = (question) => suggest(question, { ...UNPICKED, package: name, version });
   fill(
     list,
     found.slice(0, MAX_STARTERS).map((each) =>

@@ -1,67 +1,81 @@
-// Starts the page, and routes by its address.
+// Starts the page: finds out who the caller is, connects each view to the state, and fetches what the address names.
 
-import { signIn, signInAgain, showGate, signOut } from "./access.js";
-import { get, whenSignedOut } from "./api.js";
+import { followCaller, identify } from "./access.js";
+import { get, latestOnly } from "./api.js";
+import { resume } from "./asking.js";
+import { startChanges } from "./changes.js";
+import { startCheck } from "./check.js";
 import { focusQuestion, startComposer } from "./composer.js";
+import { refreshConversation, refreshHistory } from "./conversations.js";
 import { loadCorpus } from "./corpus.js";
-import { button, byId, el } from "./dom.js";
-import { showGaps } from "./gaps.js";
-import { refreshHistory } from "./history.js";
-import { showPackages } from "./landing.js";
-import { toast } from "./notices.js";
-import { showModels, pick, picked } from "./pickers.js";
-import { showShared } from "./shared.js";
+import { byId } from "./dom.js";
+import { openGaps } from "./gaps.js";
+import { startGate } from "./gate.js";
+import { startHistory } from "./history.js";
+import { startLanding } from "./landing.js";
+import { restore } from "./persistence.js";
+import { startPickers } from "./pickers.js";
+import { readAddress } from "./routes.js";
+import { openShared, startShared } from "./shared.js";
+import { state, until, update, watch } from "./store.js";
+import { whenToldOf } from "./tabs.js";
 import { toggleTheme } from "./theme.js";
-import { ask, closeConversation, openConversation, stop } from "./thread.js";
-import { showDrawer, showView } from "./views.js";
+import { startThread } from "./thread.js";
+import { startUpgrade } from "./upgrade.js";
+import { startViews } from "./views.js";
 
-async function start() {
-  whenSignedOut(signInAgain);
-  await signIn();
-  await Promise.all([get("v1/models").then(showModels), loadCorpus(showCorpus)]);
-  showGate(null);
-  listen();
-  route();
-  startComposer({ onSend: ask, onStop: stop }); // last: a kept question is measured at the width of its view
+async function connect() {
+  await identify();
+  const [{ models, default: model }] = await Promise.all([get("v1/models"), loadCorpus()]);
+  update({ models, model, startError: null });
 }
 
-function showCorpus(warnings) {
-  showPackages(warnings);
-  pick(picked());
+function start() {
+  restore();
+  readAddress();
+  startViews();
+  startComposer();
+  startPickers();
+  startLanding();
+  startThread();
+  startShared();
+  startHistory();
+  startUpgrade();
+  startChanges();
+  startCheck();
+  resume();
+  listen();
+  watch(({ route }) => [route], enter);
+  refreshHistory();
 }
 
 function listen() {
-  addEventListener("hashchange", () => loadCorpus(showCorpus).catch((error) => toast(error.message)));
-  addEventListener("hashchange", route);
-  addEventListener("keydown", (event) => event.key === "Escape" && showDrawer(false));
-  addEventListener("click", (event) => {
-    const link = event.target.closest("a[href^='#/']");
-    if (link) showDrawer(false);
-    if (link?.hash === location.hash) route(); // a first question that failed has no address of its own
-  });
-  matchMedia("(width < 56rem)").addEventListener("change", () => showDrawer(false));
-  byId("menu").addEventListener("click", () => showDrawer(true));
-  byId("scrim").addEventListener("click", () => showDrawer(false));
+  addEventListener("hashchange", readAddress);
+  addEventListener("hashchange", () => loadCorpus().catch(() => {})); // the packages that are known will do
+  addEventListener("click", ignoreSecondClick, { capture: true });
   byId("skip").addEventListener("click", focusQuestion);
   byId("theme").addEventListener("click", toggleTheme);
-  byId("sign-out").addEventListener("click", () => signOut().catch((error) => toast(error.message)));
+  whenToldOf("conversations", () => {
+    refreshHistory();
+    refreshConversation();
+  });
 }
 
-function route() {
-  const [, view, id] = location.hash.split("/");
-  closeConversation();
-  pick({});
-  refreshHistory();
-  if (view === "gaps") return showGaps();
-  if (view === "s") return showShared(id);
-  if (view === "c" && id) openConversation(new URLSearchParams(`id=${id}`).get("id"));
-  else showView("landing");
-  if (matchMedia("(hover: hover)").matches) focusQuestion(); // on a phone, the keyboard would cover the page
+function enter() {
+  const { view, id } = state.route;
+  if (view === "thread") refreshConversation();
+  if (view === "shared") openShared(id);
+  if (view === "gaps") openGaps();
 }
 
-start().catch((error) =>
-  showGate(
-    el("p", {}, error.message),
-    button("Try again", () => location.reload()),
-  ),
-);
+/** A double click counts once: its first half may have put another button under the pointer, as Send does Stop. */
+function ignoreSecondClick(event) {
+  if (event.detail < 2 || !event.target.closest("button")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
+
+followCaller();
+startGate();
+latestOnly()(connect, (startError) => update({ startError }));
+until(({ models }) => models.length).then(start);

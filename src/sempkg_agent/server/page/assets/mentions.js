@@ -1,8 +1,8 @@
 // Completing `@package` and `@package@version` in the question.
 
-import { localOnly, packages } from "./corpus.js";
+import { localOnly } from "./corpus.js";
 import { byId, el, fill } from "./dom.js";
-import { pick } from "./pickers.js";
+import { state } from "./store.js";
 
 const MAX_SUGGESTIONS = 8;
 const TYPED = /(?<=^|[\s(])@([\w./@+-]*)$/;
@@ -32,7 +32,7 @@ const typed = () => TYPED.exec(field.value.slice(0, field.selectionStart));
 function matches() {
   const start = typed()?.[1].toLowerCase();
   if (start === undefined) return [];
-  return [...packages]
+  return [...state.packages]
     .flatMap(([name, bundles]) => [
       {
         text: name,
@@ -71,6 +71,5 @@ function show(found, position = 0) {
 
 function accept({ text }) {
   field.setRangeText(`@${text} `, typed().index, field.selectionStart, "end");
-  pick({}); // a picked package would overrule the mention
   field.dispatchEvent(new Event("input"));
 }

@@ -1,6 +1,8 @@
 // Telling the reader what happened.
 
-import { byId, el, icon } from "./dom.js";
+import { mayPass } from "./api.js";
+import { byId, el, icon, withCode } from "./dom.js";
+import { allPlain } from "./wording.js";
 
 const TOAST_MS = 6000;
 
@@ -18,7 +20,7 @@ export function toast(text) {
 }
 
 /** Build a notice box. `tone` is "plain", "asking", "warning" or "error". */
-export function notice({ tone, symbol, title, text, actions = [] }) {
+export function notice({ tone, symbol, title, text, actions }) {
   return el(
     `div.notice.${tone}`,
     {},
@@ -28,9 +30,17 @@ export function notice({ tone, symbol, title, text, actions = [] }) {
       {},
       title && el("p.notice-title", {}, title),
       typeof text === "string" ? el("p", {}, text) : text,
-      actions.some(Boolean) && el("div.actions", {}, actions),
+      actions?.some(Boolean) && el("div.actions", {}, actions),
     ),
   );
 }
 
-export const warning = (text) => notice({ tone: "warning", symbol: "alert", text });
+/** A notice for each of the server's warnings. */
+export const warnings = (messages) =>
+  allPlain(messages).map((text) => notice({ tone: "warning", symbol: "alert", text: el("p", {}, withCode(text)) }));
+
+/** The notice for something that could not be fetched. While the cause may pass, the page tries again by itself. */
+export function loadError(title, error) {
+  const text = `${error.message}${mayPass(error) ? " Trying again…" : ""}`;
+  return notice({ tone: "error", symbol: "alert", title, text });
+}

@@ -1,77 +1,62 @@
 // Choosing the package, the version, a second version to compare it with, and the model.
 
-import { localOnly, packages, pairIn } from "./corpus.js";
-import { byId, fill } from "./dom.js";
+import { localOnly, versionsOf } from "./corpus.js";
+import { byId, offer } from "./dom.js";
 import { listed } from "./format.js";
+import { effectiveVersion, nextScope, pick, pickVersion, UNPICKED } from "./scope.js";
+import { state, update, watch } from "./store.js";
 
-const EVERYTHING = "*";
+const ANEW = "*";
 
 const [packagePicker, versionPicker, comparePicker, modelPicker] = ["package", "version", "compare", "model"].map(byId);
-let keptScope = [];
 
-packagePicker.addEventListener("change", () => pick({ package: packagePicker.value }));
-versionPicker.addEventListener("change", () => pick(picked()));
-
-export function showModels({ default: usual, models }) {
-  fill(
-    modelPicker,
-    models.map(({ id, label }) => new Option(id === "local" ? "Quotes only" : label || id, id)),
-  );
-  modelPicker.value = usual;
-  modelPicker.disabled = models.length < 2;
+export function startPickers() {
+  const onPick = (picker, use) => picker.addEventListener("change", () => use(picker.value || null));
+  onPick(packagePicker, (name) => pick({ ...UNPICKED, ...(name === ANEW ? { isAnew: true } : { package: name }) }));
+  onPick(versionPicker, pickVersion);
+  onPick(comparePicker, (other) => pick({ ...nextScope().fields, compare_to: other }));
+  onPick(modelPicker, (model) => update({ model }));
+  watch(({ packages }) => [JSON.stringify(nextScope()), packages], showScope);
+  watch(({ models, model }) => [models, model], showModels);
 }
 
-/** Show the scope of a request, as far as it is installed. */
-export function pick({ package: name, version, compare_to: other, model }) {
-  const open = keptScope.length
-    ? [
-        new Option("All packages, in a new conversation", EVERYTHING),
-        new Option(`As before: ${listed(keptScope, 2)}`, ""),
-      ]
-    : [new Option("All packages", "")];
-  const versions = (packages.get(name) ?? []).map((bundle) => bundle.version);
-  fill(
-    packagePicker,
-    open,
-    [...packages].map(([each, bundles]) => new Option([each, localOnly(bundles)].filter(Boolean).join(" · "), each)),
-  );
-  choose(packagePicker, name);
-  fill(
-    versionPicker,
-    new Option("Newest", ""),
-    versions.map((each) => new Option(each)),
-  );
-  choose(versionPicker, version);
+function showScope() {
+  const scope = nextScope();
+  const { fields, mentioned, isAnew } = scope;
+  const named = [...state.packages].map(([name, all]) => [name, [name, localOnly(all)].filter(Boolean).join(" · ")]);
+  const chosen = fields.package ?? (isAnew && scope.kept.length && !mentioned.length ? ANEW : "");
+  offer(packagePicker, [...unpickedOptions(scope), ...named], chosen).disabled = mentioned.length > 0;
+
+  const versions = versionsOf(fields.package);
+  offer(versionPicker, [["", `Default (${versions[0]})`], ...versions.map((each) => [each])], fields.version);
   versionPicker.hidden = !versions.length;
-  const others = versions.filter((each) => each !== (versionPicker.value || versions[0]));
-  fill(
-    comparePicker,
-    new Option("Compare with…", ""),
-    others.map((each) => new Option(`vs ${each}`, each)),
-  );
-  choose(comparePicker, other);
+  versionPicker.disabled = mentioned.some((mention) => mention.version);
+
+  const others = versions.filter((each) => each !== effectiveVersion(fields));
+  offer(comparePicker, [["", "Compare with…"], ...others.map((each) => [each, `vs ${each}`])], fields.compare_to);
   comparePicker.hidden = !others.length;
-  choose(modelPicker, model, modelPicker.value);
 }
 
-/** Show the scope of the last answer. A conversation keeps it until another is named, so "all" would not be true. */
-export function keepScope(searched) {
-  const usual = [...packages].map(([name, [{ version }]]) => `${name}@${version}`);
-  const pair = pairIn(searched);
-  keptScope = !pair && usual.every((label) => searched.includes(label)) ? [] : searched;
-  // A picked package starts a new scope, so two versions that the question named have to be picked with it.
-  pick({ ...picked(), ...(pair?.package === packagePicker.value && !comparePicker.value && pair) });
+/** A conversation keeps its scope until another is named, so "all packages" would not always be true. */
+function unpickedOptions({ kept, mentioned }) {
+  if (mentioned.length)
+    return [
+      [
+        "",
+        `As mentioned: ${listed(
+          mentioned.map(({ label }) => label),
+          2,
+        )}`,
+      ],
+    ];
+  if (!kept.length) return [["", "All packages"]];
+  return [
+    [ANEW, "All packages, in a new conversation"],
+    ["", `As before: ${listed(kept, 2)}`],
+  ];
 }
 
-export const picked = () => ({
-  package: leavesConversation() ? null : packagePicker.value || null,
-  version: versionPicker.value || null,
-  compare_to: comparePicker.value || null,
-  model: modelPicker.value,
-});
-
-export const leavesConversation = () => packagePicker.value === EVERYTHING;
-
-function choose(picker, value, otherwise = "") {
-  picker.value = [...picker.options].some((option) => option.value === value) ? value : otherwise;
+function showModels(models, model) {
+  const options = models.map(({ id, label }) => [id, id === "local" ? "Quotes only" : label || id]);
+  offer(modelPicker, options, model).disabled = models.length < 2;
 }

@@ -1,6 +1,7 @@
 // Passages that are not claimed to be the answer: the nearest ones in place of it, or further ones after it.
 
 import { el, rendered } from "./dom.js";
+import { placeOf } from "./format.js";
 
 const OPEN_NEAREST = 2;
 
@@ -19,6 +20,3 @@ export function relatedPassages({ status, related = [] }, views) {
 }
 
 const titleOf = ({ symbol, file }) => (symbol ?? file).split(" > ").slice(-2).join(" > ");
-
-const placeOf = ({ package: name, version, file, start_line: line, locator }) =>
-  [`${name}@${version}`, `${file}:${line}`, locator].filter(Boolean).join(" · ");

@@ -1,44 +1,55 @@
 // The answer that a link leads to. It can be read and copied, and nothing else.
 
-import { ApiError, get } from "./api.js";
-import { button, byId, el, fill, icon } from "./dom.js";
-import { notice } from "./notices.js";
-import { Turn } from "./turn.js";
-import { showView } from "./views.js";
+import { ApiError, get, latestOnly } from "./api.js";
+import { render } from "./conversations.js";
+import { byId, el, fill, icon } from "./dom.js";
+import { loadError, notice } from "./notices.js";
+import { update, watch } from "./store.js";
+import { TurnView } from "./turn.js";
 
-export async function showShared(id = "") {
-  const view = el("div");
-  fill(byId("thread"), view);
-  showView("shared", "Shared answer");
-  try {
-    if (!/^\w+$/.test(id)) throw new ApiError(404);
-    const shared = await get(`v1/shares/${id}`);
-    const turn = new Turn({ prompt: shared.question });
-    await turn.showShared(shared);
-    fill(view, banner(shared), turn.element);
-    if (view.isConnected) showView("shared", shared.question);
-  } catch (error) {
-    fill(view, loadError(error, id));
-  }
+const GONE =
+  "Its owner stopped sharing the answer, its conversation was deleted, or the link is incomplete. " +
+  "Ask whoever sent it for a new one.";
+
+const fetching = latestOnly();
+
+export function startShared() {
+  watch(({ route, shared }) => [route.view === "shared" && shared], show);
+}
+
+export function openShared(id) {
+  update({ shared: null });
+  fetching(
+    async (signal) => {
+      if (!/^\w+$/.test(id)) throw new ApiError("not_found");
+      const { question, subject, asked_at: askedAt, model, ...answer } = await get(`v1/shares/${id}`, null, signal);
+      const turn = { request: { prompt: question }, subject, askedAt, answer: { ...answer, usage: { model } } };
+      update({ shared: { result: { ...turn, rendering: await render(answer.result, model, signal) } } });
+    },
+    (error) => update({ shared: { error } }),
+  );
+}
+
+function show(shared) {
+  const { result: turn, error } = shared || {};
+  const view = turn && new TurnView(turn);
+  view?.show(turn);
+  fill(byId("shared"), turn && [banner(turn), view.element], error && trouble(error));
 }
 
 const askYourOwn = () => el("a.button", { href: "#/" }, "Ask your own question");
 
-function banner({ asked_at: askedAt }) {
+function banner({ askedAt }) {
   const day = new Date(askedAt).toLocaleDateString("en", { dateStyle: "long" });
   const asked = el("p.muted", {}, `Read-only. Asked on ${day}.`);
   return el("header.banner", {}, el("h1", {}, icon("link"), "Shared answer"), asked, askYourOwn());
 }
 
-function loadError(error, id) {
-  const isGone = error.status === 404;
-  const why = "Its owner stopped sharing the answer, its conversation was deleted, or the link is incomplete.";
-  const message = notice({
-    tone: isGone ? "plain" : "error",
-    symbol: "info",
-    title: isGone ? "Nothing is shared under this link" : "The shared answer could not be opened",
-    text: isGone ? `${why} Ask whoever sent it for a new one.` : error.message,
-    actions: [isGone ? askYourOwn() : button("Retry", () => showShared(id))],
-  });
+function trouble(error) {
+  const title = "Nothing is shared under this link";
+  const message =
+    error.code === "not_found"
+      ? notice({ tone: "plain", symbol: "info", title, text: GONE, actions: [askYourOwn()] })
+      : loadError("The shared answer could not be opened", error);
   return el("div.turn", {}, el("h1.unseen", {}, "Shared answer"), message);
 }

@@ -1,44 +1,33 @@
 // Giving out a link to one answer, and taking it back.
 
-import { get, post, request } from "./api.js";
+import { post, request } from "./api.js";
 import { copy } from "./clipboard.js";
+import { unlessGone } from "./conversations.js";
 import { button, el, fill, iconButton } from "./dom.js";
 import { toast } from "./notices.js";
+import { shareAddress } from "./routes.js";
+import { state, updateEntry, whenChanged } from "./store.js";
 
-const PAGE = 200; // the most that the server lists at once
+const WHO_READS =
+  " Anyone who has the link and can use this service can read this answer, and the earlier question if it is a follow-up.";
 
-/** In the fragment, the id reaches no proxy's log when the page is opened, and no `Referer`. */
-const linkTo = (shareId) => `${location.origin}${location.pathname}#/s/${shareId}`;
+const linkTo = (shareId) => `${location.origin}${location.pathname}${shareAddress(shareId)}`;
 
-/** The id of each link in a conversation, by its answer's id. The conversation opens even if they cannot be had. */
-export async function sharesIn(sessionId) {
-  const found = new Map();
-  try {
-    for (let offset = 0, total = 1; offset < total; offset += PAGE) {
-      const page = await get("v1/shares", { session_id: sessionId, limit: PAGE, offset });
-      for (const share of page.shares) found.set(share.answer_id, share.share_id);
-      total = page.total;
-    }
-  } catch (error) {
-    toast(`Shared answers could not be marked. ${error.message}`);
-  }
-  return found;
-}
-
-export function sharing(answerId, knownId) {
+export function sharing(key) {
   const shareButton = iconButton("link", "Share", share);
-  const linkBox = el("div.share", { role: "group", "aria-label": "Sharing" });
+  const box = el("div.share", { role: "group", "aria-label": "Sharing" });
+  const remember = (shareId) => state.turns.has(key) && updateEntry("turns", key, { shareId });
 
-  function show(shareId) {
+  const showLink = whenChanged((shareId) => {
     shareButton.classList.toggle("on", Boolean(shareId));
-    fill(linkBox, shareId && controls(shareId)).hidden = !shareId;
-  }
+    fill(box, shareId && controls(shareId)).hidden = !shareId;
+  });
 
   function controls(shareId) {
     const value = linkTo(shareId);
     const onfocus = ({ target }) => target.select();
     return [
-      el("p", {}, el("b", {}, "Shared."), " Anyone who has the link and can use this service can read this answer."),
+      el("p", {}, el("b", {}, "Shared."), WHO_READS),
       el("input", { value, readonly: true, "aria-label": "Link to this answer", onfocus }),
       button("Copy link", () => copy(value, "Link copied.")),
       button("Stop sharing", () => unshare(shareId)),
@@ -47,9 +36,9 @@ export function sharing(answerId, knownId) {
 
   async function share() {
     try {
-      const { share_id: shareId } = await post("v1/shares", { answer_id: answerId });
-      show(shareId);
-      linkBox.scrollIntoView({ block: "nearest" });
+      const { share_id: shareId } = await post("v1/shares", { answer_id: state.turns.get(key).answer.answer_id });
+      remember(shareId);
+      box.scrollIntoView({ block: "nearest" });
       await copy(linkTo(shareId), "Link copied.");
     } catch (error) {
       toast(`The answer was not shared. ${error.message}`);
@@ -58,16 +47,14 @@ export function sharing(answerId, knownId) {
 
   async function unshare(shareId) {
     try {
-      await request(`v1/shares/${shareId}`, { method: "DELETE" });
+      await request(`v1/shares/${shareId}`, { method: "DELETE" }).catch(unlessGone);
+      remember(null);
+      shareButton.focus();
+      toast("That link no longer works.");
     } catch (error) {
-      const isGoneAlready = error.status === 404;
-      if (!isGoneAlready) return toast(`The link may still work. ${error.message}`);
+      toast(`The link may still work. ${error.message}`);
     }
-    show(null);
-    shareButton.focus();
-    toast("That link no longer works.");
   }
 
-  show(knownId);
-  return { shareButton, linkBox };
+  return { button: shareButton, box, show: (turn) => showLink(turn.shareId) };
 }

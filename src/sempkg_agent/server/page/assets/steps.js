@@ -1,7 +1,8 @@
 // What the assistant is doing. The list is open while it works and folds when the answer begins.
 
-import { el, icon } from "./dom.js";
+import { el, fill, icon } from "./dom.js";
 import { counted } from "./format.js";
+import { whenChanged } from "./store.js";
 
 const TOOL_LABELS = {
   query: "Search",
@@ -15,46 +16,46 @@ const TOOL_LABELS = {
   ask_user: "Ask you",
 };
 
-export class Steps {
-  #label = el("span", {}, "Working");
+export class StepsView {
+  #label = el("span");
   #list = el("ol");
-  #calls = new Map();
+  #scope;
   #isUserToggled = false;
 
   element = el(
-    "details.steps.working",
-    { open: true },
+    "details.steps",
+    {},
     el("summary", { onclick: () => (this.#isUserToggled = true) }, icon("chevron"), this.#label),
     this.#list,
   );
 
   constructor(scope) {
-    this.#add("Search", scope);
+    this.#scope = scope;
   }
 
-  handleFrame(frame) {
-    if (frame.type === "reasoning") this.#add("Think", frame.text);
-    if (frame.type === "tool_call") this.#calls.set(frame.id, this.#add(toolLabel(frame.name), values(frame.input)));
-    if (frame.type === "tool_error") this.#calls.get(frame.id)?.append(el("span.problem", {}, frame.error));
-    if (frame.type === "answer_delta") this.#show("Writing", false);
-    if (frame.type === "answer_reset") this.#show("Working", true);
+  /** `frames` are those of the stream that are steps. `progress` is null once the turn has ended. */
+  show(frames, progress) {
+    this.#showList(frames);
+    const count = this.#list.children.length;
+    this.#label.textContent = progress ? (progress.text ? "Writing" : "Working") : counted(count, "step");
+    this.element.classList.toggle("working", Boolean(progress));
+    this.element.hidden = !progress && count < 2;
+    if (!this.#isUserToggled) this.element.open = Boolean(progress) && !progress.text;
   }
 
-  finish() {
-    this.#show(counted(this.#list.children.length, "step"), false);
-    this.element.classList.remove("working");
-    this.element.hidden = this.#list.children.length < 2;
-  }
-
-  #show(label, isOpen) {
-    this.#label.textContent = label;
-    if (!this.#isUserToggled) this.element.open = isOpen;
-  }
-
-  #add(name, detail) {
-    return this.#list.appendChild(el("li", {}, el("b", {}, name), " ", detail));
-  }
+  #showList = whenChanged((frames = []) => {
+    const failed = new Set(frames.filter(({ type }) => type === "tool_error").map(({ id }) => id));
+    const steps = frames.map((frame) => {
+      if (frame.type === "reasoning") return step("Think", frame.text);
+      if (frame.type === "answer_reset") return step("Correct", "the draft, which did not pass its check");
+      const problem = failed.has(frame.id) && el("span.problem", {}, "That gave nothing.");
+      return frame.type === "tool_call" && step(toolLabel(frame.name), values(frame.input), problem);
+    });
+    fill(this.#list, step("Search", this.#scope), steps);
+  });
 }
+
+const step = (name, ...detail) => el("li", {}, el("b", {}, name), " ", detail);
 
 const toolLabel = (tool) => TOOL_LABELS[tool] ?? tool[0].toUpperCase() + tool.slice(1).replaceAll("_", " ");
 

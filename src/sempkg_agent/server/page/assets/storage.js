@@ -1,17 +1,18 @@
-// The browser's own storage. Where it is blocked or full, the page only forgets.
+// The browser's own storage, as JSON. Where it is blocked or full, the page only forgets.
 
-function safeStorage(kind) {
+function safeStorage(kind, prefix = "") {
   return {
     read(key) {
       try {
-        return window[kind].getItem(key) ?? "";
+        return JSON.parse(window[kind].getItem(prefix + key));
       } catch {
-        return "";
+        return null;
       }
     },
     write(key, value) {
       try {
-        window[kind].setItem(key, value);
+        window[kind].removeItem(prefix + key); // or a value that does not fit would leave the one before it
+        if (value !== null) window[kind].setItem(prefix + key, JSON.stringify(value));
       } catch {
         // Nothing depends on it.
       }
@@ -20,4 +21,4 @@ function safeStorage(kind) {
 }
 
 export const preferences = safeStorage("localStorage");
-export const tabStorage = safeStorage("sessionStorage");
+export const tabStorage = safeStorage("sessionStorage", `${location.pathname} `); // a host may hold several services

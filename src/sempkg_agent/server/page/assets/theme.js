@@ -5,7 +5,7 @@ import { preferences } from "./storage.js";
 const root = document.documentElement;
 const system = matchMedia("(prefers-color-scheme: dark)");
 
-root.dataset.theme = preferences.read("theme");
+root.dataset.theme = preferences.read("theme") ?? "";
 
 export function toggleTheme() {
   const systemTheme = system.matches ? "dark" : "light";

@@ -1,101 +1,51 @@
 // The open conversation.
 
-import { get } from "./api.js";
-import { markSent, markFinished } from "./composer.js";
-import { button, byId, el, fill } from "./dom.js";
-import { addressOf, refreshHistory } from "./history.js";
-import { announce, notice } from "./notices.js";
-import { keepScope, leavesConversation, pick, picked } from "./pickers.js";
-import { sharesIn } from "./sharing.js";
-import { Turn } from "./turn.js";
-import { showView } from "./views.js";
+import { arrange, byId, el } from "./dom.js";
+import { loadError, notice } from "./notices.js";
+import { openId, state, turnsOf, watch } from "./store.js";
+import { TurnView } from "./turn.js";
+import { titleOf } from "./views.js";
 
 const thread = byId("thread");
+const heading = el("h1.unseen");
 
-let open = { id: null };
-let working = null;
+let views = new Map();
 
-export function stop() {
-  working?.abort();
+export function startThread() {
+  for (const skip of document.querySelectorAll(".to-answer")) skip.addEventListener("click", focusAnswer);
+  watch(({ turns, conversations, comments, packages }) => [openId(), turns, conversations, comments, packages], show);
 }
 
-/** Leave the open conversation, and stop its work. */
-export function closeConversation() {
-  stop();
-  open = { id: null };
-  fill(thread);
-  keepScope([]);
+function show(id) {
+  const [conversation, before] = [state.conversations.get(id), views];
+  const turns = conversation?.status === "loading" ? [] : turnsOf(id);
+  views = new Map(turns.map((turn) => [turn.key, before.get(turn.key) ?? new TurnView(turn)]));
+  heading.textContent = titleOf(id) ?? "Conversation";
+  const elements = [...views.values()].map((view) => view.element);
+  arrange(thread, heading, trouble(conversation), elements);
+  for (const turn of turns) views.get(turn.key).show(turn);
+
+  const last = turns.at(-1);
+  const isOpening = !turns.some((turn) => before.has(turn.key));
+  if (last && !before.has(last.key) && (isOpening || last.progress)) elements.at(-1).scrollIntoView();
+  for (const skip of document.querySelectorAll(".to-answer")) skip.hidden = !last;
 }
 
-export async function openConversation(id) {
-  closeConversation();
-  const opening = open;
-  showView("thread");
-  try {
-    const { title, turns: past } = await get(`v1/sessions/${encodeURIComponent(id)}`);
-    const shares = await sharesIn(id);
-    const turns = past.map(({ request }) => newTurn(request));
-    await Promise.all(turns.map((turn, n) => turn.show({ ...past[n], shareId: shares.get(past[n].answer.answer_id) })));
-    if (open !== opening) return;
-    open.id = id;
-    showView("thread", title);
-    fill(
-      thread,
-      el("h1.unseen", {}, title),
-      turns.map((turn) => turn.element),
-    );
-    pick(past.at(-1)?.request ?? {});
-    keepScope(past.findLast(({ answer }) => answer.result)?.answer.result.packages_searched ?? []);
-    turns.at(-1)?.element.scrollIntoView();
-  } catch (error) {
-    if (open === opening) fill(thread, loadError(error, id));
-  }
+/** Move the focus to the last answer's first citation, or else to the first thing in it that can be used. */
+function focusAnswer() {
+  const outcome = thread.lastElementChild.querySelector(".outcome");
+  (outcome.querySelector(".cite") ?? outcome.querySelector("button:enabled, a, summary"))?.focus();
 }
 
-export async function ask(prompt, scope = picked()) {
-  if (working) return;
-  if (leavesConversation()) closeConversation();
-  const conversation = open;
-  const turn = newTurn({ ...scope, prompt, session_id: conversation.id });
-  if (!thread.querySelector(".turn h2")) fill(thread, el("h1.unseen", {}, "Conversation"));
-  thread.append(turn.element);
-  if (!conversation.id) showView("thread", prompt);
-  turn.element.scrollIntoView();
-  markSent(prompt);
-  announce("Searching.");
-
-  working = new AbortController();
-  const answer = await turn.run(working.signal);
-  working = null;
-  markFinished({ answered: Boolean(answer) });
-  if (open !== conversation) return;
-  announce(turn.screenReaderText);
-  if (answer && !conversation.id) {
-    conversation.id = answer.session_id;
-    history.pushState(null, "", addressOf(answer.session_id));
-  }
-  if (answer?.result) keepScope(answer.result.packages_searched);
-  if (answer) refreshHistory();
-}
-
-function newTurn(request) {
-  return new Turn(request, (changes, { replacing } = {}) => {
-    if (working) return;
-    replacing?.element.remove();
-    if (changes.session_id === null) closeConversation(); // a conversation keeps its scope and its budget
-    if ("package" in changes) pick(changes);
-    ask(request.prompt, { ...request, ...changes });
-  });
-}
-
-function loadError(error, id) {
-  const isGone = error.status === 404;
-  const message = notice({
-    tone: isGone ? "plain" : "error",
+function trouble({ status, error } = {}) {
+  if (status === "failed") return el("div.turn", {}, loadError("The conversation could not be opened", error));
+  if (status !== "missing") return null;
+  const missing = notice({
+    tone: "plain",
     symbol: "info",
-    title: isGone ? "No such conversation" : "The conversation could not be opened",
-    text: isGone ? "It was deleted, or it belongs to someone else or to another browser." : error.message,
-    actions: [isGone ? el("a.button", { href: "#/" }, "Start a new one") : button("Retry", () => openConversation(id))],
+    title: "No such conversation",
+    text: "It was deleted, or it belongs to someone else or to another browser.",
+    actions: [el("a.button", { href: "#/" }, "Start a new one")],
   });
-  return el("div.turn", {}, el("h1.unseen", {}, "Conversation"), message);
+  return el("div.turn", {}, missing);
 }

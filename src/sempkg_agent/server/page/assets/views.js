@@ -1,21 +1,47 @@
-// Which view fills the page, and the drawer that holds the sidebar on a narrow screen.
+// Which view fills the page, its title, and the drawer that holds the sidebar on a narrow screen.
 
 import { byId } from "./dom.js";
+import { state, turnsOf, update, watch } from "./store.js";
 
 const TITLE = document.title;
+const TITLE_CHARS = 80;
 
-/** `name` is "landing", "thread", "shared" or "gaps". */
-export function showView(name, title) {
+export function startViews() {
+  const close = () => update({ isDrawerOpen: false });
+  byId("menu").addEventListener("click", () => update({ isDrawerOpen: true }));
+  byId("close-drawer").addEventListener("click", close);
+  byId("scrim").addEventListener("click", close);
+  addEventListener("keydown", (event) => event.key === "Escape" && close());
+  addEventListener("click", (event) => event.target.closest("a[href^='#/']") && close());
+  matchMedia("(width < 56rem)").addEventListener("change", close);
+
+  watch(({ route }) => [route.view, route.id], showView);
+  watch(({ isDrawerOpen }) => [isDrawerOpen], showDrawer);
+  watch(
+    ({ caller, needsToken }) => [caller && !needsToken && titleOfView()],
+    (title) => (document.title = title ? `${title.slice(0, TITLE_CHARS)} · ${TITLE}` : TITLE),
+  );
+}
+
+export const titleOf = (id) => state.conversations.get(id)?.title ?? turnsOf(id)[0]?.request.prompt;
+
+function titleOfView() {
+  const { route, shared } = state;
+  if (route.view === "thread") return titleOf(route.id);
+  if (route.view === "shared") return shared?.result?.request.prompt ?? "Shared answer";
+  return { gaps: "Gaps", changes: "Changes", check: "Check your code" }[route.view];
+}
+
+function showView(name) {
   for (const part of document.querySelectorAll("[data-view]")) part.hidden = !part.dataset.view.includes(name);
   byId("main").className = name;
   byId("scroller").scrollTop = 0;
-  document.title = title ? `${title.slice(0, 80)} · ${TITLE}` : TITLE;
 }
 
-export function showDrawer(isOpen) {
+function showDrawer(isOpen) {
   if (isOpen === byId("main").inert) return;
   byId("app").classList.toggle("drawer-open", isOpen);
   byId("main").inert = isOpen;
   byId("menu").setAttribute("aria-expanded", isOpen);
-  (isOpen ? document.querySelector(".brand") : byId("menu")).focus();
+  byId(isOpen ? "close-drawer" : "menu").focus();
 }

@@ -1,0 +1,130 @@
+// Asking a question, and what can be done with it afterwards. A turn runs on whatever the tab shows meanwhile.
+//
+// A turn is `{ key, request }`, and then has one of: `progress` while it runs; `failure`; or `answer`, with its
+// `rendering`, its `vote` and its `shareId`. The request is fixed when the turn is made, so it can be sent again.
+
+import { ApiError, frames } from "./api.js";
+import { conversationsChanged } from "./conversations.js";
+import { conversationAddress, go } from "./routes.js";
+import { draftOf, lastSaved, nextScope } from "./scope.js";
+import { openId, state, turnsOf, until, update, updateEntry, withEntry } from "./store.js";
+
+const NO_PROGRESS = { steps: [], text: "", isCorrection: false };
+
+const controllers = new Map();
+
+export const isBusy = (id) => turnsOf(id).some((turn) => turn.progress);
+
+/** Send what is in the question box, with the scope that the pickers show. */
+export async function sendDraft() {
+  const id = openId();
+  await until(({ conversations }) => conversations.get(id)?.status !== "loading");
+  const prompt = draftOf(id).text.trim();
+  if (id !== openId() || !prompt || isBusy(id) || state.conversations.get(id)?.status === "failed") return;
+  const { fields, isAnew } = nextScope();
+  const question = { ...fields, prompt, model: state.model };
+  const unanswered = turnsOf(id).find(({ failure, request }) => failure && isSame(question, request));
+  if (unanswered && !isAnew) retry(unanswered);
+  else begin(question, isAnew ? "" : id, lastSaved(id)?.answer.answer_id);
+  updateEntry("drafts", id, null);
+}
+
+/** Send a turn that got no answer again, under the same id. If the server did answer it, that answer comes. */
+export function retry(turn) {
+  if (isBusy(turn.request.session_id)) return;
+  takeFromBox(turn);
+  run(turn.key);
+}
+
+/** Ask an answered question once more, going on from the turn that it went on from. */
+export function askAgain({ key, request }) {
+  const turns = turnsOf(request.session_id).filter((turn) => turn.answer?.saved || turn.key === key);
+  const before = turns[turns.findIndex((turn) => turn.key === key) - 1];
+  if (!isBusy(request.session_id)) begin(request, request.session_id, request.follows ?? before?.answer.answer_id);
+}
+
+/** Ask a turn's question in a new conversation, which has a scope and a budget of its own. */
+export function askAnew(turn, changes) {
+  if (turn.failure) discard(turn);
+  begin({ ...turn.request, ...changes }, "");
+}
+
+export function stop(id) {
+  for (const { key } of turnsOf(id)) controllers.get(key)?.abort();
+}
+
+/** Remove a turn that got no answer. */
+export function discard(turn) {
+  takeFromBox(turn);
+  updateEntry("turns", turn.key, null);
+}
+
+/** Go on with the turns that a reload or a lost connection cut off. */
+export function resume() {
+  for (const turn of state.turns.values()) if (!turn.failure || turn.failure.code === "unreachable") retry(turn);
+}
+
+/** Make a turn in the conversation `id`, or in a new one if that is empty. */
+function begin(question, id, follows = "") {
+  const [key, sessionId] = [randomId(), id || randomId()];
+  const request = { ...question, session_id: sessionId, turn_id: key, follows: id && follows };
+  update({
+    turns: withEntry(state.turns, key, { key, request, progress: NO_PROGRESS }),
+    conversations: withEntry(state.conversations, sessionId, { status: "ready" }),
+  });
+  if (!id) go(conversationAddress(sessionId));
+  run(key);
+}
+
+async function run(key) {
+  const change = (changes) => state.turns.has(key) && updateEntry("turns", key, changes);
+  const { request } = state.turns.get(key);
+  controllers.set(key, new AbortController());
+  change({ progress: NO_PROGRESS, failure: null });
+  try {
+    const onProgress = (progress) => change({ progress });
+    change({ progress: null, ...(await receive(request, controllers.get(key).signal, onProgress)) });
+  } catch (error) {
+    const { code, message, retryAt } = error.name === "AbortError" ? { code: "stopped" } : error;
+    change({ progress: null, failure: { code, message, retryAt } });
+    if (state.turns.has(key)) putBackInBox(request);
+  } finally {
+    controllers.delete(key);
+    conversationsChanged();
+  }
+}
+
+async function receive(request, signal, onProgress) {
+  let progress = NO_PROGRESS;
+  for await (const frame of frames(request, signal)) {
+    const { rendering, ...answer } = frame;
+    if (frame.type === "final") return { answer, rendering, steps: progress.steps };
+    if (frame.type === "clarification") return { answer: { ...answer, clarification: frame }, steps: progress.steps };
+    if (frame.type === "error") throw new ApiError(frame.code ?? "failed", frame.message, frame.retry_after ?? 0);
+    onProgress((progress = advanced(progress, frame)));
+  }
+  throw new ApiError("unreachable");
+}
+
+function advanced(progress, frame) {
+  if (frame.type === "answer_delta") return { ...progress, text: progress.text + frame.text };
+  if (frame.type === "answer_reset" && !frame.reason) return { ...progress, text: "" };
+  if (frame.type === "answer_reset") return { steps: [...progress.steps, frame], text: "", isCorrection: true };
+  const isStep = ["reasoning", "tool_call", "tool_error"].includes(frame.type);
+  return isStep ? { ...progress, steps: [...progress.steps, frame] } : progress;
+}
+
+/** A question that got no answer can be edited in the box, unless the next one is being typed there. */
+function putBackInBox({ session_id: id, prompt }) {
+  if (!draftOf(id).text) updateEntry("drafts", id, { text: prompt });
+}
+
+function takeFromBox({ request: { session_id: id, prompt } }) {
+  if (draftOf(id).text.trim() === prompt) updateEntry("drafts", id, { text: "" });
+}
+
+const isSame = (question, request) => Object.entries(question).every(([name, value]) => request[name] === value);
+
+/** `crypto.randomUUID` is not there on plain HTTP. */
+const randomId = () =>
+  Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16).padStart(2, "0")).join("");

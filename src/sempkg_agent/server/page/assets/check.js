@@ -56,6 +56,7 @@ async function run() {
     outcome = { error };
   }
   if (state.check === running) update({ check: { isFor, ...outcome } });
+  byId("check-outcome").firstElementChild?.scrollIntoView({ block: "nearest" });
   announce(outcome.result?.summary ?? outcome.error.message);
 }
 

@@ -29,6 +29,7 @@ export function feedback(key) {
     const isTakenBack = vote.rating === rating;
     write(isTakenBack && !text ? null : { rating, text });
     save(key, isTakenBack ? NO_VOTE : { ...vote, rating });
+    box.scrollIntoView({ block: "nearest" });
   }
 
   function close() {

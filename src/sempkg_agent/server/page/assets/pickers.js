@@ -2,8 +2,7 @@
 
 import { localOnly, versionsOf } from "./corpus.js";
 import { byId, offer } from "./dom.js";
-import { listed } from "./format.js";
-import { effectiveVersion, nextScope, pick, pickVersion, UNPICKED } from "./scope.js";
+import { effectiveVersion, nextScope, pick, pickVersion, scopeText, UNPICKED } from "./scope.js";
 import { state, update, watch } from "./store.js";
 
 const ANEW = "*";
@@ -39,20 +38,11 @@ function showScope() {
 
 /** A conversation keeps its scope until another is named, so "all packages" would not always be true. */
 function unpickedOptions({ kept, mentioned }) {
-  if (mentioned.length)
-    return [
-      [
-        "",
-        `As mentioned: ${listed(
-          mentioned.map(({ label }) => label),
-          2,
-        )}`,
-      ],
-    ];
+  if (mentioned.length) return [["", `As mentioned: ${mentioned.map(({ label }) => label).join(", ")}`]];
   if (!kept.length) return [["", "All packages"]];
   return [
     [ANEW, "All packages, in a new conversation"],
-    ["", `As before: ${listed(kept, 2)}`],
+    ["", `As before: ${scopeText(kept)}`],
   ];
 }
 

@@ -1,6 +1,7 @@
 // Where the next question will be asked. The pickers show what `nextScope` gives, and the request is made from it.
 
 import { pairIn, versionsOf } from "./corpus.js";
+import { listed } from "./format.js";
 import { openId, state, turnsOf, updateEntry } from "./store.js";
 
 /** The fields of a request that picks nothing. The conversation's scope holds, if it has one. */
@@ -41,6 +42,11 @@ export const effectiveVersion = ({ package: name, version }) => version ?? versi
 export function labelsOf(fields) {
   const versions = fields.package ? [effectiveVersion(fields), fields.compare_to] : [];
   return versions.filter(Boolean).map((version) => `${fields.package}@${version}`);
+}
+
+export function scopeText(labels) {
+  const pair = pairIn(labels);
+  return pair ? `${pair.package}@${pair.old} vs ${pair.new}` : listed(labels, 2);
 }
 
 /** What stays picked after a turn. Where its words chose the scope, the conversation keeps that instead. */

@@ -7,11 +7,10 @@ import { DraftView } from "./draft.js";
 import { clarification, failure, refusal } from "./errors.js";
 import { evidence } from "./evidence.js";
 import { FooterView, sharedFooter } from "./footer.js";
-import { listed } from "./format.js";
 import { announce, notice, warnings } from "./notices.js";
 import { relatedPassages } from "./related.js";
 import { upgradeAddress } from "./routes.js";
-import { labelsOf } from "./scope.js";
+import { labelsOf, scopeText } from "./scope.js";
 import { StepsView } from "./steps.js";
 import { whenChanged } from "./store.js";
 import { allPlain } from "./wording.js";
@@ -88,8 +87,3 @@ const upgradeLinks = (pair) =>
     el("a.button", { href: upgradeAddress("changes", pair) }, "See every change"),
     el("a.button", { href: upgradeAddress("check", pair) }, "Check your code"),
   );
-
-function scopeText(labels) {
-  const pair = pairIn(labels);
-  return pair ? `${pair.package}@${pair.old} vs ${pair.new}` : listed(labels, 3);
-}

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from textwrap import dedent
 
 from sempkg_agent.answering.markdown import fenced
+from sempkg_agent.retrieval.markup import ROLE, indent_of
 
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})\s*([\w+-]*)")
 _OPENS_CODE = re.compile(r"\.\. (?:code|code-block|sourcecode|doctest|testcode)::.*|(?:Examples?|Usage):")
@@ -18,7 +19,7 @@ _UNDERLINE = re.compile(r"\s*([-=~^])\1{2,}\s*")
 _PARAMETER = re.compile(r":(?:param|keyword|arg|ivar|var) (?:[^:]* )?(\S+?):(.*)|@param (?:\{.*?\}+ )?(\S+)(?: -)?(.*)")
 _TAG = re.compile(r":(\w[^:`]*):(?!`)(.*)|@(\w+)\b(?![.(])(.*)")
 _ENTRY = re.compile(r"(\*{0,2}\w+(?:, \w+)*)(?: \(.*?\))? ?:(?: |$)(.*)")
-_ROLE = re.compile(r"(?::[\w-]+)+:`([~!.]*)([^`<]+?)(?:\s*<[^`>]*>)?`|\{@(?:link|code)()\s+([^{}]+)\}")
+_ROLE_OR_LINK = re.compile(rf"{ROLE}|\{{@(?:link|code)\s+(?P<link>[^{{}}]+)\}}")
 _CODE_OR_SPECIAL = re.compile(r"(?P<code>(?P<ticks>`+).+?(?P=ticks))|<|_(?=_)|(?<=_)_|!(?=\[)")
 
 
@@ -31,7 +32,7 @@ def _converted(rest: deque[str]) -> Iterator[str]:
     margin, previous = 0, ""  # of the text before: a paragraph that lies deeper is an example
     section: int | None = None  # the indent of the entries of an `Args:` or the like
     while rest:
-        line, depth = rest[0].strip(), _indent(rest[0])
+        line, depth = rest[0].strip(), indent_of(rest[0])
         is_entry = bool(_ENTRY.fullmatch(line)) and (depth == section or (depth > margin and not previous))
         if fence := _FENCE.match(rest[0]):
             yield from ("", fenced(_inside_fence(rest, fence[1]), fence[2]), "")
@@ -45,14 +46,14 @@ def _converted(rest: deque[str]) -> Iterator[str]:
             yield from ("", fenced(_taken(rest, lambda each: not _TAG.fullmatch(each.strip()))), "")
         elif _OPENS_CODE.fullmatch(line) and not _FENCE.match(next(filter(None, rest), "")):
             yield from ("", fenced(code) if (code := _deeper(rest, depth)) else "", "")
-        elif rest and (_UNDERLINE.fullmatch(rest[0]) or (_SECTION.fullmatch(line) and _indent(rest[0]) > depth)):
-            section = _indent(rest[0])
+        elif rest and (_UNDERLINE.fullmatch(rest[0]) or (_SECTION.fullmatch(line) and indent_of(rest[0]) > depth)):
+            section = indent_of(rest[0])
             yield from ("", f"**{_inline(line.removesuffix(':'))}**", "")
         else:
             yield _text(line, is_entry)
             if line:
                 is_directive = _DIRECTIVE.fullmatch(line)
-                margin = max(depth, _indent(next(filter(None, rest), ""))) if is_directive else depth
+                margin = max(depth, indent_of(next(filter(None, rest), ""))) if is_directive else depth
         previous = line
 
 
@@ -72,8 +73,13 @@ def _text(line: str, is_entry: bool) -> str:
 
 def _inline(text: str) -> str:
     """Turn roles into code, and escape what Markdown would take for HTML, an image or a bold `__name__`."""
-    text = _ROLE.sub(lambda role: f"`{role[2].rpartition('.')[2] if role[1] == '~' else role[2] or role[4]}`", text)
+    text = _ROLE_OR_LINK.sub(_as_code, text)
     return _CODE_OR_SPECIAL.sub(lambda match: match["code"] or f"\\{match[0]}", text)
+
+
+def _as_code(role: re.Match[str]) -> str:
+    name = role["text"].rpartition(".")[2] if role["marks"] == "~" else role["text"] or role["link"]
+    return f"`{name}`"
 
 
 def _inside_fence(rest: deque[str], fence: str) -> str:
@@ -85,7 +91,7 @@ def _inside_fence(rest: deque[str], fence: str) -> str:
 
 
 def _deeper(rest: deque[str], depth: int) -> str:
-    return _taken(rest, lambda line: not line or _indent(line) > depth)
+    return _taken(rest, lambda line: not line or indent_of(line) > depth)
 
 
 def _taken(rest: deque[str], belongs: Callable[[str], object]) -> str:
@@ -94,7 +100,3 @@ def _taken(rest: deque[str], belongs: Callable[[str], object]) -> str:
     while rest and belongs(rest[0]):
         taken.append(rest.popleft())
     return dedent("\n".join(taken)).strip("\n")
-
-
-def _indent(line: str) -> int:
-    return len(line) - len(line.lstrip())

@@ -138,9 +138,7 @@ def _introduction(scope: ScopeOf[Searchable], quoted: list[Finding], cited: _Cit
     """Introduce the quotations, and say if a side has none or both say the same."""
     remarks = []
     for label in scope.labels if quoted else ():
-        if alone := [
-            finding for finding in quoted if finding.label == label and not _same_in_other_version(finding, quoted)
-        ]:
+        if alone := _only_in(label, quoted):
             remarks.append(f"Passages from {escaped(label)}: {cited.add(alone)}.")
         elif all(finding.label != label for finding in cited.findings):
             remarks.append(f"Nothing is cited from {escaped(label)}.")
@@ -151,9 +149,7 @@ def _introduction(scope: ScopeOf[Searchable], quoted: list[Finding], cited: _Cit
 
 def _sections(scope: ScopeOf[Searchable], quoted: list[Finding], cited: _Citations) -> Iterator[str]:
     for label, side in scope.sides.items():
-        if alone := [
-            finding for finding in quoted if finding.label == label and not _same_in_other_version(finding, quoted)
-        ]:
+        if alone := _only_in(label, quoted):
             yield f"{_SECTION}{side.title()}: {escaped(label)}"
             yield from (quotation(finding, f"[{cited.number(finding)}]") for finding in alone)
     unchanged = [
@@ -162,6 +158,11 @@ def _sections(scope: ScopeOf[Searchable], quoted: list[Finding], cited: _Citatio
     if unchanged:
         yield f"{_SECTION}The same in both"
         yield from (quotation(new, f"[{cited.number(old)}][{cited.number(new)}]") for old, new in unchanged)
+
+
+def _only_in(label: str, quoted: list[Finding]) -> list[Finding]:
+    """Return the quotations from one version that the other does not repeat."""
+    return [each for each in quoted if each.label == label and not _same_in_other_version(each, quoted)]
 
 
 def _same_in_other_version(finding: Finding, others: list[Finding]) -> Finding | None:

@@ -8,6 +8,7 @@ from sempkg_agent.contract.answers import Clarification, Finding, Result
 from sempkg_agent.contract.base import strip_controls
 from sempkg_agent.contract.excerpts import Excerpt
 from sempkg_agent.retrieval.chunking import HEADING_SEPARATOR
+from sempkg_agent.retrieval.markup import ROLE
 
 MAX_SHOWN_CHARS = 6_000  # of one quotation; only a single enormous line reaches it
 UNVERIFIED = "(unverified)"
@@ -17,7 +18,6 @@ _SPAN_OR_SPECIAL = re.compile(f"(?P<span>(?<!`)`[^`]+`(?!`))|{_SPECIAL.pattern}"
 # Code comes first, so that `argv[1]` inside it is passed over.
 CODE = r"^ *(?P<fence>`{3,}|~{3,}).*?(?:^ *(?P=fence)[`~]* *$|\Z)|(?P<ticks>`+)[^\n]*?(?P=ticks)|\\."
 NUMBERS = r"(?<![\w\]])(?P<numbers>(?:\[\d{1,3}(?:, ?\d{1,3})*\])+)(?!\((?!unverified))"
-_SPHINX_ROLE = re.compile(r"(?::[\w-]+){1,2}:`[~!]?([^`]+)`")
 _CODE_OR_REFERENCE = re.compile(f"{CODE}|{NUMBERS}", re.DOTALL | re.MULTILINE)
 
 
@@ -52,7 +52,7 @@ def quotation(excerpt: Excerpt, references: str, language: str = "") -> str:
     if len(text) > MAX_SHOWN_CHARS:
         text = f"{text[:MAX_SHOWN_CHARS]} […]"
     title = HEADING_SEPARATOR.join((excerpt.symbol or excerpt.file).split(HEADING_SEPARATOR)[-2:])
-    title = _SPHINX_ROLE.sub(r"\1", title)
+    title = re.sub(ROLE, r"\g<text>", title)
     return f"**{escaped(title)}** {references}\n\n{fenced(text, language)}"
 
 

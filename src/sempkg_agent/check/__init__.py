@@ -6,7 +6,7 @@ from functools import cache, partial
 from typing import get_args
 
 from sempkg_agent.bundles.code.dialects import PYTHON
-from sempkg_agent.bundles.code.languages import dialect_of
+from sempkg_agent.bundles.code.languages import dialect_of, is_javascript
 from sempkg_agent.bundles.names import first_few
 from sempkg_agent.check.advice import advice_on
 from sempkg_agent.check.doubts import doubt_about
@@ -58,12 +58,13 @@ def check(packages: Packages[Index], request: CheckRequest) -> CheckReport:
 
 def _findings(program: Program, differ: Differ) -> list[CheckFinding]:
     """Return the findings by file and line. Of those about one thing on one line, only the gravest are kept."""
-    judge, advise = cache(verdicts), cache(partial(advice_on, differ=differ))
+    verdicts_on, advise = cache(verdicts), cache(partial(advice_on, differ=differ))
     doubt = cache(partial(doubt_about, differ=differ))
     findings = []
     for path, scanner in sorted(program.scanners.items()):
-        is_typed, is_python = "ts" in path.rpartition(".")[2].lower(), dialect_of(path) is PYTHON
-        found = [(use.line, each) for use in scanner.uses for each in judge(use._replace(line=0), is_typed)]
+        is_python = dialect_of(path) is PYTHON
+        is_typed = not (is_python or is_javascript(path))
+        found = [(use.line, each) for use in scanner.uses for each in verdicts_on(use._replace(line=0), is_typed)]
         unknown = (each for each in scanner.unresolved if each.is_option or each.name not in program.defined_names)
         found += [(each.line, verdict) for each in unknown if (verdict := doubt(each._replace(line=0), is_python))]
         gravest: dict[object, Verdict] = {}

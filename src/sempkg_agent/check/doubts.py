@@ -1,7 +1,6 @@
 """Doubts about a member of a value whose class the user's code does not show, such as a parameter named `app`."""
 
-import re
-
+from sempkg_agent.bundles.code.linking import is_distinctive
 from sempkg_agent.bundles.code.symbols import Symbol
 from sempkg_agent.check.values import Api, Unresolved
 from sempkg_agent.check.verdicts import Verdict
@@ -12,8 +11,6 @@ from sempkg_agent.diff.resolver import Found
 
 MIN_RECEIVER_CHARS = 3
 
-_COMPOUND_NAME = re.compile(r"[a-z\d](?:_[a-z]|[A-Z])")
-
 
 def doubt_about(member: Unresolved, is_python: bool, differ: Differ) -> Verdict | None:
     """Return a doubt if a class of the package lost a member of that name, and the line is likely to mean it.
@@ -23,13 +20,13 @@ def doubt_about(member: Unresolved, is_python: bool, differ: Differ) -> Verdict 
     name = member.name
     if not (symbols := differ.old.graph.named(name)):
         return None
-    is_distinctive = _COMPOUND_NAME.search(name) and (member.is_option or not differ.new.graph.named(name))
+    is_unmistakable = is_distinctive(name) and (member.is_option or not differ.new.graph.named(name))
     receiver = member.receiver.lower().replace("_", "")
-    if not (is_distinctive or (len(receiver) >= MIN_RECEIVER_CHARS and receiver in map(_holder_name, symbols))):
+    if not (is_unmistakable or (len(receiver) >= MIN_RECEIVER_CHARS and receiver in map(_holder_name, symbols))):
         return None
     old, new = (each.python_api if is_python else each.ecma_api for each in differ.resolvers)
     owners = [each.owner for each in old.named(name) if each.owner and name in old.members(each.owner)]
-    losses = [_lost(name, owner, old, new) for owner in owners if is_distinctive or owner.name.lower() == receiver]
+    losses = [_lost(name, owner, old, new) for owner in owners if is_unmistakable or owner.name.lower() == receiver]
     if not (losses and all(losses) and (lost := losses[0])):
         return None
     if any(each.dotted_name == lost.name for each in differ.new.graph.named(name)):  # in a class of the same name

@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
+from sempkg_agent.bundles.code.nodes import parts, text_of
 from sempkg_agent.bundles.code.symbols import CONSTRUCTOR
-from sempkg_agent.check.scanner import Scanner, text
+from sempkg_agent.check.scanner import Scanner
 from sempkg_agent.check.values import UNSET, Api, Arguments, Class, Instance, Scope, Value
 from sempkg_agent.diff.ecma.module import DEFAULT
-from sempkg_agent.diff.ecma.syntax import INTEROP, parts
+from sempkg_agent.diff.ecma.syntax import INTEROP
 
 if TYPE_CHECKING:
     from sempkg_agent.check.program import Program
@@ -40,9 +41,9 @@ class JavaScriptScanner(Scanner):
         for part in clause.named_children:
             if part.type == "identifier":
                 value = module if clause.type == "import_require_clause" else self._export(module, DEFAULT)
-                self.assign(text(part), self.note(part, value))
+                self.assign(text_of(part), self.note(part, value))
             elif part.type == "namespace_import":
-                self.assign(text(part.named_children[-1]), module)
+                self.assign(text_of(part.named_children[-1]), module)
             elif part.type == "named_imports":
                 self.scope.names |= self._specified(part, module)
 
@@ -54,7 +55,7 @@ class JavaScriptScanner(Scanner):
             if part.type == "export_clause":
                 exported.names |= self._specified(part, module)
             elif part.type == "namespace_export":
-                exported.names[text(part.named_children[-1])] = module
+                exported.names[text_of(part.named_children[-1])] = module
             elif part != source:
                 value = self.visit(part)
                 declared = {name: self.scope.names[name] for name in self.scope.names.keys() - before}
@@ -64,9 +65,9 @@ class JavaScriptScanner(Scanner):
             exported.stars.append(module)
 
     def _module_at(self, source: Node | None) -> Value | None:
-        is_written_out = source and source.type in ("string", "template_string") and "${" not in text(source)
+        is_written_out = source and source.type in ("string", "template_string") and "${" not in text_of(source)
         return (
-            self.note(source, self.program.npm_module(text(source)[1:-1], self.path))
+            self.note(source, self.program.npm_module(text_of(source)[1:-1], self.path))
             if source and is_written_out
             else None
         )
@@ -77,7 +78,7 @@ class JavaScriptScanner(Scanner):
         for specifier in listed.named_children:
             if name := specifier.child_by_field_name("name"):
                 alias = specifier.child_by_field_name("alias") or name
-                taken[text(alias)] = self.note(name, self._export(module, text(name).strip("\"'")))
+                taken[text_of(alias)] = self.note(name, self._export(module, text_of(name).strip("\"'")))
         return taken
 
     def _export(self, module: Value | None, name: str) -> Value | None:
@@ -105,10 +106,10 @@ class JavaScriptScanner(Scanner):
     def visit_call_expression(self, node: Node) -> Value | None:
         function = node.child_by_field_name("function") or node.child_by_field_name("constructor") or node
         listed = node.child_by_field_name("arguments")
-        given = parts(listed) if listed else []
-        if function.type == "import" or text(function) == "require":
+        given = parts(listed)
+        if function.type == "import" or text_of(function) == "require":
             return self._module_at(given[0]) if given else None
-        if given and INTEROP.fullmatch(text(function)):
+        if given and INTEROP.fullmatch(text_of(function)):
             return self.visit(given[0])
         with self.guarded(any(child.type in ("optional_chain", "?.") for child in node.children)):
             is_super = function.type == "super" and self.owner
@@ -142,12 +143,12 @@ class JavaScriptScanner(Scanner):
         for part in node.named_children:
             key = part.child_by_field_name("key") or part.child_by_field_name("name") or part
             value = self.field(part, "value") if part.type == "pair" else self.visit(part)
-            written.names[text(key).strip("\"'")] = value
-            self.program.defined_names.add(text(key))
+            written.names[text_of(key).strip("\"'")] = value
+            self.program.defined_names.add(text_of(key))
         return written
 
     def visit_binary_expression(self, node: Node) -> Value | None:
-        if text(node.child_by_field_name("operator")) not in ("&&", "||", "??"):
+        if text_of(node.child_by_field_name("operator")) not in ("&&", "||", "??"):
             return self.children(node)
         is_open, left = self._test(node.child_by_field_name("left"))
         with self.guarded(is_open):
@@ -159,8 +160,8 @@ class JavaScriptScanner(Scanner):
         value = self.visit(right)
         if target.type != "identifier":
             self.bind(target, value)
-        elif text(right) not in ("null", "undefined"):
-            self.assign(text(target), value, self.scope.holder(text(target)))
+        elif text_of(right) not in ("null", "undefined"):
+            self.assign(text_of(target), value, self.scope.holder(text_of(target)))
         return value
 
     # Statements
@@ -169,7 +170,7 @@ class JavaScriptScanner(Scanner):
         name, written = node.child_by_field_name("name") or node, node.child_by_field_name("value")
         value, declared = self.visit(written), self._declared(node.child_by_field_name("type"))
         self.note_version_flag(name, written)
-        self.bind(name, value or declared or (UNSET if text(written) in ("", "null", "undefined") else None))
+        self.bind(name, value or declared or (UNSET if text_of(written) in ("", "null", "undefined") else None))
 
     def visit_statement_block(self, node: Node) -> None:
         with self.within(Scope(self.scope)):
@@ -198,21 +199,21 @@ class JavaScriptScanner(Scanner):
 
     def visit_try_statement(self, node: Node) -> None:
         body = node.child_by_field_name("body") or node
-        self.try_statement(node, len(body.named_children) == 1 and bool(_LOADS.search(text(body))))
+        self.try_statement(node, len(body.named_children) == 1 and bool(_LOADS.search(text_of(body))))
 
     def _test(self, condition: Node | None) -> tuple[bool, Value | None]:
         """Read a condition. Returns whether it tests for a version or for a removed member, and its value."""
-        is_probe = bool(condition and re.fullmatch(r"[(!\s]*[\w$]+(?:\??\.[\w$]+)+[)\s]*", text(condition)))
+        is_probe = bool(condition and re.fullmatch(r"[(!\s]*[\w$]+(?:\??\.[\w$]+)+[)\s]*", text_of(condition)))
         with self.guarded(is_probe or self.is_version_test(condition)):
             start, value = len(self.uses), self.visit(condition)
         return self.is_version_test(condition) or (is_probe and any(use.api.loss for use in self.uses[start:])), value
 
     def bind(self, target: Node, value: Value | None) -> None:
         if target.type in ("identifier", "shorthand_property_identifier_pattern"):
-            self.assign(text(target), value)
+            self.assign(text_of(target), value)
         elif target.type == "member_expression" and (name := target.child_by_field_name("property")):
             if value:
-                self.program.defined_names.add(text(name))
+                self.program.defined_names.add(text_of(name))
             self.write_member(self.field(target, "object"), name, value)
         elif target.type == "object_pattern":
             for part in target.named_children:
@@ -249,7 +250,7 @@ class JavaScriptScanner(Scanner):
     visit_arrow_function = visit_generator_function = visit_method_definition = visit_function_expression
 
     def visit_function_declaration(self, node: Node) -> Value:
-        self.assign(text(node.child_by_field_name("name")), function := self.visit_function_expression(node))
+        self.assign(text_of(node.child_by_field_name("name")), function := self.visit_function_expression(node))
         return function
 
     visit_generator_function_declaration = visit_function_declaration
@@ -257,17 +258,17 @@ class JavaScriptScanner(Scanner):
     def visit_class(self, node: Node) -> Class:
         heritage = next((each for each in node.named_children if each.type == "class_heritage"), None)
         clauses = {
-            each.type: self.inner(each) if "clause" in each.type else self.visit(each) for each in _parts(heritage)
+            each.type: self.inner(each) if "clause" in each.type else self.visit(each) for each in parts(heritage)
         }
         defined = Class([base for kind, base in clauses.items() if kind != "implements_clause"], Scope(), CONSTRUCTOR)
         for decorator in node.children_by_field_name("decorator"):
             self.visit(decorator)
         if name := node.child_by_field_name("name"):
-            self.assign(text(name), defined)
+            self.assign(text_of(name), defined)
         with self.within(self.scope, defined):
-            for member in _parts(node.child_by_field_name("body")):
+            for member in parts(node.child_by_field_name("body")):
                 self._define(defined, member)
-        for assigned in _ASSIGNED_FIELD.findall(text(node)):  # so that no method takes it for an inherited one
+        for assigned in _ASSIGNED_FIELD.findall(text_of(node)):  # so that no method takes it for an inherited one
             defined.own.names.setdefault(assigned, None)
         return defined
 
@@ -275,7 +276,7 @@ class JavaScriptScanner(Scanner):
 
     def visit_interface_declaration(self, node: Node) -> None:
         """Take a type of the user's own, whose name is no use."""
-        self.assign(text(name := node.child_by_field_name("name")), None)
+        self.assign(text_of(name := node.child_by_field_name("name")), None)
         for child in node.named_children:
             self.visit(None if child == name else child)
 
@@ -313,7 +314,3 @@ class JavaScriptScanner(Scanner):
     def _declared(self, annotation: Node | None) -> Value | None:
         value = self.visit(annotation)
         return value and value.instance()
-
-
-def _parts(node: Node | None) -> list[Node]:
-    return parts(node) if node else []

@@ -4,9 +4,9 @@ import re
 
 from tree_sitter import Node
 
-from sempkg_agent.check.scanner import Scanner, text
+from sempkg_agent.bundles.code.nodes import parts, text_of
+from sempkg_agent.check.scanner import Scanner
 from sempkg_agent.check.values import Api, Arguments, Class, Instance, Scope, Spread, Value
-from sempkg_agent.diff.ecma.syntax import parts
 
 CONSTRUCTOR = "__init__"
 
@@ -30,7 +30,7 @@ class PythonScanner(Scanner):
 
     def visit_import_from_statement(self, node: Node) -> None:
         written = node.child_by_field_name("module_name") or node
-        module = self.program.python_module("".join(text(written).split()), self.path)
+        module = self.program.python_module("".join(text_of(written).split()), self.path)
         if not (names := node.children_by_field_name("name")) and self.note(written, module):
             self.scope.holder("").stars += filter(None, [module])
         for imported in names:
@@ -47,19 +47,19 @@ class PythonScanner(Scanner):
         value = self.inner(node)
         if isinstance(value, Spread):
             value.member("")
-        is_class = isinstance(value, Api) and value.old.definition and value.old.definition.symbol.kind == "class"
-        return value if isinstance(value, Class) or (is_class and not _is_result(value)) else None  # `Box[int]`
+        named = value.old.definition if isinstance(value, Api) and not value.is_result else None
+        return value if isinstance(value, Class) or (named and named.symbol.kind == "class") else None  # `Box[int]`
 
     def visit_call(self, node: Node) -> Value | None:
         function, listed = node.child_by_field_name("function") or node, node.child_by_field_name("arguments") or node
-        written, given = text(function), parts(listed)
+        written, given = text_of(function), parts(listed)
         if listed.type != "argument_list":  # a bare generator
             given = [listed]
         if written == "super" and self.owner:
             return Instance(self.owner, is_super=True) if not given or self.visit(given[0]) is self.owner else None
         if written in ("cast", "typing.cast") and len(given) == 2:
             return self.visit(given[1]) or self._declared(given[0])
-        if written == "getattr" and len(given) == 2 and given[1].type == "string" and "{" not in text(given[1]):
+        if written == "getattr" and len(given) == 2 and given[1].type == "string" and "{" not in text_of(given[1]):
             return self.read_member(self.visit(given[0]), given[1])
         if written in ("partial", "functools.partial") and given:
             self.called(given[0], self.visit(given[0]), self._arguments(given[1:])._replace(is_partial=True))
@@ -68,7 +68,7 @@ class PythonScanner(Scanner):
             arguments = self._arguments(given)
             return None if arguments.positional else Spread(arguments)
         name = function.child_by_field_name("attribute") or function
-        if self.owner and text(name) == CONSTRUCTOR and written.startswith("super("):
+        if self.owner and text_of(name) == CONSTRUCTOR and written.startswith("super("):
             return self.called(name, self.owner.constructed_by(is_own_skipped=True), self._arguments(given))
         return self.called(name, self.visit(function), self._arguments(given))
 
@@ -82,7 +82,7 @@ class PythonScanner(Scanner):
 
     def visit_dictionary(self, node: Node) -> Spread:
         self.children(node)
-        keys = [text(each.child_by_field_name("key")) for each in parts(node)]
+        keys = [text_of(each.child_by_field_name("key")) for each in parts(node)]
         names = tuple(name[2] for key in keys if (name := re.fullmatch(r"""(["'])(\w+)\1""", key)))
         return Spread(Arguments(keywords=names, is_partial=len(names) < len(keys)))
 
@@ -115,14 +115,12 @@ class PythonScanner(Scanner):
         right, target = node.child_by_field_name("right"), node.child_by_field_name("left")
         value, declared = self.visit(right), self._declared(node.child_by_field_name("type"))
         self.note_version_flag(target, right)
-        if target and right and target.type in ("pattern_list", "tuple_pattern") and right.type == "expression_list":
-            self.bind(target, None)
-        elif target and not (right and right.type == "none" and self.scope.names.get(text(target))):
+        if target and not (right and right.type == "none" and self.scope.names.get(text_of(target))):
             self.bind(target, value or declared)
         return value
 
     def visit_named_expression(self, node: Node) -> Value | None:
-        self.assign(text(node.child_by_field_name("name")), value := self.field(node, "value"))
+        self.assign(text_of(node.child_by_field_name("name")), value := self.field(node, "value"))
         return value
 
     def visit_for_statement(self, node: Node) -> None:
@@ -166,19 +164,19 @@ class PythonScanner(Scanner):
     visit_elif_clause = visit_if_statement
 
     def visit_try_statement(self, node: Node) -> None:
-        clauses = (text(each) for each in node.named_children if each.type == "except_clause")
+        clauses = (text_of(each) for each in node.named_children if each.type == "except_clause")
         handlers = [each.partition(":")[0] for each in clauses if not _GIVES_UP.search(each)]
         body = node.child_by_field_name("body") or node
         only_imports = all(each.type.startswith(("import", "comment")) for each in body.named_children)
         self.try_statement(node, any(only_imports or _EXPECTED_ERRORS.search(each) for each in handlers))
 
     def visit_with_statement(self, node: Node) -> None:
-        head = text(node.named_children[0])
+        head = text_of(node.named_children[0])
         with self.guarded("suppress(" in head and bool(_EXPECTED_ERRORS.search(head))):
             self.children(node)
 
     def visit_global_statement(self, node: Node) -> None:
-        """Its names are no uses."""
+        """Pass over it, since the names that it lists are no uses."""
 
     visit_nonlocal_statement = visit_global_statement
 
@@ -186,7 +184,7 @@ class PythonScanner(Scanner):
         if target.type == "identifier" and self.owner and self.scope.names is self.owner.own.names:
             self.define_member(self.owner, target, value)
         elif target.type == "identifier":
-            self.assign(text(target), value)
+            self.assign(text_of(target), value)
         elif target.type == "attribute" and (name := target.child_by_field_name("attribute")):
             self.write_member(self.field(target, "object"), name, value)
         elif target.type == "subscript":
@@ -204,7 +202,7 @@ class PythonScanner(Scanner):
                 self.called(decorator, value, Arguments(positional=1))
         if definition := node.child_by_field_name("definition"):
             define = self.visit_class_definition if definition.type == "class_definition" else self._define_function
-            define(definition, [text(each) for each in decorators])
+            define(definition, [text_of(each) for each in decorators])
 
     def visit_function_definition(self, node: Node) -> None:
         self._define_function(node, [])
@@ -223,16 +221,16 @@ class PythonScanner(Scanner):
         ]
         defined = Class(bases, Scope(), CONSTRUCTOR, is_decorated=bool(decorators))
         defined.holds_options = not bases and bool(self.owner and self.owner.extends_api)
-        self.assign(text(node.child_by_field_name("name")), defined)
+        self.assign(text_of(node.child_by_field_name("name")), defined)
         with self.within(Scope(self.scope, defined.own.names), defined):
             self.field(node, "body")
-        for name in _ASSIGNED_ATTRIBUTE.findall(text(node)):  # so that no method takes it for an inherited one
+        for name in _ASSIGNED_ATTRIBUTE.findall(text_of(node)):  # so that no method takes it for an inherited one
             defined.own.names.setdefault(name, None)
 
     def _define_function(self, node: Node, decorators: list[str]) -> None:
         name, owner = node.child_by_field_name("name") or node, self.owner
         is_method = owner and self.scope.names is owner.own.names
-        is_of_class = "classmethod" in decorators or text(name) in ("__new__", "__init_subclass__")
+        is_of_class = "classmethod" in decorators or text_of(name) in ("__new__", "__init_subclass__")
         receiver = None if not (owner and is_method) or "staticmethod" in decorators else owner
         scope, takes = self._parameters(node, receiver and (receiver if is_of_class else receiver.instance()))
         scope.parent = self.scope.parent if is_method else self.scope  # a method does not see its class's names
@@ -240,7 +238,7 @@ class PythonScanner(Scanner):
         function = self.function(scope, lambda: self.field(node, "body"), declared)
         function.is_property = any(each.endswith("property") for each in decorators)
         if not (owner and is_method):
-            self.assign(text(name), function)
+            self.assign(text_of(name), function)
         elif not any(each.endswith((".setter", ".deleter")) for each in decorators):
             self.define_member(owner, name, function, None if function.is_property else takes)
 
@@ -257,7 +255,9 @@ class PythonScanner(Scanner):
                 self.field(parameter, "value")
                 declared = self._declared(parameter.child_by_field_name("type"))
                 is_first = receiver and not scope.names
-                scope.names[text(name)] = receiver if is_first else None if "*" in text(parameter)[:1] else declared
+                scope.names[text_of(name)] = (
+                    receiver if is_first else None if "*" in text_of(parameter)[:1] else declared
+                )
         names = tuple(scope.names)[bool(receiver) :]
         return scope, Arguments(len(names), names, is_variadic)
 
@@ -267,7 +267,7 @@ class PythonScanner(Scanner):
             return None
         inner = annotation.named_children
         if annotation.type == "string" and (
-            quoted := re.fullmatch(r"""["']([\w.]+)(?: ?\| ?None)?["']""", text(annotation))
+            quoted := re.fullmatch(r"""["']([\w.]+)(?: ?\| ?None)?["']""", text_of(annotation))
         ):
             first, *steps = quoted[1].split(".")
             value = self.scope.member(first)
@@ -292,7 +292,7 @@ class PythonScanner(Scanner):
                 positional, is_partial = positional + known.positional, is_partial or known.is_partial
                 keywords += known.keywords
             elif argument.type == "keyword_argument":
-                keywords.append(text(argument.child_by_field_name("name")))
+                keywords.append(text_of(argument.child_by_field_name("name")))
                 self.visit(argument)
             else:
                 positional += 1
@@ -303,12 +303,8 @@ class PythonScanner(Scanner):
 def _imported(node: Node) -> tuple[str, str]:
     """Return the name that an import gives, and its alias if it has one."""
     name = node.child_by_field_name("name") or node
-    return "".join(text(name).split()), text(node.child_by_field_name("alias"))
+    return "".join(text_of(name).split()), text_of(node.child_by_field_name("alias"))
 
 
 def _last_name(node: Node) -> str:
-    return text(node).partition("[")[0].rpartition(".")[2]
-
-
-def _is_result(value: Value | None) -> bool:
-    return isinstance(value, Api) and value.is_result
+    return text_of(node).partition("[")[0].rpartition(".")[2]

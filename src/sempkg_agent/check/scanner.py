@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Literal
 
 from tree_sitter import Node
 
+from sempkg_agent.bundles.code.nodes import parts, text_of
 from sempkg_agent.check.values import UNSET, Api, Arguments, Class, Function, Instance, Scope, Unresolved, Use, Value
-from sempkg_agent.diff.ecma.syntax import parts
 
 if TYPE_CHECKING:
     from sempkg_agent.check.program import Program
@@ -66,7 +66,7 @@ class Scanner(ABC):
         return values[0] if values else None
 
     def visit_identifier(self, node: Node) -> Value | None:
-        return self.note(node, self.scope.member(text(node)))
+        return self.note(node, self.scope.member(text_of(node)))
 
     def visit_return_statement(self, node: Node) -> None:
         if value := self.inner(node):
@@ -89,9 +89,9 @@ class Scanner(ABC):
         return value
 
     def read_member(self, holder: Value | None, name: Node, kind: Literal["read", "write"] = "read") -> Value | None:
-        written = text(name).strip("\"'")
+        written = text_of(name).strip("\"'")
         if holder is None and not self.is_guarded and (receiver := name.prev_named_sibling):
-            called = text(receiver.named_children[-1] if receiver.named_child_count else receiver)
+            called = text_of(receiver.named_children[-1] if receiver.named_child_count else receiver)
             self.unresolved.append(Unresolved(name.start_point.row + 1, written, called[:MAX_NAME_CHARS]))
         return self.note(name, holder and holder.member(written), kind)
 
@@ -99,13 +99,13 @@ class Scanner(ABC):
         if isinstance(holder, Instance | Class):
             self.define_member(holder.of if isinstance(holder, Instance) else holder, name, value)
         elif isinstance(holder, Scope):
-            holder.names[text(name)] = value
+            holder.names[text_of(name)] = value
         else:
             self.read_member(holder, name, "write")
 
     def define_member(self, owner: Class, name: Node, value: Value | None, takes: Arguments | None = None) -> None:
         """Give a class a member, which may override one of the package's. A method `takes` those arguments at most."""
-        written = text(name)
+        written = text_of(name)
         if written != owner.constructor:
             inherited = Instance(owner, is_super=True).member(written)
             self.note(name, inherited, "override", takes or Arguments(is_partial=True))
@@ -142,15 +142,15 @@ class Scanner(ABC):
 
     def is_version_test(self, condition: Node | None) -> bool:
         """Return whether an expression asks for a version, or uses a name that was assigned one that does."""
-        written = text(condition)
+        written = text_of(condition)
         if _TESTS_A_VERSION.search(written) or self.program.names_a_version.search(written):
             return True
         return not self.program.version_flags.isdisjoint(re.findall(r"[\w$]+", written))
 
     def note_version_flag(self, target: Node | None, value: Node | None) -> None:
         """Remember a top-level name such as `IS_OLD` in `IS_OLD = flask.__version__ < "2.3"`."""
-        if not self.scope.parent and "\n" not in text(value) and self.is_version_test(value):
-            self.program.version_flags.add(text(target))
+        if not self.scope.parent and "\n" not in text_of(value) and self.is_version_test(value):
+            self.program.version_flags.add(text_of(target))
 
     def try_statement(self, node: Node, expects_failure: bool) -> None:
         """Read a `try`. What its body got from the package stays, since the fallback for it will not run."""
@@ -179,7 +179,3 @@ class Scanner(ABC):
             yield
         finally:
             self.is_guarded = outer
-
-
-def text(node: Node | None) -> str:
-    return node.text.decode(errors="replace") if node and node.text else ""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from sempkg_agent.diff.resolver import Absent, Found, Resolution
+from sempkg_agent.diff.resolver import Found, Resolution
 
 
 class Value:
@@ -59,10 +59,6 @@ class Api(Value):
         if self.is_result or isinstance(self.new, Found):
             return None
         return self if not self.parent or isinstance(self.parent.new, Found) else self.parent.loss
-
-    @property
-    def is_removed(self) -> bool:
-        return bool(self.loss and isinstance(self.new, Absent))
 
     @cached_property
     def _result(self) -> "Api | None":

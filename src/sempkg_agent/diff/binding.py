@@ -31,7 +31,7 @@ def bind(
     JavaScript ignores surplus arguments, which go to `*`.
     """
     by_name = {each.name: each for each in signature.parameters if each.by_name or each.name in (REST, KEYWORDS)}
-    in_order = [each for each in signature.parameters if each.by_position and each.name != REST]
+    in_order = signature.positional
     rest = by_name.get(REST) or (None if signature.is_checked else _IGNORED)
     if positional > len(in_order) and not rest:
         return Unbound(

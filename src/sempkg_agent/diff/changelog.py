@@ -16,6 +16,7 @@ from sempkg_agent.bundles.readers.outline import Heading, outline_of
 from sempkg_agent.bundles.texts import ABSENT
 from sempkg_agent.contract.changes import Change
 from sempkg_agent.diff.files import File
+from sempkg_agent.retrieval.markup import ROLE, indent_of
 from sempkg_agent.retrieval.roles import Role, role_of
 
 MAX_SUMMARY_CHARS = 240
@@ -42,7 +43,6 @@ _MARKUP = re.compile(r"([=\-~^*#+_])\1{2,}\s*|\.\. (?:_.*|(?:current)?module::.*
 _BOILERPLATE = re.compile(
     r"[*_]*(?:(?:Released|Release date)\b.{0,30}|Unreleased|\w+ \d{1,2}, \d{4}|[\d-]{10})[*_]*|\*\*[^*]+\*\*:?"
 )
-_ROLE = re.compile(r":[\w:]+:`[~!.]*([^`<]+?)(?:\s*<[^>]+>)?`")
 _TICKETS = re.compile(r"(?:,?\s*:\w+:`#?\d+`)+")
 _RST_LINK = re.compile(r"`([^`<]+?)\s*<[^>`]+>`__?")
 _LINK = re.compile(r"\[([^\]]+)\]\([^)\s]+\)")
@@ -163,7 +163,7 @@ def _blocks(document: Document, section: _Section) -> Iterator[tuple[int, int, i
         line = document.lines[row - 1]
         if not is_fenced and (line == ABSENT or _MARKUP.fullmatch(line.strip())):
             continue
-        indent, is_fence = len(line) - len(line.lstrip()), line.lstrip().startswith("```")
+        indent, is_fence = indent_of(line), line.lstrip().startswith("```")
         begins = (_BULLET.match(line) or (indent <= margin and row > end + 1)) and not (is_fenced or is_fence)
         if begins or not start:
             if start:
@@ -182,7 +182,7 @@ def _format_tickets(tickets: re.Match[str]) -> str:
 
 def summarize(text: str) -> str:
     """Return the beginning of an entry, without its markup."""
-    plain = _ROLE.sub(r"`\1`", _TICKETS.sub(_format_tickets, text))
+    plain = re.sub(ROLE, r"`\g<text>`", _TICKETS.sub(_format_tickets, text))
     plain = _LINK.sub(r"\1", _RST_LINK.sub(r"\1", plain)).replace("``", "`")
     bullet = _BULLET.match(plain)
     return shorten(plain[bullet.end() if bullet else 0 :][: 4 * MAX_SUMMARY_CHARS], MAX_SUMMARY_CHARS, placeholder=" …")

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 
 from sempkg_agent.bundles.code.dialects import ECMA, PYTHON, RUST
-from sempkg_agent.bundles.code.symbols import CONSTRUCTOR, SEPARATOR
+from sempkg_agent.bundles.code.symbols import SEPARATOR
 from sempkg_agent.contract.changes import Change, ChangeKind
 from sempkg_agent.contract.excerpts import Excerpt
 from sempkg_agent.diff import deprecation
 from sempkg_agent.diff.citing import cite, cite_notice
-from sempkg_agent.diff.definitions import IMPORTED, Definition
+from sempkg_agent.diff.definitions import CONSTRUCTORS, IMPORTED, Definition
 from sempkg_agent.diff.deprecation import Notice
 from sempkg_agent.diff.linked_api import LinkedApi
 from sempkg_agent.diff.pairing import Name, Pair, label_of
@@ -18,8 +18,6 @@ from sempkg_agent.diff.stubs import became_stub
 from sempkg_agent.diff.usage import compare_definitions
 
 MAX_CLAUSES = 12
-
-_CONSTRUCTORS = ("__init__", "__new__", CONSTRUCTOR)
 
 
 def changes_of(pair: Pair, old: PublicApi, new: PublicApi) -> Iterator[Change]:
@@ -116,7 +114,7 @@ def _now_hidden(was: Definition, new: PublicApi) -> Definition | None:
 
 def _is_compared_with_class(pair: Pair, api: PublicApi) -> bool:
     """Return whether it is a constructor that came or went, which only changes how its class is called."""
-    return isinstance(api, LinkedApi) and pair.member_name in _CONSTRUCTORS and not pair.is_folded
+    return isinstance(api, LinkedApi) and pair.member_name in CONSTRUCTORS and not pair.is_folded
 
 
 def _is_override(definition: Definition) -> bool:

@@ -60,8 +60,9 @@ def _named_value(written: str, user: Definition, api: LinkedApi, depth: int) -> 
     found = api.evaluate(user, (first, *steps))
     if not isinstance(found, Definition):
         head = api.lookup(first, user)
-        is_imported = isinstance(head, Definition) and head.symbol.kind == IMPORTED
-        return ".".join([head.origin, *steps]) if is_imported and isinstance(head, Definition) else written
+        if isinstance(head, Definition) and head.symbol.kind == IMPORTED:
+            return ".".join([head.origin, *steps])
+        return written
     found = api.follow(found)
     if found.symbol.kind == IMPORTED:
         return found.origin

@@ -27,6 +27,7 @@ ATTRIBUTE = "attribute"
 IMPORTED = "import"
 """The kind of a name that only passes on another. What resolves to one is defined outside the bundle."""
 SCOPES = frozenset({"module", "namespace"})
+CONSTRUCTORS = frozenset({"__init__", "__new__", CONSTRUCTOR})
 INHERITS = ("extends", "implements")
 MAX_NESTING = 40  # of blocks, definitions and types in one file
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from sempkg_agent.bundles.code.dialects import PYTHON, C
 from sempkg_agent.diff.definitions import Definition, Part
 from sempkg_agent.diff.tokens import render_tokens, split, take_enclosed, tokens_of
+from sempkg_agent.retrieval.markup import indent_of
 
 MAX_REASON_CHARS = 160
 SAME_REASON_THRESHOLD = 0.75  # a message this like an old one was only reworded
@@ -65,15 +66,14 @@ def warning_calls(part: Part, definition: Definition) -> Iterator[Notice]:
     if not _MENTIONS_DEPRECATION.search(part.code):
         return
     lines = part.code.split("\n")
-    margins = sorted({len(line) - len(line.lstrip()) for line in lines if line.strip()})
+    margins = sorted({indent_of(line) for line in lines if line.strip()})
     tokens, callee = tokens_of(part.code, definition.dialect), ""
     for token in tokens:
         if token == "(" and _WARNS.fullmatch(callee) and callee != definition.symbol.name:
             arguments, line = take_enclosed(tokens), lines[min(token.row, len(lines) - 1)]
             if _WARNING.search(" ".join([callee, *arguments])) and not line.lstrip().startswith("@"):
-                is_total = len(line) - len(line.lstrip()) in margins[:2] and not re.search(
-                    r"\b(?:if|unless)\b", line.partition(callee)[0]
-                )
+                is_conditional = re.search(r"\b(?:if|unless)\b", line.partition(callee)[0])
+                is_total = indent_of(line) in margins[:2] and not is_conditional
                 message = next((each for each in split(arguments, ",") if each and each[0].startswith('"')), [])
                 reason = _as_printed(render_tokens(message))
                 yield Notice(part, part.symbol.start_line + token.row, shorten_reason(reason), is_total)

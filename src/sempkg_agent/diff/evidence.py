@@ -41,7 +41,7 @@ MAX_LISTED_CHANGES = 300
 PASSING_MENTIONS = 10  # a word in more passages than these is one of the package's own subjects
 NO_MATCH = "No changed symbol or changelog entry matches these words, which does not show that nothing changed."
 
-_TELLING_KINDS = ("removed", "deprecated", "signature", "value", "added")
+_USAGE_KINDS = ("removed", "deprecated", "signature", "value", "added")
 
 _KIND_LABELS: dict[ChangeKind, str] = {
     "removed": "removed",
@@ -164,7 +164,7 @@ def _still_there(names: list[Name], changes: list[Change], scope: Scope) -> Iter
     for name in names:
         own = [each for each in changes if each.kind != "changelog" and name.own in f"{each.name} {each.names}"]
         was, now = definitions_of(name, scope)
-        if was and now and not any(each.breaking or each.maybe or each.kind in _TELLING_KINDS for each in own):
+        if was and now and not any(each.breaking or each.maybe or each.kind in _USAGE_KINDS for each in own):
             lines = (_first_lines(index, symbol) for index, symbol in zip(scope.indexes, (was, now), strict=True))
             is_same = all(each.kind == "moved" for each in own)
             verdict = (
@@ -184,8 +184,8 @@ def _with_advice(changes: list[Change], question: Question[Index]) -> list[Cited
     points = [_cite_change(change, question.scope) for change in changes]
     removal = next((change for change in changes if change.kind == "removed" and change.old), None)
     if removal and removal.old and (notice := _advising_notice(removal.old, question.scope)):
-        said = f"Its deprecation in {removal.old.version} says: “{summarize(notice.reason)}”"
-        advice = CitedChange(said, [as_finding(_passage(cite_notice(notice), question.scope), said)], False)
+        text = f"Its deprecation in {removal.old.version} says: “{summarize(notice.reason)}”"
+        advice = CitedChange(text, [as_finding(_passage(cite_notice(notice), question.scope), text)], False)
         points.insert(0 if question.intent.wants_replacement else changes.index(removal) + 1, advice)
     elif question.intent.wants_replacement:
         points.sort(key=lambda point: not ADVISES.search(point.text))

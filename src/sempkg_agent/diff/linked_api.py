@@ -77,8 +77,7 @@ class LinkedApi(PublicApi):
 
     def through_imports(self, target: Target | None) -> Target | None:
         """Return what an import leads to. One that leaves the bundle stays as it is."""
-        is_import = isinstance(target, Definition) and target.symbol.kind == IMPORTED and not target.members
-        if is_import and isinstance(target, Definition) and target.value:
+        if isinstance(target, Definition) and target.symbol.kind == IMPORTED and target.value and not target.members:
             return self.evaluate(target, target.value) or target
         return target
 

@@ -13,9 +13,7 @@ from sempkg_agent.diff.definitions import IMPORTED, Definition
 from sempkg_agent.diff.linked_api import LinkedApi
 from sempkg_agent.diff.public_api import PublicApi, Target
 
-SIMILARITY_THRESHOLD = (
-    0.3  # the share of words that two definitions of one name must have in common to be the same symbol
-)
+SIMILARITY_THRESHOLD = 0.3  # the share of their words that two namesakes must have in common to be one symbol
 MAX_NESTING = 8
 
 

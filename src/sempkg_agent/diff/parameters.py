@@ -77,11 +77,11 @@ def compare_signatures(old: Signature, new: Signature, dialect: Dialect) -> Iter
         yield Difference(f"it is {'now' if word in new.words else 'no longer'} {word}", breaking=True)
     if PROPERTY in old.words ^ new.words:
         return
-    pairs = _pair_parameters(old.parameters, new.parameters)
+    pairs = _pair_parameters(old, new)
     for was, now in pairs:
         yield from _compare_parameter(was, now, dialect) if now else ()
     yield from _removed_and_added([was for was, now in pairs if not now], new, [now for _, now in pairs if now])
-    before, after = _positional(old.parameters), _positional(new.parameters)
+    before, after = old.positional, new.positional
     shifted = [
         now for was, now in pairs if now and was in before and now in after and before.index(was) != after.index(now)
     ]
@@ -99,12 +99,12 @@ def type_difference(subject: str, old: str, new: str, dialect: Dialect) -> Diffe
     return Difference(clause, dialect.enforces_types and bool(old), is_annotation=not dialect.enforces_types)
 
 
-def _pair_parameters(old: Sequence[Parameter], new: Sequence[Parameter]) -> list[tuple[Parameter, Parameter | None]]:
+def _pair_parameters(old: Signature, new: Signature) -> list[tuple[Parameter, Parameter | None]]:
     """Pair parameters by name. A removed name goes with a new name in the same position."""
-    before, after = _positional(old), _positional(new)
-    by_name, old_names = {each.name: each for each in new}, {each.name for each in old}
+    before, after = old.positional, new.positional
+    by_name, old_names = {each.name: each for each in new.parameters}, {each.name for each in old.parameters}
     pairs = []
-    for position, was in enumerate(old):
+    for position, was in enumerate(old.parameters):
         now = by_name.get(was.name)
         if was in before and position < len(after):
             in_place = after[position]
@@ -193,10 +193,6 @@ def _arities_covered(old: Signature, overloads: Sequence[Signature]) -> bool:
     """Return whether some overload takes each number of arguments that `old` took."""
     counts = (count for count in range(len(old.parameters) + 1) if isinstance(bind(old, count), Bound))
     return all(isinstance(bind_any(overloads, count), Bound) for count in counts)
-
-
-def _positional(parameters: Sequence[Parameter]) -> list[Parameter]:
-    return [each for each in parameters if each.by_position and each.name != REST]
 
 
 def _display_name(parameter: Parameter) -> str:

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from sempkg_agent.bundles.bundle import Bundle
 from sempkg_agent.bundles.code.dialects import RUST, Dialect
-from sempkg_agent.bundles.code.languages import language_of, only_declares
+from sempkg_agent.bundles.code.languages import is_javascript, language_of, only_declares
 from sempkg_agent.bundles.code.symbols import SEPARATOR
 from sempkg_agent.diff import deprecation, exports
 from sempkg_agent.diff.definitions import Definition, Path
@@ -136,7 +136,7 @@ class PublicApi(ABC):
 
     def signatures(self, definition: Definition) -> list[Signature]:
         """Return the ways to call a definition, without the receiver. There are none if they are not known."""
-        is_typed = not re.search(r"\.[cm]?jsx?$", definition.symbol.file)
+        is_typed = not is_javascript(definition.symbol.file)
         owner = definition.dotted_name.split(".")[-2:][0]
         return [
             read_signature(

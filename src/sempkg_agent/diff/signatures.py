@@ -49,6 +49,11 @@ class Signature:
     is_checked: bool = field(default=True, compare=False)
     """Whether anything holds callers to it. In plain JavaScript every call binds."""
 
+    @property
+    def positional(self) -> list[Parameter]:
+        """The parameters that each take one argument by position, in order."""
+        return [each for each in self.parameters if each.by_position and each.name != REST]
+
 
 def read_signature(
     code: str, name: str, dialect: Dialect, *, is_typed: bool = True, is_member: bool = False
@@ -60,7 +65,7 @@ def read_signature(
     tokens = tokens_of(code.replace(f"({name})", f" {name}", 1) if dialect is C else code, dialect)
     before, named = _up_to_name(tokens, name)
     between, listed, tokens = _parameter_list(tokens, named, dialect)
-    after = list(takewhile(lambda token: _is_in_head(token, dialect), _collapse_brackets(tokens, dialect)))
+    after = list(takewhile(lambda token: _is_in_head(token, dialect), _collapse_brackets(tokens)))
     returns = _type_before(before) if dialect.type_comes_first else after
     if returns and set(returns) <= _NOT_TYPES:  # a constructor has only modifiers before its name
         returns = []
@@ -131,7 +136,7 @@ def _ends_search(token: Token, dialect: Dialect) -> bool:
     return token in ("{", ";", "=") or (token == ":" and dialect.has_keywords)
 
 
-def _collapse_brackets(tokens: Iterator[Token], dialect: Dialect) -> Iterator[Token]:
+def _collapse_brackets(tokens: Iterator[Token]) -> Iterator[Token]:
     """Yield tokens with each bracketed group as one, so that nothing in a type's brackets ends the head."""
     for token in tokens:
         if token in ("(", "["):

@@ -19,7 +19,7 @@ class SymbolApi(PublicApi):
     """Follows Rust's `use`. Elsewhere a name is looked up among the symbols of its module."""
 
     def __init__(self, bundle: Bundle, dialect: Dialect, paths: list[str], changed: Collection[str]) -> None:
-        """Of a module of several files, only the `changed` ones are read as a rule."""
+        """Index the code files in `paths`. Of a module of several, only the `changed` ones are read as a rule."""
         super().__init__(bundle, dialect, paths)
         self._changed = changed
         self._modules: dict[tuple[str, ...], Module] = {}
@@ -73,8 +73,9 @@ class SymbolApi(PublicApi):
             types = [each for each in self.named(path[-1]) if each.symbol.kind in (*TYPE_KINDS, "module")]
             others = (each for each in types if each is not subclass)
             target = max(others, key=lambda each: each.module == subclass.module, default=None)
-        is_own = isinstance(target, Definition) and target is not subclass and target.symbol.kind != IMPORTED
-        return target if is_own and isinstance(target, Definition) else None
+        if isinstance(target, Definition) and target is not subclass and target.symbol.kind != IMPORTED:
+            return target
+        return None
 
     def label(self, key: str, name: str = "") -> str:
         if self.dialect is not PYTHON:

@@ -7,9 +7,9 @@ from dataclasses import replace
 from itertools import takewhile
 
 from sempkg_agent.bundles.code.dialects import ECMA, PYTHON, RUST, C
-from sempkg_agent.bundles.code.symbols import CALLABLE_KINDS, CONSTRUCTOR, TYPE_KINDS
+from sempkg_agent.bundles.code.symbols import CALLABLE_KINDS, TYPE_KINDS
 from sempkg_agent.diff.defaults import default_value
-from sempkg_agent.diff.definitions import ATTRIBUTE, CALL, IMPORTED, Definition, Path
+from sempkg_agent.diff.definitions import ATTRIBUTE, CALL, CONSTRUCTORS, IMPORTED, Definition, Path
 from sempkg_agent.diff.exports import VERSION
 from sempkg_agent.diff.linked_api import LinkedApi
 from sempkg_agent.diff.parameters import MAX_QUOTED_CHARS, Difference, compare_overloads, quote_code, type_difference
@@ -113,10 +113,9 @@ def _wrappers(was: Definition, now: Definition, api: PublicApi) -> set[str]:
 
     def is_foreign(path: Path) -> bool:
         found = api.lookup(path[0], now)
-        is_imported = isinstance(found, Definition) and found.symbol.kind == IMPORTED
-        return (
-            isinstance(found, Definition) and is_imported and found.origin.split(".")[0] not in sys.stdlib_module_names
-        )
+        if not (isinstance(found, Definition) and found.symbol.kind == IMPORTED):
+            return False
+        return found.origin.split(".")[0] not in sys.stdlib_module_names
 
     unknown = (path for path in after if not _PLAIN_DECORATOR.fullmatch(path[-1]))
     return {".".join(path) for path in unknown if path not in before or is_foreign(path)}
@@ -193,7 +192,7 @@ def _compare_constructors(was: Definition, now: Definition, old: PublicApi, new:
     """
     if isinstance(old, LinkedApi):
         shared = old.members(was).keys() & new.members(now).keys()
-        return [] if shared & {"__init__", "__new__", CONSTRUCTOR} else _compare_calls(was, now, old, new)
+        return [] if shared & CONSTRUCTORS else _compare_calls(was, now, old, new)
     heads = [each.symbol.signature or "" for each in (was, now)]
     follows_name = rf"\b{re.escape(was.symbol.name)}\s*(?:<.*?>|\[.*?\])?\s*(?:constructor\s*)?\("
     if was.dialect in (PYTHON, ECMA) or not all(re.search(follows_name, head) for head in heads):

@@ -15,6 +15,7 @@ from sempkg_agent.contract.answers import LOCAL, Result
 from sempkg_agent.evaluation.golden import Case
 from sempkg_agent.evaluation.scoring import contains_fact
 from sempkg_agent.retrieval.corpus import Corpus
+from sempkg_agent.retrieval.markup import ROLE_NAME
 from sempkg_agent.retrieval.roles import Role, role_of
 from sempkg_agent.retrieval.terms import is_stop_word, looks_like_code, tokens
 from sempkg_agent.state.reports import VotedTurn
@@ -25,7 +26,7 @@ MAX_FACTS = 2
 MAX_NOTE_CHARS = 500
 
 _CODE_SPAN = re.compile(r"(?<!`)`{1,2}~?([\w.-]{3,60})(?:\(\))?`")
-_TITLE_MARKUP = re.compile(r"`|\*|:[\w:]+:(?=`)|\{#[^}]*\}|\]\([^)]*\)|\[|^[\d.]+ ")
+_TITLE_MARKUP = re.compile(rf"`|\*|{ROLE_NAME}|\{{#[^}}]*\}}|\]\([^)]*\)|\[|^[\d.]+ ")
 
 
 def new_cases(proposed: Iterable[Case], existing: Iterable[Case]) -> Iterator[Case]:

@@ -73,7 +73,7 @@ class Case(BaseModel, frozen=True, extra="forbid"):
         return AskRequest(prompt=self.question, package=self.package, version=self.version)
 
     @property
-    def wording(self) -> str:
+    def normalized_question(self) -> str:
         """The question, normalised for comparison."""
         return " ".join(unicodedata.normalize("NFKC", self.question).casefold().split()).rstrip("?.! ")
 
@@ -81,7 +81,7 @@ class Case(BaseModel, frozen=True, extra="forbid"):
     def identity(self) -> str:
         """A hash of the question and its scope, the same wherever the case stands in the set."""
         name, attached = split_reference(self.package or "")
-        asked = [self.wording, normal_name(name), normal_version(self.version or attached or "")]
+        asked = [self.normalized_question, normal_name(name), normal_version(self.version or attached or "")]
         return hashlib.sha256(json.dumps(asked).encode()).hexdigest()[:10]
 
 

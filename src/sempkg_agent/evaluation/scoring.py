@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from sempkg_agent.answering.markdown import without_references
 from sempkg_agent.contract.answers import Answer, Finding, Result, Usage
 from sempkg_agent.evaluation.golden import Case
-from sempkg_agent.evaluation.targets import Target, label_of
+from sempkg_agent.evaluation.targets import Target
 
 MAX_ANSWER_CHARS = 2_000  # of a failed answer: enough to see what went wrong, and a large set stays small
 
@@ -61,7 +61,7 @@ def score(name: str, case: Case, target: Target, answer: Answer) -> Outcome:
         refusal=None if case.answerable else bool(result) and is_refused,
         false_refusal=is_refused if case.answerable else None,
     )
-    is_wrong_package = target.expected and not target.spans and target.expected.isdisjoint(map(label_of, valid))
+    is_wrong_package = target.expected and not target.spans and target.expected.isdisjoint(each.label for each in valid)
     checks = {
         "It asked a question back.": not result,
         "It was refused.": result and marks.false_refusal,
@@ -133,7 +133,7 @@ def _answer_text(result: Result) -> str:
     Neither the reference `[2]` nor the label `acme@1.10` states a fact.
     """
     text = without_references(result.answer)
-    for label in sorted(set(map(label_of, result.findings)), key=len, reverse=True):
+    for label in sorted({each.label for each in result.findings}, key=len, reverse=True):
         text = text.replace(label, " ")
     return text
 
@@ -143,7 +143,7 @@ def _citation_problem(finding: Finding, target: Target) -> str | None:
 
     The lines are read again, so that the answerer's own check is checked too.
     """
-    if not (bundle := target.scope.get(label_of(finding))):
+    if not (bundle := target.scope.get(finding.label)):
         return f"{finding.citation} is outside the scope of the question."
     document = bundle.texts.get(finding.file)
     lines = document.excerpt(finding.start_line, finding.end_line) if document else ""

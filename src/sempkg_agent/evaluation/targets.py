@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import cached_property
@@ -13,12 +13,14 @@ from typing import NamedTuple
 
 from sempkg_agent.bundles.bundle import Bundle
 from sempkg_agent.bundles.documents import RST
-from sempkg_agent.bundles.names import normal_name, same_version, split_reference
+from sempkg_agent.bundles.names import first_few, normal_name, same_version, split_reference
 from sempkg_agent.bundles.readers.outline import outline_of
 from sempkg_agent.contract.answers import Finding
 from sempkg_agent.errors import NotInstalledError
 from sempkg_agent.evaluation.golden import Case
 from sempkg_agent.retrieval.corpus import Corpus
+
+MAX_LABELS_NAMED = 5
 
 
 class ExpectedSpan(NamedTuple):
@@ -30,7 +32,7 @@ class ExpectedSpan(NamedTuple):
     end: float = inf
 
     def overlaps(self, finding: Finding) -> bool:
-        is_same_file = (self.bundle, self.file) == (label_of(finding), finding.file)
+        is_same_file = (self.bundle, self.file) == (finding.label, finding.file)
         return is_same_file and finding.start_line <= self.end and self.start <= finding.end_line
 
 
@@ -44,10 +46,6 @@ class Target:
     """The labels of the bundles that it should cite."""
     spans: list[ExpectedSpan] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
-
-
-def label_of(finding: Finding) -> str:
-    return f"{finding.package}@{finding.version}"
 
 
 class TargetResolver:
@@ -155,6 +153,5 @@ def _hint(file: str, searched: list[_Contents]) -> str:
     return "".join(f" Did you mean {paths[name]}?" for name in get_close_matches(_file_name(file), paths, 1, 0.8))
 
 
-def _list_labels(labels: set[str] | dict[str, Bundle], limit: int = 5) -> str:
-    more = f" and {len(labels) - limit} more" if len(labels) > limit else ""
-    return ", ".join(sorted(labels)[:limit]) + more or "an empty corpus"
+def _list_labels(labels: Iterable[str]) -> str:
+    return first_few(sorted(labels), MAX_LABELS_NAMED) or "an empty corpus"

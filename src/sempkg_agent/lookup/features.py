@@ -73,7 +73,7 @@ def by_spelling(texts: Sequence[str]) -> list[Array]:
 
 @lru_cache(maxsize=1 << 14)
 def stems_of(text: str) -> frozenset[str]:
-    """Return the stems of the telling words of `text`."""
+    """Return the stems of the content words of `text`."""
     return frozenset(whole(word) if word.isalpha() else word for word in words_of(text) if not is_stop_word(word))
 
 
@@ -97,7 +97,7 @@ class EncodedFields:
     """Fields, ready to be compared with any question."""
 
     def __init__(self, fields: Sequence[Field], machine: Sequence[str], embed: Embed) -> None:
-        """`machine` has the names of the machine as a whole, which go without saying."""
+        """Encode `fields`. `machine` has the names of the machine as a whole, which go without saying."""
         self._embed = embed
         self._machine = {whole(word) for name in machine for word in words_of(name)}
         parts = [parts_of(field) for field in fields]
@@ -144,9 +144,9 @@ class EncodedFields:
         pairs = np.dstack([cosines, (cosines - 0.5).clip(0), spelt, initials.clip(max=1)])
         in_context = np.maximum.reduceat(in_sentence @ self._tokens.T, self._starts, axis=1)
         wholes = (self._wholes @ _unit(sentence.mean(axis=0))).T
-        telling, bigrams = {word for word in words if not is_stop_word(word)}, set(_bigrams(words))
+        content, bigrams = {word for word in words if not is_stop_word(word)}, set(_bigrams(words))
         shared = [
-            (bool(a & telling), min(len(b & bigrams), 3) / 2)
+            (bool(a & content), min(len(b & bigrams), 3) / 2)
             for a, b in zip(self._initials, self._bigrams, strict=True)
         ]
         traits = np.array([(1, *self._traits(word), *place) for word, place in zip(words, places, strict=True)])

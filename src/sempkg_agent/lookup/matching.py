@@ -98,9 +98,9 @@ def by_overlap(question: str, fields: Sequence[Field]) -> list[Field]:
         asked & (stems_of(field.context[:MAX_TEXT_CHARS]) | stems_of(field.text[:MAX_TEXT_CHARS])) for field in fields
     ]
     counts = Counter(stem for pair in zip(named, near, strict=True) for stem in pair[0] | pair[1])
-    rarity = {stem: math.log(1 + len(fields) / count) for stem, count in counts.items()}
+    idf = {stem: math.log(1 + len(fields) / count) for stem, count in counts.items()}
     scores = [
-        math.fsum(rarity[stem] * (1 if stem in names else 0.5) for stem in names | texts)
+        math.fsum(idf[stem] * (1 if stem in names else 0.5) for stem in names | texts)
         for names, texts in zip(named, near, strict=True)
     ]
     return [fields[at] for at in sorted(range(len(fields)), key=lambda at: (-scores[at], len(fields[at].keys)))]
@@ -116,7 +116,7 @@ def _named_field(question: str, fields: Sequence[Field]) -> _Choice | None:
 
 
 def _spelt_field(question: str, fields: Sequence[Field]) -> Field | None:
-    """Return the one field whose name has every telling word of the question, if the question has all of its key."""
+    """Return the one field whose name has every content word of the question, if the question has all of its key."""
 
     def among(stems: frozenset[str], others: frozenset[str]) -> bool:
         return all(any(_is_same_word(stem, other) for other in others) for stem in stems)
@@ -150,7 +150,7 @@ def _label(field: Field) -> str:
 
 
 def _answer_from_manuals(question: str, kb: KnowledgeBase) -> Outcome | None:
-    """Quote the line of a manual that has a figure and every telling word of the question, if exactly one does."""
+    """Quote the line of a manual that has a figure and every content word of the question, if exactly one does."""
     required = stems_of(question) - stems_of(" ".join(kb.names))
     candidates = {
         text: (passage, number)

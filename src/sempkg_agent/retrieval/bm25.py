@@ -37,7 +37,7 @@ SAME_FILE_DECAY = 0.6  # but they make way for other files
 
 
 def search(query: Query, limit: int, kind: Kind | None = None, *, decay: float = SAME_FILE_DECAY) -> list[Passage]:
-    """The best passages in the query's scope."""
+    """Return the best passages in the query's scope."""
     if not query.idf:
         return list(islice(_literal_matches(query.text, query.scope, kind), limit))
     scored = (
@@ -50,7 +50,7 @@ def search(query: Query, limit: int, kind: Kind | None = None, *, decay: float =
 
 
 def prior(query: Query, package: str, role: Role) -> float:
-    """How likely a file is to be what the query wants, before reading it."""
+    """Return how likely a file is to be what the query wants, before reading it."""
     weight = ROLE_WEIGHTS[role]
     if role is Role.DOCS and query.intent.is_about_code:
         weight = DOCS_WHEN_ASKED_FOR_CODE
@@ -60,12 +60,12 @@ def prior(query: Query, package: str, role: Role) -> float:
 
 
 def decayed(scores: Iterable[float], decay: float) -> list[float]:
-    """The scores of one file's passages, best first, with each counting for less than the one before."""
+    """Discount the scores of one file's passages, best first, so that each counts for less than the one before."""
     return [score * decay**rank for rank, score in enumerate(scores)]
 
 
 def _best_files(query: Query, index: Index, limit: int, kind: Kind | None) -> list[tuple[float, list[Match]]]:
-    """Each one's weight and its matches, best first. No other file can hold one of the `limit` best passages."""
+    """Return the `limit` best files, each as its weight and its matches. No other can hold a top passage."""
     by_file: defaultdict[int, list[Match]] = defaultdict(list)
     for match in index.matches(query.weights(index), max(MATCHES, 3 * limit), kind):
         by_file[match.file].append(match)
@@ -79,7 +79,7 @@ def _support(best: Match, *others: Match) -> float:
 
 
 def _literal_matches(text: str, scope: Scope, kind: Kind | None) -> Iterator[Passage]:
-    """For a query of punctuation alone, such as `?.`, which no index holds: its first line in each file."""
+    """Yield each file's first line with `text`. It serves a query such as `?.`, which no index holds."""
     for index in scope.indexes:
         for path in index.bundle.texts.containing(text, len(index.bundle.texts.paths)):
             document = index.bundle.document(path)

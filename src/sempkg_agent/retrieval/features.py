@@ -220,9 +220,12 @@ def _agreement(
     for row in peers:
         for identifier in contents[row].identifiers:
             votes[identifier] += relevance[row]
-    rarity = {name: query.idf_of(name) / query.idf_of("") for name in votes}
+    relative_idf = {name: query.idf_of(name) / query.idf_of("") for name in votes}
     shared = [
-        sorted((votes[name] - relevance[row] * (row in peers)) * rarity[name] for name in c.identifiers & votes.keys())
+        sorted(
+            (votes[name] - relevance[row] * (row in peers)) * relative_idf[name]
+            for name in c.identifiers & votes.keys()
+        )
         for row, c in enumerate(contents)
     ]
     features = {

@@ -4,16 +4,17 @@ import re
 
 from sempkg_agent.retrieval.chunking import HEADING_SEPARATOR
 from sempkg_agent.retrieval.index import Passage
+from sempkg_agent.retrieval.markup import ROLE_NAME
 
 MAX_QUESTION_CHARS = 400
 
 _MARKUP = re.compile(
-    r"""
-      ^[ \t]*([=\-~^"'*+#:.<>|_])(?:[ \t]?\1){2,}[ \t]*$   # a rule or an underline
+    rf"""
+      ^[ \t]*([=\-~^"'*+#:.<>|_])(?:[ \t]?\1){{2,}}[ \t]*$   # a rule or an underline
     | ^[ \t]*\.\.[ ](?:_[^\n]*|code(?:-block)?::[^\n]*|[\w:-]+::)  # a label, or a directive's name
-    | :[\w:-]+:(?=`)                                       # a role
+    | {ROLE_NAME}
     | (?<=\])\([^)\s]*\) | <[^<>\s]+>(?=`)                 # a link's target
-    | ^\#+[ ] | [`~*]+ | \"{3}
+    | ^\#+[ ] | [`~*]+ | \"{{3}}
     """,
     re.MULTILINE | re.VERBOSE,
 )
@@ -31,7 +32,7 @@ def abridged(question: str) -> str:
 
 
 def as_read(passage: Passage) -> str:
-    """Where it stands, then what it says."""
+    """Return a passage as the encoders read it: where it stands, then what it says."""
     place = passage.title.split(HEADING_SEPARATOR)[-2:] if passage.kind == "docs" and passage.title else []
     return plain(f"{' - '.join(place) or f'{passage.file} {passage.title}'}: {passage.words or passage.text}")
 

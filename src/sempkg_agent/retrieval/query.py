@@ -62,19 +62,19 @@ class Query:
         return bool(foreign) and len(foreign) >= FOREIGN_SHARE * len(content)
 
     def frequency(self, term: str, field: str = BODY) -> int:
-        """In how many of the scope's chunks `term` stands."""
+        """Return how many of the scope's chunks hold `term`."""
         return sum([index.frequency(term, field) for index in self.scope.indexes])
 
     def idf_of(self, term: str) -> float:
         return _idf(self.frequency(term), self._size)
 
     def share(self, holds: Callable[[str], bool]) -> float:
-        """How much of the query, by rarity, lies in the terms of which `holds` is true. All of it, if it has none."""
+        """Return the share of the query's IDF in the terms of which `holds` is true, or 1 if it has no terms."""
         total = sum(self.idf.values())
         return sum(idf for term, idf in self.idf.items() if holds(term)) / total if total else 1.0
 
     def weights(self, index: Index) -> Weights:
-        """For searching `index`. Dividing out its own statistics makes the scores of all bundles comparable."""
+        """Return the weights for searching `index`. Its own IDF is divided out, so that all bundles score alike."""
         return {
             (field, term): worth / _idf(frequency, index.size)
             for (field, term), worth in self._worth.items()
@@ -91,12 +91,12 @@ class Query:
 
     @cached_property
     def _worth(self) -> Weights:
-        """What a match of each term in each field is worth, rarity included."""
+        """What a match of each term in each field is worth, IDF included."""
         worth = {}
         for term, idf in self.idf.items():
             emphasis = 1 + REPETITION_WEIGHT * math.log(self._counts[term])
             for field, weight in FIELD_WEIGHTS.items():
-                # A common word is rare among titles, so the field's own rarity is only half believed.
+                # A common word is rare among titles, so the field's own IDF is only half believed.
                 worth[field, term] = weight * emphasis * math.sqrt(idf * _idf(self.frequency(term, field), self._size))
         for name in {whole(name) for word in self.identifiers for name in (word, *segments(word))}:
             worth[DEFINES, name] = DEFINITION_WEIGHT * _idf(self.frequency(name, DEFINES), self._size)
@@ -104,5 +104,5 @@ class Query:
 
 
 def _idf(frequency: int, size: int) -> float:
-    """As tantivy's BM25 has it."""
+    """Return the inverse document frequency, as tantivy's BM25 computes it."""
     return math.log(1 + (size - frequency + 0.5) / (frequency + 0.5))

@@ -11,6 +11,7 @@ from sempkg_agent.retrieval.chunking import HEADING_SEPARATOR
 from sempkg_agent.retrieval.evidence import Span
 from sempkg_agent.retrieval.includes import DIRECTIVE, included
 from sempkg_agent.retrieval.index import Passage
+from sempkg_agent.retrieval.markup import indent_of
 from sempkg_agent.retrieval.query import Query
 from sempkg_agent.retrieval.terms import terms
 
@@ -91,7 +92,7 @@ def _with_included(passage: Passage, query: Query, room: int) -> list[Passage]:
 
 
 def _rows_asked_for(table: Block, worth: Callable[[Block], float]) -> Block:
-    """Of a long table, the row that holds most of what the whole does, with its neighbours."""
+    """Cut a long table to one row and its neighbours, if that row matches nearly as well as the whole."""
     row = max(table, key=lambda row: worth(range(row, row + 1)))
     if len(table) <= SHORT_TABLE_ROWS or worth(range(row, row + 1)) < ROW_SHARE * worth(table):
         return table
@@ -121,7 +122,7 @@ def _items(lines: list[str], block: Block, room: float, depth: int = MAX_NESTING
     starts = [block.start]
     for row in block[1:]:
         continues_tag = lines[starts[-1]].lstrip().startswith("@") and not lines[row].lstrip().startswith("@")
-        if _indent(lines[row]) <= _indent(lines[starts[-1]]) and not continues_tag:
+        if indent_of(lines[row]) <= indent_of(lines[starts[-1]]) and not continues_tag:
             starts.append(row)
     if starts[1:]:
         for start, stop in pairwise([*starts, block.stop]):
@@ -145,10 +146,6 @@ def _window(lines: list[str], blocks: list[Block], following: list[Block], room:
             if block.stop >= blocks[-1].stop:
                 break
     return whole or blocks[0]
-
-
-def _indent(line: str) -> int:
-    return len(line) - len(line.lstrip())
 
 
 def _text(lines: list[str], block: Block) -> str:

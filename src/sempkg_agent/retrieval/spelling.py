@@ -18,8 +18,8 @@ def corrected(query: Query) -> tuple[Query, list[str]]:
     if query.is_foreign or not (fixes := _corrections(query)):
         return query, []
     text = _WORD.sub(lambda word: fixes.get(word[0], word[0]), query.text)
-    said = ", ".join(f"“{meant}” for “{word}”" for word, meant in fixes.items())
-    return Query(query.question.reworded(text)), [f"Searched with {said}."]
+    listed = ", ".join(f"“{meant}” for “{word}”" for word, meant in fixes.items())
+    return Query(query.question.reworded(text)), [f"Searched with {listed}."]
 
 
 def _corrections(query: Query) -> dict[str, str]:
@@ -31,7 +31,7 @@ def _corrections(query: Query) -> dict[str, str]:
 
 
 def _likeliest(word: str, query: Query) -> str | None:
-    """People rarely get the first letter wrong."""
+    """Return the corpus's commonest word that is one edit away and has the same first letter."""
     edits = sorted(edit for edit in english().edit_distance_1(word) if edit[0] == word[0] and _WORD.fullmatch(edit))
     counts = {edit: count for edit in edits if (count := query.frequency(whole(edit)))}
     return next((edit for edit in sorted(counts, key=lambda edit: -counts[edit]) if _is_a_word(edit, query)), None)

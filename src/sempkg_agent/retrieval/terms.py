@@ -55,14 +55,14 @@ def normalized(text: str) -> str:
 
 
 def tokens(text: str) -> list[str]:
-    """The words of `text` as written, with `os.path` and `no-cache` each in one piece."""
+    """Return the words of `text` as written, with `os.path` and `no-cache` each in one piece."""
     if not text.isascii():
         text = _UNSPACED_RUN.sub(r" \1 ", normalized(text))
     return _TOKEN.findall(text)
 
 
 def term_text(text: str) -> str:
-    """The terms of `text`, separated by spaces."""
+    """Return the terms of `text`, separated by spaces."""
     return " ".join(map(_expand, tokens(text)))
 
 
@@ -71,12 +71,12 @@ def terms(text: str) -> list[str]:
 
 
 def whole(name: str) -> str:
-    """The one term that stands for all of an identifier."""
+    """Return the one term that stands for all of an identifier."""
     return _stem("".join(_PART.findall(name)))
 
 
 def segments(token: str) -> list[str]:
-    """`os.path` as `os` and `path`."""
+    """Split a token at its dots, hyphens and the like: `os.path` gives `os` and `path`."""
     return _JOINER.split(token)
 
 
@@ -102,7 +102,7 @@ def english() -> "SpellChecker":
 
 
 def may_be_foreign_stop_word(token: str) -> bool:
-    """It may as well be English, as `die` and `war` are. A lone character of an unspaced script counts too."""
+    """Whether `token` is a stop word in another language, or a lone non-ASCII character. `die` is English too."""
     return (len(token) == 1 and not token.isascii()) or not _FOREIGN_STOP_WORDS.analyze(token)
 
 

@@ -40,7 +40,7 @@ _UNKNOWN_MODEL = Failure(
 )
 
 # Refusals that pydantic-ai does not tell apart, by the words that their servers use.
-_BY_WORDING = {
+_BY_MESSAGE = {
     "enable-auto-tool-choice": Failure(
         "the server has tools switched off", "Start vLLM with --enable-auto-tool-choice and --tool-call-parser"
     ),
@@ -82,9 +82,9 @@ def explain_error(error: Exception) -> Failure:
     """Return the cause and the fix of an error that a client raised."""
     if could_not_connect(error):
         return _UNREACHABLE
-    said = wording(error)
+    message = provider_message(error)
     matches = [
-        *(failure for words, failure in _BY_WORDING.items() if words in said),
+        *(failure for words, failure in _BY_MESSAGE.items() if words in message),
         *(failure for category, failure in _BY_CATEGORY.items() if isinstance(error, category)),
     ]
     cause, fix = matches[0] if matches else _BROKEN
@@ -113,10 +113,10 @@ def could_not_connect(error: Exception) -> bool:
 
 def stated_window(error: Exception) -> int | None:
     """Return the size of the context window, if the error is an overflow that states it."""
-    match = _WINDOW.search(wording(error))
+    match = _WINDOW.search(provider_message(error))
     return int(match[1]) if match else None
 
 
-def wording(error: Exception) -> str:
+def provider_message(error: Exception) -> str:
     """Return what the provider said, in lower case. Search it, but never show it."""
     return str(getattr(error, "body", "")).lower()

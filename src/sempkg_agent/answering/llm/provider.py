@@ -12,7 +12,7 @@ from pydantic_ai.profiles.openai import OpenAIModelProfile
 from pydantic_ai.settings import ModelSettings
 
 from sempkg_agent.answering.llm.catalog import ANTHROPIC, catalog, is_openrouter
-from sempkg_agent.answering.llm.failures import stated_window, wording
+from sempkg_agent.answering.llm.failures import provider_message, stated_window
 from sempkg_agent.answering.llm.listing import Listing, ollama_window
 from sempkg_agent.answering.llm.tokens import Cost
 from sempkg_agent.errors import UsageError
@@ -124,10 +124,10 @@ class Provider:
         """Take from a refusal the size of the window, or the dialect that the server asks for."""
         self._narrow_window(stated_window(error))
         if not self._kind:
-            said = wording(error)
+            message = provider_message(error)
             self.dialect = Dialect(
-                self.dialect.max_completion_tokens or "use 'max_completion_tokens'" in said,
-                self.dialect.responses_api or "/v1/responses" in said,
+                self.dialect.max_completion_tokens or "use 'max_completion_tokens'" in message,
+                self.dialect.responses_api or "/v1/responses" in message,
             )
 
     async def find_window(self) -> int:

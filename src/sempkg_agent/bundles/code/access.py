@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from tree_sitter import Node
 
-from sempkg_agent.bundles.code.uses import first_children, text_of
+from sempkg_agent.bundles.code.nodes import first_children, text_of
 
 PUBLIC, PROTECTED, PRIVATE, INTERNAL = "public", "protected", "private", "internal"
 STANDARD_MODIFIERS = {word: word for word in (PUBLIC, PROTECTED, PRIVATE, INTERNAL)}

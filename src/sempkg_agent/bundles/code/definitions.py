@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
+from sempkg_agent.bundles.code.nodes import first_children, text_of
 from sempkg_agent.bundles.code.symbols import Symbol
-from sempkg_agent.bundles.code.uses import MAX_PATH_BYTES, Captures, first_children, text_of, without_type_arguments
+from sempkg_agent.bundles.code.uses import MAX_PATH_BYTES, Captures, without_type_arguments
 
 MAX_SIGNATURE_CHARS = 1_000
 MAX_DOCSTRING_CHARS = 1_000

@@ -175,6 +175,11 @@ def only_declares(path: str) -> bool:
     return path.lower().endswith((".pyi", ".d.ts", ".d.mts", ".d.cts", *_HEADERS))
 
 
+def is_javascript(path: str) -> bool:
+    """Return whether the file is plain JavaScript, which unlike TypeScript declares no types."""
+    return bool((language := language_of(path)) and language.name == "javascript")
+
+
 def language_of(path: str) -> Language | None:
     return _BY_SUFFIX.get(PurePosixPath(path).suffix.lower())
 

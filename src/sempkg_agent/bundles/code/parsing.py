@@ -14,6 +14,7 @@ from tree_sitter import Node, Parser, Query, QueryCursor
 
 from sempkg_agent.bundles.code.definitions import Capture, Source, declared_name, names_of
 from sempkg_agent.bundles.code.languages import Language, language_of
+from sempkg_agent.bundles.code.nodes import text_of
 from sempkg_agent.bundles.code.symbols import (
     CALLABLE_KINDS,
     CONSTRUCTOR,
@@ -24,7 +25,7 @@ from sempkg_agent.bundles.code.symbols import (
     Reference,
     Symbol,
 )
-from sempkg_agent.bundles.code.uses import Captures, Variables, imports_in, path_of, plain_path, text_of
+from sempkg_agent.bundles.code.uses import Captures, Variables, imports_in, path_of, plain_path
 from sempkg_agent.bundles.documents import Document
 
 MAX_NESTING = 60  # of definitions, whose qualified names grow with it

@@ -5,6 +5,7 @@ from collections.abc import Container, Iterator
 
 from tree_sitter import Node
 
+from sempkg_agent.bundles.code.nodes import text_of
 from sempkg_agent.bundles.code.symbols import SEPARATOR, Import
 
 Captures = dict[str, list[Node]]
@@ -12,7 +13,6 @@ Variables = dict[str, tuple[str, ...]]
 """Local names, each with the path of its declared type, if it has one."""
 
 MAX_PATH_BYTES = 200  # a longer callee is a chain of calls, of which only the last name counts
-MAX_CHILDREN = 30  # modifiers and the body come within these
 
 _WORD = re.compile(r"#?[\w$]+")
 _PLAIN_PATH = re.compile(r"(\\|::)?(?:super\(\)|#?[\w$]+)(?:\s*(?:(?:[?&]|!!?)?\.|::|\??->|\\)\s*#?[\w$]+)*")
@@ -95,14 +95,3 @@ def _groups(node: Node) -> list[str]:
         if node.type == _IMPORT_GROUP and (path := node.child_by_field_name("path")):
             paths.insert(0, text_of(path))
     return paths
-
-
-def first_children(node: Node) -> list[Node]:
-    """Return at most `MAX_CHILDREN` children. One declaration may hold thousands of names, each of which calls this."""
-    if node.child_count <= MAX_CHILDREN:
-        return node.children
-    return list(filter(None, map(node.child, range(MAX_CHILDREN))))
-
-
-def text_of(node: Node) -> str:
-    return (node.text or b"").decode(errors="replace")

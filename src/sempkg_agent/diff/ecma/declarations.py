@@ -6,9 +6,10 @@ from dataclasses import replace
 from tree_sitter import Node
 
 from sempkg_agent.bundles.code.dialects import ECMA
+from sempkg_agent.bundles.code.nodes import parts
 from sempkg_agent.bundles.code.symbols import CONSTRUCTOR
 from sempkg_agent.diff.definitions import ATTRIBUTE, MAX_NESTING, Definition, new_definition
-from sempkg_agent.diff.ecma.syntax import Syntax, arguments, parts, result
+from sempkg_agent.diff.ecma.syntax import Syntax, arguments, result
 from sempkg_agent.diff.files import File
 
 Scope = dict[str, Definition]
@@ -216,7 +217,7 @@ class Declarations:
     def _add_attributes(self, owner: Definition, constructor: Node) -> None:
         """Define what a constructor assigns to `this`, and the parameters that it declares to be fields."""
         listed, body = constructor.child_by_field_name("parameters"), constructor.child_by_field_name("body")
-        for parameter in parts(listed) if listed else ():
+        for parameter in parts(listed):
             if re.match(r"public |readonly ", self.syntax.text(parameter)):
                 self.add(owner.members, ATTRIBUTE, self.syntax.field(parameter, "pattern"), parameter, owner, "")
         for statement, doc in self.syntax.statements(body) if body and not self.syntax.is_typed else ():

@@ -5,9 +5,10 @@ import re
 from tree_sitter import Node
 
 from sempkg_agent.bundles.code.languages import only_declares
-from sempkg_agent.diff.definitions import IMPORTED, MAX_NESTING, MODULE, Definition, Path, imported
+from sempkg_agent.bundles.code.nodes import parts
+from sempkg_agent.diff.definitions import CALL, IMPORTED, MAX_NESTING, MODULE, Definition, Path, imported
 from sempkg_agent.diff.ecma.declarations import CLASSES, FUNCTIONS, INHERITS, Declarations, Scope
-from sempkg_agent.diff.ecma.syntax import arguments, parts
+from sempkg_agent.diff.ecma.syntax import arguments
 from sempkg_agent.diff.files import File
 
 DEFAULT = "default"
@@ -37,7 +38,7 @@ class EcmaModule:
         """Whether it may export names that were not read."""
         self._read(root, None, 0)
         is_script = not (self.exports or self.stars or self.whole or re.search(r"\bexports?\b", file.document.text))
-        if is_script or self._exports_all(root):
+        if is_script or (not self.whole and self._exports_all(root)):
             self.exports |= {name: each for name, each in self.definitions.items() if each.symbol.kind != IMPORTED}
         self._attach_exports()
         del self._declarations, self._syntax  # and with them the tree
@@ -53,7 +54,7 @@ class EcmaModule:
     def _exports_all(self, block: Node) -> bool:
         """Return whether a block declares all its names to be exported, by not saying which are."""
         statements = (self._syntax.text(each) for each in block.named_children if each.type == "export_statement")
-        return self._is_declared and not self.whole and not any(map(_EXPLICIT_EXPORTS.match, statements))
+        return self._is_declared and not any(map(_EXPLICIT_EXPORTS.match, statements))
 
     def _read(self, block: Node, owner: Definition | None, depth: int) -> None:
         for node, doc in self._syntax.statements(block) if depth < MAX_NESTING else ():
@@ -106,8 +107,7 @@ class EcmaModule:
             scope = owner.members if owner else self.definitions
             chain.append(owner := self._declarations.add(scope, "namespace", name, whole, owner, doc))
         self._read(body, owner, depth + 1)
-        statements = (self._syntax.text(each) for each in body.named_children if each.type == "export_statement")
-        if self._is_declared and not any(map(_EXPLICIT_EXPORTS.match, statements)):
+        if self._exports_all(body):
             for each in chain[-1].members.values():
                 each.is_listed = True
         return chain[:1]
@@ -257,7 +257,7 @@ class EcmaModule:
             if holder := self._holder(target[:-1], whole):
                 self._declarations.add_source(holder, value)
             return
-        is_link = path and "()" not in path and (target[0] == "exports" or path[0].startswith(MODULE))
+        is_link = path and CALL not in path and (target[0] == "exports" or path[0].startswith(MODULE))
         if target == ("exports",):
             name = self._syntax.field(value, "name") or "exports"
             scope: Scope = self.definitions if name != "exports" and name not in self.definitions else {}

@@ -7,6 +7,8 @@ from tree_sitter import Node
 
 from sempkg_agent.bundles.code.definitions import COMMENT_MARKS
 from sempkg_agent.bundles.code.dialects import ECMA
+from sempkg_agent.bundles.code.languages import is_javascript
+from sempkg_agent.bundles.code.nodes import parts
 from sempkg_agent.bundles.code.parsing import parser_for
 from sempkg_agent.bundles.documents import Document
 from sempkg_agent.diff.definitions import CALL, Path, imported
@@ -33,7 +35,7 @@ class Syntax:
 
     def __init__(self, document: Document) -> None:
         self._data = readable = document.text.encode()
-        self.is_typed = not re.search(r"\.[cm]?jsx?$", document.path)
+        self.is_typed = not is_javascript(document.path)
         if self.is_typed:
             readable = _IMPORT_TYPE.sub(lambda found: b"_" * len(found[0]), readable)
             readable = _UNREAD.sub(lambda found: b" " * len(found[0]), readable)
@@ -114,14 +116,8 @@ class Syntax:
         return re.sub(r"[,;](?=[})\]>])", "", compact)
 
 
-def parts(node: Node) -> list[Node]:
-    """Return a node's named children, without comments."""
-    return [child for child in node.named_children if child.type != "comment"]
-
-
 def arguments(call: Node) -> list[Node]:
-    listed = call.child_by_field_name("arguments")
-    return parts(listed) if listed else []
+    return parts(call.child_by_field_name("arguments"))
 
 
 def result(function: Node) -> Node | None:

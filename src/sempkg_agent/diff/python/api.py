@@ -1,9 +1,8 @@
 """The API of a Python package, as importing it would give it."""
 
-import importlib
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
@@ -22,16 +21,10 @@ from sempkg_agent.diff.public_api import Target
 from sempkg_agent.diff.python import calls
 from sempkg_agent.diff.python.lazy import ask_class, ask_module, served, stand_in_for
 from sempkg_agent.diff.python.module import PythonModule
+from sempkg_agent.diff.python.standard_library import standard_bases, standard_class
 from sempkg_agent.diff.signatures import KEYWORDS, Signature
 
 MAX_LINEAGE = 60  # classes; what lies beyond them is not known
-
-# The modules of the standard library whose classes are looked at as bases. Importing these has no effects.
-_STANDARD_MODULES = frozenset(
-    {"builtins", "abc", "argparse", "asyncio", "collections", "collections.abc", "contextlib", "datetime", "decimal"}
-    | {"enum", "http.client", "http.cookiejar", "http.server", "io", "json", "logging", "queue", "socket"}
-    | {"socketserver", "ssl", "threading", "typing", "unittest"}
-)
 
 
 class PythonApi(LinkedApi):
@@ -107,7 +100,7 @@ class PythonApi(LinkedApi):
         return replace(function, owner=owner)
 
     def referent(self, definition: Definition) -> Target:
-        """A function that a class takes as its attribute becomes a method."""
+        """Return what a definition is another name for. A function that a class takes over becomes its method."""
         target = super().referent(definition)
         if definition.owner and isinstance(target, Definition) and target.is_callable and not target.owner:
             return self._as_method(target, definition.owner) or target
@@ -123,7 +116,7 @@ class PythonApi(LinkedApi):
             return None
         if found := self.all_members(cls).get(name):
             return self.through_imports(found)
-        if base := next((each for each in self._standard_bases(cls) if hasattr(each, name)), None):
+        if base := next((each for each in standard_bases(self, self.lineage(cls)) if hasattr(each, name)), None):
             return stand_in_for(cls, name, imported(base.__module__, base.__name__, name))
         lazy = ask_class(self, cls, name)
         return stand_in_for(lazy.getter, name) if lazy and lazy.answer.verdict == "served" else None
@@ -146,7 +139,7 @@ class PythonApi(LinkedApi):
             if each.is_open or (each.is_value and not self._is_named_tuple(each)):
                 return f"`{each.dotted_name}` gets members at run time"
             for path in each.bases:
-                if self.base(each, path) not in lineage and not self._standard_class(each, path):
+                if self.base(each, path) not in lineage and not standard_class(self, each, path):
                     return f"its base `{'.'.join(path) or '…'}` may have it"
         lazy = ask_class(self, cls, name)
         return f"`{lazy.getter.dotted_name}` may serve it" if lazy else None
@@ -188,7 +181,7 @@ class PythonApi(LinkedApi):
 
     @memoized([])
     def call_signatures(self, callee: Definition) -> list[Signature]:
-        """A constructor that only passes its `**kwargs` on takes the keywords that the next one takes."""
+        """Return the signatures that a call must fit. `**kwargs` that only go on to a base take its keywords."""
         declared = self.signatures(callee)
         lineage = self.lineage(callee) if callee.symbol.kind == "class" else []
         constructors = [found for each in lineage if (found := each.members.get("__init__"))]
@@ -239,23 +232,6 @@ class PythonApi(LinkedApi):
             if each.is_value or each.metaclass or self.external_bases(each) or ("",) in each.bases:
                 return []
         return [] if cls.decorators else [Signature(written="()")]
-
-    def _standard_bases(self, cls: Definition) -> Iterator[type]:
-        yield from filter(None, (self._standard_class(each, path) for each in self.lineage(cls) for path in each.bases))
-        yield object
-
-    def _standard_class(self, user: Definition, path: Path) -> type | None:
-        """Return the class of the standard library that a base names."""
-        head = self.lookup(path[0], user)
-        if isinstance(head, str) or (head and head.symbol.kind != IMPORTED):
-            return None
-        module, _, name = ".".join([head.origin if head else f"builtins.{path[0]}", *path[1:]]).rpartition(".")
-        module = module.replace("typing_extensions", "typing")
-        found = getattr(importlib.import_module(module), name, None) if module in _STANDARD_MODULES else None
-        found = (
-            tuple if name == "NamedTuple" else object if name == "TypedDict" else getattr(found, "__origin__", found)
-        )
-        return found if isinstance(found, type) else None
 
     @staticmethod
     def _is_named_tuple(value: Definition) -> bool:

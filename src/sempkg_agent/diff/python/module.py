@@ -8,8 +8,8 @@ from functools import cache
 from tree_sitter import Node, Query, QueryCursor
 
 from sempkg_agent.bundles.code.dialects import PYTHON
+from sempkg_agent.bundles.code.nodes import text_of
 from sempkg_agent.bundles.code.parsing import parser_for
-from sempkg_agent.bundles.code.uses import text_of
 from sempkg_agent.diff.definitions import (
     ATTRIBUTE,
     CALL,
@@ -92,7 +92,7 @@ class PythonModule:
         """Read the arms of an `if`. Where several may run, the first to bind a name decides what it is."""
         live, is_certain = [], False
         for arm in arms:
-            test = text_of(condition) if (condition := arm.child_by_field_name("condition")) else ""
+            test = text_of(arm.child_by_field_name("condition"))
             body = arm.child_by_field_name("consequence") or arm
             if _TYPE_CHECKING.fullmatch(test):
                 self._read(body, scope if owner else self.for_typing, owner, depth + 1)
@@ -183,7 +183,7 @@ class PythonModule:
 
     def _import(self, node: Node, scope: dict[str, Definition], owner: Definition | None) -> None:
         source = node.child_by_field_name("module_name")
-        module = "".join(text_of(source).split()) if source else ""
+        module = "".join(text_of(source).split())
         if node.named_children[-1].type == "wildcard_import" and scope is self.definitions:
             self.stars.append(star := self._new(IMPORTED, "*", node, None))
             star.value = imported(module)

@@ -14,6 +14,7 @@ from sempkg_agent import answer_kb_question
 from sempkg_agent.bundles.readers.records import keys_of
 from sempkg_agent.bundles.workspace import Workspace
 from sempkg_agent.lookup.fields import fields_of
+from sempkg_agent.lookup.loading import load_matcher
 from sempkg_agent.lookup.matching import BY_SPELLING, answer_without_model
 from sempkg_agent.lookup.records import KnowledgeBase
 from sempkg_agent.retrieval.encoders import WEIGHTS, EncoderError, Encoders
@@ -105,6 +106,16 @@ def test_it_does_not_wait_for_a_download(cell, look, monkeypatch, caplog):
     finally:
         over.set()
     assert "went by spelling" in caplog.text
+
+
+def test_a_matcher_is_loaded_once_unless_an_encoder_is_missing(tmp_path):
+    def twice(encoders):
+        return [asyncio.run(load_matcher(encoders)) for _ in range(2)]
+
+    first, second = twice(Encoders("off"))
+    assert first is second
+    first, second = twice(Encoders("off", str(tmp_path)))
+    assert first is not second
 
 
 def test_all_weights_stay_within_their_limit():

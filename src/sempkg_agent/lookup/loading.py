@@ -5,6 +5,7 @@ import logging
 import threading
 from concurrent.futures import Future
 from functools import lru_cache
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from safetensors.numpy import load_file
@@ -21,26 +22,37 @@ MIN_PROBE_COSINE = 0.98
 
 log = logging.getLogger(__name__)
 
+_matchers: WeakKeyDictionary[Encoders, Future[Matcher]] = WeakKeyDictionary()
+
 
 async def load_matcher(encoders: Encoders) -> Matcher:
     """Return the best matcher that the encoders allow. If cancelled, the loading goes on."""
-    loaded: Future[Matcher] = Future()
+    matcher = await asyncio.wrap_future(_matchers.get(encoders) or _start_loading(encoders))
+    for warning in encoders.warnings:
+        log.warning("%s", warning)
+    return matcher
+
+
+def _start_loading(encoders: Encoders) -> Future[Matcher]:
+    """Load a matcher for all lookups to share. One that may lack an encoder is not kept, since that may yet come."""
+    loaded = _matchers[encoders] = Future()
     loaded.set_running_or_notify_cancel()
 
     def load() -> None:
         try:
+            had_failed = bool(encoders.warnings)
             embedder = encoders.embedder()
-            matcher = _matcher_on(embedder) if embedder else BY_SPELLING
-            loaded.set_result(matcher._replace(reranker=encoders.field_reranker()))
+            matcher = (_matcher_on(embedder) if embedder else BY_SPELLING)._replace(reranker=encoders.field_reranker())
+            if had_failed or encoders.warnings:
+                _matchers.pop(encoders, None)
+            loaded.set_result(matcher)
         except Exception as error:  # noqa: BLE001 (raised where it is awaited)
+            _matchers.pop(encoders, None)
             loaded.set_exception(error)
 
     # Not the event loop's executor: `asyncio.run` would wait for that as it ends.
     threading.Thread(target=load, name="lookup-encoders", daemon=True).start()
-    matcher = await asyncio.wrap_future(loaded)
-    for warning in encoders.warnings:
-        log.warning("%s", warning)
-    return matcher
+    return loaded
 
 
 def cached(embedder: SentenceEncoder) -> Embed:

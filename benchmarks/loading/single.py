@@ -25,10 +25,10 @@ FLAT = 1.10  # the last third's memory, against the middle third's
 async def refresh(workspace, options):
     """Clients ask, stream and search, while the one version is republished and refreshed again and again."""
     outcomes, seconds, memory, cache_key = Counter(), [], [], 0
-    doors = [("/v1/ask", "prompt"), ("/v1/ask/stream", "prompt"), ("/v1/search", "query")]
+    routes = [("/v1/ask", "prompt"), ("/v1/ask/stream", "prompt"), ("/v1/search", "query")]
 
     async def keep_asking(client):
-        for path, field in itertools.cycle(doors):
+        for path, field in itertools.cycle(routes):
             due, started = cache_key, time.perf_counter()
             try:
                 seen = re.search(r"TIMEOUT = (\d+)", (await post(client, path, **{field: "What is TIMEOUT?"})).text)

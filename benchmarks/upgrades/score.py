@@ -83,7 +83,18 @@ def score(truth, claims, show_errors):
     return Score(len(found), len(false), len(missed), len(unscored))
 
 
-def main(claims_of=diff_claims):
+def chosen_pairs(chosen):
+    """Yield the scheme, name, old and new version of each pair whose list or package is in `chosen`."""
+    for part, pairs in tomllib.loads((HERE / "pairs.toml").read_text()).items():
+        yield from (pair for each in pairs if {part, (pair := each.replace(":", " ").split())[1]} & set(chosen))
+
+
+def print_totals(scores):
+    print(f"{'pooled':34} {Score(*map(sum, zip(*scores, strict=True)))}")
+    print(f"{'mean':34} {mean(s.precision for s in scores):.3f} {mean(s.recall for s in scores):.3f}")
+
+
+def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("chosen", nargs="+")
@@ -93,14 +104,12 @@ def main(claims_of=diff_claims):
     folder, scores = options.folder.resolve(), []
     (folder / "oracle").mkdir(parents=True, exist_ok=True)
     print(f"{'':34} prec. recall found  false missed unscored")
-    for part, pairs in tomllib.loads((HERE / "pairs.toml").read_text()).items():
-        for pair in (each.replace(":", " ").split() for each in pairs):
-            if {part, pair[1]} & set(options.chosen) and (pair[0] == "pypi" or not options.griffe):
-                claims = (griffe_claims if options.griffe else claims_of)(folder, *pair)
-                scores.append(score(Truth(*listings(folder / "oracle", *pair)), claims, options.errors))
-                print(f"{' '.join(pair[1:]):34} {scores[-1]}", flush=True)
-    print(f"{'pooled':34} {Score(*map(sum, zip(*scores, strict=True)))}")
-    print(f"{'mean':34} {mean(s.precision for s in scores):.3f} {mean(s.recall for s in scores):.3f}")
+    for pair in chosen_pairs(options.chosen):
+        if pair[0] == "pypi" or not options.griffe:
+            claims = (griffe_claims if options.griffe else diff_claims)(folder, *pair)
+            scores.append(score(Truth(*listings(folder / "oracle", *pair)), claims, options.errors))
+            print(f"{' '.join(pair[1:]):34} {scores[-1]}", flush=True)
+    print_totals(scores)
 
 
 if __name__ == "__main__":

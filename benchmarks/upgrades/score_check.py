@@ -11,13 +11,11 @@ import json
 import random
 import re
 import subprocess
-import tomllib
 from pathlib import Path
-from statistics import mean
 from typing import NamedTuple
 
 from oracle import BREAKS, HERE, UNSCORED, WORKS, _calls, listings
-from score import Score
+from score import Score, chosen_pairs, print_totals
 
 from sempkg_agent import Assistant, CheckRequest
 
@@ -184,14 +182,11 @@ def main():
     folder, scores = options.folder.resolve(), []
     assistant = Assistant(folder / "workspace")
     print(f"{'':34} prec. recall found  false missed unscored  work")
-    for part, pairs in tomllib.loads((HERE / "pairs.toml").read_text()).items():
-        for pair in (each.replace(":", " ").split() for each in pairs):
-            if {part, pair[1]} & set(options.chosen):
-                scored, working = score(assistant, folder, *pair, options.errors)
-                scores.append(scored)
-                print(f"{' '.join(pair[1:]):34} {scored} {working:6}", flush=True)
-    print(f"{'pooled':34} {Score(*map(sum, zip(*scores, strict=True)))}")
-    print(f"{'mean':34} {mean(s.precision for s in scores):.3f} {mean(s.recall for s in scores):.3f}")
+    for pair in chosen_pairs(options.chosen):
+        scored, working = score(assistant, folder, *pair, options.errors)
+        scores.append(scored)
+        print(f"{' '.join(pair[1:]):34} {scored} {working:6}", flush=True)
+    print_totals(scores)
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from functools import partial
 from hashlib import sha256
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
+from sempkg_agent import work_queue
 from sempkg_agent.answering.extractive import quoted, quoted_comparison
 from sempkg_agent.answering.llm.catalog import model_is_hosted
 from sempkg_agent.answering.markdown import render, without_references
@@ -127,16 +128,17 @@ class TurnRunner:
     async def _answer(self, question: Question[Any], emit: Emit) -> Outcome:
         """Choose who answers: the model, unless there is none, the question is private, or the model fails."""
         scope, privacy = question.scope, self._privacy
-        if not self.provider or (scope.absent_packages and not scope.indexes):
-            emit(Working(model=LOCAL, session_id=""))
-            return Outcome(await self._quote(question), Usage())
-        if privacy.withheld_from(scope):
-            quotation = await self._quote(question)
-            if reason := privacy.reason_to_quote(scope, quotation):
+        with work_queue.admitted():  # before any event or spend, so that a full queue is a plain refusal
+            if not self.provider or (scope.absent_packages and not scope.indexes):
                 emit(Working(model=LOCAL, session_id=""))
-                return Outcome(_with_warnings(quotation, [reason]), Usage())
-        outcome = await self._within_budget(question.within(privacy.visible_scope(scope)), self.provider, emit)
-        return replace(outcome, result=_with_warnings(outcome.result, privacy.warnings(scope, outcome.result)))
+                return Outcome(await self._quote(question), Usage())
+            if privacy.withheld_from(scope):
+                quotation = await self._quote(question)
+                if reason := privacy.reason_to_quote(scope, quotation):
+                    emit(Working(model=LOCAL, session_id=""))
+                    return Outcome(_with_warnings(quotation, [reason]), Usage())
+            outcome = await self._within_budget(question.within(privacy.visible_scope(scope)), self.provider, emit)
+            return replace(outcome, result=_with_warnings(outcome.result, privacy.warnings(scope, outcome.result)))
 
     async def _quote(self, question: Question[Any]) -> Result:
         """Retrieve the passages that answer, check each against its file, and quote them. With none, refuse."""

@@ -17,6 +17,7 @@ export class Pump { constructor(size?: number); start(): this; beforeStart(): vo
 """
 NEW = """
 export function connect(host: string, port: number): Pump;
+export function later(): void;
 /** @deprecated Use `later` instead. */
 export function soon(): void;
 export function trim(a: string): void;
@@ -69,6 +70,26 @@ CASES = {
         { const acme = other(); acme.legacy(); }
         for (const acme of list) acme.legacy();
         const text = "acme.legacy()", object = { legacy: 1 };
+    """,
+    "guards.js": """
+        const acme = require("@corp/acme");
+        function probed() {
+          if (typeof acme.legacy !== "function") return; // ?
+          acme.legacy(); // ?
+        }
+        function keyed(quiet) {
+          if (quiet) return;
+          else if (!("legacy" in acme)) { throw new Error(); }
+          acme.legacy(); // ?
+        }
+        function bySuccessor() {
+          if (acme.later) return acme.later();
+          acme.legacy(); // ?
+        }
+        function unrelated(name) {
+          if (typeof name !== "string" || !acme.connect) throw new Error();
+          acme.legacy(); // !
+        }
     """,
     "compiled.js": """
         const acme = tslib_1.__importStar(require("@corp/acme"));

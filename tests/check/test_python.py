@@ -130,6 +130,45 @@ CASES = {
         except OSError:
             pass
     """,
+    "guard clauses": """
+        import acme, sys
+        def probed():
+            if not hasattr(acme, "legacy"):
+                print("too new")
+                return None
+            acme.legacy()  # ?
+        def by_version():
+            if acme.__version__ >= "2":
+                raise RuntimeError
+            acme.legacy()  # ?
+        def by_its_successor(pump: acme.Pump, items):
+            for item in items:
+                if item is None:
+                    continue
+                elif getattr(acme, "later", None):
+                    continue
+                acme.legacy()  # ?
+            acme.legacy()  # !
+        class Mine(acme.Pump):
+            def run(self):
+                if hasattr(self, "before_start"):
+                    pass
+                else:
+                    sys.exit(1)
+                self.before_start(1)  # ?
+    """,
+    "what only looks like a guard clause": """
+        import acme
+        if acme.__version__ < "1":
+            raise ImportError("Too old.")
+        def f(other):
+            if not hasattr(other, "legacy") or not hasattr(acme, "connect"):
+                return
+            if not hasattr(acme, "legacy"):
+                print("no exit")
+            acme.legacy()  # !
+            acme.soon()  # ~
+    """,
     "what only looks like a guard": """
         try:
             from acme import Pump, legacy  # !

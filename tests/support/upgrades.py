@@ -37,7 +37,7 @@ class Defaults:
 """,
 }
 NEW = {
-    "acme/__init__.py": "from .core import Pump, connect, soon, route\n",
+    "acme/__init__.py": "from .core import Pump, connect, later, soon, route\n",
     "CHANGES.md": "# 2.0\n\n- `before_start` is removed. Use `on_start` instead.\n- `legacy` is removed.\n",
     "acme/core.py": """\
 import warnings
@@ -46,6 +46,8 @@ def connect(address, timeout=5, port=80, *, verify=True): ...
 
 def soon():
     warnings.warn("soon() is deprecated; use later().", DeprecationWarning)
+
+def later(): ...
 
 def route(path, function): ...
 

@@ -1,6 +1,7 @@
 """Finding the uses of a package in a JavaScript or TypeScript file."""
 
 import re
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from tree_sitter import Node
@@ -20,6 +21,11 @@ _ASSIGNED_FIELD = re.compile(r"\bthis\.([\w$#]+)\s*=(?![=>])")
 _METHODS = ("method_definition", "method_signature", "abstract_method_signature")
 _FIELDS = ("field_definition", "public_field_definition")
 _LOADS = re.compile(r"\b(?:require|import)\(")
+_DOTTED = r"[\w$]+(?:\??\.[\w$]+)*"
+_PROBE = re.compile(
+    rf"""[(!\s]*(?:["'](?P<key>[\w$]+)["'] in |typeof )?(?P<name>{_DOTTED})"""
+    r"""(?:\s*[!=]==?\s*(?:null|undefined|["'](?:function|undefined)["']))?[)\s]*"""
+)
 
 
 class JavaScriptScanner(Scanner):
@@ -174,7 +180,7 @@ class JavaScriptScanner(Scanner):
 
     def visit_statement_block(self, node: Node) -> None:
         with self.within(Scope(self.scope)):
-            self.children(node)
+            self.block(node)
 
     visit_for_statement = visit_statement_block
 
@@ -203,10 +209,13 @@ class JavaScriptScanner(Scanner):
 
     def _test(self, condition: Node | None) -> tuple[bool, Value | None]:
         """Read a condition. Returns whether it tests for a version or for a removed member, and its value."""
-        is_probe = bool(condition and re.fullmatch(r"[(!\s]*[\w$]+(?:\??\.[\w$]+)+[)\s]*", text_of(condition)))
-        with self.guarded(is_probe or self.is_version_test(condition)):
-            start, value = len(self.uses), self.visit(condition)
-        return self.is_version_test(condition) or (is_probe and any(use.api.loss for use in self.uses[start:])), value
+        is_open = self.is_version_test(condition)
+        with self.guarded(is_open or bool(_PROBE.fullmatch(text_of(condition)))):
+            return is_open, self.visit(condition)
+
+    def probed_names(self, condition: str) -> Iterator[str]:
+        probes = filter(None, map(_PROBE.fullmatch, re.split(r"&&|\|\|", condition)))
+        return (".".join(filter(None, probe.group("name", "key"))).replace("?", "") for probe in probes)
 
     def bind(self, target: Node, value: Value | None) -> None:
         if target.type in ("identifier", "shorthand_property_identifier_pattern"):

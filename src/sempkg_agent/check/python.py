@@ -1,6 +1,7 @@
 """Finding the uses of a package in a Python file."""
 
 import re
+from collections.abc import Iterator
 
 from tree_sitter import Node
 
@@ -12,6 +13,7 @@ CONSTRUCTOR = "__init__"
 
 _EXPECTED_ERRORS = re.compile(r"\b(?:Import|ModuleNotFound|Attribute|Type)Error\b")
 _GIVES_UP = re.compile(r"\A[^:]*:\s*(?:print\(.*\s*)*(?:raise\b|(?:sys\.)?exit\()")
+_PROBE = re.compile(r"""\bhasattr\(\s*([\w.]+),\s*["'](\w+)["']|\bgetattr\(\s*([\w.]+),\s*["'](\w+)["'],""")
 _ASSIGNED_ATTRIBUTE = re.compile(r"\bself\.(\w+)\s*(?::[^=\n]+)?=(?!=)")
 _WRAPPING_TYPES = frozenset({"Optional", "Union", "Annotated", "Final", "ClassVar"})
 _PLAIN_BASES = frozenset({"object", "Generic", "Protocol", "ABC"})
@@ -111,6 +113,9 @@ class PythonScanner(Scanner):
 
     # Statements
 
+    def visit_block(self, node: Node) -> None:
+        self.block(node)
+
     def visit_assignment(self, node: Node) -> Value | None:
         right, target = node.child_by_field_name("right"), node.child_by_field_name("left")
         value, declared = self.visit(right), self._declared(node.child_by_field_name("type"))
@@ -179,6 +184,9 @@ class PythonScanner(Scanner):
         """Pass over it, since the names that it lists are no uses."""
 
     visit_nonlocal_statement = visit_global_statement
+
+    def probed_names(self, condition: str) -> Iterator[str]:
+        return (".".join(filter(None, found)) for found in _PROBE.findall(condition))
 
     def bind(self, target: Node, value: Value | None) -> None:
         if target.type == "identifier" and self.owner and self.scope.names is self.owner.own.names:

@@ -11,16 +11,17 @@ from tree_sitter import Node
 
 from sempkg_agent.bundles.code.nodes import parts, text_of
 from sempkg_agent.check.values import UNSET, Api, Arguments, Class, Function, Instance, Scope, Unresolved, Use, Value
+from sempkg_agent.diff.resolver import Found
 
 if TYPE_CHECKING:
     from sempkg_agent.check.program import Program
 
 MAX_NAME_CHARS = 40
 
-_TESTS_A_VERSION = re.compile(
-    r"__version__|VERSION|(?<!sys\.)version_info|\bversion\(|(?:\b|_)V\d|\b(?:is|has)_\w*v\d"
-    r"|hasattr|typeof |TYPE_CHECKING"
-)
+_VERSION = re.compile(r"__version__|VERSION|(?<!sys\.)version_info|\bversion\(|(?:\b|_)V\d|\b(?:is|has)_\w*v\d")
+_FEATURE_TEST = re.compile(r"hasattr|typeof |TYPE_CHECKING")
+_LESS_THAN = re.compile(r"(?![(\s]*(?:not\b|!))(?!.*(?: or |\|\|))([^<>]+)<[^<>]+")
+_EXIT = re.compile(r"(?:return|raise|throw|continue|break)\b|(?:\w+\.)?(?:exit|skip|skipTest)\(")
 
 
 class Scanner(ABC):
@@ -43,7 +44,7 @@ class Scanner(ABC):
 
     def scan(self) -> None:
         """Read the top level, and then the functions, which see the names as it leaves them."""
-        self.children(self.root)
+        self.block(self.root)
         while self._functions:
             self._functions.popleft().call()
 
@@ -56,6 +57,13 @@ class Scanner(ABC):
         for child in node.named_children:
             self.visit(child)
         return None
+
+    def block(self, node: Node) -> None:
+        """Read a run of statements. Those after a guard clause are guarded."""
+        with self.guarded(False):
+            for statement in node.named_children:
+                self.visit(statement)
+                self.is_guarded |= self._is_guard_clause(statement)
 
     def field(self, node: Node, name: str) -> Value | None:
         return self.visit(node.child_by_field_name(name))
@@ -75,6 +83,10 @@ class Scanner(ABC):
     @abstractmethod
     def bind(self, target: Node, value: Value | None) -> None:
         """Give `value` to the name, member or pattern `target`."""
+
+    @abstractmethod
+    def probed_names(self, condition: str) -> Iterator[str]:
+        """Yield the dotted names whose existence a condition tests."""
 
     def note(
         self,
@@ -141,16 +153,51 @@ class Scanner(ABC):
         return function
 
     def is_version_test(self, condition: Node | None) -> bool:
-        """Return whether an expression asks for a version, or uses a name that was assigned one that does."""
+        """Return whether a condition may choose between versions: it asks for one, or for any feature."""
         written = text_of(condition)
-        if _TESTS_A_VERSION.search(written) or self.program.names_a_version.search(written):
-            return True
-        return not self.program.version_flags.isdisjoint(re.findall(r"[\w$]+", written))
+        return bool(_FEATURE_TEST.search(written)) or self._tells_versions_apart(written)
 
     def note_version_flag(self, target: Node | None, value: Node | None) -> None:
         """Remember a top-level name such as `IS_OLD` in `IS_OLD = flask.__version__ < "2.3"`."""
-        if not self.scope.parent and "\n" not in text_of(value) and self.is_version_test(value):
+        if self.scope.parent or "\n" in (written := text_of(value)):
+            return
+        if _FEATURE_TEST.search(written) or self._asks_for_version(written):
             self.program.version_flags.add(text_of(target))
+
+    def _asks_for_version(self, written: str) -> bool:
+        """Return whether an expression reads a version, or uses a name that was assigned one that does."""
+        if _VERSION.search(written) or self.program.names_a_version.search(written):
+            return True
+        return not self.program.version_flags.isdisjoint(re.findall(r"[\w$]+", written))
+
+    def _tells_versions_apart(self, condition: str) -> bool:
+        return self._asks_for_version(condition) or any(map(self._is_in_one_version, self.probed_names(condition)))
+
+    def _is_in_one_version(self, dotted_name: str) -> bool:
+        """Return whether a name leads to something that the upgrade adds or removes."""
+        first, *steps = dotted_name.split(".")
+        value = self.scope.member(first)
+        for step in steps:
+            holder, value = value, value and value.member(step)
+            if isinstance(holder, Api) and not value:
+                return isinstance(holder.new.member(step), Found)
+        return isinstance(value, Api) and bool(value.loss)
+
+    def _is_guard_clause(self, statement: Node) -> bool:
+        """Return whether a statement is an `if` that leaves its block early in one of the versions.
+
+        One that only turns away versions below some number guards nothing, since the new version gets past it.
+        """
+        if statement.type not in ("if_statement", "elif_clause"):
+            return False
+        condition = text_of(statement.child_by_field_name("condition"))
+        is_minimum = (compared := _LESS_THAN.fullmatch(condition)) and self._asks_for_version(compared[1])
+        others = list(map(_last_statement, statement.children_by_field_name("alternative")))
+        endings = (
+            others if is_minimum else [*map(_last_statement, statement.children_by_field_name("consequence")), *others]
+        )
+        exits = any(_EXIT.match(text_of(each)) for each in endings)
+        return (exits and self._tells_versions_apart(condition)) or any(map(self._is_guard_clause, others))
 
     def try_statement(self, node: Node, expects_failure: bool) -> None:
         """Read a `try`. What its body got from the package stays, since the fallback for it will not run."""
@@ -179,3 +226,9 @@ class Scanner(ABC):
             yield
         finally:
             self.is_guarded = outer
+
+
+def _last_statement(branch: Node) -> Node:
+    while branch.type in ("block", "statement_block", "else_clause") and (inner := parts(branch)):
+        branch = inner[-1]
+    return branch

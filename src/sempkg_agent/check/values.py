@@ -92,7 +92,7 @@ class Use(NamedTuple):
     arguments: Arguments = Arguments()
     """Of a call; or, of an overriding method, the most that it takes."""
     is_guarded: bool = False
-    """Whether it stands in a branch that tests for the version, or in a `try` that expects it to fail."""
+    """Whether it stands in or after a test for the version, or in a `try` that expects it to fail."""
 
 
 class Unresolved(NamedTuple):

@@ -270,6 +270,34 @@ def test_a_finding_has_the_packages_advice_and_cites_both_releases(check):
             assert finding["name"].split(".")[-1] in cited["snippet"]
 
 
+@pytest.mark.parametrize(
+    ("use", "entry", "is_meant"),
+    [
+        ("acme.Pump().max_flow", "`Pump.max_flow` is removed. Use `limit` instead.", True),
+        ("acme.Pump().max_flow", "`max_flow` is removed. Use `limit` instead.", True),
+        ("acme.Pump().max_flow", "`Valve.max_flow` is removed. Use `limit` instead.", False),
+        ("acme.Pump().max_flow", "`max_flow` of `Valve` is removed. Use `limit` instead.", False),
+        ("acme.Pump().max_flow", "`max_flow` and `use_cache` are removed.", False),
+        ("acme.Pump().max_flow", "`drain` is replaced:\n\n  ```\n  pump.max_flow\n  ```", False),
+        ("acme.Pump().max_flow", f"`drain` is replaced. {'And so on. ' * 30}`max_flow` is gone.", False),
+        ("acme.Pump().default", "`Pump` is renamed in the manual.", False),
+        ("acme.load(raw_text=1)", "The `raw_text` parameter is removed. Use `text` instead.", True),
+        ("acme.load(raw_text=1)", "`raw_text` of `load()` and `dump()` is removed. Use `text` instead.", True),
+        ("acme.load(raw_text=1)", "The `raw_text` parameter of `dump()` is removed. Use `text` instead.", False),
+        ("acme.Valve", "The `size` parameter of `Valve` is deprecated. Use `width` instead.", False),
+        ("acme.Valve", "`Valve.max_flow` is deprecated. Use `limit` instead.", False),
+        ("acme.Valve", "`Tap` is renamed to `Valve`.", False),
+    ],
+)
+def test_only_the_entry_of_this_very_change_gives_advice(add, check, use, entry, is_meant):
+    classes = "class Pump:\n    max_flow = default = 1\nclass Valve:\n    max_flow = 1\n"
+    add({"acme.py": f"{classes}def load(raw_text=0): ...\ndef dump(raw_text=0): ..."}, version="1.0")
+    add({"acme.py": "class Pump: ...\ndef load(): ...", "CHANGES.md": f"# 2.0\n\n- {entry}\n"}, version="2.0")
+    (finding,) = check({"a.py": f"import acme\n{use}  # !"})["findings"]
+    assert finding["replacement"] == (entry if is_meant else None)
+    assert "default export" not in finding["summary"]
+
+
 def test_a_call_breaks_just_when_python_itself_would_bind_it_otherwise(add, check):
     chance, lines, sides = random.Random(7), ["import acme"], ({}, {})
 

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from sempkg_agent.check.values import Api
+from sempkg_agent.check.attribution import is_about, subject_of_entry
 from sempkg_agent.check.verdicts import Verdict, subject_of
 from sempkg_agent.contract.changes import Change
 from sempkg_agent.contract.excerpts import Excerpt
@@ -13,7 +13,6 @@ from sempkg_agent.diff.deprecation import ADVISES
 from sempkg_agent.diff.differ import Differ
 from sempkg_agent.diff.files import File
 from sempkg_agent.diff.resolver import Found
-from sempkg_agent.diff.symbol_diff import mention_pattern
 
 MAX_FILES_SEARCHED = 30
 
@@ -34,7 +33,7 @@ def advice_on(verdict: Verdict, differ: Differ) -> Advice:
     """Return the advice of a deprecation, else of the changelog, else of the new version's code."""
     api, new = verdict.api, verdict.api.new
     entries = _changelog_entries(verdict, differ)
-    texts = (*map(summarize, _notices(verdict)), *(entry.summary for entry in entries))
+    texts = (*map(summarize, _notices(verdict)), *(entry.summary for entry in entries if _opens_with(entry, verdict)))
     replacement = next((text for text in texts if ADVISES.search(text) and not _IS_COMPUTED.search(text)), None)
     if isinstance(new, Found):
         return Advice(replacement, api.old.excerpt, cite_notice(verdict.notice) if verdict.notice else new.excerpt)
@@ -58,39 +57,29 @@ def _notices(verdict: Verdict) -> list[str]:
 
 def _changelog_entries(verdict: Verdict, differ: Differ) -> list[Change]:
     """Return the entries between the two versions that tell of this very change."""
-    keyword = verdict.keyword
-
-    def is_meant(text: str) -> bool:
-        if not keyword:
-            return _mentions(text, verdict.api)
-        is_plain = "_" in keyword or re.search(rf"{keyword}\W+(?:argument|parameter|keyword)", text)
-        return bool(mention_pattern([keyword]).search(text) and (is_plain or _mentions(text, verdict.api)))
-
     return [
         entry
         for entry in differ.changelog
         if entry.new
-        and is_meant(subject_of(entry.new.snippet))
         and _TELLS_OF_A_BREAK.search(f"{entry.new.symbol} {entry.summary}")
+        and is_about(subject_of_entry(entry.new.snippet), verdict)
     ]
 
 
-def _mentions(text: str, api: Api) -> bool:
-    """Return whether a text names `api`. A plain word such as `next` also needs the name of its class."""
-    *holder, name = words = re.findall(r"[\w$]+", api.name)[-2:]
-    is_top_level = api.old.definition and not api.old.definition.owner
-    needs_holder = holder and re.fullmatch("[a-z]+", name) and not is_top_level
-    has_holder = not needs_holder or re.search(rf"(?i)\b{re.escape(holder[0])}\b", text)
-    return bool(has_holder and mention_pattern(words).search(text))
+def _opens_with(entry: Change, verdict: Verdict) -> bool:
+    """Return whether an entry's summary, which is only its beginning, tells of this change too."""
+    return bool(entry.new and is_about(summarize(subject_of_entry(entry.new.snippet)), verdict))
 
 
 def _message(old: Found, differ: Differ) -> tuple[str, Excerpt] | None:
     """Return a string in the new version's code that says where a removed name went, as an error's message does."""
-    said = re.compile(rf"""(["'])(`?{re.escape(old.name)}\b`? (?:has|was|is) [^\n]*?(?:moved|renamed|replaced).*?)\1""")
+    pattern = re.compile(
+        rf"""(["'])(`?{re.escape(old.name)}\b`? (?:has|was|is) [^\n]*?(?:moved|renamed|replaced).*?)\1"""
+    )
     code = {path for paths in differ.resolvers[1].files.values() for path in paths}
     for path in filter(code.__contains__, differ.new.texts.containing(old.name, MAX_FILES_SEARCHED)):
         document = differ.new.document(path)
-        if found := said.search(document.text):
+        if found := pattern.search(document.text):
             line = document.text.count("\n", 0, found.start()) + 1
             return summarize(found[2]), File(differ.new, document).cite(line, line)
     return None

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from sempkg_agent.bundles.code.dialects import ECMA
+from sempkg_agent.diff.ecma.module import DEFAULT
 from sempkg_agent.diff.resolver import Found, Resolution
 
 
@@ -43,7 +45,8 @@ class Api(Value):
         if name not in self._members:
             holder = self.old.definition
             prefix = holder.dotted_name if holder and holder.symbol.kind == "class" else self.name
-            old, label = self.old.member(name), self.name if name == "default" else f"{prefix}.{name}"
+            is_default_export = name == DEFAULT and self.old.api.dialect is ECMA
+            old, label = self.old.member(name), self.name if is_default_export else f"{prefix}.{name}"
             self._members[name] = Api(old, self.new.member(name), label, self) if isinstance(old, Found) else None
         return self._members[name]
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from difflib import get_close_matches
 from typing import NamedTuple
 
-from sempkg_agent.bundles.code.dialects import PYTHON
+from sempkg_agent.bundles.code.dialects import ECMA, PYTHON
 from sempkg_agent.check.values import Api, Arguments, Use
 from sempkg_agent.contract.checks import Severity
 from sempkg_agent.diff.binding import Bound, Unbound, bind, bind_any
@@ -68,7 +68,7 @@ def _of_loss(lost: Api, use: Use) -> Verdict:
     if isinstance(lost.new, Undecidable):
         summary = f"`{lost.name}` is no longer defined, though {lost.new.reason}."
         return Verdict("maybe", lost, summary, is_unconfirmed_removal=use.kind != "override")
-    if lost.old.name == DEFAULT:
+    if name == DEFAULT and lost.old.api.dialect is ECMA:
         return Verdict("breaks", lost, f"`{lost.name}` no longer has a default export.")
     if lost.parent and lost.parent.old.module and isinstance(lost.parent.new.member(DEFAULT).member(name), Found):
         return Verdict("breaks", lost, f"`{lost.name}` is now only on the default export of an ES module.")
@@ -176,7 +176,9 @@ def _of_deprecated_keywords(api: Api, new: Found, given: list[str]) -> Iterator[
 
 def subject_of(advice: str) -> str:
     """Return what a notice or a changelog's entry says before it advises something else."""
-    return re.split(r"(?i)(?<=\W )use\b| use .*instead|in favou?r of|replaced (?:by|with)", advice)[0]
+    return re.split(
+        r"(?i)(?<=\W )use\b| use .*instead|in favou?r of|replaced (?:by|with)|(?:renamed|moved) to", advice
+    )[0]
 
 
 def _of_defaults(

@@ -14,7 +14,7 @@ from sempkg_agent.retrieval.markup import indent_of
 MAX_REASON_CHARS = 160
 SAME_REASON_THRESHOLD = 0.75  # a message this like an old one was only reworded
 
-ADVISES = re.compile(r"\b(?:use|instead|replac|renam|moved|favou?r|supersed|prefer)", re.IGNORECASE)
+ADVISES = re.compile(r"\b(?:use\b|should be used|instead|replac|renam|moved|favou?r|supersed|prefer)", re.IGNORECASE)
 
 _MENTIONS_DEPRECATION = re.compile(r"deprecat|obsolete|RemovedIn", re.IGNORECASE)
 _MARK = re.compile(

@@ -159,7 +159,7 @@ def _compare_bases(was: Definition, now: Definition, old: PublicApi, new: Public
     Lost members are reported one by one, but an exception's base decides what catches it.
     """
     lost = {path[-1] for path in was.bases} - {path[-1] for path in now.bases} - UNIVERSAL_BASES - {"", CALL}
-    lost = lost and lost - _ancestors(now, new)
+    lost = lost and lost - ancestors(now, new)
     if lost and was.dialect is RUST:
         lost -= _traits(now, new)
     for base in sorted(name for name in lost if not name.startswith("_")):
@@ -176,7 +176,8 @@ def _traits(definition: Definition, api: PublicApi) -> set[str]:
     return set(re.findall(r"\w+", " ".join([*heads, *re.findall(r"derive\([^)]*", definition.code)])))
 
 
-def _ancestors(subclass: Definition, api: PublicApi) -> set[str]:
+def ancestors(subclass: Definition, api: PublicApi) -> set[str]:
+    """Return the names of a class and of all that it derives from."""
     names, queue = set[str](), [subclass]
     for each in queue:
         names.update(path[-1] for path in each.bases)

@@ -51,6 +51,15 @@ CASES = {
           stop() { this.spare.beforeStart(); } // !
         }
     """,
+    "collections.ts": """
+        import { Pump } from "@corp/acme";
+        function run(pumps: readonly Pump[], spares: Set<Pump>, later: Promise<Pump>) {
+          pumps[0].start().beforeStart(); // !
+          for (const each of spares) each.beforeStart(); // !
+          for (const key in pumps) key.beforeStart(); // ?
+          later.beforeStart(); // ?
+        }
+    """,
     "a.js": """
         const acme = require("@corp/acme");
         const { legacy: old, Pump } = acme; // !

@@ -70,6 +70,25 @@ CASES = {
             return acme.Pump(3)
         make().before_start(1)  # !
     """,
+    "collections": """
+        import typing
+        from acme import Pump
+        spares: list[Pump] = []
+        spares[0].level()  # !
+        spares[1:][0].level()  # !
+        spares.level()
+        def run(pumps: typing.Sequence[Pump], named: dict[str, Pump] | None, sizes: dict[Pump, int]):
+            for each in pumps:
+                each.level()  # !
+            [each.level() for each in named.values()]  # !
+            named.get("a").level()  # !
+            for key in named:
+                key.level()
+            sizes[0].level()
+        from acme import Pump as Collection
+        def generic(pump: Collection[int]):
+            pump.level()  # !
+    """,
     "subclasses": """
         from acme import Pump
         class Mixin: ...

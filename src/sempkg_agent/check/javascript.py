@@ -9,7 +9,7 @@ from tree_sitter import Node
 from sempkg_agent.bundles.code.nodes import parts, text_of
 from sempkg_agent.bundles.code.symbols import CONSTRUCTOR
 from sempkg_agent.check.scanner import Scanner
-from sempkg_agent.check.values import UNSET, Api, Arguments, Class, Instance, Scope, Value
+from sempkg_agent.check.values import UNSET, Api, Arguments, Class, Collection, Instance, Scope, Value, element_of
 from sempkg_agent.diff.ecma.module import DEFAULT
 from sempkg_agent.diff.ecma.syntax import INTEROP
 
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 _ASSIGNED_FIELD = re.compile(r"\bthis\.([\w$#]+)\s*=(?![=>])")
 _METHODS = ("method_definition", "method_signature", "abstract_method_signature")
 _FIELDS = ("field_definition", "public_field_definition")
+_ARRAYS = ("Array", "ReadonlyArray", "Set", "ReadonlySet", "Iterable")
 _LOADS = re.compile(r"\b(?:require|import)\(")
 _DOTTED = r"[\w$]+(?:\??\.[\w$]+)*"
 _PROBE = re.compile(
@@ -107,7 +108,9 @@ class JavaScriptScanner(Scanner):
 
     def visit_subscript_expression(self, node: Node) -> Value | None:
         index = node.child_by_field_name("index")
-        return self.visit_member_expression(node) if index and index.type == "string" else self.children(node)
+        if index and index.type == "string":
+            return self.visit_member_expression(node)
+        return element_of(self.inner(node))
 
     def visit_call_expression(self, node: Node) -> Value | None:
         function = node.child_by_field_name("function") or node.child_by_field_name("constructor") or node
@@ -135,7 +138,19 @@ class JavaScriptScanner(Scanner):
         return self.inner(node)
 
     visit_parenthesized_expression = visit_non_null_expression = visit_satisfies_expression = visit_await_expression
-    visit_type_annotation = visit_generic_type = visit_parenthesized_type = visit_await_expression
+    visit_type_annotation = visit_readonly_type = visit_parenthesized_type = visit_await_expression
+
+    def visit_array_type(self, node: Node) -> Collection | None:
+        item = self.inner(node)
+        return Collection(item.instance()) if item else None
+
+    def visit_generic_type(self, node: Node) -> Value | None:
+        name, given = text_of(node.child_by_field_name("name")), node.child_by_field_name("type_arguments")
+        return (
+            self.visit_array_type(given)
+            if given and name in _ARRAYS and not self.scope.member(name)
+            else self.inner(node)
+        )
 
     def visit_as_expression(self, node: Node) -> Value | None:
         value, declared = self.visit(node.named_children[0]), self._declared(node.named_children[-1])
@@ -186,11 +201,12 @@ class JavaScriptScanner(Scanner):
 
     def visit_for_in_statement(self, node: Node) -> None:
         variable = node.child_by_field_name("left") or node.child_by_field_name("parameter")
+        element = element_of(self.visit(iterable := node.child_by_field_name("right")))
         with self.within(Scope(self.scope)):
             for child in node.named_children:
                 if child == variable:
-                    self.bind(child, None)
-                else:
+                    self.bind(child, element if text_of(node.child_by_field_name("operator")) == "of" else None)
+                elif child != iterable:
                     self.visit(child)
 
     visit_catch_clause = visit_for_in_statement

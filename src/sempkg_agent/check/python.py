@@ -7,7 +7,7 @@ from tree_sitter import Node
 
 from sempkg_agent.bundles.code.nodes import parts, text_of
 from sempkg_agent.check.scanner import Scanner
-from sempkg_agent.check.values import Api, Arguments, Class, Instance, Scope, Spread, Value
+from sempkg_agent.check.values import Api, Arguments, Class, Collection, Instance, Scope, Spread, Value, element_of
 
 CONSTRUCTOR = "__init__"
 
@@ -16,6 +16,8 @@ _GIVES_UP = re.compile(r"\A[^:]*:\s*(?:print\(.*\s*)*(?:raise\b|(?:sys\.)?exit\(
 _PROBE = re.compile(r"""\bhasattr\(\s*([\w.]+),\s*["'](\w+)["']|\bgetattr\(\s*([\w.]+),\s*["'](\w+)["'],""")
 _ASSIGNED_ATTRIBUTE = re.compile(r"\bself\.(\w+)\s*(?::[^=\n]+)?=(?!=)")
 _WRAPPING_TYPES = frozenset({"Optional", "Union", "Annotated", "Final", "ClassVar"})
+_SEQUENCES = frozenset({"list", "set", "frozenset", "deque", "sequence", "collection", "iterable", "iterator"})
+_MAPPINGS = frozenset({"dict", "defaultdict", "ordereddict", "mapping", "mutablemapping"})
 _PLAIN_BASES = frozenset({"object", "Generic", "Protocol", "ABC"})
 _SPLATS = ("list_splat_pattern", "dictionary_splat_pattern")
 
@@ -49,6 +51,8 @@ class PythonScanner(Scanner):
         value = self.inner(node)
         if isinstance(value, Spread):
             value.member("")
+        if isinstance(value, Collection):
+            return value if parts(node)[-1].type == "slice" else value.item
         named = value.old.definition if isinstance(value, Api) and not value.is_result else None
         return value if isinstance(value, Class) or (named and named.symbol.kind == "class") else None  # `Box[int]`
 
@@ -121,7 +125,7 @@ class PythonScanner(Scanner):
         value, declared = self.visit(right), self._declared(node.child_by_field_name("type"))
         self.note_version_flag(target, right)
         if target and not (right and right.type == "none" and self.scope.names.get(text_of(target))):
-            self.bind(target, value or declared)
+            self.bind(target, declared if isinstance(declared, Collection) else value or declared)
         return value
 
     def visit_named_expression(self, node: Node) -> Value | None:
@@ -129,11 +133,12 @@ class PythonScanner(Scanner):
         return value
 
     def visit_for_statement(self, node: Node) -> None:
-        target = node.child_by_field_name("left")
+        target, iterable = node.child_by_field_name("left"), node.child_by_field_name("right")
+        element = element_of(self.visit(iterable))
         for child in node.named_children:
             if child == target:
-                self.bind(child, None)
-            else:
+                self.bind(child, element)
+            elif child != iterable:
                 self.visit(child)
 
     visit_for_in_clause = visit_for_statement
@@ -286,6 +291,12 @@ class PythonScanner(Scanner):
             return next(filter(None, [self._declared(each) for each in inner[1:]]), None)
         if annotation.type in ("type", "type_parameter", "union_type", "binary_operator"):
             return next(filter(None, [self._declared(each) for each in inner]), None)
+        generic = _last_name(inner[0]).lower() if annotation.type in ("generic_type", "subscript") else ""
+        if generic in _SEQUENCES | _MAPPINGS and not self.visit(inner[0]):  # the package may have a namesake
+            given = [
+                self._declared(each) for each in (parts(inner[-1]) if annotation.type == "generic_type" else inner[1:])
+            ]
+            return Collection(given[-1], is_mapping=generic in _MAPPINGS) if given and given[-1] else None
         value = self.inner(annotation) if annotation.type == "generic_type" else self.visit(annotation)
         return value and value.instance()
 

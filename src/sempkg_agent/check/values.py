@@ -219,6 +219,27 @@ class Spread(Value):
         self.arguments = Arguments(is_partial=True)  # its methods may change it
 
 
+@dataclass
+class Collection(Value):
+    """A list, a set or a dictionary whose annotation gives the class of what it holds."""
+
+    item: Value | None
+    is_mapping: bool = False
+    """Whether a loop over it gives keys, and not items."""
+
+    def member(self, name: str) -> Value | None:
+        results = {"pop": self.item, "get": self.item, "values": Collection(self.item)}
+        return Function(None, result=results.get(name))
+
+    def instance(self) -> "Collection":
+        return self
+
+
+def element_of(iterable: Value | None) -> Value | None:
+    """Return what a loop over a value gives."""
+    return iterable.item if isinstance(iterable, Collection) and not iterable.is_mapping else None
+
+
 def _inherited(bases: Iterable[Value | None], name: str) -> Value | None:
     """Return the member `name` of the first base that has it. What the package removed, another base may have."""
     found = [base.member(name) if base else Value() for base in bases]

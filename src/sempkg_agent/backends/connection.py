@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import shlex
 import sys
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -16,6 +15,7 @@ from mcp.client.stdio import stdio_client
 from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 from mcp_types import TextContent, Tool
 
+from sempkg_agent.command_lines import split_command
 from sempkg_agent.errors import UsageError
 from sempkg_agent.settings import PREFIX
 
@@ -42,10 +42,8 @@ class Target:
         text = text.strip()
         if text.lower().startswith(("http://", "https://")):
             return cls(PREFIX + setting, text)
-        try:
-            words = [text] if os.path.isfile(text) else shlex.split(text)  # noqa: PTH113 (Path raises on long names)
-        except ValueError:
-            raise UsageError(f"{PREFIX}{setting} has a quote that is never closed. Close it.") from None
+        is_program = os.path.isfile(text)  # noqa: PTH113 (Path raises on long names)
+        words = [text] if is_program else split_command(text, PREFIX + setting)
         if not words:
             raise UsageError(f"{PREFIX}{setting} is blank. Give it a URL or a command, or unset it.")
         return cls(PREFIX + setting, (*words, *more_arguments))

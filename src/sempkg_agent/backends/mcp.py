@@ -1,7 +1,6 @@
 """An MCP server as a backend: the original `sempkg mcp`, or our own `mcp`. Each call is held to one version."""
 
 import asyncio
-import shlex
 import time
 from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
@@ -25,10 +24,11 @@ from sempkg_agent.backends.sempkg_output import (
 from sempkg_agent.bundles.documents import Document
 from sempkg_agent.bundles.names import UNVERSIONED
 from sempkg_agent.bundles.texts import is_own_text
+from sempkg_agent.command_lines import split_command
 from sempkg_agent.contract.answers import SIDES, Finding
 from sempkg_agent.contract.excerpts import Hit, SearchRequest, SearchResponse
 from sempkg_agent.diff.evidence import ChangeSummary
-from sempkg_agent.errors import SempkgAgentError, UsageError
+from sempkg_agent.errors import SempkgAgentError
 from sempkg_agent.retrieval.encoders import Encoders
 from sempkg_agent.retrieval.evidence import Evidence
 from sempkg_agent.retrieval.question import Question, parse_search
@@ -54,10 +54,7 @@ def pool_for(settings: Settings, command: str) -> Pool:
 
     As with the original, the command is the program, and we add `mcp -C WORKSPACE`, unless it has `mcp` already.
     """
-    try:
-        extra = shlex.split(settings.mcp_extra_args)
-    except ValueError:
-        raise UsageError(f"{PREFIX}MCP_EXTRA_ARGS has a quote that is never closed. Close it.") from None
+    extra = split_command(settings.mcp_extra_args, f"{PREFIX}MCP_EXTRA_ARGS")
     is_whole = "mcp" in Target.parse("MCP_COMMAND", command).address[1:]
     ours = () if is_whole else ("mcp", "-C", str(settings.mcp_workspace.resolve()))
     target = Target.parse("MCP_COMMAND", command, *ours, *extra)

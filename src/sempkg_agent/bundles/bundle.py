@@ -2,12 +2,15 @@
 
 import hashlib
 import re
+import shutil
 from collections.abc import Hashable, Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
 
+from filelock import FileLock
 from pydantic import ValidationError
 
+from sempkg_agent import filesystem
 from sempkg_agent.bundles.card import Card, fill_link
 from sempkg_agent.bundles.corpus_file import Entry
 from sempkg_agent.bundles.database import DamagedError
@@ -22,7 +25,7 @@ from sempkg_agent.bundles.texts import Texts
 from sempkg_agent.contract.service import BundleInfo, CorpusInfo
 from sempkg_agent.errors import NotInstalledError, WorkspaceError
 
-REMEMBERED_CHECKSUMS = 1_024
+REMEMBERED_CHECKSUMS = 4_096
 
 
 class Bundle:
@@ -41,7 +44,7 @@ class Bundle:
     ) -> None:
         """Open the bundle in `folder`.
 
-        `store` keeps what is derived from a foreign bundle. `dependency` is given if sempkg installed this one.
+        `store` keeps what is derived from it. `dependency` is given if sempkg installed this one.
         """
         self.folder = folder
         self.name = name
@@ -66,8 +69,11 @@ class Bundle:
             raise DamagedError(self.label, f"{TEXTS} is not what its manifest lists")
         self.card = card.overridden_by(overrides)
         self._linked_version = version if overrides.source_url else self.manifest.version
-        self.texts = Texts(content / TEXTS, self.label)
-        self.graph = Graph(content / GRAPH, self.label)
+        texts, graph = content / TEXTS, content / GRAPH
+        if filesystem.IS_WINDOWS and content == folder:  # an open file would keep the folder from being replaced
+            texts, graph = (_copy_to_hold(file, store / self.digest) for file in (texts, graph))
+        self.texts = Texts(texts, self.label)
+        self.graph = Graph(graph, self.label)
 
     @property
     def label(self) -> str:
@@ -112,6 +118,20 @@ class Bundle:
 @lru_cache(REMEMBERED_CHECKSUMS)
 def _checksum(file: Path, stamp: Hashable) -> str | None:
     return sha256_of(file) if stamp else None
+
+
+def _copy_to_hold(file: Path, cache_dir: Path) -> Path:
+    """Return a copy of `file` in `cache_dir`. It is named after its content, so none in use is ever replaced."""
+    if not (checksum := _checksum(file, stamp_of(file))):
+        return file  # opening it will say that it is missing
+    copy = cache_dir / f"{file.stem}-{checksum[:16]}{file.suffix}"
+    if _checksum(copy, stamp_of(copy)) != checksum:
+        with FileLock(cache_dir.with_suffix(".lock")):
+            if _checksum(copy, stamp_of(copy)) != checksum:
+                cache_dir.mkdir(exist_ok=True)
+                shutil.copyfile(file, draft := copy.with_suffix(".draft"))
+                filesystem.replace(draft, copy)
+    return copy
 
 
 def sort_bundles(bundles: Iterable[Bundle]) -> list[Bundle]:

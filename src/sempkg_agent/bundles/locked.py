@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, ValidationError
 
+from sempkg_agent import filesystem
 from sempkg_agent.bundles.names import Key, validate_name, validate_version
 from sempkg_agent.errors import UsageError
 
@@ -48,4 +49,4 @@ def write_locked(folder: Path, projects: dict[str, Locked]) -> None:
     if projects != read_locked(folder):
         temporary = folder / f"{FILE}.new"
         temporary.write_text(_File(projects=projects).model_dump_json(), "utf-8")
-        temporary.replace(folder / FILE)
+        filesystem.replace(temporary, folder / FILE)

@@ -17,6 +17,7 @@ from tempfile import mkdtemp
 
 from filelock import FileLock
 
+from sempkg_agent import filesystem
 from sempkg_agent.bundles.bundle import Bundle, sort_bundles
 from sempkg_agent.bundles.card import Card
 from sempkg_agent.bundles.corpus_file import CorpusFile, Entry
@@ -124,17 +125,17 @@ class Workspace:
 
     @contextmanager
     def write_lock(self, progress: Progress = silent) -> Iterator[Path]:
-        """Hold the write lock, and yield an empty scratch folder. Call `install` and `save` inside."""
+        """Hold the write lock, and yield a scratch folder. Call `install` and `save` inside."""
         with self._wrap_errors():
             self.data.mkdir(parents=True, exist_ok=True)
             progress("Waiting for other changes to this workspace", 0, None)
             with FileLock(self.data / "write.lock"):
-                shutil.rmtree(self._scratch, ignore_errors=True)
-                self._scratch.mkdir()
+                filesystem.remove_tree(self._scratch)
+                self._scratch.mkdir(exist_ok=True)  # on Windows, what is still open there outlasts that
                 try:
                     yield self._scratch
                 finally:
-                    shutil.rmtree(self._scratch, ignore_errors=True)
+                    filesystem.remove_tree(self._scratch)
 
     def install(self, entry: Entry, built: Path) -> None:
         """List `entry` in `corpus.toml`, and move the folder `built` into its place."""
@@ -158,7 +159,7 @@ class Workspace:
             self._retire(key)
             if built:
                 _move(built, self.bundle_dir(key))
-            shutil.rmtree(self._retired, ignore_errors=True)
+            filesystem.remove_tree(self._retired)
 
     def _is_read_only(self) -> bool:
         return self.data.exists() and not os.access(self.data, os.W_OK)
@@ -177,8 +178,11 @@ class Workspace:
             os.fsync(stream.fileno())
         with self._swap_lock():
             yield
-            shutil.move(temporary, self.corpus_path.resolve())
-            shutil.rmtree(self._retired, ignore_errors=True)
+            try:
+                filesystem.replace(temporary, self.corpus_path.resolve())
+            except OSError:  # it is a mount, or a link to another disk
+                shutil.copyfile(temporary, self.corpus_path)
+            filesystem.remove_tree(self._retired)
 
     @contextmanager
     def _swap_lock(self) -> Iterator[None]:
@@ -191,7 +195,7 @@ class Workspace:
                 key = retired.parent.name, retired.name
                 if key in self.entries() and not self.bundle_dir(key).exists():
                     _move(retired, self.bundle_dir(key))
-            shutil.rmtree(self._retired, ignore_errors=True)
+            filesystem.remove_tree(self._retired)
             yield
 
     @contextmanager
@@ -263,4 +267,4 @@ def _private_copy(folder: Path) -> Path:
 
 def _move(folder: Path, target: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
-    folder.rename(target)
+    filesystem.replace(folder, target)

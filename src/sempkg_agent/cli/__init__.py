@@ -8,7 +8,7 @@ import typer
 from pydantic import ValidationError
 
 from sempkg_agent.cli import admin, ask, check, curating, diff, evaluate, lookup, mcp, serve, tokens
-from sempkg_agent.cli.terminal import print_error
+from sempkg_agent.cli.terminal import make_output_safe, print_error
 from sempkg_agent.errors import SempkgAgentError, UsageError, describe_invalid
 
 app = typer.Typer(
@@ -38,6 +38,7 @@ def workspace(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run the command line. Exit with 0 when done, 1 on failure and 2 on bad usage."""
+    make_output_safe()
     try:
         app(arguments, prog_name="sempkg-agent")
     except ValidationError as error:

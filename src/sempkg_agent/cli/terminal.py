@@ -3,8 +3,10 @@
 Results go to standard output, and everything else to standard error.
 """
 
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from io import TextIOWrapper
 from typing import Annotated
 
 import typer
@@ -26,6 +28,13 @@ With = Annotated[
     list[str] | None,
     typer.Option("--with", metavar="SOURCE", help="Add this source first, unless it is there already. Repeatable."),
 ]
+
+
+def make_output_safe() -> None:
+    """Write UTF-8 to pipes and files, whatever the system's code page. A terminal gets escapes for what it lacks."""
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, TextIOWrapper):
+            stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="backslashreplace")
 
 
 def print_json(result: BaseModel) -> None:

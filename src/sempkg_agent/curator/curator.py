@@ -1,7 +1,5 @@
 """`Curator`, the entry point for every change to a workspace."""
 
-import shlex
-import shutil
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,6 +7,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from sempkg_agent import filesystem
 from sempkg_agent.bundles import sources
 from sempkg_agent.bundles.bundle import describe
 from sempkg_agent.bundles.corpus_file import NO_DOCS, PROJECT, REPO, CorpusFile, Entry, Project, Recipe, split_docs
@@ -18,6 +17,7 @@ from sempkg_agent.bundles.progress import Progress, silent
 from sempkg_agent.bundles.sources.fetched import Fetched
 from sempkg_agent.bundles.sources.web import without_credentials
 from sempkg_agent.bundles.workspace import Workspace
+from sempkg_agent.command_lines import join_command
 from sempkg_agent.contract.service import CorpusInfo
 from sempkg_agent.curator.builder import Builder
 from sempkg_agent.curator.projects import plan_project
@@ -218,7 +218,7 @@ class Curator:
                 prune_indexes(self._workspace.indexes, keep=self._workspace.open_bundles()[0])
                 in_use = {each for entry in self._workspace.entries().values() for each in builder.cache_folders(entry)}
                 for folder in set(self._workspace.caches.glob("*")) - in_use:
-                    shutil.rmtree(folder, ignore_errors=True)
+                    filesystem.remove_tree(folder)
 
     def _find_entry(self, package: str) -> Entry:
         listed, sempkg_bundles = self._workspace.entries(), self._workspace.sempkg_bundles()
@@ -305,12 +305,12 @@ def _validated(model: type[Model], fields: dict[str, object]) -> Model:
 def _advice(typed: str, entry: Entry, fetched: Fetched, lacks_manual: bool) -> Iterator[str]:
     """Yield the command that the user may have meant, or will want next."""
     if fetched.root.is_file() and fetched.is_working_copy and is_project_file(fetched.root):
-        command = shlex.join(["sempkg-agent", "add", f"{PROJECT}{Path(typed).parent}"])
+        command = join_command(["sempkg-agent", "add", f"{PROJECT}{Path(typed).parent}"])
         yield f"That is only the file's text. For the packages that the project uses: {command}"
     if lacks_manual:
         renamed = ["--name", entry.name] if entry.name != normal_name(fetched.name) else []
         renamed += ["--version", entry.version] if entry.version != fetched.release else []
-        command = shlex.join(["sempkg-agent", "add", entry.source, *renamed, "--docs"])
+        command = join_command(["sempkg-agent", "add", entry.source, *renamed, "--docs"])
         how = f"from its repository: {command} {REPO}" if fetched.upstream else f"from its site: {command} site:URL"
         yield f"It ships no manual beyond a README. To join one {how}"
 

@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+from sempkg_agent import filesystem
 from sempkg_agent.bundles.bundle import Bundle
 from sempkg_agent.bundles.fingerprint import sha256_of
 from sempkg_agent.bundles.progress import Progress
@@ -28,7 +29,7 @@ def publish(bundle: Bundle, output: Path, key_file: Path | None, scratch: Path, 
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
         shutil.move(archive, temporary)
-        temporary.replace(file)
+        filesystem.replace(temporary, file)
         signature.unlink(missing_ok=True)  # an earlier one would no longer match
         if key:
             signature.write_text(sign(sha256, key), "ascii")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
+from sempkg_agent import filesystem
 from sempkg_agent.bundles.sources.web import without_credentials
 from sempkg_agent.bundles.walk import Skipped
 from sempkg_agent.bundles.workspace import Workspace
@@ -96,7 +97,7 @@ def record_status(workspace: Workspace, errors: dict[str, str | None]) -> None:
     file, temporary = workspace.status_path, workspace.status_path.with_suffix(".new")
     if kept := {label: statuses[label] for label in listed if label in statuses}:
         temporary.write_text(_StatusFile(bundles=kept).model_dump_json(indent=2), "utf-8")
-        temporary.replace(file)
+        filesystem.replace(temporary, file)
     else:
         file.unlink(missing_ok=True)
 

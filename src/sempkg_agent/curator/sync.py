@@ -1,12 +1,12 @@
 """Making the workspace match `corpus.toml` and the lock files of its projects."""
 
-import shlex
 from collections.abc import Collection, Iterator
 
 from sempkg_agent.bundles.corpus_file import REPO
 from sempkg_agent.bundles.locked import Locked, write_locked
 from sempkg_agent.bundles.names import Key, first_few, parse_version, same_version
 from sempkg_agent.bundles.workspace import Workspace
+from sempkg_agent.command_lines import join_command
 from sempkg_agent.curator.batch import Failed, Installed, Outcome, Unchanged, Wanted, update_all
 from sempkg_agent.curator.builder import Builder
 from sempkg_agent.curator.projects import Plan, plan_project
@@ -116,5 +116,5 @@ def _manual_advice(plan: Plan, outcomes: dict[Key, Outcome]) -> Iterator[str]:
     built = (each for key in plan.dependencies if isinstance(each := outcomes.get(key), Installed))
     bare = {each.job.entry.name for each in built if each.built.lacks_manual and each.job.fetched.upstream}
     if names := first_few(sorted(bare), MAX_NAMED):
-        command = shlex.join(["sempkg-agent", "add", plan.project.source, "--docs", REPO])
+        command = join_command(["sempkg-agent", "add", plan.project.source, "--docs", REPO])
         yield f"These ship no manual beyond a README: {names}. To take it from each one's repository: {command}"

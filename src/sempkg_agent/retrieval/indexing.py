@@ -3,13 +3,16 @@
 import shutil
 import zlib
 from collections.abc import Iterable
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path, PurePosixPath
+from secrets import token_hex
 from typing import NamedTuple
 
 import tantivy
 from filelock import FileLock
 
+from sempkg_agent import filesystem
 from sempkg_agent.bundles.bundle import Bundle
 from sempkg_agent.bundles.code.symbols import Symbol
 from sempkg_agent.bundles.documents import Document
@@ -26,6 +29,7 @@ _WRITER_BYTES = 100_000_000
 
 _Fields = dict[str, str | int | bytes]
 
+_PRUNED = ".pruned"
 _SEAL = ".seal"  # written last; holds a checksum of the rest
 
 
@@ -112,13 +116,15 @@ def open_index(store: Path, bundle: Bundle, progress: Progress = silent) -> Inde
 
 
 def prune_indexes(store: Path, keep: Iterable[Bundle]) -> None:
-    """Delete the indexes of all other bundles."""
-    digests = {bundle.digest for bundle in keep}
-    for lock in store.glob("*.lock"):
-        if lock.stem not in digests:
-            with FileLock(lock):
-                shutil.rmtree(store / lock.stem, ignore_errors=True)
+    """Delete the indexes of all other bundles. On Windows, one that is open stays whole until a later call."""
+    stored = {path.stem for path in store.glob("*") if path.suffix in ("", ".lock")}
+    for digest in stored - {bundle.digest for bundle in keep}:
+        with suppress(OSError):
+            with FileLock(lock := store / f"{digest}.lock"), suppress(FileNotFoundError):
+                (store / digest).rename(store / f"{token_hex(8)}{_PRUNED}")
             lock.unlink(missing_ok=True)
+    for folder in store.glob(f"*{_PRUNED}"):
+        filesystem.remove_tree(folder)
 
 
 def _is_sealed(folder: Path) -> bool:

@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
+from sempkg_agent import filesystem
 from sempkg_agent.bundles.fingerprint import stamp_of
 from sempkg_agent.bundles.progress import Progress
 from sempkg_agent.errors import WorkspaceError
@@ -44,11 +45,13 @@ class Vectors:
     """The vectors of one bundle, or of those of its passages that have them so far."""
 
     def __init__(self, file: Path) -> None:
-        self._file = safe_open(file, "numpy")
-        self.is_complete = self._file.metadata()["complete"] == "yes"
+        opened = safe_open(file, "numpy")
+        self.is_complete = opened.metadata()["complete"] == "yes"
         self.chunks, self._ends, self._directions, self._lengths = (
-            self._file.get_tensor(name) for name in ("chunks", "ends", "directions", "lengths")
+            opened.get_tensor(name) for name in ("chunks", "ends", "directions", "lengths")
         )
+        # An incomplete file is going to be replaced, which Windows refuses while it is mapped.
+        self._tokens = opened.get_slice("tokens") if self.is_complete else opened.get_tensor("tokens")
         self._rows = {chunk: row for row, chunk in enumerate(self.chunks.tolist())}
 
     def __contains__(self, chunk: object) -> bool:
@@ -70,7 +73,7 @@ class Vectors:
     def token_bits(self, chunk: int) -> NDArray[np.uint8]:
         """Return a row for each of a passage's tokens: the packed signs of its vector."""
         row = self._rows[chunk]
-        return np.asarray(self._file.get_slice("tokens")[int(self._ends[row]) : int(self._ends[row + 1])])
+        return np.asarray(self._tokens[int(self._ends[row]) : int(self._ends[row + 1])])
 
 
 class _Encoded(NamedTuple):
@@ -101,11 +104,13 @@ def embed(index: Index, encoder: "SentenceEncoder", progress: Progress, deadline
     """Give `index` its vectors, or as many as there is time for, and return how many had to be computed."""
     chunks = [chunk for role in EMBEDDED_ROLES for chunk in index.chunks([role])]
     rows: list[_Encoded] = []
-    stored = len(vectors.chunks) if (vectors := load_vectors(index, encoder.model)) else 0  # never to be given up
     cache = index.folder.parents[1] / f"vectors-{_key(encoder.model)}.db"
     turn = FileLock(cache.with_suffix(".busy"), timeout=-1 if deadline == math.inf else 0)
     try:
         with turn, closing(sqlite3.connect(cache)) as known:
+            if (vectors := load_vectors(index, encoder.model)) and vectors.is_complete:
+                return 0
+            stored = len(vectors.chunks) if vectors else 0  # never to be given up
             known.execute("CREATE TABLE IF NOT EXISTS encoded (digest BLOB PRIMARY KEY, direction BLOB, tokens BLOB)")
             while len(rows) < len(chunks) and (len(rows) < stored or time.monotonic() < deadline):
                 progress(f"Embedding {index.bundle.label}", len(rows), len(chunks))
@@ -159,7 +164,7 @@ def _gather(chunks: Sequence[int], rows: Sequence[_Encoded], file: Path) -> None
     }
     draft = file.with_suffix(".draft")
     save_file(tensors, draft, {"complete": "yes" if len(rows) == len(chunks) else "no"})
-    draft.replace(file)
+    filesystem.replace(draft, file)
 
 
 def _key(model: str) -> str:

@@ -7,6 +7,7 @@ import shutil
 import tarfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from tempfile import mkdtemp
 
 from sempkg_agent.bundles.bundle import Bundle
 from sempkg_agent.bundles.code.symbols import Symbol
@@ -30,7 +31,7 @@ def pack_bundle(bundle: Bundle, scratch: Path, progress: Progress) -> Path:
     """Write the archive into `scratch`, and return its path."""
     if len(bundle.name) < 2:
         raise UsageError(f"sempkg needs a name of two characters or more. Add {bundle.label} under a longer --name.")
-    folder = scratch / f"{bundle.name}-{bundle.version}"
+    folder = Path(mkdtemp(dir=scratch)) / f"{bundle.name}-{bundle.version}"
     extensions = _copy_content(bundle, folder)
     if bundle.manifest.has_texts:
         extensions += _write_tables(bundle, folder, progress)

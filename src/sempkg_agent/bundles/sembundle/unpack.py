@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from sempkg_agent import filesystem
 from sempkg_agent.bundles.fingerprint import checksums_of
 from sempkg_agent.bundles.manifest import GRAPH, MANIFEST, METADATA, TEXT_METADATA, Manifest, TextMetadata
 from sempkg_agent.bundles.names import safe_path_parts
@@ -99,6 +100,8 @@ def _extract(archive: Path, folder: Path) -> None:
 def _validate_member(member: tarfile.TarInfo) -> tuple[str, ...]:
     if (parts := safe_path_parts(member.name)) is None:
         raise InvalidBundleError("PATH_TRAVERSAL", f"its entry {member.name!r} points outside it")
+    if not all(map(filesystem.is_allowed_name, parts)):
+        raise InvalidBundleError("PATH_TRAVERSAL", f"its entry {member.name!r} has a name that Windows does not allow")
     if not (member.isfile() or member.isdir()):
         raise InvalidBundleError("SYMLINK", f"its entry {member.name!r} is a link or a device")
     if len(parts) > MAX_DEPTH:

@@ -59,4 +59,4 @@ def provides(source: str, listed: str, workspace: Path) -> bool:
 
 def _scheme(source: str) -> str:
     scheme, colon, _ = source.partition(":")
-    return scheme.lower() if colon else ""
+    return scheme.lower() if colon and len(scheme) > 1 else ""  # one letter is a drive

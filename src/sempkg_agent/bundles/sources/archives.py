@@ -14,6 +14,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO, NamedTuple
 
+from sempkg_agent import filesystem
 from sempkg_agent.bundles.names import safe_path_parts
 from sempkg_agent.errors import SourceError
 
@@ -69,7 +70,7 @@ def unpack(archive: Path, folder: Path) -> tuple[Path, list[str]]:
 
 
 def _extract(archive: Path, folder: Path, budget: _Budget) -> list[str]:
-    notes = []
+    notes, written = [], set[tuple[str, ...]]()
     try:
         for member in _members(archive):
             budget.entries += 1
@@ -79,9 +80,12 @@ def _extract(archive: Path, folder: Path, budget: _Budget) -> list[str]:
                 raise SourceError(f"{archive.name} unpacks to over {limits}. Unpack it yourself and add a part.")
             if (parts := safe_path_parts(member.name)) is None:
                 raise SourceError(f"{archive.name} is unsafe: its entry {member.name!r} points outside it.")
-            if any(len(os.fsencode(part)) > MAX_NAME_BYTES for part in parts) or len(member.name) > MAX_PATH_CHARS:
-                notes.append(f"Left out {member.name[:60]}…, whose name is too long for a disk.")
+            if problem := _name_problem(member.name, parts):
+                notes.append(problem)
+            elif parts not in written and folder.joinpath(*parts).is_file():
+                notes.append(f"Left out {member.name}, as this disk takes its name for another in the archive.")
             elif member.open and (stream := member.open()):
+                written.add(parts)
                 target = folder.joinpath(*parts)
                 target.parent.mkdir(parents=True, exist_ok=True)
                 with stream, target.open("wb") as output:
@@ -100,6 +104,15 @@ def _extract(archive: Path, folder: Path, budget: _Budget) -> list[str]:
         ) from None
     shutil.rmtree(folder / "__MACOSX", ignore_errors=True)  # the Finder's own notes on each file that it zips
     return notes
+
+
+def _name_problem(name: str, parts: tuple[str, ...]) -> str | None:
+    """Return a note if no file can have that name here."""
+    if any(len(os.fsencode(part)) > MAX_NAME_BYTES for part in parts) or len(name) > MAX_PATH_CHARS:
+        return f"Left out {name[:60]}…, whose name is too long for a disk."
+    if not all(map(filesystem.is_allowed_name, parts)):
+        return f"Left out {name}, whose name Windows does not allow."
+    return None
 
 
 def _members(archive: Path) -> Iterator[_Member]:

@@ -14,6 +14,7 @@ _MAX_STDERR_CHARS = 400
 
 # A repository's content must never become a command.
 _GIT_OPTIONS = ("protocol.ext.allow=never", f"core.hooksPath={os.devnull}", "core.fsmonitor=false")
+_LONG_PATHS = "core.longpaths=true"  # or Git for Windows writes no path beyond 260 characters
 # Set when we are run from a git hook, these would turn our commands on the hook's repository.
 _GIT_LOCATIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
 
@@ -27,7 +28,7 @@ def git(folder: Path, *arguments: str, may_prompt: bool = True) -> str:
     environment = {name: value for name, value in os.environ.items() if name not in _GIT_LOCATIONS}
     if not (may_prompt and sys.stdin and sys.stdin.isatty()):
         environment.setdefault("GIT_TERMINAL_PROMPT", "0")  # nobody is there to type a password
-    options = [word for option in _GIT_OPTIONS for word in ("-c", option)]
+    options = [word for option in (*_GIT_OPTIONS, _LONG_PATHS) for word in ("-c", option)]
     return run("git", ["--no-optional-locks", *options, *arguments], folder, environment)
 
 

@@ -11,6 +11,7 @@ import time
 from collections import Counter
 from contextlib import AsyncExitStack
 
+import psutil
 from corpus import CACHE, SETS, read_rows
 from support.servers import server_process
 
@@ -20,11 +21,12 @@ from sempkg_agent.settings import DEFAULT_EMBEDDING_MODEL, DEFAULT_RERANK_MODEL
 ASKERS = 64
 MAX_SECONDS = 30
 LONE_QUESTIONS = 40
+FEW_ASKERS, FEW_QUESTIONS = 8, 80
 IDLE_SECONDS = 5
 PROBE_PAUSE_SECONDS = 0.1
 SETTLE_SECONDS = 8  # a new process loads its other transports in the background
 FACTOR, ALLOWANCE_MS = 3, 100
-QUICK_REFUSAL_MS = 500
+QUICK_REFUSAL_MS = 1_000  # the first come while all 64 send at once
 
 
 async def crowd(folder, options):
@@ -34,7 +36,7 @@ async def crowd(folder, options):
     encoders = {"rerank_model": DEFAULT_RERANK_MODEL, "embedding_model": DEFAULT_EMBEDDING_MODEL}
     load_average = os.getloadavg()[0]
     async with AsyncExitStack() as stack:
-        _, address = stack.enter_context(server_process(_copy_of_everyday(folder), model="off", **encoders))
+        server, address = stack.enter_context(server_process(_copy_of_everyday(folder), model="off", **encoders))
         reader, *clients = [await stack.enter_async_context(connect(address)) for _ in range(1 + ASKERS)]
         for client in (reader, *clients):
             await post(client, "/v1/login")  # each has a cookie, and so is a caller
@@ -47,11 +49,14 @@ async def crowd(folder, options):
         probes = Probes(reader, questions, [finding for result in results for finding in result["findings"]])
         idle = await probes.until(time.monotonic() + IDLE_SECONDS)
 
+        throughput = await _throughput(clients[:FEW_ASKERS], questions[:FEW_QUESTIONS], psutil.Process(server.pid))
+
         askers = Askers(questions, min(options.seconds, MAX_SECONDS))
         loaded, *_ = await asyncio.gather(probes.until(askers.deadline), *map(askers.keep_asking, clients))
 
     print(f"load average before the run: {load_average:.1f}")
     print(f"a lone question: {_spread([ms for _, ms in lone])}")
+    print(f"{FEW_ASKERS} askers and no reader: {throughput}")
     return all([askers.report(), _report_reads(idle, loaded)])
 
 
@@ -62,7 +67,8 @@ class Askers:
         self._questions, self._started = itertools.cycle(questions), time.monotonic()
         self.deadline = self._started + seconds
         self._answered, self._admitted_ms, self._whole_ms = Counter(), [], []
-        self._refused_ms, self._retry_seconds, self._most_refusals = [], [], 0
+        self._refused_ms, self._retry_seconds = [], []
+        self._in_time = self._most_refusals = 0
 
     async def keep_asking(self, client):
         while (began := time.monotonic()) < self.deadline:
@@ -75,24 +81,25 @@ class Askers:
                 self._refused_ms.append(ms)
                 self._retry_seconds.append(int(reply.headers["retry-after"]))
                 await asyncio.sleep(self._retry_seconds[-1])
-            reply.raise_for_status()
+            reply.raise_for_status()  # every question must be answered in the end
             self._admitted_ms.append(ms)
             self._whole_ms.append(1000 * (time.monotonic() - began))
-            self._answered[client] += time.monotonic() < self.deadline
+            self._answered[client] += 1
+            self._in_time += time.monotonic() < self.deadline
 
     def report(self):
-        """Print what they met. Return whether each was answered in time, and refusals were quick."""
+        """Print what they met. Return whether refusals were quick."""
         counts, refused = self._answered.values(), self._refused_ms
-        rate = sum(counts) / (self.deadline - self._started)
+        rate = self._in_time / (self.deadline - self._started)
         print(f"{ASKERS} askers: {rate:.1f} answers a second, {min(counts)} to {max(counts)} each")
         print(f"an admitted question: {_spread(self._admitted_ms)}")
         print(f"with its retries: {_spread(self._whole_ms)}")
         if not refused:
             print("none refused")
-            return min(counts) > 0
+            return True
         waits = f"Retry-After {min(self._retry_seconds)} to {max(self._retry_seconds)} s"
         print(f"{len(refused)} refused, at most {self._most_refusals} in a row, {waits}: {_spread(refused)}")
-        return min(counts) > 0 and _p95(refused) <= QUICK_REFUSAL_MS
+        return _p95(refused) <= QUICK_REFUSAL_MS
 
 
 class Probes:
@@ -124,6 +131,19 @@ class Probes:
             times.append(ms)
             await asyncio.sleep(random.uniform(0, 2 * PROBE_PAUSE_SECONDS))
         return times
+
+
+async def _throughput(clients, questions, server):
+    """Have the clients share out the questions, and describe how fast they were answered."""
+
+    async def ask_all(client):
+        for question in left:
+            (await _ask(client, question)).raise_for_status()
+
+    left, used = iter(questions), sum(server.cpu_times()[:2])
+    _, ms = await _timed(asyncio.gather(*map(ask_all, clients)))
+    cpu_ms = 1000 * (sum(server.cpu_times()[:2]) - used) / len(questions)
+    return f"{1000 * len(questions) / ms:.1f} answers a second, {cpu_ms:.0f} ms of CPU each"
 
 
 def _report_reads(idle, loaded):

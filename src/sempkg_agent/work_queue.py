@@ -28,6 +28,8 @@ MIN_ROOM = 8  # places, however slow the jobs have been
 RETURNING_ROOM = 2  # times the room, for a request that has waited as it was told to
 FIRST_PACE = 0.05  # seconds for each job, until some have been timed
 PACE_JOBS = 32  # about so many of the latest make up the pace
+OUTLIER = 10  # times the pace, the most that one job counts for: it may have waited for a model to download
+MAX_RETRY_SECONDS = 60
 REMEMBERED_CALLERS, REMEMBERED_REFUSALS = 1_024, 128
 
 P = ParamSpec("P")
@@ -91,7 +93,7 @@ class WorkQueue:
         self._expected: set[_Ticket] = set()  # admitted, with their first job still to come
         self._running: Counter[str] = Counter()
         self._pace = FIRST_PACE
-        self._retry_times: LRUCache[str, deque[float]] = LRUCache(REMEMBERED_CALLERS)
+        self._retries = _Retries()
 
     @property
     def depth(self) -> int:
@@ -120,15 +122,9 @@ class WorkQueue:
         places = Counter(each.caller for each in self._expected)
         places.update({name: len(line) for name, line in self._lines.items()})
         ahead = sum(min(count, places[caller] + 1) for count in places.values())
-        room = max(MIN_ROOM, self._max_wait / self._pace)
-        retry_times, now = self._retry_times.get(caller) or deque(maxlen=REMEMBERED_REFUSALS), time.perf_counter()
-        if retry_times and min(retry_times) <= now:
-            retry_times.remove(min(retry_times))
-            room *= RETURNING_ROOM
+        room = max(MIN_ROOM, self._max_wait / self._pace) * (RETURNING_ROOM if self._retries.redeem(caller) else 1)
         if ahead >= room:
-            seconds = math.ceil(ahead * self._pace)
-            retry_times.append(now + seconds)
-            self._retry_times[caller] = retry_times
+            seconds = self._retries.schedule(caller, ahead * self._pace, self._pace)
             self.listener("refused", 0)
             raise BusyError(f"The service is busy with other questions. Try again in {seconds} s.", seconds)
         self._expected.add(ticket := _Ticket(self, caller, is_admitted=True))
@@ -173,6 +169,31 @@ class WorkQueue:
 
     def _finish(self, caller: str, started_at: float, work: "asyncio.Future[Any]") -> None:
         work.exception()  # its caller raises it, if still there
-        self._pace += ((time.perf_counter() - started_at) / self.running - self._pace) / PACE_JOBS
+        seconds = min((time.perf_counter() - started_at) / self.running, OUTLIER * self._pace)
+        self._pace += (seconds - self._pace) / PACE_JOBS
         self._running -= Counter([caller])
         self._dispatch()
+
+
+class _Retries:
+    """The times at which refused requests were told to come back."""
+
+    def __init__(self) -> None:
+        self._times: LRUCache[str, deque[float]] = LRUCache(REMEMBERED_CALLERS)
+        self._latest = -math.inf
+
+    def schedule(self, caller: str, wait: float, pace: float) -> int:
+        """Return the seconds until a retry: at least `wait`, and a job's time after the last caller who was refused."""
+        now, times = time.perf_counter(), self._times.setdefault(caller, deque(maxlen=REMEMBERED_REFUSALS))
+        seconds = min(max(wait, self._latest + pace - now), MAX_RETRY_SECONDS)
+        if not times:  # a caller who tries again and again puts off nobody further
+            self._latest = now + seconds
+        times.append(now + math.ceil(seconds))
+        return math.ceil(seconds)
+
+    def redeem(self, caller: str) -> bool:
+        """Use up one of `caller`'s retries, and return whether one was due."""
+        if not (times := self._times.get(caller)) or min(times) > time.perf_counter():
+            return False
+        times.remove(min(times))
+        return True

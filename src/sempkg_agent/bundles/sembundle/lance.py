@@ -11,7 +11,6 @@ import pyarrow
 from google.protobuf.empty_pb2 import Empty
 from google.protobuf.message import DecodeError
 from google.protobuf.unknown_fields import UnknownFieldSet
-from lancedb.index import FTS
 
 
 class Table(NamedTuple):
@@ -71,7 +70,8 @@ def read_table(bundle: Path, table: Table, row: type[Row]) -> list[Row]:
 def write_table(bundle: Path, table: Table, rows: Sequence[Row]) -> None:
     """Write a table with the full-text index that sempkg needs to search it."""
     data = pyarrow.Table.from_pylist([row._asdict() for row in rows], _schema(type(rows[0])))
-    lancedb.connect(bundle / table.extension).create_table(table.name, data).create_index("content", config=FTS())
+    written = lancedb.connect(bundle / table.extension).create_table(table.name, data)
+    written.create_fts_index("content")  # deprecated, but the last release for Intel Macs lacks its successor
 
 
 def _has_external_paths(manifest: Path) -> bool:

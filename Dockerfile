@@ -9,10 +9,12 @@ RUN uv venv /opt/sempkg-agent \
 FROM python:3.11-slim
 # For `git:` and `npm:` sources, and for scanned pages.
 RUN apt-get update \
- && apt-get install --yes --no-install-recommends git npm tesseract-ocr \
+ && apt-get install --yes --no-install-recommends git npm openssh-client tesseract-ocr \
  && rm -rf /var/lib/apt/lists/*
+# ssh runs only for a user in /etc/passwd, and finds its keys in that user's home.
 RUN useradd --uid 10001 --create-home agent \
- && install --directory --owner agent /data
+ && install --directory --owner agent /data \
+ && install --directory --owner agent --mode 700 /home/agent/.ssh
 COPY --from=build /opt/sempkg-agent /opt/sempkg-agent
 ENV PATH=/opt/sempkg-agent/bin:$PATH \
     SEMPKG_AGENT_HOST=0.0.0.0 \

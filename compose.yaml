@@ -16,6 +16,7 @@ x-agent: &agent
       required: false
   volumes:
     - data:/data
+    - ssh:/home/agent/.ssh
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
 
@@ -89,4 +90,5 @@ networks:
 
 volumes:
   data:
+  ssh:
   postgres:

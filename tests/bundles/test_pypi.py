@@ -44,9 +44,10 @@ def test_the_newest_stable_sdist_is_taken_and_pinned(cli, publish, workspace, tm
     assert not list(tmp_path.rglob("ran"))
 
 
-def test_links_spell_the_tag_as_the_release_does(cli, publish):
-    publish({"acme_pump-1.0.tar.gz": sdist("1.0", CHANGES="https://github.com/acme/pump/releases/tag/v0.9")})
-    assert "/blob/v1.0/" in cli.json("add", "pypi:acme-pump")["bundle"]["source_url"]
+@pytest.mark.parametrize(("file", "prefix"), [("CHANGES", "v"), ("docs/index.rst", "release-")])
+def test_links_spell_the_tag_as_the_release_does(file, prefix, cli, publish):
+    publish({"acme_pump-1.0.tar.gz": sdist("1.0", **{file: f"https://github.com/acme/pump/releases/tag/{prefix}0.9"})})
+    assert f"/blob/{prefix}1.0/" in cli.json("add", "pypi:acme-pump")["bundle"]["source_url"]
 
 
 @pytest.mark.parametrize(

@@ -274,7 +274,7 @@ def test_a_bad_archive_is_refused_and_leaves_nothing(cli, published, workspace, 
     write_files(tmp_path, {"bad.sembundle": spoil(files_of(published))})
     outcome = cli("add", "bad.sembundle")
     assert (outcome.status, code in outcome.err) == (1, True), outcome.err
-    assert [file for file in workspace.rglob("*") if file.is_file() and file.suffix != ".lock"] == []
+    assert [file.name for file in workspace.rglob("*") if file.is_file() and file.suffix != ".lock"] == [".gitignore"]
 
 
 def test_a_key_demands_its_signature_even_when_adding_again(cli, published, tmp_path):

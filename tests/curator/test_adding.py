@@ -22,7 +22,8 @@ def test_a_folder_is_added_listed_and_removed(cli, tmp_path, workspace):
 
     assert cli("remove", "Pump_Docs").status == 0
     assert cli.json("list")["bundles"] == []
-    assert [file.name for file in (workspace / ".sempkg").rglob("*") if file.is_file() and file.suffix != ".lock"] == []
+    left = [file.name for file in (workspace / ".sempkg").rglob("*") if file.is_file() and file.suffix != ".lock"]
+    assert left == [".gitignore"]
 
 
 def test_one_file_is_a_source(cli, tmp_path):

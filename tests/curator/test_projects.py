@@ -94,7 +94,11 @@ def test_the_locked_version_answers_by_default_and_sync_follows_it(cli, tmp_path
     )
 
     write_files(tmp_path, {"app/requirements.txt": "pump==2.0.0"})
+    assert "requirements.txt changed after the last sync" in cli.json("ask", "RELEASE")["markdown"]
+    assert "requirements.txt changed" in cli("doctor").out
     assert cli.json("sync")["removed"] == ["gauge@4.1.0", "pump@1.0.0", "seal@0.3.0"]
+    assert cli.json("list")["warnings"] == []
+    assert (workspace / ".sempkg/.gitignore").read_text() == "*\n"
     assert labels(cli) == ["pump@2.0.0"]
     assert (workspace / "corpus.toml").read_text() == listed
 

@@ -1,11 +1,14 @@
 """`.sempkg/projects.json`: what each project's lock files said at the last sync, so that readers parse none."""
 
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, ValidationError
 
 from sempkg_agent import filesystem
+from sempkg_agent.bundles.fingerprint import sha256_of
 from sempkg_agent.bundles.names import Key, validate_name, validate_version
 from sempkg_agent.errors import UsageError
 
@@ -29,11 +32,27 @@ class Locked(BaseModel, frozen=True):
 
     releases: list[Release] = []
     defaults: list[Key] = []
+    lock_files: dict[str, str] = {}
+    """The SHA-256 of each as it was read, by its path from the workspace."""
+
+    def changed_files(self, workspace: Path) -> list[str]:
+        """Return the lock files that differ now. One that is not there does not, as a server may lack the project."""
+        now = digests_of(self.lock_files, workspace)
+        return [path for path in now if now[path] != self.lock_files[path]]
 
 
 class _File(BaseModel):
     format: int = 1
     projects: dict[str, Locked] = {}
+
+
+def digests_of(paths: Iterable[str], workspace: Path) -> dict[str, str]:
+    """Return the SHA-256 of each of these files that can be read."""
+    digests = {}
+    for path in paths:
+        with suppress(OSError):
+            digests[path] = sha256_of(workspace / path)
+    return digests
 
 
 def read_locked(folder: Path) -> dict[str, Locked]:

@@ -99,7 +99,9 @@ class Workspace:
                 except WorkspaceError as error:
                     warnings.append(str(error))
             unbuilt = ["@".join(key) for key in entries if not (key in corpus.entries or self.bundle_dir(key).exists())]
-        return sort_bundles(bundles), [*warnings, *_project_warnings(corpus.projects.keys() - locked.keys(), unbuilt)]
+        changed = [path for each in locked.values() for path in each.changed_files(self.root)]
+        warnings += _project_warnings(corpus.projects.keys() - locked.keys(), unbuilt, changed)
+        return sort_bundles(bundles), warnings
 
     def bundle_dir(self, key: Key) -> Path:
         """Return the folder for the bundle of that name and version."""
@@ -127,7 +129,9 @@ class Workspace:
     def write_lock(self, progress: Progress = silent) -> Iterator[Path]:
         """Hold the write lock, and yield a scratch folder. Call `install` and `save` inside."""
         with self._wrap_errors():
-            self.data.mkdir(parents=True, exist_ok=True)
+            if not self.data.exists():
+                self.data.mkdir(parents=True, exist_ok=True)
+                (self.data / ".gitignore").write_text("*\n", "utf-8")  # it is large, and comes to hold conversations
             progress("Waiting for other changes to this workspace", 0, None)
             with FileLock(self.data / "write.lock"):
                 filesystem.remove_tree(self._scratch)
@@ -225,9 +229,14 @@ def _entries(corpus: CorpusFile, locked: dict[str, Locked]) -> dict[Key, Entry]:
     return entries
 
 
-def _project_warnings(unread: Iterable[str], unbuilt: list[str]) -> Iterator[str]:
+def _project_warnings(unread: Iterable[str], unbuilt: list[str], changed: list[str]) -> Iterator[str]:
     for source in unread:
         yield f"{source} is in corpus.toml but was not read. Run `sempkg-agent sync`."
+    if changed:
+        yield (
+            f"{first_few(changed, MAX_NAMED)} changed after the last sync, so the project may now lock other versions. "
+            "Run `sempkg-agent sync`."
+        )
     if unbuilt:
         yield (
             f"Locked but not built: {first_few(unbuilt, MAX_NAMED)}. "

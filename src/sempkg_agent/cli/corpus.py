@@ -10,7 +10,7 @@ from rich.text import Text
 from sempkg_agent.bundles.names import first_few
 from sempkg_agent.cli.terminal import counted, out, print_error, warn
 from sempkg_agent.contract.base import strip_controls
-from sempkg_agent.contract.service import CorpusInfo
+from sempkg_agent.contract.service import BundleInfo, CorpusInfo
 
 if TYPE_CHECKING:
     from sempkg_agent.bundles.walk import Skipped
@@ -19,24 +19,18 @@ if TYPE_CHECKING:
 
 MAX_SKIPS_SHOWN = 3  # for each reason; --json names them all
 MAX_BUNDLES_DETAILED = 3  # of more, what was skipped is only counted
+MIN_DESCRIPTION_WIDTH = 20
 NOTHING_INSTALLED = "Nothing is installed yet. Try: sempkg-agent add pypi:flask==3.1.2"
 
 
 def print_corpus(corpus: CorpusInfo, statuses: dict[str, "SyncStatus"]) -> None:
-    numbers = Column("Files", justify="right"), Column("Symbols", justify="right")
-    names = Column("Package", no_wrap=True), Column("Version", no_wrap=True)
-    table = Table(*names, *numbers, "Synced (UTC)", "Description", box=None)
-    for bundle in corpus.bundles:
-        has_siblings = sum(other.name == bundle.name for other in corpus.bundles) > 1
-        marks = ", ".join(["locked"] * bundle.locked + ["default"] * (bundle.default and has_siblings))
-        version = Text.assemble(bundle.version, (marks and f" ({marks})", "green"))
-        description = Text.assemble(
-            ("local_only " * bundle.local_only, "yellow"), strip_controls(bundle.description or "")
-        )
-        status = statuses.get(f"{bundle.name}@{bundle.version}")
-        synced = Text(_format_time(status.synced_at), "red" if status.error else "") if status else ""
-        counts = f"{bundle.files:,}", f"{bundle.symbols:,}"
-        table.add_row(Text(bundle.name, "bold"), version, *counts, synced, description)
+    """Print a table of the bundles. Their descriptions are left out where there is no room to read them."""
+    rows = [_cells(bundle, corpus, statuses.get(f"{bundle.name}@{bundle.version}")) for bundle in corpus.bundles]
+    table = _table(rows)
+    if (room := out.width - out.measure(table).maximum) >= MIN_DESCRIPTION_WIDTH:
+        descriptions = (strip_controls(bundle.description or "") for bundle in corpus.bundles)
+        described = [[*row, description] for row, description in zip(rows, descriptions, strict=True)]
+        table = _table(described, Column("Description", max_width=room - 2))
     out.print(table if corpus.bundles else NOTHING_INSTALLED)
     warn(corpus.warnings)
     failed = {label: status for label, status in statuses.items() if status.error}
@@ -74,6 +68,25 @@ def print_synced(report: "SyncReport", console: Console) -> None:
         console.print(f"{counted(len(report.unchanged), 'bundle')} unchanged.")
 
 
+def _table(rows: list[list[Text | str]], *more: Column) -> Table:
+    names = Column("Package", overflow="fold"), Column("Version", overflow="fold")
+    numbers = (Column(name, justify="right", no_wrap=True) for name in ("Files", "Symbols"))
+    table = Table(*names, *numbers, Column("Synced (UTC)", no_wrap=True), *more, box=None)
+    for row in rows:
+        table.add_row(*row)
+    return table
+
+
+def _cells(bundle: BundleInfo, corpus: CorpusInfo, status: "SyncStatus | None") -> list[Text | str]:
+    has_siblings = sum(other.name == bundle.name for other in corpus.bundles) > 1
+    marks = ", ".join(["locked"] * bundle.locked + ["default"] * (bundle.default and has_siblings))
+    version = Text.assemble(
+        bundle.version, (marks and f" ({marks})", "green"), (" local_only" * bundle.local_only, "yellow")
+    )
+    synced = Text(_format_time(status.synced_at), "red" if status.error else "") if status else ""
+    return [Text(bundle.name, "bold"), version, f"{bundle.files:,}", f"{bundle.symbols:,}", synced]
+
+
 def _print_skips(skipped: list["Skipped"], console: Console) -> None:
     by_reason = defaultdict(list)
     for skip in skipped:
@@ -88,7 +101,7 @@ def _print_skips(skipped: list["Skipped"], console: Console) -> None:
 
 def _print_skip_counts(skipped: list["Skipped"], console: Console) -> None:
     if counts := Counter(skip.reason for skip in skipped):
-        listed = "; ".join(f"{count:,} {reason}" for reason, count in counts.most_common())
+        listed = ", ".join(f"{counted(count, 'file')} ({reason})" for reason, count in counts.most_common())
         console.print(strip_controls(f"  Skipped: {listed}."), style="dim", soft_wrap=True)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from sempkg_agent.bundles.corpus_file import Project, split_docs
-from sempkg_agent.bundles.locked import Locked, Release
+from sempkg_agent.bundles.locked import Locked, Release, digests_of
 from sempkg_agent.bundles.lockfiles import Dependency, LockFile, read_project
 from sempkg_agent.bundles.names import Key, first_few, normal_name, validate_name, version_label
 from sempkg_agent.bundles.sources.local import relative_to_workspace
@@ -29,6 +29,7 @@ class Plan:
     dependencies: dict[Key, Dependency] = field(default_factory=dict)
     defaults: list[Key] = field(default_factory=list)
     lock_files: list[str] = field(default_factory=list)
+    digests: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
     """Why a lock file could not be read. While there are any, the project loses no bundle."""
@@ -50,6 +51,7 @@ class Plan:
         return Locked(
             releases=[*releases.values(), *(each for each in kept if each.key not in releases)],
             defaults=list(dict.fromkeys([*self.defaults, *staying])),
+            lock_files=(old.lock_files | self.digests) if self.errors else self.digests,
         )
 
 
@@ -62,6 +64,7 @@ def plan_project(project: Project, workspace: Path) -> Plan:
         return Plan(project, errors=[str(error)])
     plan = Plan(project, notes=locks.notes, errors=locks.unreadable)
     plan.lock_files = [Path(os.path.relpath(file.path, workspace)).as_posix() for file in locks.files]
+    plan.digests = digests_of(plan.lock_files, workspace)
     # The default is what the project itself uses, going by its topmost lock file.
     best: dict[str, _Rank] = {}
     for rank, key, dependency in sorted(_keyed(locks.files, plan), key=lambda each: each[0]):

@@ -103,7 +103,8 @@ def _report(plans: list[Plan], outcomes: dict[Key, Outcome], usable: Collection[
     for plan in plans:
         report.lock_files += plan.lock_files
         report.failed += [Failure(bundle=plan.project.source, reason=each, kept=False) for each in plan.errors]
-        report.warnings += [*plan.notes, *_manual_advice(plan, outcomes)]
+        installed = [each for key in plan.dependencies if isinstance(each := outcomes.get(key), Installed)]
+        report.warnings += [*plan.notes, *_manual_advice(plan, installed), *_link_caveat(installed)]
     return report
 
 
@@ -112,9 +113,13 @@ def _other_release(key: Key, released: str) -> Iterator[str]:
         yield f"{'@'.join(key)} holds release {released}. To change release, edit its source too."
 
 
-def _manual_advice(plan: Plan, outcomes: dict[Key, Outcome]) -> Iterator[str]:
-    built = (each for key in plan.dependencies if isinstance(each := outcomes.get(key), Installed))
+def _manual_advice(plan: Plan, built: list[Installed]) -> Iterator[str]:
     bare = {each.job.entry.name for each in built if each.built.lacks_manual and each.job.fetched.upstream}
     if names := first_few(sorted(bare), MAX_NAMED):
         command = join_command(["sempkg-agent", "add", plan.project.source, "--docs", REPO])
         yield f"These ship no manual beyond a README: {names}. To take it from each one's repository: {command}"
+
+
+def _link_caveat(built: list[Installed]) -> Iterator[str]:
+    if any(each.job.fetched.release and each.job.fetched.card.source_url for each in built):
+        yield "Links assume how each repository spells its tags. A [[bundle]] with a source_url sets another address."

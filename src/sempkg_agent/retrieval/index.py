@@ -12,7 +12,7 @@ from tantivy import Occur, Query
 from sempkg_agent.bundles.bundle import Bundle
 from sempkg_agent.contract.excerpts import Kind
 
-VERSION = 5
+VERSION = 6
 """Raise it with any change to terms, chunks or fields: indexes of another version are rebuilt."""
 
 BODY, TITLE, PATH, DEFINES = "body", "title", "path", "defines"

@@ -22,7 +22,7 @@ from sempkg_agent.bundles.workers import parallel_map
 from sempkg_agent.errors import WorkspaceError
 from sempkg_agent.retrieval.chunking import Chunk, chunks_of
 from sempkg_agent.retrieval.index import BODY, DEFINES, PATH, SCHEMA, TITLE, VERSION, Index
-from sempkg_agent.retrieval.roles import built_copies, role_of
+from sempkg_agent.retrieval.roles import built_copies, is_compiled, role_of
 from sempkg_agent.retrieval.terms import segments, term_text, tokens, whole
 
 _WRITER_BYTES = 100_000_000
@@ -43,9 +43,9 @@ def write_index(bundle: Bundle, folder: Path, progress: Progress) -> None:
     copies = built_copies(bundle.texts.paths)
     paths = tracked(bundle.texts.paths, "Indexing", progress)
     files = (
-        _File(number, bundle.document(path), bundle.graph.symbols_in(path))
+        _File(number, document, bundle.graph.symbols_in(path))
         for number, path in enumerate(paths)
-        if path not in copies
+        if path not in copies and not is_compiled((document := bundle.document(path)).text)
     )
     passages = chain.from_iterable(parallel_map(_passages, files, lambda file: len(file.document.text)))
     # One thread gives one order of documents, so that ties fall the same way on every machine.
@@ -68,7 +68,7 @@ def _record(fields: _Fields) -> tantivy.Document:
 
 
 def _passages(file: _File) -> list[_Fields]:
-    """None spans lines that a foreign bundle lacks."""
+    """Return the index's fields for each passage of a file. No passage spans lines that a foreign bundle lacks."""
     number, document, symbols = file
     of_file: _Fields = {
         PATH: term_text(str(PurePosixPath(document.path).with_suffix(""))),
@@ -99,7 +99,7 @@ def _of_lines(document: Document, chunk: Chunk, start: int, end: int) -> _Fields
 
 
 def open_index(store: Path, bundle: Bundle, progress: Progress = silent) -> Index:
-    """The index of `bundle`, built first if need be."""
+    """Return the index of `bundle`, built first if need be."""
     folder = store / bundle.digest / f"keywords-{VERSION}"
     try:
         with FileLock(store / f"{bundle.digest}.lock"):

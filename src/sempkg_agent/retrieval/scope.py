@@ -6,6 +6,7 @@ A scope holds one version of each package, or else, to compare them, two version
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from itertools import groupby
 from typing import Generic, Protocol, TypeVar
 
@@ -158,8 +159,11 @@ def select(packages: Packages[S_co], package: str | None, version: str | None) -
     """Narrow `packages` to a name and an exact version, where given. Raises `NotInstalledError` if none is left."""
     if package:
         if (name := normal_name(package)) not in packages:
+            guess = _did_you_mean(
+                [each for each in packages if name in each] or get_close_matches(name, packages, 1, 0.8)
+            )
             raise NotInstalledError(
-                f"There is no package {package!r}. {inventory(packages)} {how_to_add(name, version)}"
+                f"There is no package {package!r}.{guess} {inventory(packages)} {how_to_add(name, version)}"
             )
         packages = {name: packages[name]}
     if not version:
@@ -167,10 +171,15 @@ def select(packages: Packages[S_co], package: str | None, version: str | None) -
     having = {name: [match] for name, versions in packages.items() if (match := _exact_version(versions, version))}
     if not having:
         fix = f" {_how_to_add(packages[normal_name(package)], version)}" if package else ""
+        guess = _did_you_mean([near.bundle.label for each in packages.values() if (near := matching(each, version))])
         raise NotInstalledError(
-            f"There is no version {version!r} of {package or 'any package'}. {inventory(packages)}{fix}"
+            f"There is no version {version!r} of {package or 'any package'}.{guess} {inventory(packages)}{fix}"
         )
     return having
+
+
+def _did_you_mean(names: list[str]) -> str:
+    return f" Did you mean {names[0]}?" if len(names) == 1 else ""
 
 
 def _parse_prompt(prompt: str, packages: Packages[Searchable]) -> tuple[frozenset[str], list[Mention]]:

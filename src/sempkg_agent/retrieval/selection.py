@@ -27,7 +27,7 @@ MAX_RELATED = 5
 FURTHER_PLACES = 3
 INCLUDED_CHARS = 900
 SHOWN_LEAD = 1.5  # in logits. With a shown passage this far ahead of them, new ones seldom answer a follow-up
-_SHOWN_BEFORE = "Nothing new was found that matches as well as a passage of the last answer."
+_SHOWN_BEFORE = "The passage that matches best was in the last answer. It comes first here, and then the new ones."
 
 # For the hits of an MCP server, of which no index knows anything. Scores are in the reranker's logits.
 MAX_HITS = 3  # they come whole, so few fill a screen

@@ -73,7 +73,8 @@ def test_rotating_keeps_the_history_and_revoking_reaches_every_replica(workspace
         assert script.post("/v1/ask", json=QUESTION).status_code == 200
         one.post("/v1/login", json={"token": f" {first}\n"}).raise_for_status()
         one.post("/v1/login").raise_for_status()
-        assert one.get("/v1/me").json() == {"locked": True, "login_needed": False, "kind": "token", "name": "ann"}
+        me = one.get("/v1/me").json()
+        assert (me["locked"], me["login_needed"], me["kind"], me["name"]) == (True, False, "token", "ann")
         browser = client_of(two, cookies=one.cookies)
         assert browser.get("/v1/sessions").json()["total"] == 1
 

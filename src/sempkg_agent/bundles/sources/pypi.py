@@ -1,6 +1,7 @@
 """`pypi:NAME[==VERSION]`: a release's sdist, else one of its wheels. Its build code never runs."""
 
 import re
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -93,7 +94,8 @@ def _repository(metadata: "RawMetadata") -> Repository | None:
 
 
 def _tag_prefix(root: Path, repository: str) -> str:
-    """Return `v` if the release's own links to its repository show tags spelt that way. No metadata field says."""
-    tag_link = re.compile(re.escape(repository).encode() + rb"/(?:releases/tag|compare|tree|blob)/(v?)\d+\.\d")
-    prefixes = [prefix for file in root.iterdir() if file.is_file() for prefix in tag_link.findall(file.read_bytes())]
-    return "v" if 2 * prefixes.count(b"v") > len(prefixes) else ""
+    """Return what most tags begin with, such as `v`, in the release's links to its repository. No metadata says."""
+    tag_link = re.compile(re.escape(repository).encode() + rb"/(?:releases/tag|compare|tree|blob)/([A-Za-z_-]*)\d+\.\d")
+    files = (file for file in (*root.iterdir(), *root.glob("doc*/*")) if file.is_file())
+    prefixes = Counter(prefix.decode() for file in files for prefix in tag_link.findall(file.read_bytes()))
+    return next((prefix for prefix, count in prefixes.items() if 2 * count > prefixes.total()), "")

@@ -5,13 +5,14 @@ from typing import Annotated
 from fastapi import Depends, HTTPException, Request
 from starlette.types import ASGIApp
 
-from sempkg_agent.server.auth.identity import ANYONE, Authenticator
+from sempkg_agent.server.auth.identity import ANYONE, Authenticator, bearer_token
 from sempkg_agent.server.auth.proxies import is_from_proxy, peer
 from sempkg_agent.server.middleware import Guard
 
 ADMIN_PREFIX = "/v1/admin/"
 CALLER_HEADER = "Sempkg-Caller"  # the `id` from /v1/me of the caller whom a request is meant for
 CARD_PATHS = ("/.well-known/agent-card.json", "/.well-known/agent.json")
+WRONG_TOKEN = "That is not an access token of this service, or no longer. Ask whoever runs it for one."
 SHARED_CALLER = ANYONE.caller  # of every client that has no name and no cookie
 
 
@@ -52,6 +53,8 @@ class AuthMiddleware(Guard):
 
     def _unauthorised_detail(self, request: Request) -> str:
         header, detail = self._settings.user_header, "This needs an access token. Send `Authorization: Bearer <token>`."
+        if bearer_token(request):
+            detail = WRONG_TOKEN
         if not header:
             return detail
         if header in request.headers and not is_from_proxy(request, self._settings):

@@ -8,11 +8,10 @@ from sempkg_agent.contract.base import Message
 from sempkg_agent.contract.callers import Me
 from sempkg_agent.server.auth.cookies import BrowserSession
 from sempkg_agent.server.auth.identity import Authenticator, is_token
-from sempkg_agent.server.auth.middleware import unauthorised
+from sempkg_agent.server.auth.middleware import WRONG_TOKEN, unauthorised
 from sempkg_agent.server.auth.token_cache import TokenCache
 from sempkg_agent.state.spend import BROWSER_PREFIX
 
-_WRONG_TOKEN = "That is not an access token of this service, or no longer. Ask whoever runs it for one."
 _ADMIN_TOKEN = "That is the admin token, which only opens Gaps. Sign in with an access token first."
 
 
@@ -45,7 +44,7 @@ def routes(authenticator: Authenticator, token_cache: TokenCache) -> APIRouter:
             if not token:
                 raise unauthorised("This service needs an access token.")
             is_admin = is_token(token.strip(), authenticator.settings.admin_token)  # the guess has been counted
-            raise unauthorised(_ADMIN_TOKEN if is_admin else _WRONG_TOKEN)
+            raise unauthorised(_ADMIN_TOKEN if is_admin else WRONG_TOKEN)
         if identity.kind != "user":  # whose access must end when the proxy says so
             session = session or BrowserSession(BROWSER_PREFIX + secrets.token_hex(16))
             login_id, name = session.login or secrets.token_hex(16), identity.name if identity.is_named else ""

@@ -11,7 +11,6 @@ from tree_sitter import Node
 
 from sempkg_agent.bundles.code.dialects import ECMA, PYTHON
 from sempkg_agent.bundles.code.languages import dialect_of, language_of
-from sempkg_agent.bundles.code.parsing import parser_for
 from sempkg_agent.bundles.decoding import storable
 from sempkg_agent.bundles.documents import Document
 from sempkg_agent.check.javascript import JavaScriptScanner
@@ -19,6 +18,7 @@ from sempkg_agent.check.python import PythonScanner
 from sempkg_agent.check.scanner import Scanner
 from sempkg_agent.check.values import Api, Value
 from sempkg_agent.diff.ecma.syntax import Syntax
+from sempkg_agent.diff.python.syntax import parse_python
 from sempkg_agent.diff.resolver import Found, Resolution, Resolver
 
 MAX_IMPORT_DEPTH = 8  # of files that wait for one another; a deeper import is not followed
@@ -131,11 +131,7 @@ class Program:
         text, language = storable(self._texts[path].removeprefix("\ufeff")), language_of(path)
         is_python = dialect_of(path) is PYTHON
         document = Document(path, language.name if language else "", text)
-        root = (
-            parser_for(path).parse(_COMMENT_LINE.sub("", text).encode()).root_node
-            if is_python
-            else Syntax(document).root
-        )
+        root = parse_python(_COMMENT_LINE.sub("", text)) if is_python else Syntax(document).root
         if root.has_error:
             self.problems[path] = f"cannot be parsed at line {_first_error(root).start_point.row + 1}"
         return (PythonScanner if is_python else JavaScriptScanner)(self, path, root)

@@ -21,6 +21,7 @@ from sempkg_agent.diff.definitions import (
     new_definition,
 )
 from sempkg_agent.diff.files import File
+from sempkg_agent.diff.python.syntax import parse_python
 
 _BLOCKS = frozenset({"block", "else_clause", "finally_clause", "with_statement", "for_statement", "ERROR"})
 _PATTERNS = frozenset({"pattern_list", "tuple_pattern", "list_pattern", "expression_list", "list_splat_pattern"})
@@ -62,7 +63,7 @@ class PythonModule:
         self.is_listing_complete = False
         self.installers: list[Definition] = []
         """The calls that are handed the module's `globals()`."""
-        root = parser_for(file.document.path).parse(file.document.text.encode()).root_node
+        root = parse_python(file.document.text)
         self.is_open = root.type == "ERROR" or any(child.type == "ERROR" for child in root.children)
         """Whether it may have names that were not read."""
         self._read(root, self.definitions, None, 0)

@@ -98,6 +98,16 @@ class TestQuoted:
         assert searched == [["acme@1.0", "acme@2.0"]] * 2 + [["acme@2.0"]] * 2
 
 
+def test_what_breaks_is_counted_as_diff_counts_it(add, cli, configure):
+    add({"a.py": "def f(): ...\ndef g(): ...\ndef h(*, a=1): ..."}, version="1.0")
+    add({"a.py": "def h(**rest): ...", "CHANGES.md": "# 2.0\n\n- Removed `f`.\n"}, version="2.0")
+    configure(max_findings=1)
+    answer = cli.json("ask", "What breaks if I upgrade?", *ACROSS)["result"]["answer"]
+    assert "2 breaking, 1 that may break" in cli("diff", "acme", "1.0", "2.0").out
+    assert "1 of 3 such changes (2 in the code, 1 in the changelog)" in answer
+    assert "Breaking: 2. May break: 1." in answer
+
+
 def test_only_changes_that_hold_a_questions_designation_or_method_are_told(add, cli):
     notes = "# 2.0\n\n- Dropped support for HTTP/2 push.\n- Added support for HTTP3 push.\n"
     add({"a.py": "class A:\n  def dump(self): ...\ndef dump_all(): ..."}, version="1.0")

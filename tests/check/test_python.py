@@ -306,6 +306,14 @@ def test_a_finding_has_the_packages_advice_and_cites_both_releases(check):
         ("acme.Valve", "The `size` parameter of `Valve` is deprecated. Use `width` instead.", False),
         ("acme.Valve", "`Valve.max_flow` is deprecated. Use `limit` instead.", False),
         ("acme.Valve", "`Tap` is renamed to `Valve`.", False),
+        ("acme.Valve", "Removed `Valve`. Substitute is `Pump`.", True),
+        ("acme.Valve", "Removed `Tap`. Substitute is `Valve`.", False),
+        ("acme.Pump().max_flow", "Deprecate the `Pump` class. Use `Tap` instead.", True),
+        ("acme.Pump().max_flow", "`acme.Pump` is deprecated in favor of `Tap`.", True),
+        ("acme.Pump().max_flow", "`other.Pump` is deprecated in favor of `Tap`.", False),
+        ("acme.Pump().max_flow", "The `size` of `Pump` is deprecated. Use `width` instead.", False),
+        ("acme.Pump().max_flow", "Remove `Pump` from the manual. Use `Tap` instead.", False),
+        ("acme.load(raw_text=1)", "Deprecate the `acme` module. Use `json` instead.", False),
     ],
 )
 def test_only_the_entry_of_this_very_change_gives_advice(add, check, use, entry, is_meant):
@@ -315,6 +323,48 @@ def test_only_the_entry_of_this_very_change_gives_advice(add, check, use, entry,
     (finding,) = check({"a.py": f"import acme\n{use}  # !"})["findings"]
     assert finding["replacement"] == (entry if is_meant else None)
     assert "default export" not in finding["summary"]
+
+
+@pytest.mark.parametrize(
+    ("entry", "is_meant"),
+    [
+        ("Deprecate the `acme.text` module, except for the `keep` function. Use `shlex` instead.", True),
+        ("The `text` module is deprecated and will be removed in 3.0. Use `shlex` instead.", True),
+        ("Deprecate the `acme.text` module, except for its helpers. Use `shlex` instead.", False),
+        ("Deprecate the `acme.web.text` module. Use `shlex` instead.", False),
+        ("Deprecate the `acme.text` module's constants. Use `shlex` instead.", False),
+        ("`text` is deprecated. Use `body` instead.", False),
+        ("Deprecate the `acme.text` module. It is slow.", False),
+    ],
+)
+def test_advice_for_a_whole_module_holds_for_its_names(add, check, cli, entry, is_meant):
+    old = {"acme/__init__.py": "", "acme/text.py": "def shell_quote(): ...\ndef split(): ...\ndef keep(): ..."}
+    add(old, version="1.0")
+    add(old | {"acme/text.py": "@deprecated\ndef split(): ...", "CHANGES.md": f"# 2.0\n\n- {entry}\n"}, version="2.0")
+    code = "from acme import text\ntext.shell_quote()  # !\ntext.split()  # ~\ntext.keep()  # !"
+    *advised, kept = (each["replacement"] for each in check({"a.py": code})["findings"])
+    assert advised == [entry if is_meant else None] * 2
+    assert kept == (entry if is_meant and "`keep`" not in entry else None)
+    for question in "What replaced shell_quote?", "What replaced text.split()?":
+        answer = cli.json("ask", question, "--package", "acme@1.0", "--compare-to", "2.0")["result"]["answer"]
+        assert ("- Changelog, 2.0" in answer) == is_meant
+
+
+@pytest.mark.usefixtures("releases")
+def test_valid_syntax_that_the_grammar_rejects_is_read(check):
+    code = """
+        import acme
+        def f(xs):
+            "Not code: ( *("
+            first, *rest = *[acme.legacy], 1  # !
+            xs[1, *(acme.legacy,)]  # !
+            acme.connect(*(xs))
+            total = (1 +  # (
+        acme.legacy)  # !
+            return 1, *(acme.legacy(x) for x in xs)  # !
+        class Box[T: int = int, *U = *tuple[int], **P = [int]](acme.legacy): ...  # !
+    """
+    assert check({"a.py": code})["warnings"] == []
 
 
 def test_a_call_breaks_just_when_python_itself_would_bind_it_otherwise(add, check):

@@ -63,7 +63,8 @@ def test_nothing_found_says_what_was_read_and_what_was_not(cli, tmp_path):
     assert "Nothing found among 2 uses of acme in 3 files. Such a check cannot see" in outcome.out
     for warning in "app/bad.py cannot be parsed at line 2", "not read: app/b.ipynb", "app/deep.py is nested too deeply":
         assert warning in outcome.err
-    assert "No use of acme was found" in cli(*CHECK, "app/bad.py").err
+    unused, unread = (cli(*CHECK, path).err for path in ("app/bad.py", "app/b.ipynb"))
+    assert ("No use of acme was found" in unused, "paths" in unused, "Check the paths" in unread) == (True, False, True)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])

@@ -16,6 +16,18 @@ CASES = {
         "pump.py", "def f(a=u'', b=10000): ...\ndef g(b=10000): ...", "def f(a='', b=10_000): ...\ndef g(b=1_000): ...",
         {"!signature pump.g"},
     ),
+    "the parameters of special methods that Python calls by position": (
+        "pump.py",
+        "class P:\n  def __getitem__(self, k): ...\n  def __eq__(self, a): ...\n  def __call__(self, a): ...\n"
+        "  def __contains__(self, a): ...",
+        "class P:\n  def __getitem__(self, key): ...\n  def __eq__(self, a, /): ...\n  def __call__(self, b): ...\n"
+        "  def __contains__(self, a, b): ...",
+        {"signature pump.P.__getitem__", "!signature pump.P.__call__", "!signature pump.P.__contains__"},
+    ),
+    "valid syntax that the grammar rejects": (
+        "pump.py", "def f(a): ...\ndef g(): ...\ndef h(): ...", "def f(a):\n  return 1, *(a)\ndef g(): ...",
+        {"!removed pump.h"},
+    ),
     "a receiver of any name": (
         "pump.py",
         "class P:\n    def f(me, a): ...\n    @staticmethod\n    def g(me): ...",

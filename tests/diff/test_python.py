@@ -132,6 +132,12 @@ def test_overloads_only_annotate(change_labels):
 
 
 DEPRECATIONS = {
+    '@util.deprecated_method(replacement="g")\ndef f(a): pass': "is now deprecated: “Replacement: `g`.”",
+    '@deprecate_func("2.0", "Slow.", alternative=b.g)\ndef f(a): pass': "deprecated: “Replacement: `b.g`. Slow.”",
+    '@deprecated(since="2.0", replacement=None, reason="Use g.")\ndef f(a): pass': "is now deprecated: “Use g.”",
+    '@deprecatedFunction\n@route("/use")\ndef f(a): pass': "is now deprecated.",
+    '@deprecated_keyword("b", "a")\ndef f(a): pass': "Some uses of",
+    "@silence_deprecated_calls\ndef f(a): pass": None,
     '@deprecated("Use g.")\ndef f(a): pass': "is now deprecated: “Use g.”",
     'def f(a):\n    """Do.\n\n    .. deprecated:: 2.0\n        Use g.\n    """': "is now deprecated: “Use g.”",
     'def f(a):\n    warnings.warn("Use " "g.", DeprecationWarning)': "is now deprecated: “Use g.”",

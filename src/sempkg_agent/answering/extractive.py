@@ -15,7 +15,6 @@ NOT_SURE = "I don't know: I am not sure that any passage answers this."
 QUOTED_PER_SIDE = 2
 
 _SECTION = "### "
-_SOME_OF = "These are {:,} of {:,} such changes, the most used first. Ask for all of them to see the rest."
 
 
 def quoted(
@@ -76,7 +75,7 @@ def quoted_comparison(
             f"From {new} (new) back to {old} (old):" if changes.is_downgrade else f"From {old} (old) to {new} (new):"
         ),
         "\n".join(lines),
-        _SOME_OF.format(len(lines), changes.listed) if changes.listed and changes.listed > len(lines) else "",
+        _some_of(len(lines), changes),
         escaped_around_code(changes.tally),
     ]
     return Result(
@@ -86,6 +85,18 @@ def quoted_comparison(
         packages_searched=scope.labels,
         findings=cited.findings,
         warnings=warnings,
+    )
+
+
+def _some_of(shown: int, changes: ChangeSummary) -> str:
+    """Say how many changes there are, if not all are shown. Those of the code are counted as `diff` counts them."""
+    listed, entries = changes.listed or 0, changes.listed_entries
+    if listed <= shown:
+        return ""
+    split = f" ({listed - entries:,} in the code, {entries:,} in the changelog)" if entries else ""
+    return (
+        f"These are {shown:,} of {listed:,} such changes{split}, the most used first. "
+        "Ask for all of them to see the rest."
     )
 
 

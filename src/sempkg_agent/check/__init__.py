@@ -97,8 +97,13 @@ def _warnings(program: Program, differ: Differ, others: list[str], large: list[s
         yield f"Over {MAX_FILE_CHARS:,} characters, so not read: {first_few(large, MAX_PATHS_NAMED)}."
     if missing := sorted(program.missing_modules):
         yield f"Imported, but not found in {old.label}, so not checked: {first_few(missing, MAX_PATHS_NAMED)}."
-    if not uses:
-        yield f"No use of {old.name} was found, so nothing was checked. Check the paths and the package's name."
+    if not program.scanners:
+        yield "No file was read, so nothing was checked. Check the paths."
+    elif not uses:
+        yield (
+            f"No use of {old.name} was found in the files read, so nothing was checked. "
+            "If you use it through another package, check that package's code."
+        )
 
 
 def _summary(findings: list[CheckFinding], files: int, uses: int, package: str) -> str:

@@ -12,6 +12,7 @@ from sempkg_agent.diff.citing import cite, cite_notice
 from sempkg_agent.diff.deprecation import ADVISES
 from sempkg_agent.diff.differ import Differ
 from sempkg_agent.diff.files import File
+from sempkg_agent.diff.holder_advice import holder_advice
 from sempkg_agent.diff.resolver import Found
 
 MAX_FILES_SEARCHED = 30
@@ -30,17 +31,24 @@ class Advice(NamedTuple):
 
 
 def advice_on(verdict: Verdict, differ: Differ) -> Advice:
-    """Return the advice of a deprecation, else of the changelog, else of the new version's code."""
+    """Return the advice of a deprecation, else of the changelog, else of the new version's code.
+
+    Failing those, a name that is gone or deprecated gets the changelog's advice for its whole module or class.
+    """
     api, new = verdict.api, verdict.api.new
     entries = _changelog_entries(verdict, differ)
     texts = (*map(summarize, _notices(verdict)), *(entry.summary for entry in entries if _opens_with(entry, verdict)))
     replacement = next((text for text in texts if ADVISES.search(text) and not _IS_COMPUTED.search(text)), None)
     if isinstance(new, Found):
+        if verdict.notice and not (replacement or verdict.keyword) and (entry := holder_advice(api.name, differ)):
+            return Advice(entry.summary, api.old.excerpt, entry.new)
         return Advice(replacement, api.old.excerpt, cite_notice(verdict.notice) if verdict.notice else new.excerpt)
+    is_confirmed = verdict.is_unconfirmed_removal and any(_TELLS_OF_A_REMOVAL.search(each.summary) for each in entries)
     message, place = (None, None) if replacement else _message(api.old, differ) or _moved(api.old, differ)
+    if not (replacement or message) and (entry := holder_advice(api.name, differ)):
+        return Advice(entry.summary, api.old.excerpt, entry.new, is_confirmed)
     holder = api.parent.new.excerpt if api.parent and isinstance(api.parent.new, Found) else None
     cited = [*(entry.new for entry in entries), place, holder]
-    is_confirmed = verdict.is_unconfirmed_removal and any(_TELLS_OF_A_REMOVAL.search(each.summary) for each in entries)
     return Advice(replacement or message, api.old.excerpt, next(filter(None, cited), None), is_confirmed)
 
 

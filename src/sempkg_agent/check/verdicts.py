@@ -175,9 +175,11 @@ def _of_deprecated_keywords(api: Api, new: Found, given: list[str]) -> Iterator[
 
 
 def subject_of(advice: str) -> str:
-    """Return what a notice or a changelog's entry says before it advises something else."""
+    """Return what a notice or a changelog's entry says before it advises something else or makes an exception."""
     return re.split(
-        r"(?i)(?<=\W )use\b| use .*instead|in favou?r of|replaced (?:by|with)|(?:renamed|moved) to", advice
+        r"(?i)(?<=\W )use\b| use .*instead|in favou?r of|replaced (?:by|with)|(?:renamed|moved) to"
+        r"|substitute(?: is|:|d by|d with)|, except\b|except for",
+        advice,
     )[0]
 
 

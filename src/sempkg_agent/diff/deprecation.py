@@ -14,13 +14,25 @@ from sempkg_agent.retrieval.markup import indent_of
 MAX_REASON_CHARS = 160
 SAME_REASON_THRESHOLD = 0.75  # a message this like an old one was only reworded
 
-ADVISES = re.compile(r"\b(?:use\b|should be used|instead|replac|renam|moved|favou?r|supersed|prefer)", re.IGNORECASE)
+ADVISES = re.compile(
+    r"\b(?:use\b|should be used|instead|replac|renam|moved|favou?r|supersed|prefer|substitute(?: is|:|d by|d with))",
+    re.IGNORECASE,
+)
 
 _MENTIONS_DEPRECATION = re.compile(r"deprecat|obsolete|RemovedIn", re.IGNORECASE)
 _MARK = re.compile(
-    r"@[\w.]*[Dd]eprecated\b|[#\[]\[\\?[Dd]eprecated|\[(?:System\.)?Obsolete|__attribute__\s*\(\(\s*deprecated"
+    r"@[\w.]*[Dd]eprecated?(?:_?(?i:method|func|function|fn|class|cls|instance|property|attribute|api|\d))*\b"
+    r"|[#\[]\[\\?[Dd]eprecated|\[(?:System\.)?Obsolete|__attribute__\s*\(\(\s*deprecated"
     r"|@available\([^)]*deprecated|\b[A-Z_]*DEPRECATED\w*"
 )
+_MARKS_ARGUMENTS = re.compile(r"@[\w.]*deprecat\w*(?:arg|param|keyword)", re.IGNORECASE)
+_NEXT_DECORATOR = re.compile(r"\n\s*@")
+_LITERAL = re.compile(r"""["'].+?(?<!\\)["'](?=\s*[,)])""", re.DOTALL)
+_REPLACEMENT = re.compile(
+    r"""\b(?:replace(?:ment|d_by|_with)|alternative|(?:use_)?instead|new_name)\s*=\s*"""
+    r"""(["']?)(?!None\b)([\w.]+(?:\(\))?)\1(?=\s*[,)])"""
+)
+_VERSION = re.compile(r"v?\d[\w.]*")
 _TAG = re.compile(
     r"^([ \t]*)(?:\.\. deprecated::|[@\\]deprecated\b|:deprecated:|Deprecated[:.])(.*(?:\n.*\S.*){0,3})", re.MULTILINE
 )
@@ -90,13 +102,22 @@ def _marker_notices(part: Part, definition: Definition) -> Iterator[Notice]:
     if definition.dialect is C:
         head = part.code.partition("{")[0].replace(name, "")  # attributes may follow the parameters
     if mark := _MARK.search(head):
-        reason = re.search(r"""["'].+?(?<!\\)["'](?=\s*[,)])""", head[mark.end() :], re.DOTALL)
-        yield Notice(part, symbol.start_line, shorten_reason(_as_printed(reason[0]) if reason else ""), True)
+        yield Notice(part, symbol.start_line, _reason_in(_NEXT_DECORATOR.split(head[mark.end() :])[0]), True)
+    elif _MARKS_ARGUMENTS.search(head):
+        yield Notice(part, symbol.start_line, "", False)
     for tag in _TAG.finditer(symbol.docstring or ""):
         row = part.code.count("\n", 0, max(part.code.find(tag[0].strip().partition("\n")[0]), 0))
         yield Notice(
             part, symbol.start_line + row, shorten_reason(re.sub(r"^[\s\d.]+|\n\s*@.*", " ", tag[2])), not tag[1]
         )
+
+
+def _reason_in(arguments: str) -> str:
+    """Return what a decorator's arguments say: the replacement that they name, and the first text but a version."""
+    named = _REPLACEMENT.search(arguments)
+    texts = map(_as_printed, _LITERAL.findall(_REPLACEMENT.sub("", arguments)))
+    message = next((text for text in texts if not _VERSION.fullmatch(text)), "")
+    return shorten_reason(f"Replacement: `{named[2]}`. {message}" if named else message)
 
 
 def shorten_reason(reason: str) -> str:

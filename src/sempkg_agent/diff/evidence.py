@@ -72,6 +72,8 @@ class ChangeSummary:
     """Each side's best first."""
     listed: int | None = None
     """How many changes there are of the kinds asked for, if the question is about the whole package."""
+    listed_entries: int = 0
+    """How many of those are entries of the changelog."""
     others: Sequence[str] = ()
     """Each of those changes with its place, if all are asked for."""
     tally: str = ""
@@ -152,6 +154,7 @@ def _overview(question: Question[Index]) -> ChangeSummary:
     return ChangeSummary(
         [_cite_change(change, scope) for change in notable[:MAX_FINDINGS]],
         listed=len(notable),
+        listed_entries=sum(change.kind == "changelog" for change in notable),
         others=[f"{_summary(each)} ({place.citation})" for each in everything if (place := each.old or each.new)],
         tally=_count_summary(comparison.changes, scope),
         is_downgrade=intent.is_downgrade,
@@ -244,8 +247,11 @@ def _count_summary(changes: Sequence[Change], scope: Scope) -> str:
         return "The comparison finds no difference."
     counts = Counter(change.kind for change in changes)
     symbols = ", ".join(f"{counts[kind]:,} {words}" for kind, words in _KIND_LABELS.items() if counts[kind])
+    breaking, maybe = sum(change.breaking for change in changes), sum(change.maybe for change in changes)
     parts = [
         symbols and f"Public symbols: {symbols}.",
+        f"Breaking: {breaking:,}." if breaking else "",
+        f"May break: {maybe:,}." if maybe else "",
         f"Changelog entries: {counts['changelog']:,}." if counts["changelog"] else "",
         _commands(scope),
     ]

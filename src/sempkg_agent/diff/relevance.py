@@ -124,7 +124,9 @@ def _symbol_changes(name: Name, scope: Scope) -> list[Change]:
     owned = compare(*scope.indexes, symbol=f"{name.owner}.{name.own}").changes if name.owner else []
     if is_common and name.owner:
         written = f"{name.owner}.{name.own}".lower()
-        return [change for change in owned if change.kind != "changelog" or written in _change_text(change).lower()]
+        entries = {change: _change_text(change).lower() for change in owned if change.kind == "changelog"}
+        of_namesakes = {entry for entry, text in entries.items() if name.own.lower() in text and written not in text}
+        return [change for change in owned if change not in of_namesakes]
     is_found = any(change.kind != "changelog" for change in owned)
     return owned if is_found else compare(*scope.indexes, symbol=name.own).changes
 

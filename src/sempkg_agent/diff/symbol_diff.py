@@ -9,6 +9,7 @@ from sempkg_agent.contract.changes import Change
 from sempkg_agent.diff.classify import changes_of, make_change
 from sempkg_agent.diff.definitions import Definition
 from sempkg_agent.diff.differ import Differ, sort_changes
+from sempkg_agent.diff.holder_advice import holder_advice
 from sempkg_agent.diff.pairing import Name, Pair, PairedCode
 from sempkg_agent.diff.public_api import PublicApi
 from sempkg_agent.diff.tokens import tokens_of
@@ -37,7 +38,9 @@ def diff_symbol(differ: Differ, symbol: str) -> tuple[list[Change], list[str]]:
         warnings.append(f"The code of {symbol!r} is the same in both versions, but for layout and comments.")
     mention = mention_pattern(words)
     entries = [c for c in differ.changelog if (at := c.new or c.old) and mention.search(f"{at.symbol}\n{at.snippet}")]
-    return sort_changes([*changes, *entries]), warnings
+    retired = (c.name for c in changes if c.kind in ("removed", "deprecated") and c.name.endswith(f".{words[-1]}"))
+    entries += filter(None, (holder_advice(name, differ) for name in retired))
+    return sort_changes([*changes, *dict.fromkeys(entries)]), warnings
 
 
 def _pairs_named(code: PairedCode, words: list[str]) -> list[Pair]:

@@ -24,6 +24,12 @@ _PLAIN_DECORATOR = re.compile(
     r"\w*property|(?:abstract|class|static)method|final|overload|override|deprecated|dataclass_transform|"
     r"(?:lru_)?cache|\w*contextmanager"
 )
+# The special methods that take arguments, and that Python itself calls by position.
+_CALLED_BY_POSITION = re.compile(
+    r"__(?:(?:get|set|del)(?:item|attr)|getattribute|get|set|delete|set_name|class_getitem|missing|contains|a?exit"
+    r"|eq|ne|[lg][te]|[ri]?(?:add|sub|mul|matmul|truediv|floordiv|mod|divmod|pow|[lr]shift|and|x?or)|round|format"
+    r"|(?:instance|subclass)check|subclasshook|mro_entries|setstate|reduce_ex|deepcopy|(?:release_)?buffer)__"
+)
 
 
 def compare_definitions(was: Definition, now: Definition, old: PublicApi, new: PublicApi) -> list[Difference]:
@@ -98,11 +104,18 @@ def _compare_calls(was: Definition, now: Definition, old: PublicApi, new: Public
     after = [replace(each, parameters=tuple(map(respelled, each.parameters))) for each in after]
     if set(now.decorators) - set(was.decorators):  # it may wrap either kind
         before, after = ([replace(each, words=each.words - {"async"}) for each in side] for side in (before, after))
+    if was.dialect is PYTHON and _CALLED_BY_POSITION.fullmatch(was.symbol.name):
+        before, after = (list(map(_by_position, side)) for side in (before, after))
     found = compare_overloads(before, after, was.dialect)
     if not (any(each.breaking for each in found) and (wrappers := _wrappers(was, now, new))):
         return found
     doubt = Difference(f"its decorator `{min(wrappers)}` may change how it is called", maybe=True)
     return [*(each._replace(breaking=False, maybe=each.breaking or each.maybe) for each in found), doubt]
+
+
+def _by_position(signature: Signature) -> Signature:
+    parameters = (replace(each, by_name=False) if each.by_position else each for each in signature.parameters)
+    return replace(signature, parameters=tuple(parameters))
 
 
 def _wrappers(was: Definition, now: Definition, api: PublicApi) -> set[str]:

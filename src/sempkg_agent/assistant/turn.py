@@ -21,7 +21,7 @@ from sempkg_agent.assistant.snapshot import Snapshot
 from sempkg_agent.backends.base import ms_since
 from sempkg_agent.contract.answers import LOCAL, Answer, AskRequest, Clarification, Result, Usage
 from sempkg_agent.contract.events import Event, Finished, Working
-from sempkg_agent.errors import BudgetError, ConflictError, ModelError, StateError
+from sempkg_agent.errors import BudgetError, ConflictError, ModelError, NotFoundError, StateError
 from sempkg_agent.retrieval.evidence import Span
 from sempkg_agent.retrieval.follow_ups import Context, in_context
 from sempkg_agent.retrieval.question import Question
@@ -216,7 +216,7 @@ class TurnRunner:
         turn = self._privacy.with_provenance(turn, question.scope, self._history)
         try:
             earlier = await self.database.transact(lambda connection: record_turn(connection, self.caller, turn))
-        except StateError as error:
+        except (StateError, NotFoundError) as error:
             self._state_warnings.append(f"This answer was not saved. {error}")
             return self._as_answer(outcome, context, saved=False)
         return self._replay(earlier) if earlier else answer

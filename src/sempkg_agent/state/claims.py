@@ -32,25 +32,33 @@ class Claim:
 
         `on_wait` is called if another request holds the claim. Without a database nothing is waited for.
         """
+        try:
+            recorded = await self._acquire(on_wait)
+        except StateError:
+            yield None
+            return
+        except asyncio.CancelledError:
+            await self._release()  # the transaction was finished all the same
+            raise
         renewing = asyncio.create_task(self._renew())
         try:
-            yield await self._acquire(on_wait)
+            yield recorded
         finally:
             renewing.cancel()
-            with suppress(StateError):  # it will count as abandoned
-                await self._database.transact(lambda c: c.execute(claims.delete().where(self._is_ours)).rowcount)
+            await self._release()
 
     async def _acquire(self, on_wait: Callable[[], None]) -> Turn | None:
-        try:
+        recorded, must_wait = await self._database.transact(self._try)
+        if must_wait:
+            on_wait()
+        while must_wait:
+            await asyncio.sleep(POLL_SECONDS)
             recorded, must_wait = await self._database.transact(self._try)
-            if must_wait:
-                on_wait()
-            while must_wait:
-                await asyncio.sleep(POLL_SECONDS)
-                recorded, must_wait = await self._database.transact(self._try)
-        except StateError:
-            return None
         return recorded
+
+    async def _release(self) -> None:
+        with suppress(StateError):  # it will count as abandoned
+            await self._database.transact(lambda c: c.execute(claims.delete().where(self._is_ours)).rowcount)
 
     def _try(self, connection: Connection) -> tuple[Turn | None, bool]:
         """Take the claim if it is free. Return the recorded turn, and whether to wait for another holder."""

@@ -42,14 +42,20 @@ class Turn(BaseModel, frozen=True):
 
 def recent_turns(connection: Connection, owner: str, session_id: str, until: str | None = None) -> list[Turn]:
     """Return a conversation's last `RECENT_TURNS` turns, oldest first. They end with the answer `until`, if given."""
-    ours = select(turns.c.content).where(turns.c.conversation == conversation_key(owner, session_id))
+    key = conversation_key(owner, session_id)
+    ours = select(turns.c.content).where(turns.c.conversation == key)
     if until:
-        last = ours.with_only_columns(turns.c.id).where(turns.c.answer_id == storable(until))
-        if (last_id := connection.scalar(last)) is None:
-            raise NotFoundError("The answer that this question follows is not in that conversation. Start a new one.")
-        ours = ours.where(turns.c.id <= last_id)
+        ours = ours.where(turns.c.id <= _followed_id(connection, key, until))
     latest = connection.scalars(ours.order_by(turns.c.id.desc()).limit(RECENT_TURNS))
     return [Turn.model_validate_json(content) for content in reversed(latest.all())]
+
+
+def _followed_id(connection: Connection, key: str, answer_id: str) -> int:
+    """Return the row id of the turn that a question follows, or raise `NotFoundError`."""
+    followed = select(turns.c.id).where(turns.c.conversation == key, turns.c.answer_id == storable(answer_id))
+    if (found := connection.scalar(followed)) is None:
+        raise NotFoundError("The answer that this question follows is not in the conversation, which may be deleted.")
+    return int(found)
 
 
 def recorded_turn(connection: Connection, answer_id: str) -> Turn | None:
@@ -80,6 +86,8 @@ def record_turn(connection: Connection, owner: str, turn: Turn) -> Turn | None:
         insert_if_absent(connection, conversations, {**names, "created_at": now, "updated_at": now})
     if earlier := recorded_turn(connection, answer.answer_id):
         return earlier
+    if turn.request.follows:  # so that a conversation which was deleted meanwhile does not come back
+        _followed_id(connection, key, turn.request.follows)
     connection.execute(touch.values(words=searchable(question, [answer.markdown], known=words)))
     connection.execute(
         turns.insert().values(

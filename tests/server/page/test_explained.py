@@ -73,6 +73,7 @@ def test_an_unverified_citation_cannot_be_taken_for_a_verified_one(acme, explain
     catalog = json.dumps([{"id": "scripted"}, {"id": "larger", "label": "Larger"}])
     chat = explain(f"Thirty [1], or `argv[1]`, or minutes [9].\n\n{invented}", model_catalog=catalog)
     chat.page.get_by_label("Model").select_option(label="Larger")
+    chat.page.reload()
     turn = chat.ask(QUESTION)
     expect(turn.locator(".facts li").first).to_have_text("larger")
     expect(turn.locator(".cite .place")).to_contain_text(["config.py:", "unverified"])

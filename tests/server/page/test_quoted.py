@@ -227,11 +227,11 @@ def test_gaps_need_the_admin_token_and_download_as_csv(acme, serve, visit):
     expect(chat(".bars > div")).to_have_count(7)
 
     chat.expected.add("ERR_FAILED")
-    chat.page.route("**/v1/admin/gaps*", lambda route: route.abort(), times=1)
+    chat.page.route("**/v1/admin/gaps*", lambda route: route.abort())
     chat.page.get_by_label("Period").select_option("90")
     expect(chat("#gaps")).to_contain_text("could not be loaded")
     expect(chat(".figures")).to_have_count(0)
-    chat.button("Retry").click()
+    chat.page.unroute("**/v1/admin/gaps*")
     expect(chat(".bars > div")).to_have_count(90)
 
     with chat.page.expect_download() as download:

@@ -102,5 +102,5 @@ def test_pasted_code_and_chosen_files_are_checked_against_an_upgrade(address, vi
     expect(findings.locator("b")).to_have_text(["pasted.py:3", "shop/app/main.py:3"])
     expect(findings.last).to_contain_text(re.compile(r"Breaks.*Courier\(\).before_dispatch\('<b>'\).*on_dispatch"))
     assert chat.accessibility_violations() == []
-    chat.page.get_by_label("From").select_option("2.0")
+    chat.page.get_by_label("Your code").fill("import acme")
     expect(findings).to_have_count(0)

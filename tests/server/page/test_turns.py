@@ -71,6 +71,42 @@ def test_a_reply_that_was_lost_on_its_way_is_not_asked_for_twice(acme, explain):
     assert chat.stored_questions() == [[TIMEOUT]]
 
 
+def test_a_lost_reply_that_turns_up_takes_its_question_out_of_the_box(chat):
+    chat.ask(LABELS)
+    chat.expected.add("ERR_FAILED")
+    chat.page.route("**/v1/ask/stream", lambda route: (route.fetch().body(), route.abort()), times=1)
+    chat.send(TIMEOUT)
+    expect(chat.turn).to_contain_text("Connection lost")
+    chat.page.get_by_role("link", name="New conversation").click()
+    chat.page.go_back()
+    expect(chat.answered()).to_contain_text("TIMEOUT_SECONDS = 30")
+    expect(chat.question).to_have_value("")
+
+
+def test_a_question_that_was_passed_over_keeps_its_place_and_is_not_sent_by_a_reload(chat):
+    chat.expected.add("ERR_FAILED")
+    chat.page.route("**/v1/ask/stream", lambda route: route.abort(), times=2)
+    chat.send(LABELS)
+    chat.button("Edit the question").click()
+    expect(chat("#hero")).to_be_visible()
+    chat.question.press("Enter")
+    expect(chat.turn).to_contain_text("Connection lost")
+    chat.ask(TIMEOUT)
+    chat.page.reload()
+    expect(chat(".turn h2")).to_have_text([LABELS, TIMEOUT])
+    expect(chat(".turn").first).to_contain_text("Connection lost")
+    assert chat.stored_questions() == [[TIMEOUT]]
+
+
+def test_a_server_that_says_nothing_counts_as_a_lost_connection(chat):
+    chat.page.clock.install()
+    chat.page.route("**/v1/ask/stream", lambda _: None)
+    with chat.page.expect_request("**/v1/ask/stream"):
+        chat.send(TIMEOUT)
+    chat.page.clock.fast_forward("00:31")
+    expect(chat.turn).to_contain_text("Connection lost")
+
+
 def test_a_reload_goes_on_with_the_question_and_keeps_the_next(acme, explain):
     chat = explain(Reply("It is thirty", stalls=True, finishes=False), THIRTY)
     chat.expected.add("404")
@@ -111,6 +147,10 @@ def test_another_tab_follows_a_conversation_and_its_deletion(chat, visit):
     other.question.fill("Half a thou")
     chat.ask(RETRIES)
     expect(other(".turn h2")).to_have_text([TIMEOUT, RETRIES])
+    chat.button("Helpful").click()
+    chat.page.get_by_label("Add a comment").fill("Just so")
+    chat.button("Save comment").click()
+    expect(other(".comment q")).to_have_text("Just so")
     chat.button("Delete").press("Enter")
     chat.button("Delete for good").click()
     expect(other("#thread")).to_contain_text("No such conversation")

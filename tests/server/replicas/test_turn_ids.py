@@ -105,3 +105,15 @@ def test_a_question_goes_on_from_the_answer_that_it_names(add, state_db, replica
     client.delete("/v1/sessions/one")
     orphan = client.post("/v1/ask", json={"prompt": QUESTION, "session_id": "one", "follows": new["answer_id"]})
     assert (orphan.status_code, client.get("/v1/sessions/one").status_code) == (404, 404)
+
+
+def test_a_conversation_that_is_deleted_during_a_follow_up_stays_deleted(state_db, use_model, replica):
+    model = use_model("It is 5 [1].", Reply("Still 5 [1].", gate=(gate := threading.Event())))
+    client = replica()
+    first = ask(client, session_id="one")
+    with ThreadPoolExecutor() as threads:
+        follow_up = threads.submit(ask, client, session_id="one", follows=first["answer_id"])
+        eventually(lambda: len(model.requests) == 2)
+        client.delete("/v1/sessions/one")
+        gate.set()
+    assert (follow_up.result()["saved"], client.get("/v1/sessions/one").status_code) == (False, 404)

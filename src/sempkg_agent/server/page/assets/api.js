@@ -3,7 +3,8 @@
 import { state } from "./store.js";
 import { explain } from "./wording.js";
 
-const SILENCE_MS = 30_000; // the server sends a comment every 5 s, so this much silence is a dead connection
+const SILENCE_MS = 30_000; // a stream has a comment every 5 s, so this much silence is a dead connection
+const MAY_TAKE_LONG = /\/(diff|check|gaps|starters)$/;
 const [FIRST_PAUSE_MS, LONGEST_PAUSE_MS] = [1000, 8000];
 const CODES = { 401: "caller", 412: "caller", 413: "too_large", 502: "unreachable", 504: "unreachable" };
 const PASSING = ["unreachable", "unavailable", "busy", "rate_limit"];
@@ -39,12 +40,17 @@ export async function request(path, options = {}) {
 /** Send a request that does not depend on who the page's caller is. */
 export async function send(path, { method = "GET", query, body, headers, signal } = {}) {
   const address = query ? `${path}?${new URLSearchParams(query)}` : path;
+  const silence = new AbortController();
+  const watchdog =
+    !MAY_TAKE_LONG.test(path) && setTimeout(() => silence.abort(new ApiError("unreachable")), SILENCE_MS);
   const response = await fetch(address, {
     method,
-    signal,
+    signal: AbortSignal.any([signal, silence.signal].filter(Boolean)),
     headers: { ...(body && { "Content-Type": "application/json" }), ...headers },
     body: JSON.stringify(body),
-  }).catch(unreachable);
+  })
+    .catch(unreachable)
+    .finally(() => clearTimeout(watchdog));
   if (response.ok) return response;
   const { code, detail } = await response.json().catch(() => ({}));
   const waitSeconds = Number(response.headers.get("Retry-After")) || 0;

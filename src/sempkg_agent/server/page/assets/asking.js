@@ -1,10 +1,11 @@
 // Asking a question, and what can be done with it afterwards. A turn runs on whatever the tab shows meanwhile.
 //
-// A turn is `{ key, request }`, and then has one of: `progress` while it runs; `failure`; or `answer`, with its
+// A turn is `{ key, request, place }`, and then has one of: `progress` while it runs; `failure`; or `answer`, with its
 // `rendering`, its `vote` and its `shareId`. The request is fixed when the turn is made, so it can be sent again.
 
 import { ApiError, frames } from "./api.js";
 import { conversationsChanged } from "./conversations.js";
+import { refreshCorpus } from "./corpus.js";
 import { conversationAddress, go } from "./routes.js";
 import { draftOf, lastSaved, nextScope } from "./scope.js";
 import { openId, state, turnsOf, until, update, updateEntry, withEntry } from "./store.js";
@@ -17,23 +18,24 @@ export const isBusy = (id) => turnsOf(id).some((turn) => turn.progress);
 
 /** Send what is in the question box, with the scope that the pickers show. */
 export async function sendDraft() {
-  const id = openId();
-  await until(({ conversations }) => conversations.get(id)?.status !== "loading");
+  const [id, { route, drafts }] = [openId(), state];
+  const status = () => state.conversations.get(id)?.status;
+  await until(() => status() !== "loading" || state.route !== route);
   const prompt = draftOf(id).text.trim();
-  if (id !== openId() || !prompt || isBusy(id) || state.conversations.get(id)?.status === "failed") return;
+  const hasMovedOn = state.route !== route || state.drafts !== drafts; // then the text stays in the box
+  if (hasMovedOn || !prompt || isBusy(id) || status() === "failed") return;
   const { fields, isAnew } = nextScope();
   const question = { ...fields, prompt, model: state.model };
   const unanswered = turnsOf(id).find(({ failure, request }) => failure && isSame(question, request));
   if (unanswered && !isAnew) retry(unanswered);
-  else begin(question, isAnew ? "" : id, lastSaved(id)?.answer.answer_id);
+  else if (isAnew) begin(question, "");
+  else begin(question, id, lastSaved(id)?.answer.answer_id);
   updateEntry("drafts", id, null);
 }
 
 /** Send a turn that got no answer again, under the same id. If the server did answer it, that answer comes. */
 export function retry(turn) {
-  if (isBusy(turn.request.session_id)) return;
-  takeFromBox(turn);
-  run(turn.key);
+  if (!isBusy(turn.request.session_id)) run(turn.key);
 }
 
 /** Ask an answered question once more, going on from the turn that it went on from. */
@@ -53,23 +55,26 @@ export function stop(id) {
   for (const { key } of turnsOf(id)) controllers.get(key)?.abort();
 }
 
-/** Remove a turn that got no answer. */
-export function discard(turn) {
-  takeFromBox(turn);
-  updateEntry("turns", turn.key, null);
+/** Remove a turn that got no answer. If that leaves no conversation, what was typed there moves to a new one. */
+export function discard({ key, request: { session_id: id } }) {
+  updateEntry("turns", key, null);
+  if (turnsOf(id).length) return;
+  const text = [draftOf("").text, draftOf(id).text].filter(Boolean).join("\n");
+  update({ drafts: withEntry(withEntry(state.drafts, id, null), "", { text }) });
+  go("#/", { replace: true });
 }
 
-/** Go on with the turns that a reload or a lost connection cut off. */
+/** Go on with the turns that a reload cut off. */
 export function resume() {
-  for (const turn of state.turns.values()) if (!turn.failure || turn.failure.code === "unreachable") retry(turn);
+  for (const turn of state.turns.values()) if (!turn.failure) run(turn.key);
 }
 
-/** Make a turn in the conversation `id`, or in a new one if that is empty. */
-function begin(question, id, follows = "") {
+/** Make a turn in the conversation `id`, or in a new one if that is empty. It `follows` an answer's id, or nothing. */
+function begin(question, id, follows) {
   const [key, sessionId] = [randomId(), id || randomId()];
-  const request = { ...question, session_id: sessionId, turn_id: key, follows: id && follows };
+  const request = { ...question, session_id: sessionId, turn_id: key, follows: follows ?? "" };
   update({
-    turns: withEntry(state.turns, key, { key, request, progress: NO_PROGRESS }),
+    turns: withEntry(state.turns, key, { key, request, place: turnsOf(sessionId).length, progress: NO_PROGRESS }),
     conversations: withEntry(state.conversations, sessionId, { status: "ready" }),
   });
   if (!id) go(conversationAddress(sessionId));
@@ -87,10 +92,10 @@ async function run(key) {
   } catch (error) {
     const { code, message, retryAt } = error.name === "AbortError" ? { code: "stopped" } : error;
     change({ progress: null, failure: { code, message, retryAt } });
-    if (state.turns.has(key)) putBackInBox(request);
   } finally {
     controllers.delete(key);
     conversationsChanged();
+    refreshCorpus();
   }
 }
 
@@ -112,15 +117,6 @@ function advanced(progress, frame) {
   if (frame.type === "answer_reset") return { steps: [...progress.steps, frame], text: "", isCorrection: true };
   const isStep = ["reasoning", "tool_call", "tool_error"].includes(frame.type);
   return isStep ? { ...progress, steps: [...progress.steps, frame] } : progress;
-}
-
-/** A question that got no answer can be edited in the box, unless the next one is being typed there. */
-function putBackInBox({ session_id: id, prompt }) {
-  if (!draftOf(id).text) updateEntry("drafts", id, { text: prompt });
-}
-
-function takeFromBox({ request: { session_id: id, prompt } }) {
-  if (draftOf(id).text.trim() === prompt) updateEntry("drafts", id, { text: "" });
 }
 
 const isSame = (question, request) => Object.entries(question).every(([name, value]) => request[name] === value);

@@ -1,13 +1,13 @@
 // Every change between two versions, with a filter.
 
 import { latestOnly, post } from "./api.js";
-import { button, byId, el, fill, offer, withCode } from "./dom.js";
-import { counted, placeOf } from "./format.js";
+import { byId, el, fill, offer, withCode } from "./dom.js";
+import { counted } from "./format.js";
 import { loadError, warnings } from "./notices.js";
+import { cited, pages } from "./rows.js";
 import { state, update, watch } from "./store.js";
 import { chosenUpgrade } from "./upgrade.js";
 
-const PAGE = 100;
 const KINDS = {
   removed: "Removed",
   deprecated: "Deprecated",
@@ -73,32 +73,4 @@ function row(change) {
   const [tone, tag] = change.breaking ? ["breaks", "Breaking"] : change.maybe ? ["maybe", "May break"] : ["plain"];
   const summary = [el(`span.tag.${tone}`, {}, tag ?? KINDS[change.kind]), el("span", {}, withCode(change.summary))];
   return el("li", {}, cited(summary, change));
-}
-
-/** A line that unfolds into the excerpts of the old and the new version. */
-export function cited(summary, { old, new: newer }) {
-  const side = (name, excerpt) =>
-    excerpt &&
-    el(
-      `div.side.${name.toLowerCase()}`,
-      {},
-      el("p.muted", {}, el("span.side-tag", {}, name), " ", placeOf(excerpt)),
-      el("pre.saved", { tabindex: 0 }, excerpt.snippet),
-    );
-  return el("details", {}, el("summary", {}, summary), el("div.cards.sides", {}, side("Old", old), side("New", newer)));
-}
-
-/** The rows of the first items, and a button that gives way to the next. */
-export function pages(items, toRow) {
-  const more = el("li.more");
-  function showMore() {
-    const rows = pages(items.slice(PAGE), toRow).filter(Boolean);
-    more.replaceWith(...rows);
-    rows[0].querySelector("summary").focus();
-  }
-  const left = items.length - PAGE;
-  return [
-    ...items.slice(0, PAGE).map(toRow),
-    left > 0 && fill(more, button(`Show more (${left.toLocaleString("en")} left)`, showMore)),
-  ];
 }

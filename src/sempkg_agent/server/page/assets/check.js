@@ -1,10 +1,10 @@
 // Checking pasted code, or chosen files, against an upgrade.
 
 import { post } from "./api.js";
-import { cited, pages } from "./changes.js";
 import { byId, el, fill, withCode } from "./dom.js";
 import { counted, listed } from "./format.js";
 import { announce, notice, warnings } from "./notices.js";
+import { cited, pages } from "./rows.js";
 import { state, update, updatePart, watch } from "./store.js";
 import { chosenUpgrade } from "./upgrade.js";
 
@@ -28,8 +28,8 @@ export function startCheck() {
     event.preventDefault();
     run();
   });
-  watch(({ pasted, chosen, check }) => [pasted, chosen, check], showForm);
-  watch(({ check }) => [check?.isFor === inputsKey() ? check : null], showOutcome);
+  watch(({ pasted, chosen }) => [pasted, chosen, currentCheck()], showForm);
+  watch(() => [currentCheck()], showOutcome);
 }
 
 /** Of a folder, only the code is taken, and not that of its dependencies. */
@@ -40,10 +40,13 @@ function choose(input) {
   input.value = ""; // so that the same files can be chosen again, once they are edited
 }
 
-const inputsKey = () => JSON.stringify(chosenUpgrade());
+const inputs = () => [JSON.stringify(chosenUpgrade()), state.pasted, state.chosen];
+
+/** The last check, unless the upgrade or the code has changed since. */
+const currentCheck = () => (inputs().every((each, n) => each === state.check?.isFor[n]) ? state.check : null);
 
 async function run() {
-  const [isFor, { pasted, chosen }] = [inputsKey(), state];
+  const [isFor, { pasted, chosen }] = [inputs(), state];
   const running = { isFor, isRunning: true };
   update({ check: running });
   let outcome;

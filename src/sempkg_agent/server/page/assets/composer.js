@@ -25,8 +25,7 @@ export function startComposer() {
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     if (sendButton.disabled) return;
-    if (hasKeyboard.matches) focusQuestion();
-    else field.blur();
+    settleFocus();
     sendDraft();
   });
   stopButton.addEventListener("click", () => stop(openId()));
@@ -40,6 +39,9 @@ export function startComposer() {
 }
 
 export const focusQuestion = () => field.focus({ preventScroll: true });
+
+/** Put the focus where the next question is typed, or on a phone nowhere. */
+export const settleFocus = () => (hasKeyboard.matches ? focusQuestion() : field.blur());
 
 let suggested = "";
 
@@ -63,7 +65,7 @@ function showText(text) {
 }
 
 function showButton(isAnswering) {
-  if (document.activeElement === stopButton && hasKeyboard.matches) focusQuestion();
+  if (document.activeElement === stopButton) settleFocus();
   sendButton.hidden = isAnswering;
   stopButton.hidden = !isAnswering;
 }

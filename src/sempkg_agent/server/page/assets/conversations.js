@@ -30,7 +30,7 @@ export function conversationsChanged() {
   return refreshHistory();
 }
 
-/** Fetch the open conversation, and put its turns before those that only this tab has. */
+/** Fetch the open conversation, and keep the turns that only this tab has. */
 export function refreshConversation() {
   const id = openId();
   const isShown = state.conversations.get(id)?.status === "ready";
@@ -76,18 +76,25 @@ export function unlessGone(error) {
 async function load(id, signal) {
   const before = state.turns;
   const found = await get(pathOf(id), null, signal).catch(unlessGone);
-  const stored = found ? await storedTurns(id, found.turns, signal) : new Map();
-  // A turn that has changed since the request was sent is newer than the reply.
-  const isNewer = (turn) => turn.progress || turn !== before.get(turn.key);
-  const isOnlyHere = (turn) => !stored.has(turn.key) && (isNewer(turn) || !turn.answer?.saved);
-  const others = [...state.turns.values()].filter((turn) => turn.request.session_id !== id || isOnlyHere(turn));
-  const merged = [...stored.values()].map((turn) => {
-    const here = state.turns.get(turn.key);
-    return here && isNewer(here) ? here : turn;
+  const stored = found ? await storedTurns(id, found.turns, signal) : [];
+  const turns = merged(stored, turnsOf(id), (turn) => turn.progress || turn !== before.get(turn.key));
+  const others = [...state.turns.values()].filter((turn) => turn.request.session_id !== id);
+  const status = turns.length ? "ready" : "missing";
+  update({
+    turns: new Map([...others, ...turns].map((turn) => [turn.key, turn])),
+    conversations: withEntry(state.conversations, id, { status, title: found?.title }),
   });
-  const turns = new Map([...merged, ...others].map((turn) => [turn.key, turn]));
-  const status = [...turns.values()].some((turn) => turn.request.session_id === id) ? "ready" : "missing";
-  update({ turns, conversations: withEntry(state.conversations, id, { status, title: found?.title }) });
+}
+
+/** Join the server's turns with this tab's. Of those, one counts if it is not saved, or `isNewer` than the reply. */
+function merged(stored, here, isNewer) {
+  const turns = [...stored];
+  for (const turn of here) {
+    const at = turns.findIndex(({ key }) => key === turn.key);
+    if (at >= 0 && isNewer(turn)) turns[at] = turn;
+    if (at < 0 && (isNewer(turn) || !turn.answer?.saved)) turns.splice(turn.place ?? turns.length, 0, turn);
+  }
+  return turns;
 }
 
 async function storedTurns(id, past, signal) {
@@ -103,7 +110,7 @@ async function storedTurns(id, past, signal) {
       shareId: shares.find((share) => share.answer_id === answer.answer_id)?.share_id,
     };
   });
-  return new Map((await Promise.all(turns)).map((turn) => [turn.key, turn]));
+  return Promise.all(turns);
 }
 
 /** Fetch the first `count` items of a list that comes in pages. */

@@ -20,6 +20,9 @@ export function localOnly(bundles) {
 
 let loaded = null;
 
+/** Look for new packages and versions. If that fails, those that are known will do. */
+export const refreshCorpus = () => loadCorpus().catch(() => {});
+
 export async function loadCorpus() {
   const { digest, bundles, warnings } = await get("v1/corpus");
   if (digest === loaded) return;

@@ -1,7 +1,7 @@
 // Each way in which a question gets no answer, with what to do next.
 
 import { askAnew, discard, retry } from "./asking.js";
-import { focusQuestion, suggest } from "./composer.js";
+import { focusQuestion, settleFocus, suggest } from "./composer.js";
 import { button, el } from "./dom.js";
 import { listed } from "./format.js";
 import { notice } from "./notices.js";
@@ -62,9 +62,16 @@ export function clarification({ key, answer }) {
 export function failure(turn) {
   const { code, message, retryAt } = turn.failure;
   const told = { tone: "error", symbol: "alert", title: "That did not work", text: message, ...FAILURES[code] };
-  const again = told.needsNewConversation
-    ? button("Ask in a new conversation", () => askAnew(turn))
-    : button("Retry", () => retry(turn));
+  const action = (label, act, kind) =>
+    button(
+      label,
+      () => {
+        act(turn);
+        settleFocus(); // the button is gone
+      },
+      kind,
+    );
+  const again = told.needsNewConversation ? action("Ask in a new conversation", askAnew) : action("Retry", retry);
   function edit() {
     const { prompt, package: name, version, compare_to: other } = turn.request;
     discard(turn);
@@ -73,7 +80,7 @@ export function failure(turn) {
   return notice({
     ...told,
     text: [el("p", {}, told.text), told.waits && countdown(retryAt, again)].filter(Boolean),
-    actions: [again, button("Edit the question", edit), button("Discard", () => discard(turn), "quiet")],
+    actions: [again, button("Edit the question", edit), action("Discard", discard, "quiet")],
   });
 }
 

@@ -5,6 +5,7 @@ import { post } from "./api.js";
 import { button, el, fill, iconButton } from "./dom.js";
 import { toast } from "./notices.js";
 import { state, updateEntry, whenChanged } from "./store.js";
+import { tellOtherTabs } from "./tabs.js";
 
 const MAX_COMMENT_CHARS = 4000;
 const NO_VOTE = { rating: null, comment: null };
@@ -87,6 +88,7 @@ function save(key, vote) {
     try {
       await post("v1/feedback", { answer_id: answerId, ...vote });
       settle({ vote });
+      tellOtherTabs("conversations");
       return true;
     } catch (error) {
       settle({});

@@ -1,31 +1,31 @@
 // For the operator: what people ask that the corpus does not answer. The admin token is held in memory only.
 
-import { json, send } from "./api.js";
+import { json, latestOnly, send } from "./api.js";
 import { chart } from "./chart.js";
 import { button, byId, el, fill, icon } from "./dom.js";
 import { counted, dollars } from "./format.js";
 import { tokenForm } from "./gate.js";
-import { notice, toast, warnings as warningNotices } from "./notices.js";
+import { loadError, toast, warnings as warningNotices } from "./notices.js";
 
 const PERIODS = [7, 30, 90];
 
 let token = null;
 let days = 30;
-let latest = 0;
 
-const fetchReport = (query) =>
-  send("v1/admin/gaps", { headers: { Authorization: `Bearer ${token}` }, query: { days, ...query } });
+const fetching = latestOnly();
+const fetchReport = (bearer, query, signal) =>
+  send("v1/admin/gaps", { headers: { Authorization: `Bearer ${bearer}` }, query: { days, ...query }, signal });
 
 export function openGaps() {
   if (token) return reload();
   const form = tokenForm("Admin token", "Show the gaps", async (given) => {
-    token = given;
-    await load().catch((error) => {
-      token = null;
+    const report = await fetchReport(given).then(json, (error) => {
       throw error.code === "caller"
         ? new Error("That is not the admin token. Whoever runs this service has it.")
         : error;
     });
+    token = given;
+    show(...sections(report));
   });
   fill(byId("gaps"), heading(), form);
   form.elements.token.focus();
@@ -33,28 +33,16 @@ export function openGaps() {
 
 /** Load the report. If that fails the last one goes, since it is not of the period that is picked. */
 function reload() {
-  load().catch(({ message: text }) => {
-    const actions = [button("Retry", reload)];
-    show(notice({ tone: "error", symbol: "alert", title: "The report could not be loaded", text, actions }));
-  });
-}
-
-async function load() {
-  const mine = (latest += 1);
   byId("gaps").setAttribute("aria-busy", "true");
-  try {
-    const report = await fetchReport().then(json);
-    if (mine === latest) show(...sections(report));
-  } catch (error) {
-    if (mine === latest) throw error;
-  } finally {
-    if (mine === latest) byId("gaps").removeAttribute("aria-busy");
-  }
+  fetching(
+    async (signal) => show(...sections(await fetchReport(token, {}, signal).then(json))),
+    (error) => show(loadError("The report could not be loaded", error)),
+  );
 }
 
 function show(...content) {
   const [picker, wasPicking] = [periodPicker(), document.activeElement.matches("select")];
-  fill(byId("gaps"), heading(picker, button("Download CSV", download)), ...content);
+  fill(byId("gaps"), heading(picker, button("Download CSV", download)), ...content).removeAttribute("aria-busy");
   (wasPicking ? picker : byId("gaps").querySelector("h1")).focus();
 }
 
@@ -136,7 +124,7 @@ function row(gap) {
 
 async function download() {
   try {
-    const href = URL.createObjectURL(await (await fetchReport({ format: "csv", limit: 1000 })).blob());
+    const href = URL.createObjectURL(await (await fetchReport(token, { format: "csv", limit: 1000 })).blob());
     el("a", { href, download: "gaps.csv" }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
   } catch (error) {

@@ -1,11 +1,10 @@
 // The list of the caller's conversations. It is one stop for the Tab key, and the arrows move within it.
 
 import { stop } from "./asking.js";
-import { mayPass } from "./api.js";
 import { listOlder, refreshHistory, remove, rename } from "./conversations.js";
 import { arrange, button, byId, el, iconButton } from "./dom.js";
 import { period } from "./format.js";
-import { toast } from "./notices.js";
+import { toast, whyNotLoaded } from "./notices.js";
 import { conversationAddress } from "./routes.js";
 import { openId, state, updatePart, watch } from "./store.js";
 import { titleOf } from "./views.js";
@@ -59,7 +58,7 @@ function show({ query, sessions, total, error, editing }, currentId) {
   const groups = Map.groupBy(all, (session) => (session.isUnlisted ? "Not saved yet" : period(session.updated_at)));
   arrange(
     list,
-    error && el("p.muted", {}, `History is not available. ${error.message}${mayPass(error) ? " Trying again…" : ""}`),
+    error && el("p.muted", {}, `History is not available. ${whyNotLoaded(error)}`),
     [...groups].flatMap(([name, members]) => [
       kept(`label ${name}`, () => el("p.label", {}, name)),
       arrange(

@@ -7,7 +7,7 @@ import { startChanges } from "./changes.js";
 import { startCheck } from "./check.js";
 import { focusQuestion, startComposer } from "./composer.js";
 import { refreshConversation, refreshHistory } from "./conversations.js";
-import { loadCorpus } from "./corpus.js";
+import { loadCorpus, refreshCorpus } from "./corpus.js";
 import { byId } from "./dom.js";
 import { openGaps } from "./gaps.js";
 import { startGate } from "./gate.js";
@@ -51,14 +51,19 @@ function start() {
 
 function listen() {
   addEventListener("hashchange", readAddress);
-  addEventListener("hashchange", () => loadCorpus().catch(() => {})); // the packages that are known will do
+  addEventListener("hashchange", refreshCorpus);
   addEventListener("click", ignoreSecondClick, { capture: true });
   byId("skip").addEventListener("click", focusQuestion);
   byId("theme").addEventListener("click", toggleTheme);
-  whenToldOf("conversations", () => {
-    refreshHistory();
-    refreshConversation();
-  });
+  whenToldOf("conversations", catchUp);
+  addEventListener("visibilitychange", () => document.hidden || catchUp());
+}
+
+/** Fetch what another tab, another device or the operator may have changed. */
+function catchUp() {
+  refreshHistory();
+  refreshConversation();
+  refreshCorpus();
 }
 
 function enter() {

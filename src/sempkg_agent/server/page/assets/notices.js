@@ -39,8 +39,7 @@ export function notice({ tone, symbol, title, text, actions }) {
 export const warnings = (messages) =>
   allPlain(messages).map((text) => notice({ tone: "warning", symbol: "alert", text: el("p", {}, withCode(text)) }));
 
-/** The notice for something that could not be fetched. While the cause may pass, the page tries again by itself. */
-export function loadError(title, error) {
-  const text = `${error.message}${mayPass(error) ? " Trying again…" : ""}`;
-  return notice({ tone: "error", symbol: "alert", title, text });
-}
+/** Say why something could not be fetched. While the cause may pass, the page tries again by itself. */
+export const whyNotLoaded = (error) => `${error.message}${mayPass(error) ? " Trying again…" : ""}`;
+
+export const loadError = (title, error) => notice({ tone: "error", symbol: "alert", title, text: whyNotLoaded(error) });

@@ -1,7 +1,7 @@
 // What a person typed and the server does not hold survives a reload of the tab, and only for that person.
 
 import { tabStorage } from "./storage.js";
-import { state, update, watch } from "./store.js";
+import { state, turnsOf, update, watch } from "./store.js";
 
 const same = (value) => value;
 const table = { save: (entries) => [...entries], load: (entries) => new Map(entries) };
@@ -11,14 +11,18 @@ const PARTS = {
   drafts: table,
   comments: table,
   pasted: { save: same, load: same },
+  model: { save: same, load: (id) => (state.models.some((model) => model.id === id) ? id : state.model) },
   turns: {
-    save: (turns) =>
-      [...turns.values()]
-        .filter((turn) => !turn.answer)
-        .map(({ key, request, failure }) => [key, { key, request, failure }]),
+    save: (turns) => [...turns.values()].filter((turn) => !turn.answer).map((turn) => [turn.key, unanswered(turn)]),
     load: table.load,
   },
 };
+
+/** A turn with no failure is resumed. A reload breaks the connection, so a last turn that lost its own counts too. */
+function unanswered({ key, request, place, failure }) {
+  const isCutOff = failure?.code === "unreachable" && turnsOf(request.session_id).at(-1).key === key;
+  return { key, request, place, failure: isCutOff ? null : failure };
+}
 
 /** The caller whose work is stored, and the address at which it was last seen. */
 let owner = tabStorage.read("owner");

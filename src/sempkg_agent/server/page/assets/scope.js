@@ -9,7 +9,11 @@ export const UNPICKED = { package: null, version: null, compare_to: null };
 
 const MENTION = /(?<![\w@./-])@([\w./-]*\w)(?:@(\w(?:[\w.+!-]*\w)?))?/g;
 
-export const draftOf = (id) => ({ text: "", scope: null, ...state.drafts.get(id) });
+/** What the question box holds. Until something is typed there, that is the last question if it got no answer. */
+export function draftOf(id) {
+  const last = turnsOf(id).at(-1);
+  return { text: last?.failure ? last.request.prompt : "", scope: null, ...state.drafts.get(id) };
+}
 
 /** The turn that the next question in a conversation goes on from. */
 export const lastSaved = (id) => turnsOf(id).findLast((turn) => turn.answer?.saved);

@@ -7,6 +7,7 @@ import { button, el, fill, iconButton } from "./dom.js";
 import { toast } from "./notices.js";
 import { shareAddress } from "./routes.js";
 import { state, updateEntry, whenChanged } from "./store.js";
+import { tellOtherTabs } from "./tabs.js";
 
 const WHO_READS =
   " Anyone who has the link and can use this service can read this answer, and the earlier question if it is a follow-up.";
@@ -16,7 +17,11 @@ const linkTo = (shareId) => `${location.origin}${location.pathname}${shareAddres
 export function sharing(key) {
   const shareButton = iconButton("link", "Share", share);
   const box = el("div.share", { role: "group", "aria-label": "Sharing" });
-  const remember = (shareId) => state.turns.has(key) && updateEntry("turns", key, { shareId });
+
+  function remember(shareId) {
+    if (state.turns.has(key)) updateEntry("turns", key, { shareId });
+    tellOtherTabs("conversations");
+  }
 
   const showLink = whenChanged((shareId) => {
     shareButton.classList.toggle("on", Boolean(shareId));

@@ -13,7 +13,7 @@ const comparable = () => [...state.packages.keys()].filter((name) => versionsOf(
 export function chosenUpgrade() {
   const { view, package: named, old, new: newer } = state.route;
   const name = named || comparable()[0];
-  if (!name || !["changes", "check"].includes(view)) return null;
+  if (versionsOf(name).length < 2 || !["changes", "check"].includes(view)) return null;
   const versions = versionsOf(name).toSorted((one, other) => other.localeCompare(one, "en", { numeric: true }));
   return { package: name, old: old || versions[1] || "", new: newer || versions[0] || "" };
 }

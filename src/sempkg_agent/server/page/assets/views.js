@@ -18,18 +18,24 @@ export function startViews() {
   watch(({ route }) => [route.view, route.id], showView);
   watch(({ isDrawerOpen }) => [isDrawerOpen], showDrawer);
   watch(
-    ({ caller, needsToken }) => [caller && !needsToken && titleOfView()],
+    ({ caller, needsToken }) => [caller && !needsToken && titleOfView(caller)],
     (title) => (document.title = title ? `${title.slice(0, TITLE_CHARS)} · ${TITLE}` : TITLE),
   );
 }
 
 export const titleOf = (id) => state.conversations.get(id)?.title ?? turnsOf(id)[0]?.request.prompt;
 
-function titleOfView() {
-  const { route, shared } = state;
-  if (route.view === "thread") return titleOf(route.id);
-  if (route.view === "shared") return shared?.result?.request.prompt ?? "Shared answer";
-  return { gaps: "Gaps", changes: "Changes", check: "Check your code" }[route.view];
+/** A title stays in the browser's history, so where people sign in it gives no question away. */
+function titleOfView({ locked }) {
+  const { view, id } = state.route;
+  if (view === "thread" && !locked) return titleOf(id);
+  return {
+    thread: "Conversation",
+    shared: "Shared answer",
+    gaps: "Gaps",
+    changes: "Changes",
+    check: "Check your code",
+  }[view];
 }
 
 function showView(name) {

@@ -14,8 +14,12 @@ _CAUSES = {
     r"the database system is": ("its server is starting or stopping", "Try again shortly."),
     r"closed the connection|terminating connection|connection is (lost|closed)": ("the connection broke", "Try again."),
     r'authentication failed|no password|pg_hba|role ".*" does not exist': ("the login was refused", _CHECK_LOGIN),
-    r'database ".*" does not exist': ("its server has no such database", "Create it, with `createdb`."),
+    r'database ".*" does not exist|no such database': (
+        "its server has no such database",
+        "Create it, with `createdb`.",
+    ),
     r"too many (clients|connections)|slots are reserved": ("its server is full", "Raise its max_connections."),
+    r"no more connections allowed": ("its pooler is full", "Raise its max_client_conn."),
     r"permission denied for": ("its user lacks a privilege", "Make that user the database's owner."),
     r"read-only transaction": ("its server is read-only", "Name the primary in SEMPKG_AGENT_STATE_DB."),
     r"disk is full|No space left|disk I/O error": ("its disk is full or failing", "Free some space on that disk."),

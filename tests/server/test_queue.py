@@ -315,7 +315,7 @@ def test_mcp_and_a2a_say_when_to_try_again(crowd):
             assert (result["isError"], "Try again in" in result["content"][0]["text"]) == (True, True)
         status = (await crowd.a2a(9, "SendMessage", message=message())).json()["result"]["task"]["status"]
         advice = status["message"]["metadata"]
-        assert (status["state"], advice["code"], advice["retry_after"] >= 1) == ("TASK_STATE_REJECTED", "busy", True)
+        assert (status["state"], advice["code"], advice["retry_after"] >= 1) == ("TASK_STATE_FAILED", "busy", True)
 
     crowd(scenario, "all")
 

@@ -41,11 +41,9 @@ class Executor(AgentExecutor):
         try:
             with self._slots.hold(context.call_context.state[QUEUED_AS]):
                 await self._answer(context, task)
-        except BusyError as error:
-            advice = {"code": "busy", "retry_after": error.retry_seconds}
-            await task.reject(task.new_agent_message([new_text_part(str(error))], advice))
         except Exception as error:  # noqa: BLE001 - the SDK would send the client its text
-            await task.failed(_agent_message(task, f"Retrieval failed: {_error_message(error)}"))
+            advice = {"code": "busy", "retry_after": error.retry_seconds} if isinstance(error, BusyError) else None
+            await task.failed(_agent_message(task, f"Retrieval failed: {_error_message(error)}", advice))
 
     async def cancel(self, context: RequestContext, event_queue: EventQueue) -> None:
         """Mark the task cancelled. The SDK then cancels `execute`, which stops the turn."""
@@ -97,5 +95,5 @@ def _updater(context: RequestContext, queue: EventQueue) -> TaskUpdater:
     return TaskUpdater(queue, context.task_id or "", context.context_id or "")
 
 
-def _agent_message(task: TaskUpdater, text: str) -> Message:
-    return task.new_agent_message([new_text_part(text)])
+def _agent_message(task: TaskUpdater, text: str, metadata: dict[str, Any] | None = None) -> Message:
+    return task.new_agent_message([new_text_part(text)], metadata)

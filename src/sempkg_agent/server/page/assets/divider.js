@@ -7,7 +7,7 @@ const [MIN_SHARE, DEFAULT_SHARE, MAX_SHARE] = [30, 44, 70]; // the answer's shar
 const STEP = 4;
 
 let share;
-resize(preferences.read("split") ?? DEFAULT_SHARE);
+resize(Number(preferences.read("split")) || DEFAULT_SHARE);
 
 export function divider() {
   return el("div.divider", {

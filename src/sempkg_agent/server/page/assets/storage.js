@@ -1,10 +1,10 @@
-// The browser's own storage, as JSON. Where it is blocked or full, the page only forgets.
+// The browser's own storage. Where it is blocked or full, the page only forgets.
 
-function safeStorage(kind, prefix = "") {
+function safeStorage(kind, prefix, { parse, stringify }) {
   return {
     read(key) {
       try {
-        return JSON.parse(window[kind].getItem(prefix + key));
+        return parse(window[kind].getItem(prefix + key));
       } catch {
         return null;
       }
@@ -12,7 +12,7 @@ function safeStorage(kind, prefix = "") {
     write(key, value) {
       try {
         window[kind].removeItem(prefix + key); // or a value that does not fit would leave the one before it
-        if (value !== null) window[kind].setItem(prefix + key, JSON.stringify(value));
+        if (value !== null) window[kind].setItem(prefix + key, stringify(value));
       } catch {
         // Nothing depends on it.
       }
@@ -20,5 +20,5 @@ function safeStorage(kind, prefix = "") {
   };
 }
 
-export const preferences = safeStorage("localStorage");
-export const tabStorage = safeStorage("sessionStorage", `${location.pathname} `); // a host may hold several services
+export const preferences = safeStorage("localStorage", "", { parse: (text) => text, stringify: String });
+export const tabStorage = safeStorage("sessionStorage", `${location.pathname} `, JSON); // a host may hold several services

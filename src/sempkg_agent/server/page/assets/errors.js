@@ -3,12 +3,12 @@
 import { askAnew, discard, retry } from "./asking.js";
 import { focusQuestion, settleFocus, suggest } from "./composer.js";
 import { button, el } from "./dom.js";
-import { listed } from "./format.js";
 import { notice } from "./notices.js";
 import { UNPICKED, withoutMentions } from "./scope.js";
 import { state } from "./store.js";
 import { allPlain } from "./wording.js";
 
+const MAX_NAMED = 4;
 const KEPT = "Your question is kept.";
 
 /** How each code of failure is told. Without a `text`, the failure's own message stands. */
@@ -28,7 +28,7 @@ const remarks = (messages) => allPlain(messages).map((text) => el("p.muted", {},
 export function refusal(turn, prose) {
   const { related = [], packages_searched: labels, summary, warnings } = turn.answer.result;
   const isNarrow = new Set(labels.map((label) => label.split("@")[0])).size < state.packages.size;
-  const searched = listed(labels) || "this workspace";
+  const searched = labels.length > MAX_NAMED ? `the ${labels.length} packages` : labels.join(", ") || "this workspace";
   const text = related.length
     ? `I don't know. The passages below are the nearest in ${searched}, but they may not answer this.`
     : `I don't know. Nothing in ${searched} answers this.`;

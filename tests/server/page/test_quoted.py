@@ -202,8 +202,9 @@ def test_behind_a_proxy_a_login_a_conversation_and_its_vote_outlive_a_restart(ac
         expect(chat.turn.locator(".comment")).to_contain_text("Too terse")
         expect(chat.question).to_have_value("Half a thou")
 
+        chat.button("Not helpful").click()
         with chat.page.expect_response("**/v1/feedback"):
-            chat.button("Not helpful").click()
+            chat.button("Remove vote and comment").click()
         expect(chat.ask("And TIMEOUT_SECONDS today?")).to_contain_text("TIMEOUT_SECONDS = 99")
         chat.page.reload()
         expect(chat(".turn")).to_have_count(2)

@@ -222,8 +222,11 @@ def test_a_comment_outlives_a_failed_vote_a_reload_and_the_thumbs(chat):
     expect(saved).to_have_text("Too terse")
     assert stored() == ("down", "Too terse")
 
-    for expected in (("up", "Too terse"), (None, None)):
-        with chat.page.expect_response("**/v1/feedback"):
-            chat.button("Helpful").click()
-        assert stored() == expected
-        expect(comment).to_have_value("Too terse")
+    with chat.page.expect_response("**/v1/feedback"):
+        chat.button("Helpful").click()
+    chat.button("Helpful").click()
+    expect(chat.button("Helpful")).to_have_attribute("aria-pressed", "true")
+    assert stored() == ("up", "Too terse")
+    chat.button("Remove vote and comment").click()
+    expect(comment).to_have_count(0)
+    assert stored() == (None, None)

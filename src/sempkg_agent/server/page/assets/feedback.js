@@ -23,18 +23,22 @@ export function feedback(key) {
   };
   thumbs.down.classList.add("down");
 
-  /** The server drops a comment with its vote, so the text of one that is taken back returns to the form. */
+  /** The server drops a comment with its vote, so a vote that has one is taken back only from the form. */
   function toggle(rating) {
     const vote = voteNow();
     const text = state.comments.get(answerId)?.text ?? vote.comment ?? "";
-    const isTakenBack = vote.rating === rating;
-    write(isTakenBack && !text ? null : { rating, text });
-    save(key, isTakenBack ? NO_VOTE : { ...vote, rating });
+    const isLit = vote.rating === rating;
+    write(isLit && !text && !vote.comment ? null : { rating, text });
+    if (!(isLit && vote.comment)) save(key, isLit ? NO_VOTE : { ...vote, rating });
     box.scrollIntoView({ block: "nearest" });
   }
 
+  async function takeBack() {
+    if (await save(key, NO_VOTE)) close();
+  }
+
   function close() {
-    if (box.contains(document.activeElement)) thumbs[state.comments.get(answerId).rating].focus();
+    if (box.contains(document.activeElement)) thumbs[state.comments.get(answerId)?.rating]?.focus();
     write(null);
   }
 
@@ -54,7 +58,7 @@ export function feedback(key) {
       if (isSaved && state.comments.get(answerId) === written) close();
     }
     const cancel = button("Cancel", close, "quiet");
-    return el("form", { onsubmit }, input, el("button.button", {}, "Save comment"), cancel);
+    return el("form", { onsubmit }, input, el("button.button", {}, "Save comment"), remove, cancel);
   }
 
   function edit() {
@@ -62,6 +66,7 @@ export function feedback(key) {
     box.querySelector("input").focus();
   }
 
+  const remove = button("Remove vote and comment", takeBack, "quiet");
   const showComment = whenChanged((isWriting, comment) =>
     fill(box, isWriting ? form() : comment && el("p", {}, el("q", {}, comment), button("Edit", edit, "quiet"))),
   );
@@ -70,6 +75,7 @@ export function feedback(key) {
     for (const [name, thumb] of Object.entries(thumbs)) thumb.setAttribute("aria-pressed", name === voteNow().rating);
     const isWriting = state.comments.has(answerId);
     showComment(isWriting, isWriting ? null : vote.comment);
+    remove.hidden = !vote.comment;
   }
 
   return { thumbs: Object.values(thumbs), box, show };

@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import random
+import subprocess
 import threading
 from contextlib import aclosing
 
@@ -12,7 +13,7 @@ import pytest
 from fastapi.testclient import TestClient
 from sqlalchemy import select
 from support.models import Reply
-from support.servers import service
+from support.servers import COMMAND, service
 from support.waiting import until
 
 from sempkg_agent import AskRequest, Assistant
@@ -126,6 +127,14 @@ def test_limits_questions_refusals_and_the_catalog(script, cli, workspace):
     refusal = cli.json("ask", QUESTION)["result"]
     assert (refusal["status"], refusal["findings"]) == ("not_found", [])
     assert asyncio.run(Assistant(workspace).check_models()) == ["The model scripted takes no tools."]
+
+
+def test_the_terminal_gives_the_reason_for_an_incomplete_answer_once(script, cli, workspace):
+    script(*[Reply(calls=[("list_files", {})]), GOOD] * 2, max_iterations=2)
+    (warning,) = cli.json("ask", QUESTION)["result"]["warnings"]
+    # In a process of its own, since pytest's handlers keep a log from the terminal.
+    printed = subprocess.run([*COMMAND, "-C", workspace, "ask", QUESTION], capture_output=True, text=True, check=True)
+    assert " ".join((printed.stdout + printed.stderr).split()).count(warning) == 1
 
 
 def test_a_small_context_trims_the_evidence(script, cli, add):

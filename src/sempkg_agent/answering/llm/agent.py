@@ -32,6 +32,7 @@ MIN_FREE_TOKENS = 200  # less is of no use to a tool's result
 NO_BACKING = "The model's answer was set aside, because it cited nothing that holds."
 
 log = logging.getLogger(__name__)
+log.addHandler(logging.NullHandler())  # where no log is kept, the answer's own warning says it once
 
 
 @dataclass(frozen=True)

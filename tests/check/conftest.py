@@ -3,8 +3,15 @@ from textwrap import dedent
 
 import pytest
 from support.files import write_files
+from support.upgrades import NEW, OLD
 
 MARKS = {"!": "breaks", "?": "maybe", "~": "deprecated"}
+
+
+@pytest.fixture
+def releases(add):
+    add(OLD, version="1.0")
+    add(NEW, version="2.0")
 
 
 @pytest.fixture

@@ -10,7 +10,6 @@ import pytest
 from mcp import Client
 from support.files import write_files
 from support.servers import service
-from support.upgrades import NEW, OLD
 
 from sempkg_agent import Assistant, CheckRequest
 
@@ -19,11 +18,7 @@ CODE = "import acme\nacme.legacy('é')\nacme.soon()\n"
 CHECK = "check", "acme", "1.0", "2.0"
 REQUEST = {"package": "acme", "old": "1.0", "new": "2.0", "files": {"src/a.py": CODE}}
 
-
-@pytest.fixture(autouse=True)
-def releases(add):
-    add(OLD, version="1.0")
-    add(NEW, version="2.0")
+pytestmark = pytest.mark.usefixtures("releases")
 
 
 def lines(report):

@@ -13,7 +13,7 @@ from support.files import write_files
 from support.registries import commit
 from support.servers import COMMAND
 
-from sempkg_agent import Assistant, SearchRequest, command_lines, filesystem
+from sempkg_agent import Assistant, SearchRequest, filesystem
 from sempkg_agent.backends.connection import Target
 from sempkg_agent.bundles.workspace import Workspace
 from sempkg_agent.errors import UsageError
@@ -51,8 +51,7 @@ def windows(monkeypatch):
 
     for name, strict in {"rename": strict_rename, "replace": strict_rename, "unlink": strict_unlink}.items():
         monkeypatch.setattr(os, name, strict)
-    for module in filesystem, command_lines:
-        monkeypatch.setattr(module, "IS_WINDOWS", True)
+    monkeypatch.setattr(filesystem, "IS_WINDOWS", True)
 
 
 def snippets(assistant):

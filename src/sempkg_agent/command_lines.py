@@ -2,13 +2,11 @@
 
 import re
 import shlex
-import sys
 from collections.abc import Iterable
 from subprocess import list2cmdline
 
+from sempkg_agent import filesystem
 from sempkg_agent.errors import UsageError
-
-IS_WINDOWS = sys.platform == "win32"
 
 _DECODED_ESCAPE = re.compile(r"\S[\a\b\f\n\r\t\v]\S")  # what .env makes of "C:\tools" in double quotes
 
@@ -17,7 +15,7 @@ def split_command(text: str, setting: str) -> list[str]:
     """Split the value of the variable `setting` into words, which single or double quotes hold together."""
     lexer = shlex.shlex(text, posix=True)
     lexer.whitespace_split, lexer.commenters = True, ""
-    if IS_WINDOWS:
+    if filesystem.IS_WINDOWS:
         lexer.escape = ""
         if _DECODED_ESCAPE.search(text):
             raise UsageError(
@@ -31,4 +29,4 @@ def split_command(text: str, setting: str) -> list[str]:
 
 def join_command(words: Iterable[str]) -> str:
     """Return a command line to paste into this system's shell."""
-    return list2cmdline(words) if IS_WINDOWS else shlex.join(words)
+    return list2cmdline(words) if filesystem.IS_WINDOWS else shlex.join(words)

@@ -1,14 +1,12 @@
 """One turn of a conversation, from top to bottom: scope, retrieve, answer, check, record."""
 
 import asyncio
-import json
 import logging
 import secrets
 import time
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
-from hashlib import sha256
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from sempkg_agent import work_queue
@@ -19,6 +17,7 @@ from sempkg_agent.assistant.cache import Emit, Outcome, normalize_question
 from sempkg_agent.assistant.privacy import Privacy
 from sempkg_agent.assistant.snapshot import Snapshot
 from sempkg_agent.backends.base import ms_since
+from sempkg_agent.bundles.fingerprint import digest_of
 from sempkg_agent.contract.answers import LOCAL, Answer, AskRequest, Clarification, Result, Usage
 from sempkg_agent.contract.events import Event, Finished, Working
 from sempkg_agent.errors import BudgetError, ConflictError, ModelError, NotFoundError, StateError
@@ -61,6 +60,7 @@ class TurnRunner:
 
     def __post_init__(self) -> None:
         self._started = time.perf_counter()
+        self._turn_id = None if self.ephemeral else self.request.turn_id
         self._answer_id = self._new_id("answer")
         self._session_id = self.request.session_id or f"rest-{self._new_id('session')}"
         self._max_findings = self.request.max_findings or self.settings.max_findings
@@ -76,12 +76,10 @@ class TurnRunner:
 
     def _new_id(self, purpose: str) -> str:
         """Return a random id or, for a turn that the client has named, one that is the same whenever it is sent."""
-        if self.ephemeral or not self.request.turn_id:
-            return secrets.token_hex(16)
-        return sha256(json.dumps([purpose, self.caller, self.request.turn_id]).encode()).hexdigest()[:32]
+        return digest_of(purpose, self.caller, self._turn_id)[:32] if self._turn_id else secrets.token_hex(16)
 
     def _claim(self) -> AbstractAsyncContextManager[Turn | None]:
-        if self.ephemeral or not self.request.turn_id:
+        if not self._turn_id:
             return nullcontext()
         return Claim(self.database, self._answer_id).held(lambda: self._relay(Working(model=self.model, session_id="")))
 
@@ -100,14 +98,17 @@ class TurnRunner:
     async def _read_history(self) -> None:
         """Read the turns that the question goes on from, and whether its conversation has any at all."""
         follows = self.request.follows
+        starts_anew = follows == ""
         if self.ephemeral or not (self.request.session_id or follows):
             return
         try:
             turns = await self.database.transact(lambda c: recent_turns(c, self.caller, self._session_id, follows))
         except StateError as error:
-            self._state_warnings += [f"Earlier turns could not be read. {error}"] * (follows != "")
+            if not starts_anew:
+                self._state_warnings.append(f"Earlier turns could not be read. {error}")
         else:
-            self._history, self._is_first = [] if follows == "" else turns, not turns
+            self._is_first = not turns
+            self._history = [] if starts_anew else turns
 
     async def _scope(self) -> tuple[Question[Any], Context]:
         """Resolve the versions to read and parse the question, both in the light of the conversation."""

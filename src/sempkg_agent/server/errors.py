@@ -60,14 +60,19 @@ def report_failure(error: errors.SempkgAgentError) -> Failure:
     return Failure(status, code, BUDGET_RETRY_SECONDS if isinstance(error, errors.BudgetError) else None)
 
 
+def failure_response(error: errors.SempkgAgentError) -> Response:
+    """Report `error`, and return the response that tells the client of it."""
+    failure = report_failure(error)
+    headers = {"Retry-After": str(failure.retry_seconds)} if failure.retry_seconds else None
+    return error_response(failure.status, str(error), headers, code=failure.code)
+
+
 def install(app: FastAPI) -> None:
     """Register the exception handlers on `app`."""
 
     @app.exception_handler(errors.SempkgAgentError)
     async def handle_error(_: Request, error: errors.SempkgAgentError) -> Response:
-        failure = report_failure(error)
-        headers = {"Retry-After": str(failure.retry_seconds)} if failure.retry_seconds else None
-        return error_response(failure.status, str(error), headers, code=failure.code)
+        return failure_response(error)
 
     @app.exception_handler(RequestValidationError)
     async def handle_invalid_request(_: Request, error: RequestValidationError) -> Response:

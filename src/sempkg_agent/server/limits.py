@@ -15,6 +15,7 @@ from sempkg_agent.contract.excerpts import SearchRequest
 from sempkg_agent.errors import BusyError
 from sempkg_agent.server.auth.middleware import ADMIN_PREFIX, is_public
 from sempkg_agent.server.auth.proxies import client_network
+from sempkg_agent.server.errors import failure_response
 from sempkg_agent.server.middleware import error_response
 
 MAX_BODY_BYTES = 1 << 20  # four times the longest question with every character escaped
@@ -77,8 +78,7 @@ class LimitsMiddleware:
                 if not _is_exempt(request.method, scope["path"]):
                     held.enter_context((self._heavy_slots if may_queue else self._cheap_slots).hold(caller))
             except BusyError as error:
-                refusal = error_response(429, str(error), {"Retry-After": str(error.retry_seconds)}, code="busy")
-                return await refusal(scope, receive, send)
+                return await failure_response(error)(scope, receive, send)
             if may_queue and scope["path"] not in RPC_ROUTES:  # there the protocol says what a disconnection means
                 return await self._serve_while_connected(request, send)
             return await self._app(scope, _replay_body(request.state.body, receive), send)

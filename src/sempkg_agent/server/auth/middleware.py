@@ -41,7 +41,7 @@ class AuthMiddleware(Guard):
         elif not is_public(request.method, path):
             if not (identity := await self._authenticator.authenticate(request)):
                 raise unauthorised(self._unauthorised_detail(request))
-            if request.headers.get(CALLER_HEADER, identity.id) != identity.id:
+            if CALLER_HEADER in request.headers and request.headers[CALLER_HEADER] != identity.id:
                 raise HTTPException(412, "Someone else has signed in since this request was made. Sign in again.")
             request.state.identity, request.state.caller = identity, identity.caller
 

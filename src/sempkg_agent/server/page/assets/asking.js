@@ -8,7 +8,7 @@ import { conversationsChanged } from "./conversations.js";
 import { refreshCorpus } from "./corpus.js";
 import { conversationAddress, go } from "./routes.js";
 import { draftOf, lastSaved, nextScope } from "./scope.js";
-import { openId, state, turnsOf, until, update, updateEntry, withEntry } from "./store.js";
+import { openId, state, turnsOf, until, update, updateEntry, updateTurn, withEntry } from "./store.js";
 
 const NO_PROGRESS = { steps: [], text: "", isCorrection: false };
 
@@ -82,16 +82,15 @@ function begin(question, id, follows) {
 }
 
 async function run(key) {
-  const change = (changes) => state.turns.has(key) && updateEntry("turns", key, changes);
   const { request } = state.turns.get(key);
   controllers.set(key, new AbortController());
-  change({ progress: NO_PROGRESS, failure: null });
+  updateTurn(key, { progress: NO_PROGRESS, failure: null });
   try {
-    const onProgress = (progress) => change({ progress });
-    change({ progress: null, ...(await receive(request, controllers.get(key).signal, onProgress)) });
+    const onProgress = (progress) => updateTurn(key, { progress });
+    updateTurn(key, { progress: null, ...(await receive(request, controllers.get(key).signal, onProgress)) });
   } catch (error) {
     const { code, message, retryAt } = error.name === "AbortError" ? { code: "stopped" } : error;
-    change({ progress: null, failure: { code, message, retryAt } });
+    updateTurn(key, { progress: null, failure: { code, message, retryAt } });
   } finally {
     controllers.delete(key);
     conversationsChanged();

@@ -31,7 +31,7 @@ export function arrange(element, ...children) {
 
 const isPresent = (value) => value !== false && value !== null && value !== undefined;
 
-export function svg(tag, attributes = {}, ...children) {
+function svg(tag, attributes = {}, ...children) {
   const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
   for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
   return fill(element, ...children);

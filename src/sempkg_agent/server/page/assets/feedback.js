@@ -4,7 +4,7 @@
 import { post } from "./api.js";
 import { button, el, fill, iconButton } from "./dom.js";
 import { toast } from "./notices.js";
-import { state, updateEntry, whenChanged } from "./store.js";
+import { state, updateEntry, updateTurn, whenChanged } from "./store.js";
 import { tellOtherTabs } from "./tabs.js";
 
 const MAX_COMMENT_CHARS = 4000;
@@ -85,11 +85,10 @@ export function feedback(key) {
 function save(key, vote) {
   const answerId = state.turns.get(key).answer.answer_id;
   function settle(changes) {
-    const turn = state.turns.get(key);
-    if (turn)
-      updateEntry("turns", key, { ...changes, pendingVote: turn.pendingVote === vote ? null : turn.pendingVote });
+    const latest = state.turns.get(key)?.pendingVote;
+    updateTurn(key, { ...changes, pendingVote: latest === vote ? null : latest });
   }
-  updateEntry("turns", key, { pendingVote: vote });
+  updateTurn(key, { pendingVote: vote });
   saving = saving.then(async () => {
     try {
       await post("v1/feedback", { answer_id: answerId, ...vote });

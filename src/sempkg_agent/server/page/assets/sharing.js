@@ -6,7 +6,7 @@ import { unlessGone } from "./conversations.js";
 import { button, el, fill, iconButton } from "./dom.js";
 import { toast } from "./notices.js";
 import { shareAddress } from "./routes.js";
-import { state, updateEntry, whenChanged } from "./store.js";
+import { state, updateTurn, whenChanged } from "./store.js";
 import { tellOtherTabs } from "./tabs.js";
 
 const WHO_READS =
@@ -19,7 +19,7 @@ export function sharing(key) {
   const box = el("div.share", { role: "group", "aria-label": "Sharing" });
 
   function remember(shareId) {
-    if (state.turns.has(key)) updateEntry("turns", key, { shareId });
+    updateTurn(key, { shareId });
     tellOtherTabs("conversations");
   }
 

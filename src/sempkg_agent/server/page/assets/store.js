@@ -53,6 +53,11 @@ export function withEntry(table, key, changes) {
 
 export const updateEntry = (table, key, changes) => update({ [table]: withEntry(state[table], key, changes) });
 
+/** Change some fields of a turn, unless it is gone by now. */
+export function updateTurn(key, changes) {
+  if (state.turns.has(key)) updateEntry("turns", key, changes);
+}
+
 /** Return a function that calls `draw` only when its arguments are not those of the call before. */
 export function whenChanged(draw) {
   let last = null;
